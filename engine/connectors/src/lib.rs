@@ -1,0 +1,1 @@
+//! Sources and targets: AS2, files and HTTP.

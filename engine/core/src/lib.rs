@@ -1,0 +1,1 @@
+//! The state machines: shard, gates and timer wheel.

@@ -1,0 +1,1 @@
+//! HTTP and TLS on glommio, and the pool for blocking work.

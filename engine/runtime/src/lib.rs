@@ -1,0 +1,1 @@
+//! Shard threads, mailboxes, group commit and services.

@@ -1,0 +1,1 @@
+//! Packing and unpacking of AS2 messages and receipts.

@@ -1,0 +1,1 @@
+//! Streaming CMS over OpenSSL's primitives.

@@ -1,0 +1,1 @@
+//! Streaming MIME entities and multiparts.

@@ -1,0 +1,1 @@
+//! The searchable view of the log, in SQLite.

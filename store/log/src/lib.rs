@@ -1,0 +1,1 @@
+//! A shard's write-ahead log, index and checkpoints over a small disk trait.

@@ -1,0 +1,1 @@
+//! The log's disk and the blob files on glommio.
