@@ -1,0 +1,131 @@
+//! Matches a message against all routes.
+
+use std::collections::HashMap;
+
+use smol_str::SmolStr;
+
+use super::{Config, Field, Mismatch, Route, RouteInput};
+
+/// The group of a message that neither its source nor a route put into another.
+pub const DEFAULT_GROUP: &str = "default";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Routing {
+    /// Each target once, in the order that the routes name them. Empty means Not routed.
+    pub targets: Vec<RoutedTarget>,
+    /// The group the message came with, else that of the first matching route that sets one.
+    pub group: SmolStr,
+    /// The names of the routes that matched.
+    pub routes: Vec<SmolStr>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RoutedTarget {
+    pub name: SmolStr,
+    /// Targets of the same routing that must have the message first. They never form a cycle.
+    pub follows: Vec<SmolStr>,
+}
+
+/// Why one route does or does not take a message.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RouteVerdict {
+    pub route: SmolStr,
+    /// Empty if the route matches.
+    pub mismatches: Vec<Mismatch>,
+}
+
+impl Config {
+    pub fn route(&self, input: &RouteInput<'_>) -> Routing {
+        let mut group = input.group.filter(|group| *group != DEFAULT_GROUP).map(SmolStr::new);
+        let mut targets = Vec::new();
+        let mut routes = Vec::new();
+        let candidates = self.route_index.candidates(input);
+        for route in candidates.into_iter().filter_map(|position| self.routes.get(position)) {
+            if !route.conditions.are_met(input) {
+                continue;
+            }
+            routes.push(route.name.clone());
+            route.targets.iter().for_each(|name| add_target(&mut targets, name, &[]));
+            route.then.iter().for_each(|name| add_target(&mut targets, name, &route.targets));
+            group = group.or_else(|| group_of(route, input));
+        }
+        Routing { targets, group: group.unwrap_or(SmolStr::new_static(DEFAULT_GROUP)), routes }
+    }
+
+    /// One verdict for each route, in the order of the file.
+    pub fn explain(&self, input: &RouteInput<'_>) -> Vec<RouteVerdict> {
+        let verdict = |route: &Route| RouteVerdict {
+            route: route.name.clone(),
+            mismatches: route.conditions.mismatches(input),
+        };
+        self.routes.iter().map(verdict).collect()
+    }
+}
+
+fn add_target(targets: &mut Vec<RoutedTarget>, name: &SmolStr, follows: &[SmolStr]) {
+    let Some(known) = targets.iter_mut().find(|target| target.name == *name) else {
+        targets.push(RoutedTarget { name: name.clone(), follows: follows.to_vec() });
+        return;
+    };
+    for earlier in follows {
+        if !known.follows.contains(earlier) {
+            known.follows.push(earlier.clone());
+        }
+    }
+}
+
+fn group_of(route: &Route, input: &RouteInput<'_>) -> Option<SmolStr> {
+    fn first(values: &[SmolStr]) -> &str {
+        values.first().map_or("", |value| value.trim())
+    }
+    let group = route.set_group.as_ref()?.render(|field| match field {
+        Field::From => input.from,
+        Field::To => input.to,
+        Field::Source => input.source,
+        Field::DocumentType => first(input.document_types),
+        Field::EdiSender => first(input.edi_senders),
+        Field::EdiReceiver => first(input.edi_receivers),
+        Field::BusinessNumber => first(input.business_numbers),
+        Field::FileName | Field::Id | Field::Date | Field::Group | Field::As2MessageId => "",
+    });
+    (!group.is_empty()).then(|| group.into())
+}
+
+/// Positions of routes by party, so that a route per partner costs a message nothing.
+#[derive(Debug, Default)]
+pub(crate) struct RouteIndex {
+    by_from: HashMap<SmolStr, Vec<usize>>,
+    by_to: HashMap<SmolStr, Vec<usize>>,
+    for_any_party: Vec<usize>,
+}
+
+impl RouteIndex {
+    pub(crate) fn new(routes: &[Route], is_partner: impl Fn(&str) -> bool) -> Self {
+        let mut index = Self::default();
+        for (position, Route { conditions, .. }) in routes.iter().enumerate() {
+            // Nearly every route shares the station, so the partner is the side that tells them apart.
+            let names_receiver = conditions.to.iter().any(|name| is_partner(name));
+            let (map, names) = if names_receiver || conditions.from.is_empty() {
+                (&mut index.by_to, &conditions.to)
+            } else {
+                (&mut index.by_from, &conditions.from)
+            };
+            if names.is_empty() {
+                index.for_any_party.push(position);
+            }
+            for name in names {
+                map.entry(name.clone()).or_default().push(position);
+            }
+        }
+        index
+    }
+
+    fn candidates(&self, input: &RouteInput<'_>) -> Vec<usize> {
+        let lists =
+            [Some(&self.for_any_party), self.by_from.get(input.from), self.by_to.get(input.to)];
+        let mut positions: Vec<usize> = lists.into_iter().flatten().flatten().copied().collect();
+        positions.sort();
+        positions.dedup();
+        positions
+    }
+}
