@@ -1,1 +1,26 @@
-//! HTTP and TLS on glommio, and the pool for blocking work.
+//! HTTP/1.1 and TLS on glommio, and a pool for blocking work.
+//!
+//! hyper frames each exchange, and gets the connection for that one exchange only. Between
+//! exchanges the connection is ours, which is how heads are seen exactly as they came, and why an
+//! idle connection holds no buffer.
+
+pub mod client;
+mod head;
+mod headers;
+pub mod pool;
+mod respell;
+pub mod server;
+pub mod tls;
+mod wait;
+mod wire;
+
+pub use headers::Headers;
+pub use http::{HeaderMap, Method, StatusCode};
+
+/// hyper's own texts only name the step that failed.
+fn root_cause(mut error: &dyn std::error::Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
+}

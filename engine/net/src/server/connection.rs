@@ -1,0 +1,118 @@
+//! One connection's life: handshake, request after request, and a close that loses no answer.
+
+use std::io::Write;
+use std::net::SocketAddr;
+use std::rc::Rc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::StatusCode;
+
+use super::exchange::{self, Next};
+use super::port::Arrival;
+use super::roster::{Place, Roster};
+use super::{Handler, Limits, Peer};
+use crate::head::{self, HeadError};
+use crate::wait::within;
+use crate::wire::Wire;
+
+/// A client that has sent nothing for so long after an early answer is done sending.
+const LINGER_SILENCE: Duration = Duration::from_secs(2);
+/// Lets the reactor run between reads of a body that nobody wants.
+const LINGER_PAUSE: Duration = Duration::from_micros(20);
+
+pub(super) fn admit<H: Handler>(arrival: Arrival, roster: &Rc<Roster>, handler: &Rc<H>) {
+    let Arrival { mut stream, address, load } = arrival;
+    let Some(place) = roster.enter() else {
+        if handler.tls().is_none() {
+            // A new socket's buffer is empty, so this cannot block.
+            let refusal = refusal(StatusCode::SERVICE_UNAVAILABLE, "too many open connections");
+            let _ = stream.write_all(refusal.as_bytes());
+        }
+        return;
+    };
+    let wire = Wire::plain(socket2::Socket::from(stream).into());
+    let handler = Rc::clone(handler);
+    let task = async move {
+        serve(wire, address, place, &*handler).await;
+        drop(load);
+    };
+    glommio::spawn_local(task).detach();
+}
+
+async fn serve(mut wire: Wire, address: SocketAddr, mut place: Place, handler: &impl Handler) {
+    let limits = place.roster.limits;
+    if let Some(tls) = handler.tls() {
+        let Ok(session) = tls.session() else { return };
+        match place.unless_shed(within(limits.head_time, wire.secure(session))).await {
+            Some(Ok(secured)) => wire = secured,
+            Some(Err(error)) => return tracing::debug!("no TLS with {address}: {error}"),
+            None => return,
+        }
+    }
+    let peer = Rc::new(Peer { address, certificate: wire.peer_certificate() });
+    loop {
+        let Some(head) = place.unless_shed(next_head(&mut wire, &limits)).await else { return };
+        if !place.mark_busy() {
+            return;
+        }
+        let next = match head {
+            // Boxed, so that an idle connection's task does not hold room for a handler's future.
+            Ok(head) => {
+                Box::pin(exchange::run(&mut wire, head, &peer, &place.roster, handler)).await
+            }
+            Err(refusal) => {
+                within(limits.body_idle_time, wire.write_all(refusal.as_bytes())).await;
+                Next::Linger
+            }
+        };
+        match next {
+            Next::Request if !place.roster.stopping.get() => place.mark_spare(),
+            Next::Request | Next::Close => return wire.finish_writing().await,
+            Next::Linger => {
+                place.mark_spare();
+                place.unless_shed(within(limits.linger_time, linger(&mut wire))).await;
+                return;
+            }
+        }
+    }
+}
+
+/// `None` if the client has left or stays idle. An error is the answer to give.
+async fn next_head(wire: &mut Wire, limits: &Limits) -> Option<Result<Bytes, String>> {
+    if wire.ahead.trim_ascii().is_empty() {
+        wire.ahead.clear();
+        within(limits.keep_alive_time, wire.fill()).await?.ok().filter(|count| *count > 0)?;
+    }
+    if wire.ahead.starts_with(b"\x16\x03") {
+        return Some(Err(refusal(StatusCode::BAD_REQUEST, "this port speaks HTTP, not HTTPS")));
+    }
+    match within(limits.head_time, head::read(wire)).await {
+        Some(Ok(head)) => Some(Ok(head)),
+        Some(Err(error @ HeadError::TooLarge)) => {
+            Some(Err(refusal(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, error)))
+        }
+        Some(Err(HeadError::Closed | HeadError::Io(_))) => None,
+        None if wire.ahead.is_empty() => None,
+        None => Some(Err(refusal(StatusCode::REQUEST_TIMEOUT, "the headers came too slowly"))),
+    }
+}
+
+async fn linger(wire: &mut Wire) {
+    wire.finish_writing().await;
+    wire.ahead = Default::default();
+    while let Some(Ok(1..)) = within(LINGER_SILENCE, wire.discard()).await {
+        glommio::timer::sleep(LINGER_PAUSE).await;
+    }
+}
+
+/// The answer to a request that never got as far as hyper.
+fn refusal(status: StatusCode, reason: impl std::fmt::Display) -> String {
+    let body = format!("{reason}\r\n");
+    let retry = if status.is_server_error() { "Retry-After: 5\r\n" } else { "" };
+    format!(
+        "HTTP/1.1 {status}\r\nConnection: close\r\n{retry}Content-Type: text/plain\r\n\
+         Content-Length: {}\r\n\r\n{body}",
+        body.len()
+    )
+}

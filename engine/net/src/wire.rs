@@ -1,0 +1,242 @@
+//! A connection, with or without TLS, and the bytes read from it ahead of need.
+
+use std::cell::RefCell;
+use std::future::poll_fn;
+use std::io::{self, Read, Write};
+use std::net::Shutdown;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker, ready};
+
+use bytes::{Buf, BytesMut};
+use futures_lite::{AsyncRead, AsyncWrite};
+use glommio::net::TcpStream;
+use openssl::ssl::{self, ErrorCode, Ssl, SslStream};
+use openssl::x509::{X509, X509VerifyResult};
+
+pub(crate) const READ_SIZE_MAX: usize = 128 * 1024;
+
+thread_local! {
+    /// All connections of a core read through this, so a waiting one needs no buffer of its own.
+    static SCRATCH: RefCell<Box<[u8]>> = RefCell::new(vec![0; READ_SIZE_MAX].into());
+}
+
+pub(crate) struct Wire {
+    transport: Transport,
+    pub ahead: BytesMut,
+}
+
+enum Transport {
+    Plain(Socket),
+    Tls(SslStream<Socket>),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum HandshakeError {
+    #[error("{0}")]
+    Certificate(X509VerifyResult),
+    #[error("{0}")]
+    Protocol(String),
+}
+
+impl Wire {
+    pub fn plain(stream: TcpStream) -> Self {
+        let socket = Socket { stream, waker: Waker::noop().clone() };
+        Self { transport: Transport::Plain(socket), ahead: BytesMut::new() }
+    }
+
+    /// Shakes hands, in the role that `ssl` has been given.
+    pub async fn secure(self, ssl: Ssl) -> Result<Self, HandshakeError> {
+        let Transport::Plain(socket) = self.transport else {
+            return Err(HandshakeError::Protocol("the connection already has TLS".to_owned()));
+        };
+        let mut tls = SslStream::new(ssl, socket)
+            .map_err(|error| HandshakeError::Protocol(error.to_string()))?;
+        let shaken = poll_fn(|cx| {
+            tls.get_mut().waker.clone_from(cx.waker());
+            match tls.do_handshake() {
+                Err(error) if must_wait(&error) => Poll::Pending,
+                result => Poll::Ready(result),
+            }
+        });
+        match (shaken.await, tls.ssl().verify_result()) {
+            (Ok(()), _) => Ok(Self { transport: Transport::Tls(tls), ahead: BytesMut::new() }),
+            (Err(error), X509VerifyResult::OK) => Err(HandshakeError::Protocol(reason(&error))),
+            (Err(_), verdict) => Err(HandshakeError::Certificate(verdict)),
+        }
+    }
+
+    pub fn peer_certificate(&self) -> Option<X509> {
+        match &self.transport {
+            Transport::Plain(_) => None,
+            Transport::Tls(tls) => tls.ssl().peer_certificate(),
+        }
+    }
+
+    /// Hands `take` up to `limit` bytes, or none at the end of the stream.
+    pub fn poll_read(
+        &mut self,
+        cx: &Context<'_>,
+        limit: usize,
+        take: impl FnOnce(&[u8]),
+    ) -> Poll<io::Result<usize>> {
+        if self.ahead.is_empty() {
+            return self.transport.poll_read(cx, limit, take);
+        }
+        let count = limit.min(self.ahead.len());
+        take(&self.ahead[..count]);
+        self.ahead.advance(count);
+        Poll::Ready(Ok(count))
+    }
+
+    /// Adds to `ahead`, and returns how much: 0 at the end of the stream.
+    pub fn poll_fill(&mut self, cx: &Context<'_>) -> Poll<io::Result<usize>> {
+        self.transport.poll_read(cx, READ_SIZE_MAX, |bytes| self.ahead.extend_from_slice(bytes))
+    }
+
+    pub async fn fill(&mut self) -> io::Result<usize> {
+        poll_fn(|cx| self.poll_fill(cx)).await
+    }
+
+    /// Makes `bytes` the next to be read, and frees the buffer if nothing is left in it.
+    pub fn put_back(&mut self, bytes: &[u8]) {
+        let rest = std::mem::replace(&mut self.ahead, BytesMut::from(bytes));
+        self.ahead.extend_from_slice(&rest);
+    }
+
+    pub fn poll_write(&mut self, cx: &Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.transport.socket().waker.clone_from(cx.waker());
+        polled(match &mut self.transport {
+            Transport::Plain(socket) => socket.write(bytes),
+            Transport::Tls(tls) => tls.write(bytes),
+        })
+    }
+
+    pub async fn write_all(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+        while !bytes.is_empty() {
+            match poll_fn(|cx| self.poll_write(cx, bytes)).await? {
+                0 => return Err(io::ErrorKind::WriteZero.into()),
+                count => bytes.advance(count),
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells the peer that nothing more will come, as far as it still listens.
+    pub async fn finish_writing(&mut self) {
+        if let Transport::Tls(tls) = &mut self.transport {
+            let _ = tls.shutdown();
+        }
+        let _ = self.transport.socket().stream.shutdown(Shutdown::Write).await;
+    }
+
+    /// Reads and drops what comes, without decrypting it.
+    pub async fn discard(&mut self) -> io::Result<usize> {
+        let socket = self.transport.socket();
+        poll_fn(|cx| {
+            socket.waker.clone_from(cx.waker());
+            SCRATCH.with_borrow_mut(|scratch| polled(socket.read(scratch)))
+        })
+        .await
+    }
+}
+
+impl Transport {
+    fn socket(&mut self) -> &mut Socket {
+        match self {
+            Self::Plain(socket) => socket,
+            Self::Tls(tls) => tls.get_mut(),
+        }
+    }
+
+    fn poll_read(
+        &mut self,
+        cx: &Context<'_>,
+        limit: usize,
+        take: impl FnOnce(&[u8]),
+    ) -> Poll<io::Result<usize>> {
+        self.socket().waker.clone_from(cx.waker());
+        SCRATCH.with_borrow_mut(|scratch| {
+            let space = &mut scratch[..limit.min(READ_SIZE_MAX)];
+            let count = ready!(polled(match self {
+                Self::Plain(socket) => socket.read(space),
+                Self::Tls(tls) => read_records(tls, space),
+            }))?;
+            take(&space[..count]);
+            Poll::Ready(Ok(count))
+        })
+    }
+}
+
+/// One TLS read gives one record of at most 16 KiB. Large bodies go faster in larger pieces.
+fn read_records(tls: &mut SslStream<Socket>, space: &mut [u8]) -> io::Result<usize> {
+    const RECORD_SIZE: usize = 16 * 1024;
+    let mut filled = tls.read(space).map_err(simplified)?;
+    while filled > 0 && filled % RECORD_SIZE == 0 && filled < space.len() {
+        match tls.read(&mut space[filled..]) {
+            Ok(0) => break,
+            Ok(count) => filled += count,
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+            Err(error) => return Err(simplified(error)),
+        }
+    }
+    Ok(filled)
+}
+
+/// Gives OpenSSL the blocking interface it expects: `WouldBlock` means that `waker` is set.
+struct Socket {
+    stream: TcpStream,
+    waker: Waker,
+}
+
+impl Read for Socket {
+    fn read(&mut self, space: &mut [u8]) -> io::Result<usize> {
+        let mut cx = Context::from_waker(&self.waker);
+        unpolled(Pin::new(&mut self.stream).poll_read(&mut cx, space))
+    }
+}
+
+impl Write for Socket {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let mut cx = Context::from_waker(&self.waker);
+        unpolled(Pin::new(&mut self.stream).poll_write(&mut cx, bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn polled(result: io::Result<usize>) -> Poll<io::Result<usize>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Poll::Pending,
+        result => Poll::Ready(result),
+    }
+}
+
+fn unpolled(poll: Poll<io::Result<usize>>) -> io::Result<usize> {
+    match poll {
+        Poll::Ready(result) => result,
+        Poll::Pending => Err(io::ErrorKind::WouldBlock.into()),
+    }
+}
+
+fn must_wait(error: &ssl::Error) -> bool {
+    matches!(error.code(), ErrorCode::WANT_READ | ErrorCode::WANT_WRITE)
+}
+
+/// OpenSSL's reason, without its codes and source lines.
+fn reason(error: &ssl::Error) -> String {
+    let stated = error.ssl_error().and_then(|stack| stack.errors().first()?.reason());
+    match (stated, error.io_error()) {
+        (Some(reason), _) => reason.to_owned(),
+        (None, Some(error)) => error.to_string(),
+        (None, None) => "the connection was closed".to_owned(),
+    }
+}
+
+fn simplified(error: io::Error) -> io::Error {
+    match error.get_ref().and_then(|inner| inner.downcast_ref::<ssl::Error>()) {
+        Some(inner) => io::Error::other(format!("TLS: {}", reason(inner))),
+        None => error,
+    }
+}
