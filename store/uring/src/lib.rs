@@ -1,1 +1,112 @@
-//! The log's disk and the blob files on glommio.
+//! The store's disk on io_uring, with direct I/O.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use consign_log::{BLOCK_BYTES, Disk, DiskFile};
+use glommio::GlommioError;
+use glommio::io::{Directory, DmaFile, OpenOptions};
+
+/// Keeps the kind of an operating system's error, which glommio's own conversion words at length.
+fn plain(error: GlommioError<()>) -> io::Error {
+    match error {
+        GlommioError::IoError(source) | GlommioError::EnhancedIoError { source, .. } => source,
+        other => other.into(),
+    }
+}
+
+#[derive(Clone)]
+pub struct UringDisk {
+    directory: Rc<Path>,
+}
+
+impl UringDisk {
+    pub fn new(directory: impl Into<PathBuf>) -> UringDisk {
+        UringDisk { directory: directory.into().into() }
+    }
+}
+
+pub struct UringFile(DmaFile);
+
+impl Disk for UringDisk {
+    type File = UringFile;
+
+    async fn create(&self, name: &str, bytes: u64) -> io::Result<UringFile> {
+        let mut options = OpenOptions::new();
+        options.read(true).write(true).create_new(true).mode(0o600);
+        let file = options.dma_open(self.directory.join(name)).await.map_err(plain)?;
+        if bytes > 0 {
+            // Only a help to speed: without it, writes grow the file and report their own errors.
+            let _ = file.pre_allocate(bytes, false).await;
+        }
+        Ok(UringFile(file))
+    }
+
+    async fn open(&self, name: &str) -> io::Result<UringFile> {
+        let mut options = OpenOptions::new();
+        options.read(true).write(true);
+        options.dma_open(self.directory.join(name)).await.map(UringFile).map_err(plain)
+    }
+
+    async fn list(&self) -> io::Result<Vec<String>> {
+        let directory = self.directory.to_path_buf();
+        let list = move || {
+            let entries = std::fs::read_dir(directory)?;
+            entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+        };
+        glommio::executor().spawn_blocking(list).await
+    }
+
+    async fn remove(&self, name: &str) -> io::Result<()> {
+        glommio::io::remove(self.directory.join(name)).await.map_err(plain)
+    }
+
+    async fn sync(&self) -> io::Result<()> {
+        let directory = Directory::open(&self.directory).await.map_err(plain)?;
+        directory.sync().await.map_err(plain)?;
+        directory.close().await.map_err(plain)
+    }
+
+    fn discard(&self, name: &str) {
+        glommio::spawn_local(glommio::io::remove(self.directory.join(name))).detach();
+    }
+
+    fn path(&self, name: &str) -> String {
+        self.directory.join(name).display().to_string()
+    }
+}
+
+impl DiskFile for UringFile {
+    async fn read(&self, offset: u64, len: usize) -> io::Result<Vec<u8>> {
+        let lead = offset as usize % BLOCK_BYTES;
+        let span = (lead + len).next_multiple_of(BLOCK_BYTES);
+        if span == 0 {
+            return Ok(Vec::new());
+        }
+        let blocks = self.0.read_at_aligned(offset - lead as u64, span).await.map_err(plain)?;
+        Ok(blocks.get(lead..blocks.len().min(lead + len)).unwrap_or_default().to_vec())
+    }
+
+    async fn write(&self, mut offset: u64, mut blocks: &[u8]) -> io::Result<()> {
+        while !blocks.is_empty() {
+            let mut buffer = self.0.alloc_dma_buffer(blocks.len());
+            buffer.as_bytes_mut().copy_from_slice(blocks);
+            let written = self.0.write_at(buffer, offset).await.map_err(plain)?;
+            if written == 0 {
+                return Err(io::ErrorKind::WriteZero.into());
+            }
+            offset += written as u64;
+            blocks = &blocks[written..];
+        }
+        Ok(())
+    }
+
+    async fn truncate(&self, len: u64) -> io::Result<()> {
+        self.0.truncate(len).await.map_err(plain)
+    }
+
+    async fn sync(&self) -> io::Result<()> {
+        self.0.fdatasync().await.map_err(plain)
+    }
+}

@@ -1,0 +1,210 @@
+//! The bytes of a batch and of the frames in it. All numbers are little-endian.
+//!
+//! A batch is what one write and one sync make durable, so it is all there or not at all:
+//!
+//! | offset | batch header | frame header |
+//! |---|---|---|
+//! | 0 | checksum of the rest of the header | checksum of the rest of the frame |
+//! | 4 | length, a multiple of the block size | length of the payload |
+//! | 8 | `CSG` and the format version | kind, version, zeros |
+//! | 12 | header checksum of the batch before | zeros |
+//! | 16 | checksum of all after the header | payload, padded to 16 bytes |
+//! | 20 | offset at which the frames end | |
+//! | 24 | sequence number of the first change | |
+//! | 32 | time, then zeros up to 48 | |
+//!
+//! Checksums are CRC-32, salted with a secret and the position. So neither a misplaced block nor
+//! a payload that imitates a batch is ever taken for one.
+
+use rkyv::api::high::{HighDeserializer, HighSerializer, HighValidator};
+use rkyv::bytecheck::CheckBytes;
+use rkyv::rancor;
+use rkyv::ser::allocator::ArenaHandle;
+use rkyv::util::AlignedVec;
+
+use crate::disk::pad_to;
+use crate::{BLOCK_BYTES, Change, Position, Time};
+
+pub const FORMAT_VERSION: u8 = 1;
+pub(crate) const BATCH_HEADER_BYTES: usize = 48;
+pub(crate) const FRAME_HEADER_BYTES: usize = 16;
+const FRAME_ALIGNMENT: usize = 16;
+const MAGIC: &[u8; 3] = b"CSG";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FrameKind {
+    Content = 1,
+    Change = 2,
+    Unfinished = 3,
+    Checkpoint = 4,
+    Index = 5,
+}
+
+fn checksum(salt: u64, at: Position, bytes: &[u8]) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(&(u128::from(salt) << 64 | u128::from(at.to_bits())).to_le_bytes());
+    hasher.update(bytes);
+    hasher.finalize()
+}
+
+fn u32_at(bytes: &[u8], at: usize) -> Option<u32> {
+    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?))
+}
+
+fn u64_at(bytes: &[u8], at: usize) -> Option<u64> {
+    Some(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?))
+}
+
+pub(crate) fn push_frame(
+    out: &mut Vec<u8>,
+    salt: u64,
+    at: Position,
+    kind: FrameKind,
+    payload: &[u8],
+) {
+    let start = out.len();
+    out.extend_from_slice(&[0; 4]);
+    out.extend_from_slice(&(payload.len() as u32).to_le_bytes());
+    out.extend_from_slice(&[kind as u8, FORMAT_VERSION, 0, 0, 0, 0, 0, 0]);
+    out.extend_from_slice(payload);
+    let crc = checksum(salt, at, &out[start + 4..]);
+    out[start..start + 4].copy_from_slice(&crc.to_le_bytes());
+    pad_to(out, FRAME_ALIGNMENT);
+}
+
+/// The unchecked length, header and padding included, of the frame that `bytes` start with.
+pub(crate) fn frame_len(bytes: &[u8]) -> Option<usize> {
+    Some((FRAME_HEADER_BYTES + u32_at(bytes, 4)? as usize).next_multiple_of(FRAME_ALIGNMENT))
+}
+
+/// The payload of the frame that `bytes` start with, if it is whole and of this kind.
+pub(crate) fn open_frame(bytes: &[u8], salt: u64, at: Position, kind: FrameKind) -> Option<&[u8]> {
+    let frame = bytes.get(..FRAME_HEADER_BYTES + u32_at(bytes, 4)? as usize)?;
+    let is_whole = frame[8..10] == [kind as u8, FORMAT_VERSION]
+        && u32_at(frame, 0)? == checksum(salt, at, &frame[4..]);
+    is_whole.then(|| &frame[FRAME_HEADER_BYTES..])
+}
+
+pub(crate) fn encode<T>(value: &T) -> AlignedVec
+where
+    T: for<'a> rkyv::Serialize<HighSerializer<AlignedVec, ArenaHandle<'a>, rancor::Panic>>,
+{
+    let buffer = AlignedVec::with_capacity(1024);
+    rancor::ResultExt::always_ok(rkyv::api::high::to_bytes_in::<_, rancor::Panic>(value, buffer))
+}
+
+pub(crate) fn decode<T>(payload: &[u8]) -> Option<T>
+where
+    T: rkyv::Archive,
+    T::Archived: for<'a> CheckBytes<HighValidator<'a, rancor::Failure>>
+        + rkyv::Deserialize<T, HighDeserializer<rancor::Failure>>,
+{
+    let mut aligned = AlignedVec::<FRAME_ALIGNMENT>::with_capacity(payload.len());
+    aligned.extend_from_slice(payload);
+    rkyv::from_bytes::<T, rancor::Failure>(&aligned).ok()
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct BatchHeader {
+    pub crc: u32,
+    pub len: usize,
+    pub version: u8,
+    pub previous_crc: u32,
+    body_crc: u32,
+    frames_end: usize,
+    pub first_sequence: u64,
+    pub written_at: Time,
+}
+
+impl BatchHeader {
+    /// Pads a batch, whose first bytes were left free, and writes its header there.
+    /// Returns the header's checksum.
+    pub fn seal(
+        batch: &mut Vec<u8>,
+        salt: u64,
+        at: Position,
+        previous_crc: u32,
+        first_sequence: u64,
+        now: Time,
+    ) -> u32 {
+        let frames_end = batch.len() as u32;
+        pad_to(batch, BLOCK_BYTES);
+        let len = batch.len() as u32;
+        let body_crc = checksum(salt, at, &batch[BATCH_HEADER_BYTES..]);
+        batch[4..8].copy_from_slice(&len.to_le_bytes());
+        batch[8..11].copy_from_slice(MAGIC);
+        batch[11] = FORMAT_VERSION;
+        batch[12..16].copy_from_slice(&previous_crc.to_le_bytes());
+        batch[16..20].copy_from_slice(&body_crc.to_le_bytes());
+        batch[20..24].copy_from_slice(&frames_end.to_le_bytes());
+        batch[24..32].copy_from_slice(&first_sequence.to_le_bytes());
+        batch[32..40].copy_from_slice(&now.0.to_le_bytes());
+        let crc = checksum(salt, at, &batch[4..BATCH_HEADER_BYTES]);
+        batch[..4].copy_from_slice(&crc.to_le_bytes());
+        crc
+    }
+
+    pub fn parse(bytes: &[u8], salt: u64, at: Position) -> Option<BatchHeader> {
+        let bytes = bytes.get(..BATCH_HEADER_BYTES).filter(|bytes| &bytes[8..11] == MAGIC)?;
+        let header = BatchHeader {
+            crc: u32_at(bytes, 0).filter(|&crc| crc == checksum(salt, at, &bytes[4..]))?,
+            len: u32_at(bytes, 4)? as usize,
+            version: bytes[11],
+            previous_crc: u32_at(bytes, 12)?,
+            body_crc: u32_at(bytes, 16)?,
+            frames_end: u32_at(bytes, 20)? as usize,
+            first_sequence: u64_at(bytes, 24)?,
+            written_at: Time(u64_at(bytes, 32)?),
+        };
+        let fits = (BATCH_HEADER_BYTES..=header.len).contains(&header.frames_end)
+            && header.len.is_multiple_of(BLOCK_BYTES)
+            && at.offset.checked_add(header.len as u32).is_some();
+        fits.then_some(header)
+    }
+
+    pub fn covers(&self, batch: &[u8], salt: u64, at: Position) -> bool {
+        batch.len() == self.len && self.body_crc == checksum(salt, at, &batch[BATCH_HEADER_BYTES..])
+    }
+
+    /// Decodes the changes of a batch that this header [covers](Self::covers).
+    pub fn changes(&self, batch: &[u8], at: Position) -> Option<Vec<Logged>> {
+        let mut changes = Vec::new();
+        let mut offset = BATCH_HEADER_BYTES;
+        while offset < self.frames_end {
+            let frame = batch.get(offset..offset + frame_len(batch.get(offset..)?)?)?;
+            if frame[8] == FrameKind::Change as u8 {
+                let payload = &frame[FRAME_HEADER_BYTES..][..u32_at(frame, 4)? as usize];
+                let sequence = self.first_sequence.checked_add(changes.len() as u64)?;
+                changes.push(Logged { sequence, at: at.plus(offset), change: decode(payload)? });
+            }
+            offset += frame.len();
+        }
+        Some(changes)
+    }
+}
+
+/// A change with its place in a shard's log.
+#[derive(Debug, Clone)]
+pub struct Logged {
+    /// Counts a shard's changes from 0, and is never reused.
+    pub sequence: u64,
+    pub at: Position,
+    pub change: Change,
+}
+
+/// A batch that has been read and checked. One without changes is a seal.
+pub struct Batch {
+    pub at: Position,
+    pub changes: Vec<Logged>,
+    pub(crate) header: BatchHeader,
+}
+
+impl Batch {
+    pub fn end(&self) -> Position {
+        self.at.plus(self.header.len)
+    }
+
+    pub fn next_sequence(&self) -> u64 {
+        self.header.first_sequence.saturating_add(self.changes.len() as u64)
+    }
+}

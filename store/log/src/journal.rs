@@ -1,0 +1,247 @@
+//! Appends to one shard's log, commits in groups, and reads messages back.
+//!
+//! Whatever is appended during one write and sync goes into the next. A failed commit must end the
+//! process: the kernel may have dropped the data, so a later success would prove nothing.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use rkyv::{Archive, Deserialize, Serialize};
+
+use crate::frame::{self, BATCH_HEADER_BYTES, BatchHeader, FRAME_HEADER_BYTES, FrameKind};
+use crate::{Change, Content, Disk, Facts, LogError, Message, Position, Segments, State, Time};
+
+/// Deliveries mostly read what was just written, so the latest batches stay in memory.
+const RECENT_BYTES_MAX: usize = 4 << 20;
+/// Covers most changes in one read.
+const CHANGE_BYTES_GUESS: usize = 2048;
+/// No frame comes near this; a longer one has a damaged length.
+const FRAME_BYTES_MAX: usize = 256 << 20;
+
+/// The end of a batch, and so a place from which the log can be replayed.
+#[derive(Archive, Serialize, Deserialize, Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Mark {
+    pub at: Position,
+    /// That of the next change.
+    pub sequence: u64,
+    pub(crate) previous_crc: u32,
+}
+
+/// What one commit made durable.
+#[derive(Debug, Clone, Copy)]
+pub struct Commit {
+    pub changes: u64,
+    pub bytes: usize,
+}
+
+pub struct Journal<D: Disk> {
+    segments: Segments<D>,
+    segment_bytes: u32,
+    tail: RefCell<Tail>,
+}
+
+struct Tail {
+    /// The batch being gathered, and where it will go.
+    open: Vec<u8>,
+    open_at: Position,
+    next_sequence: u64,
+    durable: Mark,
+    wants_new_segment: bool,
+    recent: VecDeque<(Position, Rc<Vec<u8>>)>,
+    recent_bytes: usize,
+}
+
+impl<D: Disk> Journal<D> {
+    /// Writing always resumes in a new segment, so no block is ever written twice.
+    pub(crate) fn after(segments: Segments<D>, end: Mark, segment_bytes: u32) -> Journal<D> {
+        let tail = Tail {
+            open: vec![0; BATCH_HEADER_BYTES],
+            open_at: Position::start_of(end.at.segment + 1),
+            next_sequence: end.sequence,
+            durable: end,
+            wants_new_segment: false,
+            recent: VecDeque::new(),
+            recent_bytes: 0,
+        };
+        Journal { segments, segment_bytes, tail: RefCell::new(tail) }
+    }
+
+    pub fn segments(&self) -> &Segments<D> {
+        &self.segments
+    }
+
+    pub fn next_sequence(&self) -> u64 {
+        self.tail.borrow().next_sequence
+    }
+
+    /// Every change with a lower sequence number than this mark's is on disk.
+    pub fn durable(&self) -> Mark {
+        self.tail.borrow().durable
+    }
+
+    /// Bytes appended since the last commit began.
+    pub fn gathered_bytes(&self) -> usize {
+        self.tail.borrow().open.len() - BATCH_HEADER_BYTES
+    }
+
+    /// Ends the current segment with the next commit.
+    pub fn end_segment(&self) {
+        self.tail.borrow_mut().wants_new_segment = true;
+    }
+
+    /// Adds a change, after the contents it holds, to the open batch, and fills in its positions.
+    pub fn append(&self, change: &mut Change) -> Position {
+        let (mut tail, salt) = (self.tail.borrow_mut(), self.segments.salt);
+        // The body of a plain message is also its document; that is stored once.
+        let mut stored: Vec<(Vec<u8>, Position)> = Vec::new();
+        for content in change.contents_mut() {
+            let Content::Held(bytes) = content else { continue };
+            let bytes = std::mem::take(bytes);
+            let same = stored.iter().find(|(other, _)| *other == bytes).map(|&(_, at)| at);
+            let at = same.unwrap_or_else(|| tail.push(salt, FrameKind::Content, &bytes));
+            *content = Content::Inline { at, len: bytes.len() as u32 };
+            stored.push((bytes, at));
+        }
+        let at = tail.open_at.plus(tail.open.len());
+        if change.previous.is_none() {
+            change.state.origin = at;
+        }
+        if change.facts.is_some() {
+            change.state.facts_at = at;
+        }
+        tail.next_sequence += 1;
+        tail.push(salt, FrameKind::Change, &frame::encode(change))
+    }
+
+    /// Writes and syncs the open batch; an empty one is a seal. One commit runs at a time.
+    pub async fn commit(&self, now: Time) -> Result<Commit, LogError> {
+        let before = self.durable();
+        let (at, batch, end) = self.close_batch(now);
+        let file = match at.offset {
+            0 => self.segments.create(at.segment, self.segment_bytes.into()).await?,
+            _ => self.segments.file(at.segment).await?,
+        };
+        file.write(at.offset.into(), &batch).await?;
+        file.sync().await?;
+        if self.tail.borrow().open_at.offset == 0 && end.at.offset < self.segment_bytes {
+            file.truncate(end.at.offset.into()).await?;
+        }
+        self.tail.borrow_mut().durable = end;
+        Ok(Commit { changes: end.sequence - before.sequence, bytes: batch.len() })
+    }
+
+    fn close_batch(&self, now: Time) -> (Position, Rc<Vec<u8>>, Mark) {
+        let tail = &mut *self.tail.borrow_mut();
+        let mut next = Vec::with_capacity(tail.open.len().next_multiple_of(crate::BLOCK_BYTES));
+        next.resize(BATCH_HEADER_BYTES, 0);
+        let mut batch = std::mem::replace(&mut tail.open, next);
+        let (at, salt, before) = (tail.open_at, self.segments.salt, tail.durable);
+        let crc =
+            BatchHeader::seal(&mut batch, salt, at, before.previous_crc, before.sequence, now);
+        let end =
+            Mark { at: at.plus(batch.len()), sequence: tail.next_sequence, previous_crc: crc };
+        let is_full = end.at.offset >= self.segment_bytes;
+        tail.open_at = match std::mem::take(&mut tail.wants_new_segment) || is_full {
+            true => Position::start_of(at.segment + 1),
+            false => end.at,
+        };
+        // The batch in flight is always kept: it cannot be read from the disk yet.
+        while tail.recent_bytes + batch.capacity() > RECENT_BYTES_MAX
+            && let Some((_, oldest)) = tail.recent.pop_front()
+        {
+            tail.recent_bytes -= oldest.capacity();
+        }
+        tail.recent_bytes += batch.capacity();
+        let batch = Rc::new(batch);
+        tail.recent.push_back((at, batch.clone()));
+        (at, batch, end)
+    }
+
+    pub async fn read_change(&self, at: Position) -> Result<Change, LogError> {
+        let decoded = self.read_frame(at, FrameKind::Change, CHANGE_BYTES_GUESS, frame::decode);
+        decoded.await?.ok_or_else(|| self.segments.damaged(at, "a record cannot be decoded"))
+    }
+
+    pub async fn read_facts(&self, state: &State) -> Result<Facts, LogError> {
+        let facts = self.read_change(state.facts_at).await?.facts;
+        let missing = || self.segments.damaged(state.facts_at, "a record lacks its facts");
+        facts.map(|facts| *facts).ok_or_else(missing)
+    }
+
+    pub async fn read_inline(&self, at: Position, len: u32) -> Result<Vec<u8>, LogError> {
+        let bytes = FRAME_HEADER_BYTES + len as usize;
+        self.read_frame(at, FrameKind::Content, bytes, <[u8]>::to_vec).await
+    }
+
+    /// Follows a message's chain back from its latest change.
+    pub async fn read_message(&self, head: Position) -> Result<Message, LogError> {
+        let Change { id, mut previous, mut facts, state, lines, .. } =
+            self.read_change(head).await?;
+        let mut history: Vec<_> = lines.into_iter().rev().collect();
+        let mut later = head;
+        while let Some(at) = previous.filter(|&at| at < later) {
+            let change = self.read_change(at).await?;
+            history.extend(change.lines.into_iter().rev());
+            (facts, previous, later) = (facts.or(change.facts), change.previous, at);
+        }
+        history.reverse();
+        let facts = facts.ok_or_else(|| self.segments.damaged(head, "a record lacks its facts"))?;
+        Ok(Message { id, facts: *facts, state, history })
+    }
+
+    /// Reads a change's inline contents into it, so that it can be appended anywhere.
+    pub async fn detach(&self, change: &mut Change) -> Result<(), LogError> {
+        for content in change.contents_mut() {
+            if let Content::Inline { at, len } = *content {
+                *content = Content::Held(self.read_inline(at, len).await?);
+            }
+        }
+        Ok(())
+    }
+
+    async fn read_frame<T>(
+        &self,
+        at: Position,
+        kind: FrameKind,
+        likely_bytes: usize,
+        take: impl FnOnce(&[u8]) -> T,
+    ) -> Result<T, LogError> {
+        let salt = self.segments.salt;
+        if let Some(bytes) = self.tail.borrow().in_memory(at)
+            && let Some(payload) = frame::open_frame(bytes, salt, at, kind)
+        {
+            return Ok(take(payload));
+        }
+        let file = self.segments.file(at.segment).await?;
+        let mut bytes = file.read(at.offset.into(), likely_bytes).await?;
+        if frame::open_frame(&bytes, salt, at, kind).is_none()
+            && let Some(len) = frame::frame_len(&bytes).filter(|&len| len <= FRAME_BYTES_MAX)
+        {
+            bytes = file.read(at.offset.into(), len).await?;
+        }
+        let payload = frame::open_frame(&bytes, salt, at, kind);
+        payload.map(take).ok_or_else(|| self.segments.damaged(at, "a checksum does not match"))
+    }
+}
+
+impl Tail {
+    fn push(&mut self, salt: u64, kind: FrameKind, payload: &[u8]) -> Position {
+        let at = self.open_at.plus(self.open.len());
+        frame::push_frame(&mut self.open, salt, at, kind, payload);
+        at
+    }
+
+    /// The bytes from `at` to the end of its batch.
+    fn in_memory(&self, at: Position) -> Option<&[u8]> {
+        let (start, batch) = if at >= self.open_at {
+            (self.open_at, &self.open)
+        } else {
+            let after = self.recent.partition_point(|&(start, _)| start <= at);
+            let (start, batch) = self.recent.get(after.checked_sub(1)?)?;
+            (*start, &**batch)
+        };
+        let offset = (start.segment == at.segment).then(|| at.offset - start.offset)?;
+        batch.get(offset as usize..)
+    }
+}

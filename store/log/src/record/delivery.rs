@@ -1,0 +1,153 @@
+//! One message's way to one target.
+
+use rkyv::{Archive, Deserialize, Serialize};
+use smol_str::SmolStr;
+
+use super::{Attributes, Content};
+use crate::Time;
+
+named! {
+    DeliveryState {
+        Queued = "queued",
+        Delivering = "delivering",
+        Retrying = "retrying",
+        AwaitingReceipt = "awaiting_receipt",
+        Delivered = "delivered",
+        Failed = "failed",
+        Stalled = "stalled",
+    }
+}
+
+named! {
+    /// How a person ended a delivery.
+    Resolution {
+        Moved = "moved",
+        Discarded = "discarded",
+        /// A corrected copy took its place.
+        Replaced = "replaced",
+    }
+}
+
+named! {
+    FaultKind {
+        /// The message is whole and the target's work failed.
+        Operation = "failed_operation",
+        /// The message lacks what its target needs.
+        Incomplete = "incomplete",
+    }
+}
+
+#[derive(Archive, Serialize, Deserialize, Debug, Clone, PartialEq, Eq)]
+pub struct Delivery {
+    /// Empty for an asynchronous receipt that we owe. That is retried like any delivery,
+    /// but is no part of its message's status.
+    pub target: SmolStr,
+    /// With the target, names the queue. Empty unless it goes to an AS2 partner.
+    pub partner: SmolStr,
+    pub state: DeliveryState,
+    pub resolution: Option<Resolution>,
+    pub attempts: u32,
+    /// `attempts` and the time at which the current retry budget began.
+    pub budget_attempts: u32,
+    pub budget_since: Time,
+    /// Counts claims, so that an answer from an earlier one can be told apart.
+    pub lease: u32,
+    pub reminders: u32,
+    /// By state: the next reminder, the end of the lease, the next attempt, the receipt timeout.
+    pub deadline: Option<Time>,
+    /// Its place in line, or 0 in a queue that hands out none.
+    pub ticket: u64,
+    /// The deliveries of the same message that must be delivered first.
+    pub follows: Box<[u16]>,
+    pub last_error: Option<Box<Fault>>,
+    pub progress: Option<Box<Progress>>,
+}
+
+#[derive(Archive, Serialize, Deserialize, Debug, Clone, PartialEq, Eq)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub text: String,
+}
+
+/// What attempts have stored so that the next one makes no second copy.
+#[derive(Archive, Serialize, Deserialize, Debug, Clone, Default, PartialEq, Eq)]
+pub struct Progress {
+    pub files: Vec<StagedFile>,
+    /// Oldest first. Earlier ones stay, as evidence and for late receipts.
+    pub requests: Vec<Request>,
+    /// The next attempt packs the message afresh.
+    pub repack: bool,
+}
+
+/// A synced temporary file. Once its name is gone, it has been renamed and is delivered.
+#[derive(Archive, Serialize, Deserialize, Debug, Clone, PartialEq, Eq)]
+pub struct StagedFile {
+    pub temporary: String,
+    pub destination: String,
+}
+
+/// An outbound AS2 request, stored before it is sent.
+#[derive(Archive, Serialize, Deserialize, Debug, Clone, PartialEq, Eq)]
+pub struct Request {
+    pub message_id: String,
+    /// Header lines, without credentials.
+    pub headers: Content,
+    pub body: Content,
+    /// The MIC and its variants, in the AS2 crate's stored form.
+    pub mics: Content,
+    /// A hash of the keys and algorithms it was packed with.
+    pub profile: u64,
+    /// An attempt may have reached the partner and got no receipt.
+    pub unanswered: bool,
+    /// The partner's MDN: its header lines, an empty line, its body.
+    pub receipt: Option<Content>,
+    pub details: Attributes,
+}
+
+impl Delivery {
+    pub fn is_receipt(&self) -> bool {
+        self.target.is_empty()
+    }
+
+    /// Failed, and no person has dealt with it.
+    pub fn needs_a_person(&self) -> bool {
+        self.state == DeliveryState::Failed && self.resolution.is_none() && !self.is_receipt()
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.state, DeliveryState::Delivered | DeliveryState::Failed)
+            && !self.needs_a_person()
+    }
+
+    pub fn next_attempt_at(&self) -> Option<Time> {
+        self.deadline.filter(|_| self.state == DeliveryState::Retrying)
+    }
+
+    pub fn requests(&self) -> &[Request] {
+        self.progress.as_ref().map_or(&[], |progress| &progress.requests)
+    }
+
+    pub fn staged_files(&self) -> &[StagedFile] {
+        self.progress.as_ref().map_or(&[], |progress| &progress.files)
+    }
+
+    /// The stored request that the next attempt must repeat byte for byte.
+    pub fn request_to_repeat(&self) -> Option<&Request> {
+        self.progress.as_ref().filter(|progress| !progress.repack)?.requests.last()
+    }
+
+    /// The partner's latest receipt.
+    pub fn receipt(&self) -> Option<&Content> {
+        self.requests().iter().rev().find_map(|request| request.receipt.as_ref())
+    }
+}
+
+impl Request {
+    pub fn contents(&self) -> impl Iterator<Item = &Content> {
+        [&self.headers, &self.body, &self.mics].into_iter().chain(&self.receipt)
+    }
+
+    pub fn contents_mut(&mut self) -> impl Iterator<Item = &mut Content> {
+        [&mut self.headers, &mut self.body, &mut self.mics].into_iter().chain(&mut self.receipt)
+    }
+}
