@@ -3,6 +3,9 @@
 //! [`Config::load`] reads the file and everything it names, and either gives a configuration that
 //! needs no further checks or reports all its mistakes at once.
 
+mod durable;
+mod edit;
+mod first_run;
 pub mod keys;
 mod model;
 mod parse;
@@ -10,6 +13,8 @@ mod problem;
 mod read;
 mod suggest;
 
+pub use edit::{ConfigFile, Draft, EditError, Section};
+pub use first_run::first_run;
 pub use model::*;
 pub use problem::{ConfigError, Problem};
 

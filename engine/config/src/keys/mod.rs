@@ -3,6 +3,7 @@
 //! The content decides, never the file's extension. Nothing here asks for a password on the
 //! terminal.
 
+mod new;
 mod pem;
 
 use std::path::Path;
@@ -12,6 +13,8 @@ use openssl::pkcs7::Pkcs7;
 use openssl::pkcs12::Pkcs12;
 use openssl::pkey::{PKey, Private};
 use openssl::x509::X509;
+
+pub use new::{VALIDITY_DAYS_DEFAULT, generate, save};
 
 use crate::Secret;
 

@@ -19,6 +19,8 @@ use crate::model::RouteIndex;
 use crate::read::{self, Lines, Node, Reader, Setting, Table};
 use crate::{API_SOURCE, Config, ConfigError, Endpoint, Problem};
 
+pub(crate) use route::default_name as default_route_name;
+
 const NAME_BYTES_MAX: usize = 128;
 
 impl Config {

@@ -12,8 +12,8 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-pub(crate) use text::{document, file, load_text};
-pub(crate) use tree::{Data, Lines, Node};
+pub(crate) use text::{CONFIG_BYTES_MAX, document, file, load_text};
+pub(crate) use tree::{Data, Lines, Node, child_key};
 
 use crate::{Problem, suggest};
 

@@ -9,7 +9,7 @@ use super::Lines;
 use crate::Problem;
 
 /// Room for some 50,000 partners.
-const CONFIG_BYTES_MAX: u64 = 16 << 20;
+pub(crate) const CONFIG_BYTES_MAX: u64 = 16 << 20;
 
 /// Reads a regular file. A pipe or device could keep a reload waiting for ever.
 pub(crate) fn file(path: &Path, bytes_max: u64) -> io::Result<Vec<u8>> {

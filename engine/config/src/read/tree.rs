@@ -2,12 +2,16 @@
 //!
 //! TOML has two ways to write a table and two to write a list of them; here there is one.
 
+use std::ops::Range;
+
 use toml_edit::{Item, Key, TableLike, Value};
 
 pub(crate) struct Node {
     /// Such as `partners.acme.certificates[0]`.
     pub key: String,
     pub line: usize,
+    /// The bytes of the value.
+    pub span: Option<Range<usize>>,
     pub data: Data,
 }
 
@@ -23,7 +27,7 @@ pub(crate) enum Data {
 
 impl Node {
     pub fn root(table: &dyn TableLike, lines: &Lines) -> Self {
-        Self { key: String::new(), line: 1, data: lines.table(table, "", 1) }
+        Self { key: String::new(), line: 1, span: None, data: lines.table(table, "", 1) }
     }
 
     /// Empty unless it is a table.
@@ -59,7 +63,7 @@ impl Lines {
         self.breaks.partition_point(|at| *at < offset) + 1
     }
 
-    fn of(&self, span: Option<std::ops::Range<usize>>, otherwise: usize) -> usize {
+    fn of(&self, span: Option<Range<usize>>, otherwise: usize) -> usize {
         span.map_or(otherwise, |span| self.at(span.start))
     }
 
@@ -67,7 +71,10 @@ impl Lines {
         let entry = |(name, item): (&str, &Item)| {
             let key = child_key(path, name);
             let line = self.of(table.key(name).and_then(Key::span), line);
-            (name.to_owned(), Node { data: self.item(item, &key, line), key, line })
+            (
+                name.to_owned(),
+                Node { data: self.item(item, &key, line), span: item.span(), key, line },
+            )
         };
         Data::Table(table.iter().map(entry).collect())
     }
@@ -80,7 +87,7 @@ impl Lines {
             Item::ArrayOfTables(tables) => {
                 let element = |(position, table): (usize, &toml_edit::Table)| {
                     let (key, line) = (format!("{path}[{position}]"), self.of(table.span(), line));
-                    Node { data: self.table(table, &key, line), key, line }
+                    Node { data: self.table(table, &key, line), span: table.span(), key, line }
                 };
                 Data::List(tables.iter().enumerate().map(element).collect())
             }
@@ -98,7 +105,7 @@ impl Lines {
             Value::Array(values) => {
                 let element = |(position, value): (usize, &Value)| {
                     let (key, line) = (format!("{path}[{position}]"), self.of(value.span(), line));
-                    Node { data: self.value(value, &key, line), key, line }
+                    Node { data: self.value(value, &key, line), span: value.span(), key, line }
                 };
                 Data::List(values.iter().enumerate().map(element).collect())
             }

@@ -1,0 +1,176 @@
+//! Changes the file for the API and the console.
+//!
+//! Open a [`ConfigFile`], ask it for a [`Draft`], and save that. A draft exists only if the whole
+//! result passes every check. All that is read has its secrets masked, and a mask that comes back
+//! unchanged keeps the secret it stood for. Everything here blocks on the file system.
+
+mod entry;
+mod json;
+mod layout;
+mod mask;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use serde_json::Value as Json;
+use toml_edit::DocumentMut;
+
+pub use entry::Section;
+
+use crate::keys::{KeyFile, KeyFileError};
+use crate::{Config, ConfigError, Problem, Secret, durable, read};
+
+/// Where uploaded certificates and keys go, beside the file.
+const UPLOAD_DIRECTORY: &str = "keys";
+
+#[derive(Debug, thiserror::Error)]
+pub enum EditError {
+    #[error("the configuration has changed since it was read; read it again and repeat the change")]
+    Conflict,
+    #[error("the configuration has no {0}")]
+    NotFound(String),
+    #[error(transparent)]
+    Invalid(#[from] ConfigError),
+    #[error("the file {0}")]
+    Upload(#[from] KeyFileError),
+    #[error(transparent)]
+    Write(#[from] io::Error),
+}
+
+impl From<Problem> for EditError {
+    fn from(problem: Problem) -> Self {
+        Self::Invalid(problem.into())
+    }
+}
+
+/// The file as it was when it was opened. It need not pass the checks.
+pub struct ConfigFile {
+    path: PathBuf,
+    text: String,
+}
+
+/// A checked change that is not on disk yet.
+pub struct Draft {
+    /// The configuration that the change gives.
+    pub config: Config,
+    /// The keys whose values differ, for an audit trail.
+    pub changed_keys: Vec<String>,
+    base: String,
+    result: ConfigFile,
+}
+
+impl ConfigFile {
+    pub fn open(path: &Path) -> Result<Self, ConfigError> {
+        Ok(Self { path: path.to_owned(), text: read::load_text(path)? })
+    }
+
+    /// Changes whenever the content does. It is salted for each run of the process, or it would
+    /// let a reader of the masked text test guesses at the passwords.
+    pub fn revision(&self) -> String {
+        static SALT: LazyLock<std::hash::RandomState> = LazyLock::new(Default::default);
+        format!("{:016x}", std::hash::BuildHasher::hash_one(&*SALT, &self.text))
+    }
+
+    /// Fails unless this is the revision that the editor saw.
+    pub fn expect_revision(&self, revision: &str) -> Result<(), EditError> {
+        if self.revision() == revision { Ok(()) } else { Err(EditError::Conflict) }
+    }
+
+    /// The whole text. Fails if it is not TOML, since its secrets could not be found then.
+    pub fn masked_text(&self) -> Result<String, ConfigError> {
+        Ok(mask::hide(&self.text, &self.path)?)
+    }
+
+    /// All that the file sets, without defaults.
+    pub fn json(&self) -> Result<Json, ConfigError> {
+        Ok(json::from_item(self.masked_document()?.as_item()))
+    }
+
+    /// A whole section, or with `name` one entry of it. Routes come as a list, each with its name.
+    pub fn get(&self, section: Section, name: Option<&str>) -> Result<Json, EditError> {
+        entry::get(&self.masked_document()?, section, name)
+    }
+
+    /// Makes a section, or with `name` one entry, equal to `value`. Keys that are absent or null
+    /// go back to their defaults; lines whose values stay are not touched.
+    pub fn put(
+        &self,
+        section: Section,
+        name: Option<&str>,
+        value: &Json,
+    ) -> Result<Draft, EditError> {
+        let mut document = self.masked_document()?;
+        entry::put(&mut document, section, name, value);
+        self.replace_text(&layout::render(&document, &self.text))
+    }
+
+    pub fn delete(&self, section: Section, name: Option<&str>) -> Result<Draft, EditError> {
+        let mut document = self.masked_document()?;
+        entry::delete(&mut document, section, name)?;
+        self.replace_text(&layout::render(&document, &self.text))
+    }
+
+    /// Takes a whole new text, usually an edited [`Self::masked_text`].
+    pub fn replace_text(&self, text: &str) -> Result<Draft, EditError> {
+        let text = mask::restore(text, &self.text, &self.path)?;
+        if text.len() as u64 > read::CONFIG_BYTES_MAX {
+            let message = format!("would exceed {} bytes; remove entries", read::CONFIG_BYTES_MAX);
+            return Err(Problem {
+                file: self.path.clone(),
+                line: None,
+                key: String::new(),
+                message,
+            }
+            .into());
+        }
+        Ok(Draft {
+            config: Config::parse(&text, &self.path)?,
+            changed_keys: json::changed_keys(&self.text, &text),
+            base: self.text.clone(),
+            result: Self { path: self.path.clone(), text },
+        })
+    }
+
+    /// Stores an uploaded certificate or key, in any form, and returns the relative path to name it
+    /// by. The path follows from `label` and the content, so an upload never replaces another.
+    pub fn store_upload(
+        &self,
+        label: &str,
+        content: &[u8],
+        password: Option<&Secret>,
+    ) -> Result<String, EditError> {
+        const LABEL_CHARS_MAX: usize = 64;
+        let file = KeyFile::parse(content, password)?;
+        let extension =
+            if file.has_private_key() { "key" } else { file.certificates().map(|_| "crt")? };
+        let is_plain = |c: &char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
+        let label: String = label.chars().filter(is_plain).take(LABEL_CHARS_MAX).collect();
+        let digest = openssl::sha::sha256(content).map(|byte| format!("{byte:02x}"))[..8].concat();
+        let name = format!("{UPLOAD_DIRECTORY}/{label}-{digest}.{extension}");
+
+        durable::create_directory(&self.path.with_file_name(UPLOAD_DIRECTORY))?;
+        match durable::create(&self.path.with_file_name(&name), content, durable::OWNER_ONLY) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error.into()),
+            _ => Ok(name),
+        }
+    }
+
+    fn masked_document(&self) -> Result<DocumentMut, ConfigError> {
+        Ok(read::document(&self.masked_text()?, &self.path)?.into_mut())
+    }
+}
+
+impl Draft {
+    /// Replaces the file, unless someone has changed it since it was opened. Returns the
+    /// configuration to put in force, and the file as it is now.
+    pub fn save(self) -> Result<(Config, ConfigFile), EditError> {
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _guard = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+        if read::load_text(&self.result.path)? != self.base {
+            return Err(EditError::Conflict);
+        }
+        durable::replace(&self.result.path, self.result.text.as_bytes())?;
+        Ok((self.config, self.result))
+    }
+}

@@ -1,0 +1,34 @@
+//! `consign check`.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use consign_config::Config;
+
+use super::Location;
+
+/// Check the configuration and the keys it names
+///
+/// Prints every mistake with its file, line and remedy, and exits with 2 if there is one. Warnings,
+/// such as a certificate that expires within 30 days, do not change the exit status.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    location: Location,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let path = args.location.config_path();
+    let config = Config::load(&path)?;
+    config.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    let counts = [
+        (config.stations.len(), "station"),
+        (config.partners.len(), "partner"),
+        (config.sources.len(), "source"),
+        (config.targets.len(), "target"),
+        (config.routes.len(), "route"),
+    ]
+    .map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));
+    writeln!(std::io::stdout(), "{} is valid: {}", path.display(), counts.join(", "))?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,23 @@
+//! One module for each subcommand, with its `Args` and `run`.
+
+pub mod cert;
+pub mod check;
+
+use std::path::PathBuf;
+
+/// Where a hub keeps its data and its configuration.
+#[derive(clap::Args)]
+pub struct Location {
+    /// The data directory
+    #[arg(long, value_name = "DIR", env = "CONSIGN_DATA", default_value = "data")]
+    pub data: PathBuf,
+    /// The configuration file [default: consign.toml in the data directory]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+impl Location {
+    pub fn config_path(&self) -> PathBuf {
+        self.config.clone().unwrap_or_else(|| self.data.join(consign_config::FILE_NAME))
+    }
+}
