@@ -78,7 +78,7 @@ pub(super) fn merge(item: &mut Item, wanted: &Json) {
             in_reading_order(fields).for_each(|(key, value)| merge_key(item, key, value));
         }
         (Json::Array(old), Json::Array(new))
-            if item.is_array() || new.iter().all(Json::is_object) =>
+            if item.is_array() || (!new.is_empty() && new.iter().all(Json::is_object)) =>
         {
             merge_list(item, old, new);
         }

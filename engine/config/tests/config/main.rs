@@ -1,0 +1,11 @@
+//! The crate's behaviour, on real files.
+
+mod editing;
+mod key_files;
+mod manual;
+mod mistakes;
+mod rollover;
+mod routing;
+mod secrets;
+mod settings;
+mod site;
