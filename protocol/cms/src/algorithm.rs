@@ -151,12 +151,16 @@ names! { SignatureScheme, "signature scheme",
 pub enum KeyTransport {
     #[default]
     Pkcs1,
+    /// OAEP with its default parameters (SHA-1), which every peer that knows OAEP reads.
     Oaep,
+    /// OAEP with SHA-256 for both the label and the mask.
+    OaepSha256,
 }
 
 names! { KeyTransport, "key transport",
     Pkcs1 => "pkcs1" ["pkcs1", "pkcs1v15", "rsapkcs1"],
     Oaep => "oaep" ["oaep", "rsaoaep", "rsaesoaep"],
+    OaepSha256 => "oaep-sha256" ["oaepsha256", "rsaoaepsha256"],
 }
 
 /// The structure that carries AES-GCM content.
@@ -201,6 +205,9 @@ mod tests {
     #[test]
     fn an_unknown_name_lists_the_choices() {
         let error = "ecb".parse::<KeyTransport>().unwrap_err();
-        assert_eq!(error.to_string(), "unknown key transport \"ecb\"; use one of pkcs1, oaep");
+        assert_eq!(
+            error.to_string(),
+            "unknown key transport \"ecb\"; use one of pkcs1, oaep, oaep-sha256"
+        );
     }
 }

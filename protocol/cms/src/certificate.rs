@@ -9,6 +9,8 @@ use openssl::error::ErrorStack;
 use openssl::pkey::{Id, PKey, PKeyRef, Public};
 use openssl::x509::{X509, X509NameRef, X509Ref};
 
+use crate::certificate_id::Identifiers;
+
 /// Why a certificate or a private key cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum KeyError {
@@ -18,6 +20,9 @@ pub enum KeyError {
     /// The private key is some other certificate's.
     #[error("the private key does not belong to certificate {0}; give the key it was issued for")]
     Mismatch(Certificate),
+    /// It is BER that OpenSSL tolerates, but no message could name it.
+    #[error("the certificate is not valid DER; ask its owner to export it again")]
+    Encoding,
     /// A validity date is beyond the year 9999.
     #[error("the certificate's validity dates are out of range; use a shorter validity")]
     Validity,
@@ -30,6 +35,7 @@ pub struct Certificate(Arc<Parsed>);
 struct Parsed {
     x509: X509,
     der: Vec<u8>,
+    identifiers: Identifiers,
     public_key: PKey<Public>,
     fingerprint: [u8; 32],
     subject: String,
@@ -44,6 +50,7 @@ impl Certificate {
     pub fn from_x509(x509: X509) -> Result<Self, KeyError> {
         let der = x509.to_der()?;
         Ok(Self(Arc::new(Parsed {
+            identifiers: Identifiers::of(&x509, &der).map_err(|_| KeyError::Encoding)?,
             public_key: x509.public_key()?,
             fingerprint: openssl::sha::sha256(&der),
             subject: name_text(x509.subject_name()),
@@ -106,9 +113,13 @@ impl Certificate {
         &self.0.serial
     }
 
-    /// The subject key identifier, if it has that extension.
-    pub fn key_id(&self) -> Option<&[u8]> {
-        self.0.x509.subject_key_id().map(|id| id.as_slice())
+    /// The subject key identifier: its extension, or else the SHA-1 digest of the public key.
+    pub fn key_id(&self) -> &[u8] {
+        &self.0.identifiers.key_id
+    }
+
+    pub(crate) fn identifiers(&self) -> &Identifiers {
+        &self.0.identifiers
     }
 
     /// The first moment of its validity.
@@ -140,7 +151,7 @@ impl fmt::Display for Certificate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let fingerprint = self.fingerprint_hex();
         let (subject, serial) = (self.subject(), self.serial());
-        write!(f, "\"{subject}\" (serial {serial}, SHA-256 {}…)", &fingerprint[..23])
+        write!(f, "\"{subject:.200}\" (serial {serial:.64}, SHA-256 {}…)", &fingerprint[..23])
     }
 }
 
