@@ -1,0 +1,93 @@
+//! Writes our receipt for a message.
+
+use consign_cms::{Identity, SignatureScheme, Signing};
+use jiff::Timestamp;
+
+use crate::media_type::NOTIFICATION;
+use crate::pack::signed_multipart::SignedMultipart;
+use crate::pack::{envelope_headers, random_boundary};
+use crate::{Answer, Headers, PackError, Packed, Request};
+
+/// Within MIME's limit for a line.
+const LINE_BYTES_MAX: usize = 900;
+
+/// The receipt that gives `answer` to `request`, under our own `message_id`.
+///
+/// It is signed if the request asks for that and there is a `signer`. Pass none for a sender who is
+/// not a partner.
+pub fn build_receipt(
+    request: &Request,
+    answer: &Answer,
+    signer: Option<(&Identity, SignatureScheme)>,
+    message_id: &str,
+    now: Timestamp,
+) -> Result<Packed, PackError> {
+    let mut headers = envelope_headers(&request.to, &request.from, message_id, now)?;
+    headers.push("Subject", "Message Disposition Notification");
+    let boundary = random_boundary()?;
+    let report_type =
+        format!("multipart/report; report-type=disposition-notification; boundary=\"{boundary}\"");
+    let report = report(request, answer, &boundary);
+
+    let asked = request.receipt.as_ref().filter(|asked| asked.signed);
+    let Some((asked, (identity, scheme))) = asked.zip(signer) else {
+        headers.push("Content-Type", report_type);
+        return Ok(Packed { headers, body: report });
+    };
+    let digest = asked.digest(false).unwrap_or_default();
+    let multipart =
+        SignedMultipart::new(Signing { identity: identity.clone(), digest, scheme }, now)?;
+    headers.push("Content-Type", multipart.content_type(asked.spelling(digest)));
+    let mut body = multipart.opening();
+    let entity_start = body.len();
+    body.extend(format!("Content-Type: {report_type}\r\n\r\n").into_bytes());
+    body.extend(report);
+    multipart.write_closing(&digest.of(&body[entity_start..]), &mut body)?;
+    Ok(Packed { headers, body })
+}
+
+/// The blank lines are where mail libraries put them, so that a peer which parses the report and
+/// writes it again before verifying gets the same bytes.
+fn report(request: &Request, answer: &Answer, boundary: &str) -> Vec<u8> {
+    let part = |content_type| {
+        format!("--{boundary}\r\nContent-Type: {content_type}\r\nContent-Transfer-Encoding: 7bit\r\n\r\n").into_bytes()
+    };
+    let mut report = part("text/plain; charset=us-ascii");
+    write_text(&answer.text, &mut report);
+    report.extend_from_slice(b"\r\n");
+    report.extend(part(NOTIFICATION));
+    report.extend(fields(request, answer).to_bytes());
+    report.extend(format!("\r\n\r\n--{boundary}--\r\n").into_bytes());
+    report
+}
+
+/// Seven-bit lines survive any peer's handling, and the signature with them.
+fn write_text(text: &str, out: &mut Vec<u8>) {
+    for line in text.lines() {
+        let ascii: Vec<u8> =
+            line.chars().map(|c| if matches!(c, ' '..='~') { c as u8 } else { b'?' }).collect();
+        for piece in ascii.chunks(LINE_BYTES_MAX) {
+            out.extend_from_slice(piece);
+            out.extend_from_slice(b"\r\n");
+        }
+    }
+}
+
+fn fields(request: &Request, answer: &Answer) -> Headers {
+    let recipient = format!("rfc822; {}", request.to);
+    let mut fields = Headers::new();
+    fields.push("Reporting-UA", "Consign");
+    fields.push("Original-Recipient", recipient.clone());
+    fields.push("Final-Recipient", recipient);
+    if let Some(message_id) = &request.message_id {
+        fields.push("Original-Message-ID", message_id);
+    }
+    fields.push(
+        "Disposition",
+        format!("automatic-action/MDN-sent-automatically; {}", answer.disposition),
+    );
+    if let Some(mic) = &answer.mic {
+        fields.push("Received-Content-MIC", mic.to_string());
+    }
+    fields
+}
