@@ -1,5 +1,4 @@
 //! Edits change what they must and leave every other byte.
-#![allow(clippy::unwrap_used)]
 
 use std::os::unix::fs::{PermissionsExt, symlink};
 

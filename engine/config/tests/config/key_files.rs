@@ -1,5 +1,4 @@
 //! Certificates and keys in each form that people have them.
-#![allow(clippy::unwrap_used)]
 
 use consign_cms::{Certificate, Identity};
 use openssl::hash::MessageDigest;

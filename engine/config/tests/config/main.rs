@@ -1,4 +1,5 @@
 //! The crate's behaviour, on real files.
+#![allow(clippy::unwrap_used)]
 
 mod editing;
 mod key_files;

@@ -1,5 +1,4 @@
 //! Which key is in force when.
-#![allow(clippy::unwrap_used)]
 
 use consign_cms::{Identity, KeyKind};
 use consign_config::{Config, NoCertificate};

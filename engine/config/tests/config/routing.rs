@@ -1,5 +1,4 @@
 //! Which targets a message gets, in which order and group.
-#![allow(clippy::unwrap_used)]
 
 use std::fmt::Write;
 

@@ -1,5 +1,4 @@
 //! A directory with keys in it, to load configurations from.
-#![allow(clippy::unwrap_used)]
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
