@@ -16,6 +16,7 @@ const EXIT_BAD_CONFIGURATION: u8 = 2;
 #[derive(Parser)]
 #[command(name = "consign", version)]
 enum Command {
+    Bench(Box<commands::bench::Args>),
     Check(commands::check::Args),
     #[command(subcommand)]
     Cert(commands::cert::Args),
@@ -25,6 +26,7 @@ fn main() -> ExitCode {
     let command = Command::parse();
     consign_cms::init();
     let result = match command {
+        Command::Bench(args) => commands::bench::run(*args),
         Command::Check(args) => commands::check::run(args),
         Command::Cert(args) => commands::cert::run(args),
     };

@@ -1,5 +1,6 @@
 //! One module for each subcommand, with its `Args` and `run`.
 
+pub mod bench;
 pub mod cert;
 pub mod check;
 

@@ -1,0 +1,44 @@
+//! CPU time and memory of processes, from `/proc`.
+
+use std::time::Duration;
+
+use anyhow::Context;
+
+/// Linux reports CPU time in these units, whatever the kernel's own clock.
+const TICK: Duration = Duration::from_millis(10);
+/// Where user and system time stand among the fields after the process's name.
+const CPU_FIELDS: std::ops::Range<usize> = 11..13;
+
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub cpu: Duration,
+    pub resident_kib: u64,
+    /// Since the process started.
+    pub peak_resident_kib: u64,
+}
+
+/// The sum over all of `pids`.
+pub fn usage(pids: &[u32]) -> anyhow::Result<Usage> {
+    pids.iter().try_fold(Usage::default(), |sum, pid| {
+        let one =
+            read(*pid).with_context(|| format!("no process {pid} is running; correct --pid"))?;
+        Ok(Usage {
+            cpu: sum.cpu + one.cpu,
+            resident_kib: sum.resident_kib + one.resident_kib,
+            peak_resident_kib: sum.peak_resident_kib + one.peak_resident_kib,
+        })
+    })
+}
+
+fn read(pid: u32) -> Option<Usage> {
+    let file = |name| std::fs::read_to_string(format!("/proc/{pid}/{name}")).ok();
+    let (stat, status) = (file("stat")?, file("status")?);
+    let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+    let ticks: Option<u32> = fields.get(CPU_FIELDS)?.iter().map(|it| it.parse::<u32>().ok()).sum();
+    let kib = |label: &str| status.split_once(label)?.1.split_whitespace().next()?.parse().ok();
+    Some(Usage {
+        cpu: TICK * ticks?,
+        resident_kib: kib("\nVmRSS:")?,
+        peak_resident_kib: kib("\nVmHWM:")?,
+    })
+}
