@@ -31,6 +31,8 @@ pub enum KeyFileError {
     Unreadable(#[from] std::io::Error),
     #[error("is not a certificate or key in PEM, DER, PKCS#7 or PKCS#12 form; export it as PEM")]
     Unrecognised,
+    #[error("is empty; get a whole copy")]
+    Empty,
     #[error("is a Java keystore; convert it with `keytool -importkeystore -deststoretype pkcs12`")]
     JavaKeystore,
     #[error("has a {0} block that is cut off or damaged; get a whole copy")]
@@ -68,6 +70,9 @@ impl KeyFile {
     pub fn parse(bytes: &[u8], password: Option<&Secret>) -> Result<Self, KeyFileError> {
         // Old PKCS#12 files need the ciphers that this loads.
         consign_cms::init();
+        if bytes.trim_ascii().is_empty() {
+            return Err(KeyFileError::Empty);
+        }
         if bytes.starts_with(&JAVA_KEYSTORE_MAGIC) {
             return Err(KeyFileError::JavaKeystore);
         }

@@ -44,6 +44,10 @@ impl Config {
         let reader = Reader { file: path.into(), directory, ..Reader::default() };
         let root = Setting { reader: &reader, node: &root };
 
+        // A failed copy leaves this, and a reload of it would switch everything off.
+        if root.entries().next().is_none() {
+            root.error("the file sets nothing; restore it, or delete it to start afresh");
+        }
         let config = root.table(|table| Some(config(table)));
         // An entry with a mistake is incomplete, and would seem to lack what it needs.
         if let Some(config) = config.as_ref().filter(|_| reader.errors.borrow().is_empty()) {

@@ -54,6 +54,8 @@ pub(crate) fn document<'t>(text: &'t str, path: &Path) -> Result<Document<&'t st
 fn syntax_remedy(cause: &str, line: &str) -> &'static str {
     if cause.contains("duplicate") {
         "keep one of the two"
+    } else if line.starts_with("```") {
+        "remove the Markdown fence"
     } else if line.contains('\0') {
         "save the file as UTF-8, not UTF-16"
     } else if line.contains(['“', '”', '‘', '’']) {

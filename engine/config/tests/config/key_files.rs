@@ -152,7 +152,8 @@ fn the_wrong_file_is_named_with_what_it_is() {
         ("hub.key", "hub.key", "hub.key holds no certificate"),
         ("cut", "hub.key", "cut has a CERTIFICATE block that is cut off"),
         ("jks", "hub.key", "jks is a Java keystore"),
-        ("empty", "hub.key", "empty is not a certificate or key"),
+        ("empty", "hub.key", "empty is empty"),
+        ("consign.toml", "hub.key", "consign.toml is not a certificate or key"),
         ("hub.crt", "gone", "gone cannot be read"),
         ("hub.crt", ".", "it is not a file"),
     ] {

@@ -13,6 +13,7 @@ fn one_mistake_gives_one_report() {
     let site = Site::new();
     #[rustfmt::skip]
     let cases = [
+        ("", "# cut off", "1 : the file sets nothing"),
         ("", "[parnters.p]", "1 parnters: unknown key; did you mean `partners`?"),
         ("", "[partners.p]\nas2-id = 'P'", "2 partners.p.as2-id: unknown key; did you mean `as2_id`?"),
         ("", "\n[partners.'a b']", "2 partners.\"a b\".as2_id: is missing; add as2_id ="),
@@ -117,6 +118,7 @@ fn a_file_that_is_not_toml_says_how_to_save_it() {
         (&utf16, "1", "save the file as UTF-8"),
         (b"[api]\nlisten = \"C:\\data\"", "2", "'single quotes'"),
         ("[api]\n\nlisten = “a”".as_bytes(), "3", "straight ones"),
+        (b"```toml\n[api]", "1", "Markdown fence"),
         (b"[api]\n[api]", "2", "keep one"),
     ] {
         let found = site.mistakes(text);
