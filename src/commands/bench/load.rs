@@ -62,6 +62,7 @@ pub struct Outcome {
 
 struct Tally {
     acknowledged: u64,
+    last_acknowledged: Instant,
     errors: Causes,
     latency_micros: Histogram<u64>,
     sample: Vec<(u64, Response<Bytes>)>,
@@ -105,7 +106,9 @@ pub async fn run(args: &Args, client: Client, messages: Messages) -> anyhow::Res
         senders.spawn_local(run.clone().send_all(connection));
     }
     let written = senders.join_all().await.into_iter().collect::<std::io::Result<()>>();
-    let elapsed = run.schedule.start.elapsed();
+    // After an interruption, senders that were waiting for their turn end late.
+    let elapsed =
+        run.schedule.end_so_far().max(run.tally.borrow().last_acknowledged) - run.schedule.start;
     let client_cpu = process::usage(&own_pid)?.cpu - client_before.cpu;
     let unsent = run.schedule.record_unsent(&mut run.tally.borrow_mut().latency_micros);
 
@@ -236,6 +239,7 @@ impl Tally {
         };
         Ok(Self {
             acknowledged: 0,
+            last_acknowledged: Instant::now(),
             errors: Causes::default(),
             latency_micros: Histogram::new_with_max(LATENCY_MAX.as_micros() as u64, 3)?,
             sample: Vec::new(),
@@ -252,6 +256,7 @@ impl Tally {
         latency: Duration,
     ) -> std::io::Result<()> {
         self.acknowledged += 1;
+        self.last_acknowledged = Instant::now();
         self.latency_micros.saturating_record(latency.as_micros() as u64);
         // Each answer is as likely as any other to be in the sample at the end.
         if self.sample.len() < self.sample_max {
