@@ -38,7 +38,9 @@ impl<'a> Recipient<'a> {
             let mut entry = entry.children();
             entry.expect(INTEGER)?;
             let id = CertificateId::read(&mut entry)?;
-            match identities.iter().find(|identity| id.names(identity.certificate())) {
+            // A certificate that was renewed for the same key has the same key identifier.
+            let named = identities.iter().filter(|identity| id.names(identity.certificate()));
+            match named.max_by_key(|identity| identity.certificate().not_after()) {
                 Some(identity) => return Self::read(identity, entry),
                 None if others.len() < RECIPIENTS_SHOWN_MAX => others.push(id),
                 None => {}
