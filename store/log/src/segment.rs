@@ -83,7 +83,7 @@ impl<D: Disk> Segments<D> {
         disk::sync_names(&self.disk).await
     }
 
-    pub(crate) fn damaged(&self, at: Position, why: &'static str) -> LogError {
+    pub fn damaged(&self, at: Position, why: &'static str) -> LogError {
         let file = self.disk.path(&Self::file_name(at.segment));
         LogError::Damaged { file, offset: at.offset.into(), why }
     }

@@ -1,0 +1,166 @@
+//! One attempt at a delivery: the claim, what it stores on the way, and how it ends.
+
+use std::time::Duration;
+
+use consign_log::{DeliveryState, FaultKind, Request, StagedFile};
+
+use super::{Draft, Rejection, StoredReceipt, phase};
+use crate::note::Phase;
+use crate::{LEASE, Lease};
+
+/// A server cannot put a delivery off for longer than this.
+const RETRY_AFTER_MAX: Duration = Duration::from_hours(24);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    /// Done, and confirmed if a receipt was asked for.
+    Delivered,
+    /// The partner has the request and owes an asynchronous receipt.
+    AwaitingReceipt,
+    /// The fault looks temporary.
+    Transient { retry_after: Option<Duration> },
+    /// Trying again would not help.
+    Failed(FaultKind),
+}
+
+/// How an attempt ended.
+#[derive(Debug, Clone)]
+pub struct Report {
+    pub outcome: Outcome,
+    /// For the history: what was done, or what went wrong and what to change.
+    pub text: String,
+    /// The AS2 request may have reached the partner, and no receipt says so.
+    pub may_have_arrived: bool,
+    /// The partner's synchronous receipt, good or bad.
+    pub receipt: Option<StoredReceipt>,
+}
+
+impl Report {
+    pub fn new(outcome: Outcome, text: impl Into<String>) -> Report {
+        Report { outcome, text: text.into(), may_have_arrived: false, receipt: None }
+    }
+}
+
+/// What an attempt stores before it acts, so that the next one makes no second copy.
+#[derive(Debug, Clone)]
+pub enum Preparation {
+    Files(Vec<StagedFile>),
+    Request(Box<Request>),
+}
+
+impl Draft<'_> {
+    /// Returns the number of the lease, or `None` if the delivery is no longer ready.
+    pub fn claim(&mut self, index: u16, is_probe: bool) -> Option<u32> {
+        if phase(&self.state, index.into()) != Some(Phase::Ready) {
+            return None;
+        }
+        self.enter(index, DeliveryState::Delivering, Some(self.now + LEASE));
+        let delivery = self.delivery(index);
+        delivery.attempts += 1;
+        delivery.lease += 1;
+        let (attempts, lease) = (delivery.attempts, delivery.lease);
+        match is_probe {
+            true => self.say_of(index, "probing whether the other side is back"),
+            false => self.say_of(index, format_args!("attempt {attempts} started")),
+        }
+        Some(lease)
+    }
+
+    pub fn holds(&self, lease: Lease) -> bool {
+        let delivery = self.state.deliveries.get(usize::from(lease.delivery.index));
+        delivery.is_some_and(|d| d.state == DeliveryState::Delivering && d.lease == lease.number)
+    }
+
+    pub fn prepare(&mut self, lease: Lease, preparation: Preparation) -> Result<(), Rejection> {
+        if !self.holds(lease) {
+            return Err(Rejection::LeaseExpired);
+        }
+        let index = lease.delivery.index;
+        let progress = self.delivery(index).progress.get_or_insert_default();
+        let text = match preparation {
+            Preparation::Files(files) => {
+                progress.files = files;
+                "content synced under a temporary name".to_owned()
+            }
+            Preparation::Request(request) => {
+                let text =
+                    format!("packed as {}, {} bytes", request.message_id, request.body.len());
+                progress.requests.push(*request);
+                progress.repack = false;
+                text
+            }
+        };
+        self.say_of(index, text);
+        Ok(())
+    }
+
+    /// The lease was held to the end, but a receipt may have overtaken the answer.
+    pub fn finish(&mut self, lease: Lease, report: Report, is_probe: bool) {
+        let (index, text) = (lease.delivery.index, report.text.as_str());
+        if !self.holds(lease) {
+            return self.say_of(index, format_args!("the attempt ended after the receipt: {text}"));
+        }
+        if report.may_have_arrived {
+            self.mark_unanswered(index);
+        }
+        if let Some(receipt) = report.receipt {
+            let last = self.delivery(index).requests().len().saturating_sub(1);
+            self.store_receipt(index, last, receipt, report.outcome == Outcome::Delivered);
+        }
+        match report.outcome {
+            Outcome::Delivered => self.deliver(index, text),
+            Outcome::Failed(kind) => self.fail(index, kind, text),
+            Outcome::AwaitingReceipt => {
+                let until = self.now + self.rules.receipt_timeout(&self.queue(index).partner).0;
+                self.enter(index, DeliveryState::AwaitingReceipt, Some(until));
+                self.delivery(index).last_error = None;
+                self.say_of(index, format_args!("{text}; awaiting the receipt until {until}"));
+            }
+            Outcome::Transient { .. } if is_probe => {
+                self.enter(index, DeliveryState::Queued, None);
+                self.delivery(index).attempts -= 1;
+                self.blame(index, FaultKind::Operation, text);
+                self.say_of(index, format_args!("the other side is still down: {text}"));
+            }
+            Outcome::Transient { retry_after } => self.retry(index, text, retry_after),
+        }
+    }
+
+    fn retry(&mut self, index: u16, text: &str, retry_after: Option<Duration>) {
+        let policy = self.rules.queue(&self.queue(index)).retry;
+        let (hash, now) = (self.id.hash, self.now);
+        let delivery = self.delivery(index);
+        let (attempts, used) = (delivery.attempts, delivery.attempts - delivery.budget_attempts);
+        // The ID is random, so it spreads retries without making the decision impure.
+        let jitter = f64::from(hash.rotate_right(attempts.wrapping_mul(7)) as u16) / 65536.0;
+        let asked = retry_after.unwrap_or_default().min(RETRY_AFTER_MAX);
+        let next = now + policy.delay(used, jitter).max(asked);
+        let has_expired = policy.expiry.is_some_and(|expiry| next > delivery.budget_since + expiry);
+        if used >= policy.attempts || has_expired {
+            let why = if has_expired {
+                "the retry policy's expiry has come"
+            } else {
+                "no attempts are left"
+            };
+            self.fail(index, FaultKind::Operation, text);
+            if let Some(line) = self.lines.last_mut() {
+                line.text.push_str(&format!("; after attempt {attempts}, {why}"));
+            }
+            return;
+        }
+        self.enter(index, DeliveryState::Retrying, Some(next));
+        self.blame(index, FaultKind::Operation, text);
+        self.say_of(
+            index,
+            format_args!("attempt {attempts} failed: {text}; next attempt at {next}"),
+        );
+    }
+
+    /// The worker is gone. That is our fault, so it costs the delivery none of its budget.
+    pub fn interrupt(&mut self, index: u16) {
+        self.mark_unanswered(index);
+        self.enter(index, DeliveryState::Queued, None);
+        self.delivery(index).budget_attempts += 1;
+        self.say("attempt interrupted: lease expired");
+    }
+}

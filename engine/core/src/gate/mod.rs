@@ -1,0 +1,129 @@
+//! The gates that have their home on one shard.
+//!
+//! They stay shut until every shard has recovered: before that, a delivery that belongs at the head
+//! of a line, or a higher ticket, may still be unknown.
+
+mod breaker;
+mod line;
+mod queue;
+mod report;
+
+use std::collections::BTreeMap;
+
+use consign_log::Time;
+
+use crate::note::{FromGate, ToGate};
+use crate::{Place, QueueKey, Rules};
+use queue::Gate;
+pub use report::{Hold, QueueReport, SnapshotRow, Transmission};
+
+pub(crate) type Replies = Vec<(QueueKey, FromGate)>;
+
+pub(crate) struct Gates {
+    gates: BTreeMap<QueueKey, Gate>,
+    /// The gates that only wait for a time.
+    wakes: BTreeMap<QueueKey, Time>,
+    shards_recovering: usize,
+    /// Questions that came while the gates were shut.
+    early: Vec<(QueueKey, ToGate)>,
+}
+
+impl Gates {
+    pub fn new(shards: usize) -> Gates {
+        let (gates, wakes) = Default::default();
+        Gates { gates, wakes, shards_recovering: shards, early: Vec::new() }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.shards_recovering == 0
+    }
+
+    pub fn shard_recovered(&mut self, rules: &dyn Rules, now: Time, replies: &mut Replies) {
+        self.shards_recovering -= 1;
+        if self.is_open() {
+            self.pump_all(rules, now, replies);
+            for (queue, note) in std::mem::take(&mut self.early) {
+                self.handle(queue, note, rules, now, replies);
+            }
+        }
+    }
+
+    pub fn handle(
+        &mut self,
+        queue: QueueKey,
+        note: ToGate,
+        rules: &dyn Rules,
+        now: Time,
+        replies: &mut Replies,
+    ) {
+        if !self.is_open() && matches!(note, ToGate::Reserve { .. } | ToGate::Remind(_)) {
+            return self.early.push((queue, note));
+        }
+        let gate = self.gates.entry(queue.clone()).or_default();
+        let reply = gate.handle(note, &rules.queue(&queue), now);
+        replies.extend(reply.map(|reply| (queue.clone(), reply)));
+        self.pump(&queue, rules, now, replies);
+    }
+
+    /// For when the rules have changed.
+    pub fn pump_all(&mut self, rules: &dyn Rules, now: Time, replies: &mut Replies) {
+        let queues: Vec<_> = self.gates.keys().cloned().collect();
+        queues.iter().for_each(|queue| self.pump(queue, rules, now, replies));
+    }
+
+    pub fn next_wake(&self) -> Option<Time> {
+        self.wakes.values().min().copied()
+    }
+
+    /// `has_clock_gone_back` makes every stored time void.
+    pub fn tick(
+        &mut self,
+        rules: &dyn Rules,
+        now: Time,
+        has_clock_gone_back: bool,
+        replies: &mut Replies,
+    ) {
+        let due = self.wakes.iter().filter(|&(_, &wake)| wake <= now || has_clock_gone_back);
+        let due: Vec<_> = due.map(|(queue, _)| queue.clone()).collect();
+        due.iter().for_each(|queue| self.pump(queue, rules, now, replies));
+    }
+
+    fn pump(&mut self, queue: &QueueKey, rules: &dyn Rules, now: Time, replies: &mut Replies) {
+        let is_open = self.is_open();
+        let Some(gate) = self.gates.get_mut(queue).filter(|_| is_open) else { return };
+        match gate.pump(&rules.queue(queue), now, |reply| replies.push((queue.clone(), reply))) {
+            Some(wake) => self.wakes.insert(queue.clone(), wake),
+            None => self.wakes.remove(queue),
+        };
+    }
+
+    pub fn reports(&self, rules: &dyn Rules, now: Time) -> Vec<QueueReport> {
+        let report = |(queue, gate): (&QueueKey, &Gate)| {
+            gate.report(queue.clone(), &rules.queue(queue), now)
+        };
+        self.gates.iter().map(report).collect()
+    }
+
+    pub fn snapshot(
+        &self,
+        queue: &QueueKey,
+        after: Option<Place>,
+        limit: usize,
+        rules: &dyn Rules,
+        now: Time,
+    ) -> Vec<SnapshotRow> {
+        let policy = rules.queue(queue);
+        let rows = self.gates.get(queue).map(|gate| gate.rows(after, &policy, now));
+        rows.into_iter().flatten().take(limit).collect()
+    }
+
+    pub fn hold(
+        &self,
+        queue: &QueueKey,
+        place: Place,
+        rules: &dyn Rules,
+        now: Time,
+    ) -> Option<Hold> {
+        self.gates.get(queue)?.hold(place, &rules.queue(queue), now)
+    }
+}

@@ -1,0 +1,72 @@
+//! Which repeat keys are taken, in 17 bytes and some slack for each.
+//!
+//! A message's ID is its time and the hash of its key, so a map from hash to time is a map from key
+//! to message. A hit is confirmed against the stored key.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
+
+use consign_log::{MessageId, Time};
+
+/// Many small tables, so that growing or pruning one is never a long pause.
+const TABLES: usize = 256;
+
+/// The hashes are keyed already.
+#[derive(Default)]
+struct Unhashed(u64);
+
+impl Hasher for Unhashed {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = bytes.iter().fold(self.0, |hash, &byte| hash << 8 | u64::from(byte));
+    }
+
+    fn write_u64(&mut self, hash: u64) {
+        self.0 = hash;
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
+pub(crate) struct Keys {
+    tables: Vec<HashMap<u64, u64, BuildHasherDefault<Unhashed>>>,
+    next_to_prune: usize,
+}
+
+fn table_of(hash: u64) -> usize {
+    (hash >> 40) as usize % TABLES
+}
+
+impl Keys {
+    pub fn new() -> Keys {
+        Keys { tables: vec![HashMap::default(); TABLES], next_to_prune: 0 }
+    }
+
+    /// Of two holders of one key, the later one took it after the window of the earlier had ended.
+    pub fn insert(&mut self, id: MessageId) {
+        let stamp = self.tables[table_of(id.hash)].entry(id.hash).or_default();
+        *stamp = id.stamp.max(*stamp);
+    }
+
+    pub fn remove(&mut self, id: MessageId) {
+        let table = &mut self.tables[table_of(id.hash)];
+        if table.get(&id.hash) == Some(&id.stamp) {
+            table.remove(&id.hash);
+        }
+    }
+
+    /// The message that took this key at `window_start` or later.
+    pub fn holder(&self, hash: u64, window_start: Time) -> Option<MessageId> {
+        let stamp = *self.tables[table_of(hash)].get(&hash)?;
+        Some(MessageId { stamp, hash }).filter(|id| id.time() >= window_start)
+    }
+
+    /// Forgets the old keys of one table; each call takes the next.
+    pub fn prune(&mut self, window_start: Time) {
+        let table = &mut self.tables[self.next_to_prune];
+        table.retain(|&hash, &mut stamp| MessageId { stamp, hash }.time() >= window_start);
+        table.shrink_to_fit();
+        self.next_to_prune = (self.next_to_prune + 1) % TABLES;
+    }
+}

@@ -1,0 +1,250 @@
+//! What keeps a shard small: seals, checkpoints, retention, and blobs that nothing refers to.
+//!
+//! Retention works on the oldest segment. Each message that began there is removed or copied to the
+//! end of the log, and then the segment goes.
+
+use std::ops::Bound;
+use std::time::Duration;
+
+use consign_log::{
+    Attributes, Blob, Change, ChangeKind, CheckpointWriter, Content, Disk, LogError, Message,
+    MessageId, Position, Scanner, State, Time, Unfinished, Verdict,
+};
+
+use super::{Host, Node};
+
+const CHECKPOINT_PIECE_MESSAGES: usize = 512;
+/// Checkpoints take at most one part in so many of what is written.
+const CHECKPOINT_SHARE: u64 = 4;
+/// A segment is ended, and outlives the retention, by this part of the retention, so that a quiet
+/// hub frees its space too and few messages need copying.
+const RETENTION_SHARE: u32 = 8;
+const SEGMENT_AGE_MAX: Duration = Duration::from_hours(24);
+/// Retention lets other work run after so many messages.
+const RETIRE_PIECE_MESSAGES: usize = 16;
+
+#[derive(Default)]
+pub(super) struct House {
+    /// The log's sequence number at the last round.
+    last_sequence: u64,
+    checkpoint_bytes: u64,
+    checkpoint_segment: u32,
+    oldest_segment: Option<u32>,
+    /// When the segment after the oldest began.
+    oldest_ended_at: Option<Time>,
+    /// The segment being written, when it began, and the sequence number it began with.
+    current: Option<(u32, Time, u64)>,
+}
+
+impl<D: Disk, H: Host> Node<D, H> {
+    /// Does what is due. Only one task calls this, and [`Node::checkpoint`]. An error leaves
+    /// everything as it was. Without `may_remove`, no segment or blob goes.
+    pub async fn keep_house(&self, may_remove: impl Fn() -> bool) -> Result<(), LogError> {
+        let (rules, now) = (self.host.rules(), self.host.now());
+        self.machine.borrow_mut().keys.prune(now - rules.repeat_window());
+        let sequence = self.journal.next_sequence();
+        let is_idle =
+            std::mem::replace(&mut self.house.borrow_mut().last_sequence, sequence) == sequence;
+        if is_idle && !self.pending.borrow().is_sealed {
+            self.seal().await;
+        }
+        let slack = (rules.retention() / RETENTION_SHARE).min(SEGMENT_AGE_MAX);
+        self.end_old_segment(now - slack).await?;
+        let due = self
+            .options
+            .checkpoint_bytes
+            .max(self.house.borrow().checkpoint_bytes * CHECKPOINT_SHARE);
+        if self.pending.borrow().bytes_since_checkpoint >= due {
+            self.checkpoint().await?;
+        }
+        while may_remove()
+            && let Some(segment) = self.expired_segment(now - rules.retention() - slack).await?
+        {
+            let blobs = self.retire_segment(segment).await?;
+            if self.house.borrow().checkpoint_segment <= segment {
+                self.checkpoint().await?;
+            }
+            if !may_remove() {
+                break;
+            }
+            blobs.iter().for_each(|blob| self.blobs.discard(&blob.file_name()));
+            self.house.borrow_mut().oldest_segment = None;
+            self.journal.segments().remove(segment).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn checkpoint(&self) -> Result<(), LogError> {
+        let (mark, segments) = (self.journal.durable(), self.journal.segments());
+        self.pending.borrow_mut().bytes_since_checkpoint = 0;
+        let mut writer = CheckpointWriter::begin(segments, &self.index, mark).await?;
+        let mut start = Bound::Unbounded;
+        loop {
+            let piece: Vec<Unfinished> = {
+                let machine = self.machine.borrow();
+                let live =
+                    machine.live.range((start, Bound::Unbounded)).take(CHECKPOINT_PIECE_MESSAGES);
+                live.map(|(&id, live)| Unfinished {
+                    id,
+                    head: live.head,
+                    state: live.state.clone(),
+                })
+                .collect()
+            };
+            let Some(last) = piece.last() else { break };
+            start = Bound::Excluded(last.id);
+            writer.add(piece).await?;
+        }
+        self.durable().await;
+        let bytes = writer.finish(&self.index).await?;
+        let mut house = self.house.borrow_mut();
+        (house.checkpoint_bytes, house.checkpoint_segment) = (bytes, mark.at.segment);
+        Ok(())
+    }
+
+    async fn end_old_segment(&self, started_before: Time) -> Result<(), LogError> {
+        let durable = self.journal.durable();
+        let segment = durable.at.segment;
+        if self.house.borrow().current.is_none_or(|(known, ..)| known != segment) {
+            let first = self.journal.segments().describe(segment).await?;
+            let current = first.map(|first| (segment, first.started_at, first.first_sequence));
+            self.house.borrow_mut().current = current;
+        }
+        let current = self.house.borrow().current;
+        if current.is_some_and(|(_, at, first)| at < started_before && first < durable.sequence) {
+            self.journal.end_segment();
+            self.seal().await;
+            // The first seal ended the old segment, and this one begins the new.
+            self.seal().await;
+        }
+        Ok(())
+    }
+
+    /// The oldest segment, if all in it was written before that time.
+    async fn expired_segment(&self, before: Time) -> Result<Option<u32>, LogError> {
+        let segments = self.journal.segments();
+        if self.house.borrow().oldest_segment.is_none() {
+            let oldest = segments.list().await?.first().copied();
+            let mut house = self.house.borrow_mut();
+            (house.oldest_segment, house.oldest_ended_at) = (oldest, None);
+        }
+        let oldest = self.house.borrow().oldest_segment;
+        let Some(oldest) = oldest.filter(|&oldest| oldest < self.journal.durable().at.segment)
+        else {
+            return Ok(None);
+        };
+        if self.house.borrow().oldest_ended_at.is_none() {
+            let next = segments.describe(oldest + 1).await?;
+            self.house.borrow_mut().oldest_ended_at = next.map(|next| next.started_at);
+        }
+        Ok(self.house.borrow().oldest_ended_at.filter(|&ended| ended < before).map(|_| oldest))
+    }
+
+    /// Once this returns, nothing durable needs the segment or the blobs returned.
+    async fn retire_segment(&self, segment: u32) -> Result<Vec<Blob>, LogError> {
+        let segments = self.journal.segments();
+        let mut scanner = Scanner::new(segments, Position::start_of(segment)).await?;
+        let (mut blobs, mut next_sequence, mut retired) = (Vec::new(), None, 0);
+        while let Some(batch) = scanner.next().await? {
+            next_sequence = Some(batch.next_sequence());
+            for first in batch.changes.iter().filter(|logged| logged.change.previous.is_none()) {
+                blobs.extend(self.retire(first.change.id, first.at).await?);
+                retired += 1;
+                if retired % RETIRE_PIECE_MESSAGES == 0 {
+                    self.host.pause().await;
+                }
+            }
+        }
+        // Messages behind a damaged batch have not been seen, and must not go with the segment.
+        if segments.describe(segment + 1).await?.map(|next| next.first_sequence) != next_sequence {
+            return Err(segments.damaged(scanner.position(), "an acknowledged batch is unreadable"));
+        }
+        self.durable().await;
+        Ok(blobs)
+    }
+
+    /// Removes or copies the message whose chain starts at `origin`. Returns the blobs it frees.
+    async fn retire(&self, id: MessageId, origin: Position) -> Result<Vec<Blob>, LogError> {
+        loop {
+            self.room().await;
+            let found = self.find(id).await?.filter(|found| found.state.origin == origin);
+            let Some(found) = found else { return Ok(Vec::new()) };
+            let (rules, now) = (self.host.rules(), self.host.now());
+            let has_expired =
+                found.state.is_finished() && found.state.modified_at + rules.retention() <= now;
+            let guards_key = found.state.holds_key && id.time() + rules.repeat_window() >= now;
+            let (mut change, freed) = if has_expired && !guards_key {
+                let facts = self.journal.read_facts(&found.state).await?;
+                let freed = facts
+                    .contents()
+                    .chain(found.state.contents())
+                    .filter_map(Content::blob)
+                    .collect();
+                (removal(id, found.head, &found.state), freed)
+            } else {
+                let mut message = self.journal.read_message(found.head).await?;
+                let freed = if has_expired { reduce_to_key(&mut message) } else { Vec::new() };
+                (message.into_copy(), freed)
+            };
+            self.journal.detach(&mut change).await?;
+            if self.head(id).await? == Some(found.head) {
+                // Deadlines that changed only in memory are in the live state alone.
+                if let Some(live) = self.find_live(id) {
+                    let pairs = change.state.deliveries.iter_mut().zip(&live.state.deliveries);
+                    pairs.for_each(|(copy, live)| copy.deadline = live.deadline);
+                }
+                self.write(change);
+                return Ok(freed);
+            }
+        }
+    }
+
+    /// Removes a blob file unless its message refers to it. Only for a file that no spool of this
+    /// run can be writing, and only on the message's own shard.
+    pub async fn sweep_blob(&self, file_name: &str) -> Result<(), LogError> {
+        let Some(id) = Blob::owner(file_name) else { return Ok(()) };
+        let is_it =
+            |content: &Content| content.blob().is_some_and(|blob| blob.file_name() == file_name);
+        let is_used = match self.find(id).await? {
+            Some(found) => {
+                found.state.contents().any(is_it)
+                    || self.journal.read_facts(&found.state).await?.contents().any(is_it)
+            }
+            None => false,
+        };
+        if !is_used {
+            self.durable().await;
+            self.blobs.discard(file_name);
+        }
+        Ok(())
+    }
+}
+
+fn removal(id: MessageId, head: Position, old: &State) -> Change {
+    let state = State {
+        verdict: Verdict::Expired,
+        holds_key: old.holds_key,
+        ..State::new(old.group.clone())
+    };
+    Change {
+        id,
+        kind: ChangeKind::Removal,
+        previous: Some(head),
+        facts: None,
+        state,
+        lines: Vec::new(),
+    }
+}
+
+/// Leaves what answers a repeat: the key, the digests and the receipt. Returns the blobs it frees.
+fn reduce_to_key(message: &mut Message) -> Vec<Blob> {
+    let Message { facts, state, .. } = message;
+    let receipt = facts.receipt.take();
+    let freed = facts.contents().chain(state.contents()).filter_map(Content::blob).collect();
+    facts.parts.iter_mut().for_each(|part| part.content = Content::Held(Vec::new()));
+    (facts.received, facts.headers, facts.receipt) = (None, None, receipt);
+    (facts.identifiers, facts.reference) = (Attributes::default(), None);
+    (state.verdict, state.deliveries, state.links) = (Verdict::Expired, Vec::new(), None);
+    message.history.clear();
+    freed
+}

@@ -1,0 +1,153 @@
+//! Takes messages in: the Received record, repeats, push-back, and corrected copies.
+
+use consign_log::{Disk, Facts, LogError, Message, MessageId};
+
+use super::edit::Tickets;
+use super::{EngineError, Host, Node};
+use crate::decide::Draft;
+use crate::{Intake, QueueKey, Submission};
+
+/// What became of a submission. Where nothing was stored it comes back, to be submitted again as
+/// refused or to be abandoned.
+#[derive(Debug)]
+pub enum Admission {
+    /// The message and its deliveries are durable.
+    Stored,
+    /// An earlier message holds its key. The original's receipt, if it has one, is held in memory.
+    Repeat { original: MessageId, facts: Box<Facts>, submission: Box<Submission> },
+    /// A queue that it would join is at its high threshold.
+    PushedBack { queue: QueueKey, submission: Box<Submission> },
+}
+
+impl<D: Disk, H: Host> Node<D, H> {
+    /// Stores a message as Received. Its source must later admit or abandon it.
+    pub async fn begin(&self, submission: Submission) {
+        self.room().await;
+        self.receiving.borrow_mut().insert(submission.id);
+        let rules = self.host.rules();
+        let mut draft =
+            Draft::new(submission.id, submission.first_state(), &*rules, self.host.now());
+        draft.user = submission.user;
+        submission.lines.into_iter().for_each(|line| draft.say(line));
+        draft.new_facts = Some(submission.facts);
+        self.store(draft, None);
+        self.durable().await;
+    }
+
+    /// Removes the blobs of a submission that was not stored.
+    pub fn abandon(&self, submission: &Submission) {
+        self.receiving.borrow_mut().remove(&submission.id);
+        let blobs = submission.facts.contents().filter_map(consign_log::Content::blob);
+        let own = blobs.filter(|blob| blob.message == submission.id);
+        own.for_each(|blob| self.blobs.discard(&blob.file_name()));
+    }
+
+    pub async fn admit(&self, submission: Submission) -> Result<Admission, EngineError> {
+        let (id, mut tickets) = (submission.id, Tickets::new());
+        let admission = self.admit_with(submission, &mut tickets).await;
+        self.void(id, tickets);
+        if matches!(admission, Ok(Admission::Stored) | Err(_)) {
+            self.receiving.borrow_mut().remove(&id);
+        }
+        // Also for a repeat: its original may not be durable yet.
+        self.durable().await;
+        admission
+    }
+
+    async fn admit_with(
+        &self,
+        submission: Submission,
+        tickets: &mut Tickets,
+    ) -> Result<Admission, EngineError> {
+        let (id, mut full, mut other_key) = (submission.id, None, None);
+        loop {
+            self.room().await;
+            if let Some(original) = self.key_holder(&submission).filter(|&id| Some(id) != other_key)
+            {
+                match self.original(original).await? {
+                    Some(facts) if facts.repeat_key == submission.facts.repeat_key => {
+                        let (facts, submission) = (Box::new(facts), Box::new(submission));
+                        return Ok(Admission::Repeat { original, facts, submission });
+                    }
+                    _ => other_key = Some(original),
+                }
+                continue;
+            }
+            if let Some(queue) = full {
+                return Ok(Admission::PushedBack { queue, submission: Box::new(submission) });
+            }
+            let (previous, state) = match self.find_live(id) {
+                Some(received) => (Some(received.head), received.state),
+                None => (None, submission.first_state()),
+            };
+            let rules = self.host.rules();
+            let mut draft = Draft::new(id, state, &*rules, self.host.now());
+            (draft.user, draft.tickets) = (submission.user.clone(), &*tickets);
+            draft.admit(&submission)?;
+            if draft.tickets_wanted.is_empty() {
+                draft.new_facts = Some(submission.facts);
+                self.store(draft, previous);
+                return Ok(Admission::Stored);
+            }
+            let (wanted, group) = (draft.tickets_wanted, draft.state.group);
+            full = self.reserve(id, wanted, group, true, tickets).await;
+        }
+    }
+
+    fn key_holder(&self, submission: &Submission) -> Option<MessageId> {
+        if submission.intake != Intake::Accept || submission.facts.repeat_key.is_none() {
+            return None;
+        }
+        let window_start = self.host.now() - self.host.rules().repeat_window();
+        self.machine.borrow().keys.holder(submission.id.hash, window_start)
+    }
+
+    /// The facts of a message that holds a key, with its receipt read in.
+    async fn original(&self, id: MessageId) -> Result<Option<Facts>, LogError> {
+        let read = async |head| {
+            let Message { mut facts, .. } = self.journal.read_message(head).await?;
+            if let Some(consign_log::Content::Inline { at, len }) = facts.receipt {
+                let bytes = self.journal.read_inline(at, len).await?;
+                facts.receipt = Some(consign_log::Content::Held(bytes));
+            }
+            Ok(facts)
+        };
+        self.read_stable(id, read).await
+    }
+
+    /// Stores a corrected copy, which takes over the original's unfinished deliveries and their
+    /// places in line. The copy's ID has the original's hash, so one commit covers both.
+    pub async fn replace(
+        &self,
+        original: MessageId,
+        copy: Submission,
+        confirm: bool,
+    ) -> Result<Admission, EngineError> {
+        let takes_over = |is_trial: bool| {
+            let copy = &copy;
+            move |draft: &mut Draft| {
+                draft.user = copy.user.clone();
+                draft.replace(copy, confirm)?;
+                let takes_over = draft.companion.is_some();
+                if is_trial && !takes_over {
+                    draft.lines.clear();
+                }
+                Ok(takes_over)
+            }
+        };
+        if self.edit(original, false, takes_over(true)).await? {
+            return Ok(Admission::Stored);
+        }
+        // With no deliveries to take over, the copy is routed like any new message.
+        let admission = self.admit(copy.clone()).await?;
+        if matches!(admission, Admission::Stored) {
+            let link = |draft: &mut Draft| {
+                takes_over(false)(draft)?;
+                draft.companion = None;
+                Ok(())
+            };
+            self.edit(original, false, link).await?;
+        }
+        Ok(admission)
+    }
+}

@@ -1,0 +1,91 @@
+//! Answers questions. An answer about a message shows only what is durable.
+
+use std::ops::Bound;
+
+use consign_log::{Disk, Facts, LogError, Message, MessageId, Position, State, Verdict};
+
+use super::{Host, Node};
+use crate::{Hold, Place, QueueKey, QueueReport, SnapshotRow};
+
+#[derive(Debug, Clone)]
+pub struct UnfinishedMessage {
+    pub id: MessageId,
+    pub state: State,
+    /// It has no verdict because its source is still at work, not because of a crash.
+    pub is_receiving: bool,
+}
+
+impl<D: Disk, H: Host> Node<D, H> {
+    /// Also finds an unmatched receipt; such a record has no status.
+    pub async fn message(&self, id: MessageId) -> Result<Option<Message>, LogError> {
+        let message =
+            self.read_stable(id, async |head| self.journal.read_message(head).await).await?;
+        self.durable().await;
+        Ok(message.filter(|message| message.state.verdict != Verdict::Expired))
+    }
+
+    /// For a worker, whose claim is durable already.
+    pub async fn facts(&self, id: MessageId) -> Result<Option<Facts>, LogError> {
+        let Some(found) = self.find(id).await? else { return Ok(None) };
+        self.journal.read_facts(&found.state).await.map(Some)
+    }
+
+    /// Reads from a message's latest change, and again if retention moved it meanwhile.
+    pub(super) async fn read_stable<T>(
+        &self,
+        id: MessageId,
+        read: impl AsyncFn(Position) -> Result<T, LogError>,
+    ) -> Result<Option<T>, LogError> {
+        loop {
+            let Some(head) = self.head(id).await? else { return Ok(None) };
+            let result = read(head).await;
+            if result.is_ok() || self.head(id).await? == Some(head) {
+                return result.map(Some);
+            }
+        }
+    }
+
+    /// Looks at the next `limit` unfinished messages, oldest first, and returns those wanted and
+    /// where to go on.
+    pub async fn unfinished(
+        &self,
+        after: Option<MessageId>,
+        limit: usize,
+        is_wanted: impl Fn(&State) -> bool,
+    ) -> (Vec<UnfinishedMessage>, Option<MessageId>) {
+        let (mut wanted, mut last) = (Vec::new(), None);
+        let start = after.map_or(Bound::Unbounded, Bound::Excluded);
+        for (&id, live) in self.machine.borrow().live.range((start, Bound::Unbounded)).take(limit) {
+            if is_wanted(&live.state) {
+                let is_receiving = self.receiving.borrow().contains(&id);
+                wanted.push(UnfinishedMessage { id, state: live.state.clone(), is_receiving });
+            }
+            last = Some(id);
+        }
+        self.durable().await;
+        (wanted, last)
+    }
+
+    /// Whether every shard has recovered, so that this one's gates let deliveries go.
+    pub fn is_open(&self) -> bool {
+        self.gates.borrow().is_open()
+    }
+
+    /// The queues whose gates are on this shard.
+    pub fn queues(&self) -> Vec<QueueReport> {
+        self.gates.borrow().reports(&*self.host.rules(), self.host.now())
+    }
+
+    pub fn snapshot(
+        &self,
+        queue: &QueueKey,
+        after: Option<Place>,
+        limit: usize,
+    ) -> Vec<SnapshotRow> {
+        self.gates.borrow().snapshot(queue, after, limit, &*self.host.rules(), self.host.now())
+    }
+
+    pub fn hold(&self, queue: &QueueKey, place: Place) -> Option<Hold> {
+        self.gates.borrow().hold(queue, place, &*self.host.rules(), self.host.now())
+    }
+}

@@ -1,0 +1,132 @@
+//! What the engine needs to know of the configuration.
+
+use std::hash::Hasher;
+use std::time::Duration;
+
+use consign_log::{Delivery, Facts, SmolStr};
+
+/// A target has one queue, and an AS2 sender one per partner.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct QueueKey {
+    /// Empty for the receipts that we owe to the partner.
+    pub target: SmolStr,
+    pub partner: SmolStr,
+}
+
+impl QueueKey {
+    pub fn of(delivery: &Delivery) -> QueueKey {
+        QueueKey { target: delivery.target.clone(), partner: delivery.partner.clone() }
+    }
+
+    /// The shard that keeps its gate. Gates are not stored, so this may differ between releases.
+    pub fn home(&self, shards: usize) -> usize {
+        let mut hasher = std::hash::DefaultHasher::new();
+        hasher.write(self.target.as_bytes());
+        hasher.write(self.partner.as_bytes());
+        (hasher.finish() % shards as u64) as usize
+    }
+}
+
+impl std::fmt::Display for QueueKey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (self.target.as_str(), self.partner.as_str()) {
+            ("", partner) => write!(f, "receipt for {partner}"),
+            (target, "") => f.write_str(target),
+            (target, partner) => write!(f, "{target} ({partner})"),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct QueuePolicy {
+    /// False while the target is stopped, or it or the partner is not configured.
+    pub is_running: bool,
+    pub is_sequential: bool,
+    pub concurrency: u32,
+    /// From one delivery's start to the next.
+    pub spacing: Option<Duration>,
+    pub awaiting_max: Option<u32>,
+    pub high_threshold: Option<u32>,
+    pub retry: RetryPolicy,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct RetryPolicy {
+    pub attempts: u32,
+    pub interval: Duration,
+    pub backoff: f64,
+    pub interval_max: Duration,
+    pub expiry: Option<Duration>,
+}
+
+impl Default for QueuePolicy {
+    fn default() -> QueuePolicy {
+        let retry = RetryPolicy {
+            attempts: 10,
+            interval: Duration::from_secs(30),
+            backoff: 2.0,
+            interval_max: Duration::from_hours(1),
+            expiry: None,
+        };
+        QueuePolicy {
+            is_running: true,
+            is_sequential: false,
+            concurrency: 16,
+            spacing: None,
+            awaiting_max: None,
+            high_threshold: None,
+            retry,
+        }
+    }
+}
+
+impl QueuePolicy {
+    /// Whether a delivery must be given its place by the gate before it is stored.
+    pub(crate) fn needs_tickets(&self) -> bool {
+        self.is_sequential || self.high_threshold.is_some()
+    }
+}
+
+impl RetryPolicy {
+    /// The wait after so many attempts, lengthened by up to a tenth as `jitter` runs from 0 to 1.
+    pub(crate) fn delay(&self, attempts: u32, jitter: f64) -> Duration {
+        let factor =
+            self.backoff.powf(f64::from(attempts.saturating_sub(1))) * (1.0 + jitter / 10.0);
+        let delay = Duration::try_from_secs_f64(self.interval.as_secs_f64() * factor);
+        delay.map_or(self.interval_max, |delay| delay.min(self.interval_max))
+    }
+}
+
+/// Where the routes send a message.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Plan {
+    pub targets: Vec<PlannedTarget>,
+    pub group: SmolStr,
+    pub routes: Vec<SmolStr>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PlannedTarget {
+    pub name: SmolStr,
+    /// Targets of the same plan that must have the message first.
+    pub follows: Vec<SmolStr>,
+}
+
+/// One consistent reading of the configuration and of which services run.
+pub trait Rules {
+    fn route(&self, facts: &Facts, group: &str) -> Plan;
+    fn has_target(&self, target: &str) -> bool;
+    /// The partner that a target sends this message to, or empty.
+    fn partner(&self, target: &str, facts: &Facts) -> SmolStr;
+    fn queue(&self, queue: &QueueKey) -> QueuePolicy;
+    fn exception_target(&self, target: &str) -> Option<SmolStr>;
+    /// A hash of the keys and algorithms with which a target would pack this message now.
+    fn profile(&self, target: &str, facts: &Facts) -> u64;
+    /// The partner's receipt timeout, and that as it is written in the configuration.
+    fn receipt_timeout(&self, partner: &str) -> (Duration, SmolStr);
+    fn reminders(&self) -> u32;
+    /// The wait for the next reminder after so many have been given.
+    fn reminder_delay(&self, given: u32) -> Duration;
+    fn retention(&self) -> Duration;
+    fn repeat_window(&self) -> Duration;
+}
