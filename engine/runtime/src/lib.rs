@@ -1,1 +1,39 @@
-//! Shard threads, mailboxes, group commit and services.
+//! Runs the engine: a pinned thread per shard, their mailboxes, services and housekeeping.
+//!
+//! [`Hub`] is the handle that any thread may hold. [`Shard`] is what code on a shard's own thread
+//! has besides, and [`Connectors`] is what the hub asks of its sources and targets.
+
+mod alerts;
+mod connectors;
+mod content;
+mod data_dir;
+mod disk_space;
+mod host;
+mod hub;
+mod keeper;
+mod messages;
+mod metrics;
+mod probe;
+mod queues;
+mod services;
+mod shard;
+mod signal;
+mod small_file;
+mod sources;
+mod start;
+mod view;
+mod worker;
+
+pub use alerts::{SystemAlert, SystemAlertKind};
+pub use connectors::{Connectors, ConnectorsFactory, Job, RunningSource};
+pub use consign_core::*;
+pub use content::{ContentReader, Describer, Spool, SpoolError, Upload};
+pub use data_dir::{DataDir, DataDirError, Manifest, SHARDS_MAX};
+pub use disk_space::DiskSpace;
+pub use hub::{Hub, HubError, RemovalPause, now};
+pub use metrics::Metrics;
+pub use services::{Service, ServiceRole, ServiceState};
+pub use shard::Shard;
+pub use small_file::replace_file;
+pub use start::StartError;
+pub use view::{identifier, route_input, sender_parties};

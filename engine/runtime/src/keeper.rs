@@ -1,0 +1,145 @@
+//! A thread that watches what no event reports: disk space, certificates, partners that are down,
+//! and sources that could not start.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use bytesize::ByteSize;
+use consign_cms::Certificate;
+use consign_config::Config;
+use consign_log::Time;
+
+use crate::alerts::Cause;
+use crate::{DiskSpace, Hub, SystemAlertKind};
+
+const ROUND: Duration = Duration::from_millis(200);
+const ROUNDS_PER_LOOK: u64 = 5;
+const ROUNDS_PER_SOURCE_RETRY: u64 = 25;
+/// Each of these raises a new alert, so an acknowledged one does not silence the next.
+const EXPIRY_WARNING_DAYS: [u64; 4] = [0, 1, 14, 30];
+/// The rate at which the disk fills is taken over so many looks.
+const SPACE_SAMPLES_MAX: usize = 600;
+
+impl Hub {
+    pub(crate) fn measure_disk(&self) {
+        self.0.space.measure(self.data().path(), self.config().settings.min_free_space);
+    }
+}
+
+pub(crate) fn run(hub: &Hub) {
+    let mut samples = VecDeque::new();
+    for round in (0..).take_while(|_| !hub.is_draining()) {
+        hub.measure_disk();
+        if round % ROUNDS_PER_LOOK == 0 {
+            look(hub, &mut samples);
+        }
+        if round % ROUNDS_PER_SOURCE_RETRY == 1 && !hub.is_ready() {
+            let _ = hub.change_view_blocking(|_, _| Ok(()));
+        }
+        std::thread::sleep(ROUND);
+    }
+}
+
+fn look(hub: &Hub, samples: &mut VecDeque<(Instant, u64)>) {
+    let space = hub.disk_space();
+    samples.truncate(SPACE_SAMPLES_MAX);
+    samples.push_front((Instant::now(), space.free));
+    let mut causes = certificate_causes(&hub.config(), crate::now());
+    causes.extend(disk_cause(space, samples));
+    causes.extend(partner_causes(hub));
+    causes.extend(hub.health().failed_sources.iter().map(|(source, cause)| Cause {
+        kind: SystemAlertKind::SourceFailed,
+        subject: source.to_string(),
+        target: None,
+        text: format!("source {source} cannot start: {cause}"),
+    }));
+    hub.follow_causes(causes);
+}
+
+fn rounded(duration: Duration) -> humantime::FormattedDuration {
+    humantime::format_duration(Duration::from_secs(duration.as_secs()))
+}
+
+/// Warns from twice the reserve down, and again when intake stops.
+fn disk_cause(space: DiskSpace, samples: &VecDeque<(Instant, u64)>) -> Option<Cause> {
+    let (free, reserve) = (ByteSize(space.free), ByteSize(space.reserve));
+    let remedy = "free some space, or shorten the retention";
+    let (subject, text) = if space.is_low() {
+        (
+            "full",
+            format!(
+                "only {free} of the disk is free, less than the reserve of {reserve}, so new messages are refused with 503; {remedy}"
+            ),
+        )
+    } else if space.free / 2 < space.reserve {
+        let &(then, free_then) = samples.back()?;
+        let rate = free_then.saturating_sub(space.free) as f64 / then.elapsed().as_secs_f64();
+        let left = Duration::try_from_secs_f64((space.free - space.reserve) as f64 / rate);
+        let when =
+            left.map_or(String::new(), |left| format!(", at this rate in {}", rounded(left)));
+        (
+            "filling",
+            format!("{free} of the disk is free, and intake stops at {reserve}{when}; {remedy}"),
+        )
+    } else {
+        return None;
+    };
+    Some(Cause { kind: SystemAlertKind::DiskLow, subject: subject.into(), target: None, text })
+}
+
+fn partner_causes(hub: &Hub) -> Vec<Cause> {
+    let reports = futures_lite::future::block_on(hub.queues()).unwrap_or_default();
+    let (health, now) = (hub.health(), crate::now());
+    let down = reports.into_iter().filter(|report| report.depth > 0);
+    down.filter_map(|report| {
+        let (since, queue) = (report.down_since?, &report.queue);
+        let age = rounded(now.since(report.oldest.unwrap_or(now)));
+        let error = health.troubled_queues.get(queue).map_or("", String::as_str);
+        Some(Cause {
+            kind: SystemAlertKind::PartnerDown,
+            subject: queue.to_string(),
+            target: Some(queue.target.to_string()).filter(|target| !target.is_empty()),
+            text: format!(
+                "{queue} is down since {since}; {} wait, the oldest for {age}: {error}",
+                report.depth
+            ),
+        })
+    })
+    .collect()
+}
+
+fn certificate_causes(config: &Config, now: Time) -> Vec<Cause> {
+    let stations = config.stations.values().map(|station| {
+        let certificates = station.decryption_keys().map(|key| key.certificate());
+        expiry_causes("station", &station.name, certificates, now)
+    });
+    let partners = config.partners.values().map(|partner| {
+        expiry_causes("partner", &partner.name, partner.verification_certificates(), now)
+    });
+    stations.chain(partners).flatten().collect()
+}
+
+/// A certificate with a successor that outlasts the warnings is being rolled over, and needs none.
+fn expiry_causes<'a>(
+    role: &str,
+    name: &str,
+    certificates: impl Iterator<Item = &'a Certificate>,
+    now: Time,
+) -> Option<Cause> {
+    let last = certificates.max_by_key(|certificate| certificate.not_after())?;
+    let expiry = Time::from(last.not_after());
+    let days = EXPIRY_WARNING_DAYS
+        .into_iter()
+        .find(|days| expiry.since(now) <= Duration::from_hours(24 * days))?;
+    let when = match days {
+        0 => format!("expired on {}", last.not_after()),
+        1 => format!("expires within 1 day, on {}", last.not_after()),
+        _ => format!("expires within {days} days, on {}", last.not_after()),
+    };
+    Some(Cause {
+        kind: SystemAlertKind::CertificateExpiring,
+        subject: format!("{role} {name} {} {days}", last.fingerprint_hex()),
+        target: None,
+        text: format!("certificate {last} of {role} {name} {when}; add its successor beside it"),
+    })
+}

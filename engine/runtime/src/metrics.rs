@@ -1,0 +1,107 @@
+//! What the shards count and time. Labels come only from the configuration and fixed lists.
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+use consign_log::SmolStr;
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub(crate) struct Name(pub SmolStr);
+
+impl prometheus_client::encoding::EncodeLabelValue for Name {
+    fn encode(
+        &self,
+        encoder: &mut prometheus_client::encoding::LabelValueEncoder,
+    ) -> std::fmt::Result {
+        self.0.as_str().encode(encoder)
+    }
+}
+
+type Counters<const LABELS: usize> = Family<[(&'static str, Name); LABELS], Counter>;
+
+pub struct Metrics {
+    /// Its names start with `consign_`.
+    pub registry: Registry,
+    /// Seconds from an AS2 request's first byte to its answer.
+    pub receipt_seconds: Histogram,
+    /// Refusals that were only counted, because strangers sent too many to record.
+    pub refusals_not_recorded: Counter,
+    pub(crate) commit_seconds: Histogram,
+    pub(crate) delivery_seconds: Histogram,
+    pub(crate) batch_changes: Histogram,
+    pub(crate) log_bytes: Counter,
+    pub(crate) intake: Counters<2>,
+    pub(crate) deliveries: Counters<2>,
+    pub(crate) shard_intake: Counters<1>,
+}
+
+impl Metrics {
+    pub(crate) fn new() -> Metrics {
+        let mut registry = Registry::with_prefix("consign");
+        fn add<M: prometheus_client::registry::Metric + Clone>(
+            registry: &mut Registry,
+            name: &str,
+            help: &str,
+            metric: M,
+        ) -> M {
+            registry.register(name, help, metric.clone());
+            metric
+        }
+        let seconds = || Histogram::new(exponential_buckets(0.000_25, 2.0, 20));
+        let r = &mut registry;
+        Metrics {
+            receipt_seconds: add(
+                r,
+                "receipt_duration_seconds",
+                "Time from an AS2 request to its answer",
+                seconds(),
+            ),
+            refusals_not_recorded: add(
+                r,
+                "refusals_not_recorded",
+                "Requests from strangers that were refused and only counted",
+                Counter::default(),
+            ),
+            commit_seconds: add(
+                r,
+                "commit_duration_seconds",
+                "Time to write and sync one batch of the log",
+                seconds(),
+            ),
+            delivery_seconds: add(
+                r,
+                "delivery_duration_seconds",
+                "Time from a message's arrival to a delivery's end as delivered",
+                Histogram::new(exponential_buckets(0.001, 3.0, 18)),
+            ),
+            batch_changes: add(
+                r,
+                "commit_batch_records",
+                "Records in one batch of the log",
+                Histogram::new(exponential_buckets(1.0, 2.0, 13)),
+            ),
+            log_bytes: add(r, "log_written_bytes", "Bytes written to the log", Counter::default()),
+            intake: add(
+                r,
+                "intake",
+                "Messages taken in, by direction and outcome",
+                Family::default(),
+            ),
+            deliveries: add(
+                r,
+                "deliveries",
+                "Ends of delivery attempts and waits, by target and outcome",
+                Family::default(),
+            ),
+            shard_intake: add(
+                r,
+                "shard_intake",
+                "Messages taken in, by the shard that stores them",
+                Family::default(),
+            ),
+            registry,
+        }
+    }
+}
