@@ -1,1 +1,67 @@
-//! Sources and targets: AS2, files and HTTP.
+//! Sources and targets: the AS2 receiver and sender, the file poller and writer, the HTTP poster.
+//!
+//! A source hands the hub a verdict on each message, and answers or removes nothing before that is
+//! durable. A target makes one attempt at a time, and reports it with one line for the history.
+
+mod answer;
+mod attempt;
+mod files;
+mod mask;
+mod owed_receipt;
+mod poller;
+mod poster;
+mod receipt;
+mod receiver;
+mod sender;
+mod token;
+mod web;
+mod writer;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use consign_config::{Source, SourceKind, TargetKind};
+use consign_runtime::{Connectors, Job, Report, RunningSource, Shard};
+use futures_lite::future::BoxedLocal;
+
+pub use receipt::apply_stored_receipt;
+
+/// The [`ConnectorsFactory`](consign_runtime::ConnectorsFactory) of all built-in kinds.
+pub fn connectors(shard: Rc<Shard>) -> Rc<dyn Connectors> {
+    Rc::new(BuiltIn { shard, web: web::Web::default(), writers: writer::Writers::default() })
+}
+
+struct BuiltIn {
+    shard: Rc<Shard>,
+    web: web::Web,
+    writers: writer::Writers,
+}
+
+impl Connectors for BuiltIn {
+    fn start_source(
+        self: Rc<Self>,
+        source: Arc<Source>,
+    ) -> BoxedLocal<Result<Box<dyn RunningSource>, String>> {
+        Box::pin(async move {
+            let (shard, name) = (Rc::clone(&self.shard), source.name.clone());
+            match source.kind.clone() {
+                SourceKind::As2Receiver(settings) => receiver::start(shard, name, settings).await,
+                SourceKind::FilePoller(settings) => poller::start(shard, name, settings).await,
+            }
+        })
+    }
+
+    fn attempt(self: Rc<Self>, job: Job) -> BoxedLocal<Report> {
+        // Each kind is boxed apart, so that a file's attempt does not carry an HTTP client's state.
+        Box::pin(async move {
+            let (job, web) = (&job, &self.web);
+            let ended = match job.target.as_ref().map(|target| &target.kind) {
+                Some(TargetKind::FileWriter(it)) => Box::pin(self.writers.attempt(job, it)).await,
+                Some(TargetKind::HttpPoster(it)) => Box::pin(poster::attempt(job, it, web)).await,
+                Some(TargetKind::As2Sender(it)) => Box::pin(sender::attempt(job, it, web)).await,
+                None => Box::pin(owed_receipt::attempt(job, web)).await,
+            };
+            ended.unwrap_or_else(Report::from)
+        })
+    }
+}

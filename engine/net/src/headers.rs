@@ -26,6 +26,13 @@ impl Headers {
         self.add(name, value);
     }
 
+    /// Leaves any earlier value.
+    pub fn set_default(&mut self, name: &'static str, value: impl Into<Vec<u8>>) {
+        if !self.entries.iter().any(|(other, _)| other.eq_ignore_ascii_case(name)) {
+            self.add(name, value);
+        }
+    }
+
     pub(crate) fn to_map(&self) -> Result<HeaderMap, InvalidHeader> {
         let mut map = HeaderMap::new();
         for (name, value) in &self.entries {

@@ -93,17 +93,16 @@ fn receiving(partner: &Partner, config: &Config, ours: &Ours, setting: Setting<'
              station's `keys`, or set require_encryption = false",
         );
     }
-    let asks_for_certificates = |kind: &SourceKind| match kind {
-        SourceKind::As2Receiver(it) => it.tls.as_ref().is_some_and(|tls| !tls.client_ca.is_empty()),
+    let has_tls = |kind: &SourceKind| match kind {
+        SourceKind::As2Receiver(it) => it.tls.is_some(),
         SourceKind::FilePoller(_) => false,
     };
     if !partner.client_certificates.is_empty()
-        && !config.sources.values().any(|source| asks_for_certificates(&source.kind))
+        && !config.sources.values().any(|source| has_tls(&source.kind))
     {
-        setting.at("client_certificates").warn(
-            "no as2-receiver asks for client certificates; add theirs, or its authority's, to \
-             the receiver's `tls.client_ca`",
-        );
+        setting
+            .at("client_certificates")
+            .warn("no as2-receiver serves HTTPS, so none can be shown; give the receiver `tls`");
     }
 }
 

@@ -78,6 +78,10 @@ impl Draft<'_> {
         let index = lease.delivery.index;
         let progress = self.delivery(index).progress.get_or_insert_default();
         let text = match preparation {
+            Preparation::Files(files) if files.is_empty() => {
+                progress.files.clear();
+                "the temporary file is given up".to_owned()
+            }
             Preparation::Files(files) => {
                 progress.files = files;
                 "content synced under a temporary name".to_owned()

@@ -4,6 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use super::{Request, authority};
+use crate::tls::TlsError;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{server}: {fault}")]
@@ -21,6 +22,13 @@ impl Error {
             server = format!("{server} through the proxy {}", authority(proxy.url));
         }
         Self { server, fault, may_have_arrived }
+    }
+}
+
+impl From<TlsError> for Error {
+    fn from(error: TlsError) -> Self {
+        let fault = Fault::Request(error.to_string());
+        Self { server: "HTTPS".to_owned(), fault, may_have_arrived: false }
     }
 }
 

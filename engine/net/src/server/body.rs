@@ -52,11 +52,6 @@ impl Body {
         self.length
     }
 
-    /// Whether the last piece is known to have been read.
-    pub fn has_ended(&self) -> bool {
-        self.ended.get()
-    }
-
     /// The next piece, of at most 128 KiB, or `None` after the last.
     pub async fn next(&mut self) -> Result<Option<Bytes>, BodyError> {
         let limits = self.roster.limits;

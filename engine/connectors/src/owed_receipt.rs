@@ -1,0 +1,65 @@
+//! Posts an asynchronous receipt that we owe.
+
+use consign_config::Partner;
+use consign_log::Content;
+use consign_net::Method;
+use consign_runtime::{Job, Outcome, Report};
+use url::Url;
+
+use crate::attempt::{self, Setback};
+use crate::web::{Upload, Way, Web};
+use crate::{answer, receipt};
+
+/// The name, among a message's details, of where its receipt goes.
+pub const URL: &str = "receipt_url";
+const ANSWER_BYTES_MAX: usize = 64 << 10;
+
+pub async fn attempt(job: &Job, web: &Web) -> Result<Report, Setback> {
+    let name = &job.delivery.partner;
+    let gone = || Setback::incomplete(format!("partner {name} is no longer configured"));
+    let partner = job.config.partners.get(name).ok_or_else(gone)?;
+    let asked = job.facts.details.get(URL).unwrap_or_default();
+    // The profile may have changed since the message was taken.
+    let url = allowed_url(partner, asked).map_err(Setback::lasting)?;
+
+    let stored = attempt::read_whole(job, job.facts.receipt.iter().cloned().collect()).await?;
+    let (lines, body) = receipt::split(&stored);
+    let mut headers = crate::web::headers_of(lines);
+    let is_configured_server = partner.url.as_ref().is_some_and(|it| it.origin() == url.origin());
+    if let Some(auth) = partner.auth.as_ref().filter(|_| is_configured_server) {
+        headers.add("Authorization", auth.header_value().expose());
+    }
+    let upload = Upload {
+        method: Method::POST,
+        headers,
+        length: body.len() as u64,
+        body: &|| attempt::chunks(job, &[Content::Held(body.to_vec())]),
+        response_size_max: ANSWER_BYTES_MAX,
+    };
+    let way = Way::to_partner(partner, &url);
+    let response = web.send(way, upload).await?;
+    Setback::of_response(&way.shown(), &response).map_or(Ok(()), Err)?;
+    let text = format!("{} answered {}", way.shown(), answer::describe(&response));
+    Ok(Report::new(Outcome::Delivered, text))
+}
+
+/// No header is signed, so anyone can name any address. The error is for the history.
+pub fn allowed_url(partner: &Partner, asked: &str) -> Result<Url, String> {
+    let url = Url::parse(asked.trim_matches(['<', '>', '"', ' '])).ok();
+    let mut url = url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or(
+        "the asynchronous receipt is asked for at an address that is not an HTTP or HTTPS URL; \
+         ask the partner to correct Receipt-Delivery-Option",
+    )?;
+    // The URL is stored and shown, so it keeps no credentials.
+    let _ = (url.set_username(""), url.set_password(None));
+    if partner.allows_receipt_url(&url) {
+        return Ok(url);
+    }
+    Err(format!(
+        "the asynchronous receipt is asked for at {}, which the profile does not allow; if that is \
+         the partner's, add \"{}\" to `receipt_hosts` of partner {}",
+        url.origin().ascii_serialization(),
+        url.host_str().unwrap_or_default(),
+        partner.name
+    ))
+}

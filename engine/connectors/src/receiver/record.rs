@@ -1,0 +1,101 @@
+//! The record that one request leaves, and whether a stranger's may leave one.
+
+use std::net::SocketAddr;
+use std::time::Instant;
+
+use consign_log::{Content, Facts, MessageId, SmolStr};
+use consign_runtime::{Admission, HubError, Intake, Submission};
+
+use super::Receiver;
+use super::refusal::{Blame, Refusal};
+use super::strangers::Allowance;
+
+/// What is known of the sender.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    Unknown,
+    /// It uses a partner's name, as anyone can.
+    Claimed,
+    /// By password, client certificate or signature.
+    Proved,
+}
+
+pub(super) struct Record<'a> {
+    pub receiver: &'a Receiver,
+    pub id: MessageId,
+    pub facts: Facts,
+    pub standing: Standing,
+    pub peer: SocketAddr,
+    /// It is stored as Received, and so must get a verdict.
+    pub has_begun: bool,
+}
+
+impl Record<'_> {
+    pub fn first_line(&self) -> String {
+        format!("received over AS2 from {}", self.peer)
+    }
+
+    /// Leaves a trace of a message that takes long to arrive, in case we crash meanwhile.
+    pub async fn begin(&mut self) -> Result<(), HubError> {
+        if self.has_begun || self.allowance().is_some_and(Allowance::is_spent) {
+            return Ok(());
+        }
+        self.has_begun = true;
+        let line = format!("receiving over AS2 from {}", self.peer);
+        let submission = Submission::new(self.id, self.facts.clone(), Intake::Accept, line);
+        self.receiver.shard.hub().begin(submission).await
+    }
+
+    /// `None` if what this sender has earned is only counted. Otherwise, lines to add to it.
+    pub fn permit(&self) -> Option<Vec<String>> {
+        let taken = self.allowance().map_or(Some(0), |it| it.take(Instant::now()));
+        match taken.or(self.has_begun.then_some(0)) {
+            None => {
+                self.receiver.shard.hub().metrics().refusals_not_recorded.inc();
+                None
+            }
+            Some(0) => Some(Vec::new()),
+            Some(count) => {
+                Some(vec![format!("{count} refusals before this one were only counted")])
+            }
+        }
+    }
+
+    /// Says whether the refusal is stored, with its receipt owed to `owes_receipt_to`.
+    pub async fn refuse(mut self, refusal: &Refusal, owes_receipt_to: Option<SmolStr>) -> bool {
+        let is_wanted = self.has_begun || refusal.blame != Blame::Busy;
+        let permit = is_wanted.then(|| self.permit()).flatten();
+        self.drop_large_content();
+        let Some(more) = permit else { return false };
+        let (intake, verb) = match refusal.blame {
+            Blame::Us => (Intake::Fail, "could not be taken in"),
+            Blame::Sender | Blame::Busy => (Intake::Refuse, "refused"),
+        };
+        let lines = [self.first_line()].into_iter().chain(more);
+        let lines = lines.chain([format!("{verb}: {}", refusal.cause)]).collect();
+        let submission = Submission::new(self.id, self.facts, intake, "");
+        let submission = Submission { lines, owes_receipt_to, ..submission };
+        let stored = self.receiver.shard.hub().admit(submission).await;
+        let stored =
+            stored.inspect_err(|error| tracing::error!("cannot record a refusal: {error}"));
+        matches!(stored, Ok(Admission::Stored))
+    }
+
+    /// A refusal keeps what fits into the log, which is enough to see what went wrong.
+    pub fn drop_large_content(&mut self) {
+        let (facts, shard) = (&mut self.facts, &self.receiver.shard);
+        if facts.contents().any(|content| matches!(content, Content::Blob(_))) {
+            facts.contents().for_each(|content| shard.discard(content));
+            facts.parts.clear();
+            facts.received.take_if(|body| body.blob().is_some());
+        }
+    }
+
+    fn allowance(&self) -> Option<&Allowance> {
+        match self.standing {
+            Standing::Unknown => Some(&self.receiver.unknown_names),
+            Standing::Claimed => Some(&self.receiver.known_names),
+            Standing::Proved => None,
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! One core's HTTP client, as the configuration's words drive it.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::time::Duration;
+
+use consign_config::{ClientTls, Endpoint, HttpPoster, Partner, TlsIdentity};
+use consign_net::client::{self, Chunks, Client, Response};
+use consign_net::{Headers, Method, pool, tls};
+use url::Url;
+
+const USER_AGENT: &str = concat!("Consign/", env!("CARGO_PKG_VERSION"));
+/// Each reload can bring new settings. At this many, the old ones are dropped.
+const TLS_SETTINGS_MAX: usize = 4096;
+
+/// How to reach a server.
+#[derive(Clone, Copy)]
+pub struct Way<'a> {
+    pub url: &'a Url,
+    tls: &'a ClientTls,
+    proxy: Option<&'a Endpoint>,
+    connect_timeout: Duration,
+    timeout: Duration,
+}
+
+impl<'a> Way<'a> {
+    pub fn to_partner(partner: &'a Partner, url: &'a Url) -> Self {
+        let Partner { tls, proxy, connect_timeout, timeout, .. } = partner;
+        Self {
+            url,
+            tls,
+            proxy: proxy.as_ref(),
+            connect_timeout: *connect_timeout,
+            timeout: *timeout,
+        }
+    }
+
+    pub fn of_poster(poster: &'a HttpPoster) -> Self {
+        let HttpPoster { url, tls, proxy, connect_timeout, timeout, .. } = poster;
+        Self {
+            url,
+            tls,
+            proxy: proxy.as_ref(),
+            connect_timeout: *connect_timeout,
+            timeout: *timeout,
+        }
+    }
+
+    /// The URL without its query, which often holds a key.
+    pub fn shown(&self) -> String {
+        format!("{}{}", self.url.origin().ascii_serialization(), self.url.path())
+    }
+}
+
+pub struct Upload<'a> {
+    pub method: Method,
+    pub headers: Headers,
+    pub length: u64,
+    pub body: &'a dyn Fn() -> Chunks,
+    pub response_size_max: usize,
+}
+
+#[derive(Default)]
+pub struct Web {
+    client: Client,
+    /// By the signatures of their certificates.
+    tls: RefCell<HashMap<Vec<u8>, tls::ClientTls>>,
+}
+
+impl Web {
+    pub async fn send(&self, way: Way<'_>, upload: Upload<'_>) -> Result<Response, client::Error> {
+        let tls = match way.url.scheme() {
+            "https" => Some(self.tls(way.tls).await.map_err(client::Error::from)?),
+            _ => None,
+        };
+        let proxy_auth = way.proxy.and_then(|it| it.auth.as_ref()).map(|it| it.header_value());
+        let authorization = proxy_auth.as_ref().map(|secret| secret.expose());
+        let mut headers = upload.headers;
+        headers.set_default("User-Agent", USER_AGENT);
+        let request = client::Request {
+            method: upload.method,
+            url: way.url,
+            headers,
+            body_length: upload.length,
+            body: upload.body,
+            tls: tls.as_ref(),
+            proxy: way.proxy.map(|proxy| client::Proxy { url: &proxy.url, authorization }),
+            connect_timeout: way.connect_timeout,
+            idle_timeout: way.timeout,
+            response_size_max: upload.response_size_max,
+        };
+        self.client.send(&request).await
+    }
+
+    async fn tls(&self, settings: &ClientTls) -> Result<tls::ClientTls, tls::TlsError> {
+        let key = key_of(settings);
+        if let Some(built) = self.tls.borrow().get(&key) {
+            return Ok(built.clone());
+        }
+        let ClientTls { ca, identity } = settings.clone();
+        let built = pool::run(move || tls::ClientTls::new(&ca, identity.as_ref().map(identity_of)));
+        let built = built.await?;
+        let mut cache = self.tls.borrow_mut();
+        if cache.len() >= TLS_SETTINGS_MAX {
+            cache.clear();
+        }
+        Ok(cache.entry(key).or_insert(built).clone())
+    }
+}
+
+fn key_of(settings: &ClientTls) -> Vec<u8> {
+    let ours = settings.identity.iter().flat_map(|it| it.chain.iter().chain([&it.certificate]));
+    let mut key = settings.ca.len().to_le_bytes().to_vec();
+    for certificate in settings.ca.iter().chain(ours) {
+        key.extend_from_slice(certificate.signature().as_slice());
+    }
+    key
+}
+
+pub fn identity_of(identity: &TlsIdentity) -> tls::Identity<'_> {
+    let TlsIdentity { certificate, chain, private_key } = identity;
+    tls::Identity { certificate, chain, private_key }
+}
+
+/// Stored header lines, to be sent.
+pub fn headers_of(lines: &[u8]) -> Headers {
+    let parsed = consign_as2::Headers::parse(lines);
+    parsed.iter().map(|(name, value)| (name.to_owned(), value)).collect()
+}

@@ -1,0 +1,64 @@
+//! Group commit for blocking work: what gathers while the pool is busy becomes one job, and so
+//! shares its directory syncs and its thread switches.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use consign_net::pool;
+
+const BATCH_SIZE_MAX: usize = 16;
+/// Batches under way at once. A disk merges the flushes of those that overlap.
+const LANES_MAX: usize = 3;
+
+/// Its queue is bounded by the target's `concurrency`.
+pub struct Batcher<In, Out> {
+    /// Gives one result for each item, in order.
+    work: fn(Vec<In>) -> Vec<Out>,
+    waiting: RefCell<VecDeque<(In, oneshot::Sender<Out>)>>,
+    lanes: Cell<usize>,
+    /// A lane has been spawned and has yet to take its first batch.
+    gathering: Cell<bool>,
+}
+
+impl<In: Send + 'static, Out: Send + 'static> Batcher<In, Out> {
+    pub fn new(work: fn(Vec<In>) -> Vec<Out>) -> Rc<Self> {
+        let (lanes, gathering) = Default::default();
+        Rc::new(Self { work, waiting: RefCell::default(), lanes, gathering })
+    }
+
+    pub async fn run(self: &Rc<Self>, item: In) -> Out {
+        let (done, result) = oneshot::async_channel();
+        self.waiting.borrow_mut().push_back((item, done));
+        self.open_lane();
+        result.await.expect("every item of a batch gets a result")
+    }
+
+    fn open_lane(self: &Rc<Self>) {
+        if self.lanes.get() < LANES_MAX && !self.gathering.replace(true) {
+            self.lanes.set(self.lanes.get() + 1);
+            glommio::spawn_local(Rc::clone(self).lane()).detach();
+        }
+    }
+
+    async fn lane(self: Rc<Self>) {
+        // glommio runs a new task at once. The others that the same commit woke should join first.
+        futures_lite::future::yield_now().await;
+        self.gathering.set(false);
+        loop {
+            let count = self.waiting.borrow().len().min(BATCH_SIZE_MAX);
+            if count == 0 {
+                return self.lanes.set(self.lanes.get() - 1);
+            }
+            let (items, waiters): (Vec<_>, Vec<_>) =
+                self.waiting.borrow_mut().drain(..count).unzip();
+            if !self.waiting.borrow().is_empty() {
+                self.open_lane();
+            }
+            let work = self.work;
+            for (waiter, result) in waiters.into_iter().zip(pool::run(move || work(items)).await) {
+                let _ = waiter.send(result);
+            }
+        }
+    }
+}
