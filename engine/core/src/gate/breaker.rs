@@ -20,6 +20,7 @@ pub(super) struct Breaker {
     pub scout: Option<Place>,
     /// When to try another at no cost, since the scout's retries can be an hour apart.
     pub next_probe: Time,
+    pub last_probed: Option<Place>,
 }
 
 impl Breaker {

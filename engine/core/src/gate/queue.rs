@@ -1,5 +1,6 @@
 //! One queue's gate: it hands out tickets, and credits as order and flow control allow.
 
+use std::ops::Bound;
 use std::time::Duration;
 
 use consign_log::Time;
@@ -105,7 +106,8 @@ impl Gate {
         None
     }
 
-    /// The scout when its retry is due; else now and then the first in line, as a probe.
+    /// The scout when its retry is due; else now and then another, as a probe. The probes take
+    /// turns, or documents that the other side chokes on would hold up all behind them.
     fn choose_while_down(&mut self, first: Place, now: Time) -> Option<(Place, bool)> {
         let is_active = |scout: &Place| {
             let phase = self.line.entries.get(scout).map(|entry| entry.phase);
@@ -116,7 +118,13 @@ impl Gate {
         if self.line.eligible.contains(&scout) {
             return Some((scout, false));
         }
-        self.breaker.is_probe_due(now).then_some((first, true))
+        if !self.breaker.is_probe_due(now) {
+            return None;
+        }
+        let start = self.breaker.last_probed.map_or(Bound::Unbounded, Bound::Excluded);
+        let probe = *self.line.eligible.range((start, Bound::Unbounded)).next().unwrap_or(&first);
+        self.breaker.last_probed = Some(probe);
+        Some((probe, true))
     }
 
     /// Why the next in line does not go.
