@@ -8,14 +8,19 @@ use std::thread;
 use std::time::Duration;
 
 use crossbeam_channel::{Sender, TrySendError};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 /// These threads mostly wait for syncs, which a disk serves better in parallel.
-const FILE_THREADS: usize = 16;
+const FILE_THREADS_PER_CORE: usize = 4;
+const FILE_THREADS_MIN: usize = 16;
 const RESOLVER_THREADS: usize = 8;
 const QUEUED_JOBS_MAX: usize = 4096;
 const FULL_QUEUE_PAUSE: Duration = Duration::from_millis(1);
 
-static FILES: LazyLock<Pool> = LazyLock::new(|| Pool::start("blocking", FILE_THREADS));
+static FILES: LazyLock<Pool> = LazyLock::new(|| {
+    let cores = process_cores().map_or(1, |cores| cores.count() as usize);
+    Pool::start("blocking", FILE_THREADS_MIN.max(cores * FILE_THREADS_PER_CORE))
+});
 /// Apart from `FILES`, so that a dead resolver cannot hold up a sync.
 static RESOLVERS: LazyLock<Pool> = LazyLock::new(|| Pool::start("resolver", RESOLVER_THREADS));
 
@@ -73,12 +78,14 @@ impl Pool {
     }
 }
 
+fn process_cores() -> rustix::io::Result<CpuSet> {
+    sched_getaffinity(Some(rustix::process::getpid()))
+}
+
 /// A thread inherits the single core of the shard that started it. This gives it those of the
 /// process.
 pub(crate) fn unpin() {
-    use rustix::thread::{sched_getaffinity, sched_setaffinity};
-    let cores = sched_getaffinity(Some(rustix::process::getpid()));
-    if let Err(error) = cores.and_then(|cores| sched_setaffinity(None, &cores)) {
+    if let Err(error) = process_cores().and_then(|cores| sched_setaffinity(None, &cores)) {
         tracing::debug!("a helper thread stays on one core: {error}");
     }
 }

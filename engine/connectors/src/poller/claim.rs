@@ -5,7 +5,7 @@
 //! makes us submit it again, it is one message. A new file of the same name gets another token.
 
 use std::ffi::OsStr;
-use std::fs;
+use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -13,11 +13,11 @@ use super::scan::{self, Found, Stamp};
 use crate::files::{self, FileError};
 use crate::token::{self, TOKEN_LENGTH};
 
-#[derive(Debug, Clone)]
 pub struct Claim {
     outbox: PathBuf,
     directory: PathBuf,
     token: String,
+    _lock: File,
     /// Oldest first.
     pub files: Vec<Found>,
 }
@@ -36,7 +36,7 @@ impl Claim {
         let token = token::random();
         let directory = outbox.join(prefix(source) + &token);
         fs::create_dir(&directory).map_err(FileError::of("claim files in", outbox))?;
-        let mut claim = Self { outbox: outbox.to_owned(), directory, token, files: Vec::new() };
+        let mut claim = Self::open(outbox, directory, token)?;
         let mut problem = None;
         for file in files {
             let path = outbox.join(&file.name);
@@ -67,9 +67,8 @@ impl Claim {
             if let Some(token) = token.filter(|token| token.len() == TOKEN_LENGTH)
                 && entry.file_type().is_ok_and(|kind| kind.is_dir())
             {
-                let (outbox, directory) = (outbox.to_owned(), entry.path());
-                let files = scan::list(&directory, |_: &OsStr| true)?;
-                let claim = Self { outbox, directory, token: token.to_owned(), files };
+                let mut claim = Self::open(outbox, entry.path(), token.to_owned())?;
+                claim.files = scan::list(&claim.directory, |_: &OsStr| true)?;
                 // The crash may have come before the first sync.
                 claim.sync()?;
                 claims.push(claim);
@@ -77,6 +76,17 @@ impl Claim {
         }
         claims.sort_by_key(|claim| claim.files.first().map(|file| file.stamp));
         Ok(claims)
+    }
+
+    /// A poller that is slow to stop could otherwise put back a file that its successor has accepted.
+    fn open(outbox: &Path, directory: PathBuf, token: String) -> Result<Self, FileError> {
+        let lock = File::open(&directory).map_err(FileError::of("open", &directory))?;
+        // Some file servers cannot lock a directory at all.
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            let busy = io::Error::other("another poller is still at work on it");
+            return Err(FileError::of("resume", &directory)(busy));
+        }
+        Ok(Self { outbox: outbox.to_owned(), directory, token, _lock: lock, files: Vec::new() })
     }
 
     pub fn path(&self, file: &Found) -> PathBuf {
@@ -152,8 +162,11 @@ mod tests {
         let keys = |claims: &[Claim]| -> std::collections::BTreeSet<_> {
             claims.iter().flat_map(|it| it.files.iter().map(|file| it.key(file))).collect()
         };
-        assert_eq!(keys(&claims).len(), 3);
-        assert_eq!(keys(&Claim::left_over(outbox.path(), "out").unwrap()), keys(&claims));
+        let before = keys(&claims);
+        assert_eq!(before.len(), 3);
+        assert!(Claim::left_over(outbox.path(), "out").is_err(), "they are still in use");
+        drop(claims);
+        assert_eq!(keys(&Claim::left_over(outbox.path(), "out").unwrap()), before);
         assert!(Claim::left_over(outbox.path(), "ou").unwrap().is_empty());
     }
 

@@ -77,7 +77,7 @@ impl Poller {
         let mut reported = None;
         while !self.stop.is_closed() {
             let trouble = self.look().await.err().map(|it| it.to_string()).or(self.trouble.take());
-            if trouble != reported {
+            if trouble != reported && !self.stop.is_closed() {
                 trouble.iter().for_each(|text| tracing::warn!(source = %self.name, "{text}"));
                 self.shard.hub().report_source_health(&self.name, trouble.clone());
                 reported = trouble;
@@ -150,7 +150,6 @@ impl Poller {
     async fn submit_all(&mut self, claim: Claim, is_new: bool) -> Result<bool, FileError> {
         let (mut accepted, mut declined, mut goes_on) = (Vec::new(), Vec::new(), true);
         for file in &claim.files {
-            goes_on &= !self.stop.is_closed();
             if !goes_on {
                 declined.push(file.clone());
                 continue;

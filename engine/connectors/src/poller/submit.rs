@@ -28,6 +28,8 @@ pub(super) enum Declined {
     QueueFull(QueueKey),
     #[error("the files wait, because {0}")]
     Storage(#[from] SpoolError),
+    #[error("the files wait, because the source is stopped")]
+    Stopped,
     #[error(transparent)]
     Unknown(#[from] HubError),
 }
@@ -76,6 +78,9 @@ impl Poller {
         let name = found.name.to_string_lossy().into_owned();
         let mut reading = Reading { path, found: found.clone(), file: None };
         loop {
+            if self.stop.is_closed() {
+                return Err(Declined::Stopped);
+            }
             let chunk;
             (chunk, reading) = pool::run(move || (reading.next(), reading)).await;
             let chunk = chunk?.ok_or_else(|| Declined::Changed(name.clone()))?;
