@@ -1,0 +1,136 @@
+//! A request's named values, and the paging that all lists share.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, Query, Request};
+use axum::http::{Method, Uri};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
+
+use crate::problem::{Problem, choices};
+
+const LIMIT_DEFAULT: usize = 50;
+const LIMIT_MAX: usize = 1000;
+
+/// The values of the query and, in a request that changes something, those of a JSON object in the
+/// body. Several sets of parameters can take theirs from it; a value that none takes is refused,
+/// since a misspelt filter must not select more than was meant.
+pub(crate) struct Arguments {
+    values: BTreeMap<String, String>,
+    known: Vec<String>,
+}
+
+impl<S: Send + Sync> FromRequest<S> for Arguments {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Result<Arguments, Problem> {
+        let query = Query::<Vec<(String, String)>>::try_from_uri(request.uri());
+        let mut pairs = query.map_err(|error| Problem::bad_request(error.body_text()))?.0;
+        if matches!(*request.method(), Method::GET | Method::HEAD) {
+            // A form sends the fields that were left empty, too.
+            pairs.retain(|(_, value)| !value.is_empty());
+        } else {
+            let body = Bytes::from_request(request, state).await;
+            pairs.extend(members(&body.map_err(|it| Problem::new(it.status(), it.body_text()))?)?);
+        }
+        let mut values = BTreeMap::new();
+        for (name, value) in pairs {
+            if values.insert(name.clone(), value).is_some() {
+                return Err(Problem::bad_request(format_args!(
+                    "`{name}` is given twice; where several values are allowed, put commas between them"
+                )));
+            }
+        }
+        Ok(Arguments { values, known: Vec::new() })
+    }
+}
+
+fn members(body: &[u8]) -> Result<Vec<(String, String)>, Problem> {
+    fn text(value: Value) -> String {
+        match value {
+            Value::String(text) => text,
+            Value::Array(values) => values.into_iter().map(text).collect::<Vec<_>>().join(","),
+            other => other.to_string(),
+        }
+    }
+    if body.trim_ascii().is_empty() {
+        return Ok(Vec::new());
+    }
+    let object: Option<serde_json::Map<String, Value>> =
+        serde_json::from_slice(body).map_err(|error| {
+            Problem::bad_request(format_args!("the body must be empty or a JSON object: {error}"))
+        })?;
+    let given = object.into_iter().flatten().filter(|(_, value)| !value.is_null());
+    Ok(given.map(|(name, value)| (name, text(value))).collect())
+}
+
+impl Arguments {
+    pub fn take<T: DeserializeOwned + IntoParams>(&mut self) -> Result<T, Problem> {
+        let mut taken = Vec::new();
+        for parameter in T::into_params(|| None) {
+            taken.extend(self.values.remove_entry(&parameter.name));
+            self.known.push(parameter.name);
+        }
+        if let Some((name, _)) = taken.iter().find(|(_, value)| value.is_empty()) {
+            return Err(Problem::bad_request(format_args!(
+                "`{name}` is empty; give it a value, or leave it out"
+            )));
+        }
+        // Query is the one deserializer here that names the parameter at fault.
+        let query = serde_urlencoded::to_string(taken).map_err(Problem::bad_request)?;
+        let uri = Uri::try_from(format!("/?{query}"))
+            .map_err(|_| Problem::bad_request("the values are too long"))?;
+        let parsed = Query::try_from_uri(&uri).map_err(|error| {
+            let text = error.body_text();
+            Problem::bad_request(text.split_once(": ").map_or(text.as_str(), |(_, cause)| cause))
+        });
+        Ok(parsed?.0)
+    }
+
+    /// Takes the last set of parameters.
+    pub fn finish<T: DeserializeOwned + IntoParams>(mut self) -> Result<T, Problem> {
+        let last = self.take()?;
+        match self.values.keys().next() {
+            Some(name) => Err(Problem::bad_request(format_args!(
+                "there is no parameter `{name}`; the choices are {}",
+                choices(self.known)
+            ))),
+            None => Ok(last),
+        }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Paging {
+    #[param(minimum = 1, maximum = 1000, default = 50)]
+    limit: Option<i64>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+impl Paging {
+    pub fn limit(&self) -> Result<usize, Problem> {
+        let limit = self.limit.map_or(Some(LIMIT_DEFAULT), |limit| usize::try_from(limit).ok());
+        limit.filter(|limit| (1..=LIMIT_MAX).contains(limit)).ok_or_else(|| {
+            Problem::bad_request(format_args!("`limit` must be from 1 to {LIMIT_MAX}"))
+        })
+    }
+
+    pub fn cursor<T: FromStr>(&self) -> Result<Option<T>, Problem> {
+        self.cursor.as_deref().map(str::parse).transpose().map_err(|_| {
+            Problem::bad_request("`cursor` must be the `next_cursor` of an earlier page of this list, or be left out")
+        })
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct List<T> {
+    pub items: Vec<T>,
+    /// Null on the last page.
+    pub next_cursor: Option<String>,
+}

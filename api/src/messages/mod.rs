@@ -1,0 +1,9 @@
+//! Listing, showing and submitting messages.
+
+pub(crate) mod detail;
+mod documents;
+mod form;
+pub(crate) mod list;
+pub(crate) mod payload;
+pub(crate) mod submit;
+pub(crate) mod view;

@@ -1,0 +1,102 @@
+//! Starting and stopping the API's thread.
+
+use std::io;
+use std::net::{SocketAddr, TcpListener};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use consign_runtime::Hub;
+
+use crate::app::App;
+use crate::{LogStream, ReloadError, server};
+
+/// After `kill -9` the kernel may release the port a little late.
+const BIND_PATIENCE: Duration = Duration::from_secs(2);
+const BLOCKING_THREADS_MAX: usize = 32;
+
+pub struct Options {
+    pub config_path: PathBuf,
+    /// A bearer token for the user `admin`.
+    pub admin_token: Option<String>,
+    pub logs: LogStream,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(
+        "the API cannot listen on {address}: {cause}; free that port, or change `listen` under [api]"
+    )]
+    Listen { address: SocketAddr, cause: io::Error },
+    #[error(
+        "OpenSSL refuses the TLS settings under [api] ({0}); check the certificates and the key"
+    )]
+    Tls(#[from] openssl::error::ErrorStack),
+    #[error("cannot start the API's threads: {0}")]
+    Threads(#[from] io::Error),
+}
+
+/// A running API. All its methods block.
+pub struct Api {
+    app: Arc<App>,
+    address: SocketAddr,
+    thread: JoinHandle<()>,
+}
+
+/// Returns once the API listens.
+pub fn start(hub: Hub, options: Options) -> Result<Api, StartError> {
+    let settings = hub.config().api.clone();
+    let tls = server::Tls::new(settings.tls)?;
+    let listener = bind(settings.listen)
+        .map_err(|cause| StartError::Listen { address: settings.listen, cause })?;
+    let address = listener.local_addr()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .thread_name("api-blocking")
+        .max_blocking_threads(BLOCKING_THREADS_MAX)
+        .build()?;
+    let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
+    let app = Arc::new(App::new(hub, options)?);
+    let serving = server::serve(app.clone(), listener, tls);
+    let thread = std::thread::Builder::new().name("api".into()).spawn(move || {
+        runtime.block_on(serving);
+        runtime.shutdown_background();
+    })?;
+    Ok(Api { app, address, thread })
+}
+
+fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    let started = Instant::now();
+    loop {
+        match TcpListener::bind(address) {
+            Err(error)
+                if error.kind() == io::ErrorKind::AddrInUse
+                    && started.elapsed() < BIND_PATIENCE =>
+            {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+            bound => return bound.and_then(|it| it.set_nonblocking(true).map(|()| it)),
+        }
+    }
+}
+
+impl Api {
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Puts the configuration file in force. If it is bad, the old one stays.
+    pub fn reload(&self) -> Result<(), ReloadError> {
+        self.app.reload().map(drop)
+    }
+
+    /// Ends the streams, gives other requests a few seconds, and closes the catalog.
+    pub fn stop(self) {
+        self.app.stopping.send_replace(true);
+        if self.thread.join().is_err() {
+            tracing::error!("the API's thread had crashed");
+        }
+        self.app.catalog.stop();
+    }
+}

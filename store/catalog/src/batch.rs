@@ -1,0 +1,44 @@
+//! Folds a run of changes into one write for each message.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry::{Occupied, Vacant};
+
+use consign_log::{Change, ChangeKind, Facts, MessageId, State, Verdict};
+
+use crate::AlertEntry;
+
+#[derive(Default)]
+pub(crate) struct Batch(pub BTreeMap<MessageId, Latest>);
+
+pub(crate) struct Latest {
+    /// Present if they are new or have changed.
+    pub facts: Option<Box<Facts>>,
+    pub state: State,
+    /// The alerts that closed within the batch.
+    pub closed: Vec<AlertEntry>,
+}
+
+impl Batch {
+    pub fn add(&mut self, Change { id, kind, facts, mut state, .. }: Change) {
+        if kind == ChangeKind::Removal {
+            state.verdict = Verdict::Expired;
+        }
+        let latest = match self.0.entry(id) {
+            Vacant(slot) => {
+                slot.insert(Latest { facts, state, closed: Vec::new() });
+                return;
+            }
+            Occupied(slot) => slot.into_mut(),
+        };
+        for mut alert in AlertEntry::all_open(id, &latest.state) {
+            if !state.alerts.iter().any(|open| alert.id.is(open)) {
+                alert.closed_at = Some(state.modified_at);
+                latest.closed.push(alert);
+            }
+        }
+        latest.state = state;
+        if facts.is_some() {
+            latest.facts = facts;
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Different messages with the same parties and the same content or control number.
+//!
+//! They share a word, so one walk over the index's vocabulary finds them, and intake looks nothing up.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use crate::terms::{self, Kind};
+use crate::{CatalogError, Entry, Reader};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Sameness {
+    Content,
+    ControlNumber(String),
+}
+
+#[derive(Debug)]
+pub struct Duplicates {
+    pub sameness: Sameness,
+    pub messages: u64,
+    /// The newest of them.
+    pub entries: Vec<Entry>,
+}
+
+impl Reader<'_> {
+    /// How many sets there are, and the newest `sets_max` of them with `entries_max` messages each.
+    /// Messages with the same content have the same control numbers, and are one set, not two.
+    pub fn duplicates(
+        &self,
+        sets_max: usize,
+        entries_max: usize,
+    ) -> Result<(u64, Vec<Duplicates>), CatalogError> {
+        let mut shared = self.0.prepare_cached(
+            "SELECT term, doc FROM vocabulary WHERE term >= ?1 AND term <= ?1 || 'z' AND doc > 1",
+        )?;
+        let mut span = self.0.prepare_cached(
+            "SELECT (SELECT rowid FROM terms WHERE terms MATCH ?1 ORDER BY rowid DESC LIMIT 1),
+                    (SELECT rowid FROM terms WHERE terms MATCH ?1 ORDER BY rowid LIMIT 1)",
+        )?;
+        let (mut seen, mut newest) = (std::collections::HashSet::new(), BinaryHeap::new());
+        for kind in [Kind::SameContent, Kind::SameControlNumber] {
+            let mut rows = shared.query([char::from(kind as u8).to_string()])?;
+            while let Some(row) = rows.next()? {
+                let (word, messages): (String, i64) = (row.get(0)?, row.get(1)?);
+                let keys: (i64, i64) = span.query_row([&word], |row| row.try_into())?;
+                if seen.insert((keys, messages)) {
+                    newest.push(Reverse((keys, word, messages)));
+                }
+                if newest.len() > sets_max {
+                    newest.pop();
+                }
+            }
+        }
+        let set = |Reverse((_, word, messages)): Reverse<(_, String, i64)>| {
+            let entries = self.with_word(&word, entries_max)?;
+            let number = entries.first().and_then(|entry| terms::control_number(entry, &word));
+            let sameness =
+                number.map_or(Sameness::Content, |it| Sameness::ControlNumber(it.into()));
+            Ok(Duplicates { sameness, messages: messages.cast_unsigned(), entries })
+        };
+        let sets: rusqlite::Result<_> = newest.into_sorted_vec().into_iter().map(set).collect();
+        Ok((seen.len() as u64, sets?))
+    }
+}

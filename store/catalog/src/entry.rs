@@ -1,0 +1,85 @@
+//! What the catalog knows of one message, and its form in a row.
+
+use consign_log::{Facts, Links, MessageId, SmolStr, State, Status, Time, Verdict};
+use rkyv::rancor;
+use rkyv::util::AlignedVec;
+use rusqlite::Row;
+use rusqlite::types::FromSqlError;
+
+/// A row's key is its message's time stamp and these bits. They tell apart messages with one
+/// stamp, which a clock that was set back can make.
+const TWIN_BITS: u32 = 4;
+pub(crate) const TWINS_MAX: i64 = 1 << TWIN_BITS;
+
+/// The first key that a message with this stamp can have.
+pub(crate) fn first_key(stamp: u64) -> i64 {
+    stamp.min((i64::MAX >> TWIN_BITS) as u64).cast_signed() << TWIN_BITS
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    pub id: MessageId,
+    pub facts: Facts,
+    pub standing: Standing,
+}
+
+/// The part of a message's state that lists show or select by.
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize, Debug, Clone, PartialEq, Eq)]
+pub struct Standing {
+    pub status: Status,
+    pub revision: u32,
+    pub modified_at: Time,
+    pub modified_by: SmolStr,
+    pub group: SmolStr,
+    pub targets: Vec<SmolStr>,
+    pub links: Option<Box<Links>>,
+    /// It is accepted, and no person has discarded or replaced it.
+    pub(crate) is_meant: bool,
+}
+
+impl Standing {
+    /// `None` for a record that is not shown as a message.
+    pub fn of(state: &State) -> Option<Standing> {
+        let deliveries = || state.target_deliveries().map(|(_, delivery)| delivery);
+        let is_withdrawn = state.dismissed
+            || state.replaced_by().is_some()
+            || deliveries().next().is_some() && deliveries().all(|it| it.resolution.is_some());
+        Some(Standing {
+            status: state.status()?,
+            revision: state.revision,
+            modified_at: state.modified_at,
+            modified_by: state.modified_by.clone(),
+            group: state.group.clone(),
+            targets: deliveries().map(|delivery| delivery.target.clone()).collect(),
+            links: state.links.clone(),
+            is_meant: state.verdict == Verdict::Accepted && !is_withdrawn,
+        })
+    }
+}
+
+/// Defines how a type goes into and comes out of a column.
+macro_rules! stored {
+    ($type:ty, $encode:ident, $decode:ident) => {
+        pub(crate) fn $encode(value: &$type) -> rusqlite::Result<AlignedVec> {
+            let bytes = rkyv::to_bytes::<rancor::BoxedError>(value);
+            bytes.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
+        }
+
+        fn $decode(row: &Row, column: usize) -> rusqlite::Result<$type> {
+            let mut bytes = AlignedVec::<16>::new();
+            bytes.extend_from_slice(row.get_ref(column)?.as_blob()?);
+            let value = rkyv::from_bytes::<$type, rancor::BoxedError>(&bytes);
+            Ok(value.map_err(|error| FromSqlError::Other(error.into()))?)
+        }
+    };
+}
+
+stored!(Facts, encode_facts, decode_facts);
+stored!(Standing, encode_standing, decode_standing);
+
+/// A row that starts with the columns `key, hash, standing, facts`.
+pub(crate) fn from_row(row: &Row) -> rusqlite::Result<(i64, Entry)> {
+    let (key, hash): (i64, i64) = (row.get(0)?, row.get(1)?);
+    let id = MessageId { stamp: (key >> TWIN_BITS).cast_unsigned(), hash: hash.cast_unsigned() };
+    Ok((key, Entry { id, standing: decode_standing(row, 2)?, facts: decode_facts(row, 3)? }))
+}

@@ -1,0 +1,89 @@
+//! What selects messages.
+
+use consign_log::{DeliveryId, Direction, Facts, MessageId, Status, Time};
+
+use crate::Entry;
+
+pub(crate) const DOCUMENT_TYPE: &str = "document_type";
+
+/// A message must meet every condition that is set.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Filter {
+    /// Any of them.
+    pub statuses: Vec<Status>,
+    /// Any of them.
+    pub ids: Vec<MessageId>,
+    pub direction: Option<Direction>,
+    pub source: Option<String>,
+    pub from: Option<String>,
+    pub to: Option<String>,
+    pub group: Option<String>,
+    /// It has a delivery to this one.
+    pub target: Option<String>,
+    /// That of any part.
+    pub file_name: Option<String>,
+    /// With or without its angle brackets.
+    pub as2_message_id: Option<String>,
+    pub reference: Option<String>,
+    /// In any letter case.
+    pub document_type: Option<String>,
+    /// From this time on, by the time in the message's ID.
+    pub since: Option<Time>,
+    /// Before this time.
+    pub until: Option<Time>,
+    /// A whole ID, file name, Message-ID, reference or identifier, in any letter case.
+    pub q: Option<String>,
+}
+
+/// Without the spaces and angle brackets around it.
+pub(crate) fn bare(value: &str) -> &str {
+    value.trim().trim_start_matches('<').trim_end_matches('>')
+}
+
+fn file_names(facts: &Facts) -> impl Iterator<Item = &str> {
+    facts.parts.iter().filter_map(|part| part.file_name.as_deref())
+}
+
+pub(crate) fn searchable(facts: &Facts) -> impl Iterator<Item = &str> {
+    let identifiers = facts.identifiers.0.iter().map(|(_, value)| value.as_str());
+    let own = [&facts.as2_message_id, &facts.reference].into_iter().flatten().map(String::as_str);
+    file_names(facts).chain(own).chain(identifiers)
+}
+
+fn has_folded<'a>(mut values: impl Iterator<Item = &'a str>, wanted: &str) -> bool {
+    let wanted = bare(wanted).to_lowercase();
+    values.any(|value| bare(value).to_lowercase() == wanted)
+}
+
+impl Filter {
+    /// The message that `q` names by its own ID or a delivery's.
+    pub(crate) fn searched_id(&self) -> Option<MessageId> {
+        let q = bare(self.q.as_ref()?);
+        q.parse().ok().or_else(|| Some(q.parse::<DeliveryId>().ok()?.message))
+    }
+
+    pub fn matches(&self, Entry { id, facts, standing }: &Entry) -> bool {
+        let is = |wanted: &Option<String>, test: &dyn Fn(&str) -> bool| {
+            wanted.as_deref().is_none_or(test)
+        };
+        (self.statuses.is_empty() || self.statuses.contains(&standing.status))
+            && (self.ids.is_empty() || self.ids.contains(id))
+            && self.direction.is_none_or(|direction| direction == facts.direction)
+            && self.since.is_none_or(|since| id.time() >= since)
+            && self.until.is_none_or(|until| id.time() < until)
+            && is(&self.source, &|it| facts.source == it)
+            && is(&self.from, &|it| facts.from == it)
+            && is(&self.to, &|it| facts.to == it)
+            && is(&self.group, &|it| standing.group == it)
+            && is(&self.target, &|it| standing.targets.iter().any(|target| target == it))
+            && is(&self.file_name, &|it| file_names(facts).any(|name| name == it))
+            && is(&self.as2_message_id, &|it| {
+                facts.as2_message_id.as_deref().map(bare) == Some(bare(it))
+            })
+            && is(&self.reference, &|it| facts.reference.as_deref() == Some(it))
+            && is(&self.document_type, &|it| has_folded(facts.identifiers.all(DOCUMENT_TYPE), it))
+            && is(&self.q, &|it| {
+                self.searched_id() == Some(*id) || has_folded(searchable(facts), it)
+            })
+    }
+}

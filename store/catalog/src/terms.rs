@@ -1,0 +1,119 @@
+//! The words by which the index finds a message.
+//!
+//! A word is a letter for its kind and a hash of its value, so no user's text reaches FTS5's
+//! tokenizer or query syntax. The index only narrows a search: [`Filter::matches`] has the last say.
+
+use std::hash::Hasher;
+
+use siphasher::sip::SipHasher13;
+
+use crate::filter::{DOCUMENT_TYPE, bare, searchable};
+use crate::{Entry, Filter, Standing};
+
+const CONTROL_NUMBER: &str = "control_number";
+const HASH_DIGITS: u32 = 12;
+
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub(crate) enum Kind {
+    SameContent = b'a',
+    SameControlNumber = b'b',
+    Direction = b'd',
+    From = b'f',
+    Group = b'g',
+    DocumentType = b'k',
+    Searchable = b'q',
+    Target = b'r',
+    Source = b's',
+    To = b't',
+}
+
+#[derive(Default)]
+struct Words(String);
+
+impl Words {
+    fn push<'a>(&mut self, kind: Kind, values: impl IntoIterator<Item = &'a [u8]>) {
+        let mut hasher = SipHasher13::new();
+        for value in values {
+            hasher.write(value);
+            hasher.write_u8(0xff);
+        }
+        let hash = hasher.finish();
+        let digit = |place| char::from_digit((hash >> (5 * place)) as u32 & 31, 32);
+        self.0.push(char::from(kind as u8));
+        self.0.extend((0..HASH_DIGITS).filter_map(digit));
+        self.0.push(' ');
+    }
+
+    fn push_exact(&mut self, kind: Kind, value: &str) {
+        self.push(kind, [value.as_bytes()]);
+    }
+
+    fn push_folded(&mut self, kind: Kind, value: &str) {
+        self.push_exact(kind, &bare(value).to_lowercase());
+    }
+
+    fn push_of_parties<'a>(
+        &mut self,
+        kind: Kind,
+        entry: &'a Entry,
+        values: impl Iterator<Item = &'a [u8]>,
+    ) {
+        let parties = [entry.facts.from.as_bytes(), entry.facts.to.as_bytes()];
+        self.push(kind, parties.into_iter().chain(values));
+    }
+}
+
+pub(crate) fn of(entry: &Entry) -> String {
+    let (Entry { facts, standing, .. }, mut words) = (entry, Words(String::with_capacity(256)));
+    words.push_exact(Kind::Direction, facts.direction.name());
+    words.push_exact(Kind::Source, &facts.source);
+    words.push_exact(Kind::From, &facts.from);
+    words.push_exact(Kind::To, &facts.to);
+    words.push_exact(Kind::Group, &standing.group);
+    standing.targets.iter().for_each(|target| words.push_exact(Kind::Target, target));
+    facts.identifiers.all(DOCUMENT_TYPE).for_each(|it| words.push_folded(Kind::DocumentType, it));
+    searchable(facts).for_each(|value| words.push_folded(Kind::Searchable, value));
+    if standing.is_meant {
+        let digests = facts.parts.iter().map(|part| &part.digest[..]);
+        words.push_of_parties(Kind::SameContent, entry, digests);
+        for number in facts.identifiers.all(CONTROL_NUMBER) {
+            words.push_of_parties(Kind::SameControlNumber, entry, [number.as_bytes()].into_iter());
+        }
+    }
+    words.0
+}
+
+/// Whether the same facts have other words with the one standing than with the other.
+pub(crate) fn differ(a: &Standing, b: &Standing) -> bool {
+    (&a.group, &a.targets, a.is_meant) != (&b.group, &b.targets, b.is_meant)
+}
+
+/// The entry's control number that has this word.
+pub(crate) fn control_number<'a>(entry: &'a Entry, word: &str) -> Option<&'a str> {
+    entry.facts.identifiers.all(CONTROL_NUMBER).find(|number| {
+        let mut words = Words::default();
+        words.push_of_parties(Kind::SameControlNumber, entry, [number.as_bytes()].into_iter());
+        words.0.trim_end() == word
+    })
+}
+
+/// The words that every message has which the filter selects. To FTS5, a space means "and".
+pub(crate) fn required_by(filter: &Filter) -> String {
+    let mut words = Words::default();
+    let exact = [
+        (Kind::Direction, filter.direction.map(|direction| direction.name())),
+        (Kind::Source, filter.source.as_deref()),
+        (Kind::From, filter.from.as_deref()),
+        (Kind::To, filter.to.as_deref()),
+        (Kind::Group, filter.group.as_deref()),
+        (Kind::Target, filter.target.as_deref()),
+    ];
+    for (kind, value) in exact {
+        value.into_iter().for_each(|value| words.push_exact(kind, value));
+    }
+    filter.document_type.iter().for_each(|value| words.push_folded(Kind::DocumentType, value));
+    let searched = [&filter.q, &filter.file_name, &filter.as2_message_id, &filter.reference];
+    searched.into_iter().flatten().for_each(|value| words.push_folded(Kind::Searchable, value));
+    words.0
+}

@@ -1,0 +1,141 @@
+//! Writes one batch.
+
+use consign_log::MessageId;
+use rusqlite::{CachedStatement, Connection, params};
+
+use crate::batch::{Batch, Latest};
+use crate::counts::Deltas;
+use crate::entry::{self, TWINS_MAX, encode_facts, encode_standing, first_key};
+use crate::{Entry, Standing, alerts, terms};
+
+struct Writer<'a> {
+    connection: &'a Connection,
+    find: CachedStatement<'a>,
+    insert: CachedStatement<'a>,
+    update: CachedStatement<'a>,
+    delete: CachedStatement<'a>,
+    /// Rows with higher keys cannot exist, which spares most new messages a look-up.
+    last_key: i64,
+    deltas: Deltas,
+    /// FTS5 writes a run whenever keys come out of order, so its part is done last and in one go.
+    terms_removed: Vec<(i64, String)>,
+    terms_added: Vec<(i64, String)>,
+}
+
+struct Stored {
+    entry: Entry,
+    has_alerts: bool,
+}
+
+pub(crate) fn apply(connection: &Connection, batch: Batch) -> rusqlite::Result<()> {
+    let last_key = "SELECT coalesce(max(key), -1) FROM messages";
+    let mut writer = Writer {
+        connection,
+        find: connection.prepare_cached(
+            "SELECT key, hash, standing, facts, has_alerts FROM messages WHERE key BETWEEN ? AND ?",
+        )?,
+        insert: connection
+            .prepare_cached("INSERT OR FAIL INTO messages VALUES (?, ?, ?, ?, ?, ?)")?,
+        update: connection.prepare_cached(
+            "UPDATE OR FAIL messages SET status = ?, has_alerts = ?, standing = ? WHERE key = ?",
+        )?,
+        delete: connection.prepare_cached("DELETE FROM messages WHERE key = ?")?,
+        last_key: connection.prepare_cached(last_key)?.query_row([], |row| row.get(0))?,
+        deltas: Deltas::default(),
+        terms_removed: Vec::new(),
+        terms_added: Vec::new(),
+    };
+    batch.0.into_iter().try_for_each(|(id, latest)| writer.write(id, latest))?;
+    writer.finish()
+}
+
+impl Writer<'_> {
+    fn write(&mut self, id: MessageId, latest: Latest) -> rusqlite::Result<()> {
+        let Latest { facts, state, closed } = latest;
+        let (key, stored) = self.find(id)?;
+        let had_alerts = stored.as_ref().is_some_and(|stored| stored.has_alerts);
+        let has_alerts = !state.alerts.is_empty();
+        match (stored.map(|stored| stored.entry), Standing::of(&state), facts) {
+            // The start of its chain has gone with retention, so a copy or a removal will follow.
+            (None, None, _) | (None, _, None) => return Ok(()),
+            (Some(old), None, _) => {
+                self.remove(key, &old)?;
+                return alerts::remove(self.connection, id);
+            }
+            (Some(old), Some(standing), None) => self.update(key, old, standing, has_alerts)?,
+            (old, Some(standing), Some(mut facts)) => {
+                old.map_or(Ok(()), |old| self.remove(key, &old))?;
+                facts.repeat_key = None;
+                self.insert(key, &Entry { id, facts: *facts, standing }, has_alerts)?;
+            }
+        }
+        if had_alerts || has_alerts || !closed.is_empty() {
+            alerts::follow(self.connection, id, &state, had_alerts, closed)?;
+        }
+        Ok(())
+    }
+
+    /// The message's key and row, or the key that it would get.
+    fn find(&mut self, id: MessageId) -> rusqlite::Result<(i64, Option<Stored>)> {
+        let (first, mut free) = (first_key(id.stamp), first_key(id.stamp));
+        if first <= self.last_key {
+            let mut rows = self.find.query([first, first + (TWINS_MAX - 1)])?;
+            while let Some(row) = rows.next()? {
+                let (key, entry) = entry::from_row(row)?;
+                if entry.id == id {
+                    return Ok((key, Some(Stored { entry, has_alerts: row.get(4)? })));
+                }
+                free += i64::from(key == free);
+            }
+        }
+        Ok((free, None))
+    }
+
+    fn insert(&mut self, key: i64, entry: &Entry, has_alerts: bool) -> rusqlite::Result<()> {
+        let (standing, facts) = (encode_standing(&entry.standing)?, encode_facts(&entry.facts)?);
+        let (hash, status) = (entry.id.hash.cast_signed(), entry.standing.status as u8);
+        self.insert.execute(params![key, hash, status, has_alerts, &standing[..], &facts[..]])?;
+        self.last_key = self.last_key.max(key);
+        self.deltas.add(entry, 1);
+        self.terms_added.push((key, terms::of(entry)));
+        Ok(())
+    }
+
+    fn update(
+        &mut self,
+        key: i64,
+        mut entry: Entry,
+        new: Standing,
+        has_alerts: bool,
+    ) -> rusqlite::Result<()> {
+        let encoded = encode_standing(&new)?;
+        self.update.execute(params![new.status as u8, has_alerts, &encoded[..], key])?;
+        let old_terms = terms::differ(&entry.standing, &new).then(|| terms::of(&entry));
+        self.deltas.add(&entry, -1);
+        entry.standing = new;
+        self.deltas.add(&entry, 1);
+        if let Some(old_terms) = old_terms {
+            self.terms_removed.push((key, old_terms));
+            self.terms_added.push((key, terms::of(&entry)));
+        }
+        Ok(())
+    }
+
+    fn remove(&mut self, key: i64, entry: &Entry) -> rusqlite::Result<()> {
+        self.delete.execute([key])?;
+        self.deltas.add(entry, -1);
+        self.terms_removed.push((key, terms::of(entry)));
+        Ok(())
+    }
+
+    fn finish(self) -> rusqlite::Result<()> {
+        self.deltas.save(self.connection)?;
+        let remove = "INSERT INTO terms (terms, rowid, words) VALUES ('delete', ?, ?)";
+        let add = "INSERT INTO terms (rowid, words) VALUES (?, ?)";
+        for (sql, rows) in [(remove, self.terms_removed), (add, self.terms_added)] {
+            let mut statement = self.connection.prepare_cached(sql)?;
+            rows.into_iter().try_for_each(|row| statement.execute(row).map(drop))?;
+        }
+        Ok(())
+    }
+}
