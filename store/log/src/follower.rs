@@ -61,16 +61,19 @@ impl Follower {
         enough: usize,
     ) -> Result<Vec<Logged>, LogError> {
         let mut changes = Vec::new();
-        let mut has_sought_again = false;
-        let end = durable.mark();
-        while changes.is_empty() && self.sequence < end.sequence {
-            let read = self.read_in_segment(segments, end, enough).await;
+        let mut oldest_seen = None;
+        while changes.is_empty() && self.sequence < durable.sequence() {
+            let read = self.read_in_segment(segments, durable.mark(), enough.max(1)).await;
             segments.close_files();
             match read {
                 Ok(more) => changes = more,
-                // Retention has dropped the segment from under it.
-                Err(error) if error.is_not_found() && !has_sought_again => {
-                    (self.at, has_sought_again) = (None, true);
+                // Retention may have dropped the segment from under it, and the next one too.
+                Err(error) if error.is_not_found() => {
+                    let oldest = segments.list().await?.first().copied();
+                    if std::mem::replace(&mut oldest_seen, oldest) == oldest {
+                        return Err(error);
+                    }
+                    self.at = None;
                 }
                 Err(error) => return Err(error),
             }
@@ -89,8 +92,9 @@ impl Follower {
             None => self.seek(segments, end.at).await?,
         };
         let mut scanner = Scanner::new(segments, at).await?;
-        if at.segment == end.at.segment {
-            scanner.limit = end.at.offset;
+        // Retention can overtake even the mark, and what lies beyond that may not be durable.
+        if at.segment >= end.at.segment {
+            scanner.limit = if at.segment == end.at.segment { end.at.offset } else { 0 };
         }
         let mut changes = Vec::new();
         while changes.len() < enough
