@@ -5,7 +5,10 @@ use std::rc::Rc;
 
 use async_channel::{Receiver, Sender};
 use bytes::Bytes;
-use consign_log::{Attributes, BlobReader, Content, INLINE_BYTES_MAX, LogError, MessageId, Part};
+use consign_edi::{Field, Identifiers, Scanner};
+use consign_log::{
+    Attributes, BlobReader, Content, INLINE_BYTES_MAX, LogError, MessageId, Part, SmolStr,
+};
 use consign_uring::UringDisk;
 
 use crate::{Hub, HubError, Shard};
@@ -31,11 +34,13 @@ impl From<LogError> for SpoolError {
 #[derive(Default)]
 pub struct Describer {
     hasher: blake3::Hasher,
+    edi: Scanner,
 }
 
 impl Describer {
     pub fn push(&mut self, bytes: &[u8]) {
         self.hasher.update(bytes);
+        self.edi.push(bytes);
     }
 
     /// Adds what search should find the document by to its message's `identifiers`.
@@ -44,12 +49,26 @@ impl Describer {
         file_name: Option<String>,
         content_type: String,
         content: Content,
-        _identifiers: &mut Attributes,
+        identifiers: &mut Attributes,
     ) -> Part {
+        merge(self.edi.finish(), identifiers);
         let mut digest = [0; 16];
         self.hasher.finalize_xof().fill(&mut digest);
         Part { file_name, content_type, content, digest }
     }
+}
+
+/// The limits on identifiers hold for a whole message, however many documents it has.
+fn merge(mut found: Identifiers, identifiers: &mut Attributes) {
+    if !found.is_empty() && !identifiers.0.is_empty() {
+        let latest = std::mem::take(&mut found);
+        identifiers.0.retain(|(name, value)| {
+            Field::from_name(name).map(|field| found.add(field, value)).is_none()
+        });
+        latest.into_vec().iter().for_each(|(field, value)| found.add(*field, value));
+    }
+    let named = |(field, value): (Field, String)| (SmolStr::new_static(field.name()), value);
+    identifiers.0.extend(found.into_vec().into_iter().map(named));
 }
 
 /// Collects content on a shard. Dropping it unfinished removes what it wrote.

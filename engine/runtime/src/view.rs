@@ -11,10 +11,12 @@ use consign_log::{Direction, Facts, SmolStr};
 
 /// The names, among a message's identifiers, that routes can use.
 pub mod identifier {
-    pub const DOCUMENT_TYPE: &str = "document_type";
-    pub const EDI_SENDER: &str = "edi_sender";
-    pub const EDI_RECEIVER: &str = "edi_receiver";
-    pub const BUSINESS_NUMBER: &str = "business_number";
+    use consign_edi::Field;
+
+    pub const DOCUMENT_TYPE: &str = Field::DocumentType.name();
+    pub const EDI_SENDER: &str = Field::Sender.name();
+    pub const EDI_RECEIVER: &str = Field::Receiver.name();
+    pub const BUSINESS_NUMBER: &str = Field::BusinessNumber.name();
 }
 
 /// A partner that misses its receipt sends the message again, so we try often and for a day.

@@ -1,0 +1,17 @@
+//! Reads the envelopes of X12 and EDIFACT interchanges as they stream by, for search and routing.
+//!
+//! A [`Scanner`] validates nothing and never fails: what it cannot read yields no [`Identifiers`].
+//! Its memory is bounded, and where the input is cut into pieces changes no result.
+
+mod edifact;
+mod envelope;
+mod header;
+mod identifiers;
+mod scanner;
+mod segment;
+mod splitter;
+mod x12;
+
+pub use envelope::{Acknowledgement, Envelope, Level, Outcome};
+pub use identifiers::{Field, Identifiers};
+pub use scanner::Scanner;
