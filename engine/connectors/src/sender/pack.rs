@@ -27,6 +27,7 @@ pub(super) async fn pack_and_store(
         headers: Content::Held(header_lines.clone()),
         body: body.clone(),
         mics: Content::Held(mics.clone()),
+        trace: Vec::new(),
         profile: job.profile,
         unanswered: false,
         receipt: None,

@@ -243,6 +243,7 @@ fn reduce_to_key(message: &mut Message) -> Vec<Blob> {
     let freed = facts.contents().chain(state.contents()).filter_map(Content::blob).collect();
     facts.parts.iter_mut().for_each(|part| part.content = Content::Held(Vec::new()));
     (facts.received, facts.headers, facts.receipt) = (None, None, receipt);
+    facts.trace.clear();
     (facts.identifiers, facts.reference) = (Attributes::default(), None);
     (state.verdict, state.deliveries, state.links) = (Verdict::Expired, Vec::new(), None);
     message.history.clear();

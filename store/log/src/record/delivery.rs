@@ -95,6 +95,8 @@ pub struct Request {
     pub body: Content,
     /// The MIC and its variants, in the AS2 crate's stored form.
     pub mics: Content,
+    /// As [`Facts::trace`](super::Facts::trace), for what we signed.
+    pub trace: Vec<Content>,
     /// A hash of the keys and algorithms it was packed with.
     pub profile: u64,
     /// An attempt may have reached the partner and got no receipt.
@@ -144,10 +146,11 @@ impl Delivery {
 
 impl Request {
     pub fn contents(&self) -> impl Iterator<Item = &Content> {
-        [&self.headers, &self.body, &self.mics].into_iter().chain(&self.receipt)
+        [&self.headers, &self.body, &self.mics].into_iter().chain(&self.receipt).chain(&self.trace)
     }
 
     pub fn contents_mut(&mut self) -> impl Iterator<Item = &mut Content> {
-        [&mut self.headers, &mut self.body, &mut self.mics].into_iter().chain(&mut self.receipt)
+        let sent = [&mut self.headers, &mut self.body, &mut self.mics];
+        sent.into_iter().chain(&mut self.receipt).chain(&mut self.trace)
     }
 }

@@ -45,6 +45,9 @@ pub struct Facts {
     pub headers: Option<Content>,
     /// Our MDN: its header lines, an empty line, its body.
     pub receipt: Option<Content>,
+    /// What rebuilds, from the parts, the entity that the signature and the MIC cover: the AS2
+    /// crate's stored trace, then any bytes that were too many to be in it. Empty without layers.
+    pub trace: Vec<Content>,
     /// The message that this one repeats, or that it is a corrected copy of. For an unmatched
     /// receipt, the message it claims to answer.
     pub original: Option<MessageId>,
@@ -99,6 +102,7 @@ impl Facts {
             received: None,
             headers: None,
             receipt: None,
+            trace: Vec::new(),
             original: None,
             identifiers: Attributes::default(),
             details: Attributes::default(),
@@ -127,12 +131,13 @@ impl Facts {
 
     pub fn contents(&self) -> impl Iterator<Item = &Content> {
         let parts = self.parts.iter().map(|part| &part.content);
-        parts.chain(&self.received).chain(&self.headers).chain(&self.receipt)
+        parts.chain(&self.received).chain(&self.headers).chain(&self.receipt).chain(&self.trace)
     }
 
     pub fn contents_mut(&mut self) -> impl Iterator<Item = &mut Content> {
         let parts = self.parts.iter_mut().map(|part| &mut part.content);
-        parts.chain(&mut self.received).chain(&mut self.headers).chain(&mut self.receipt)
+        let stages = parts.chain(&mut self.received).chain(&mut self.headers);
+        stages.chain(&mut self.receipt).chain(&mut self.trace)
     }
 
     /// The runs of bytes that, joined, make a stage; `part` picks among attachments.

@@ -35,6 +35,7 @@ pub fn request(message_id: &str, body: Content, profile: u64) -> Request {
         headers: Content::Held(b"AS2-To: acme\r\n".to_vec()),
         body,
         mics: Content::Held(b"mic".to_vec()),
+        trace: Vec::new(),
         profile,
         unanswered: false,
         receipt: None,
