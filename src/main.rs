@@ -1,6 +1,7 @@
 //! The `consign` command.
 
 mod commands;
+mod logging;
 
 use std::process::ExitCode;
 
@@ -16,6 +17,7 @@ const EXIT_BAD_CONFIGURATION: u8 = 2;
 #[derive(Parser)]
 #[command(name = "consign", version)]
 enum Command {
+    Serve(commands::serve::Args),
     Bench(Box<commands::bench::Args>),
     Check(commands::check::Args),
     #[command(subcommand)]
@@ -26,6 +28,7 @@ fn main() -> ExitCode {
     let command = Command::parse();
     consign_cms::init();
     let result = match command {
+        Command::Serve(args) => commands::serve::run(args),
         Command::Bench(args) => commands::bench::run(*args),
         Command::Check(args) => commands::check::run(args),
         Command::Cert(args) => commands::cert::run(args),

@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod cert;
 pub mod check;
+pub mod serve;
 
 use std::path::PathBuf;
 

@@ -150,12 +150,20 @@ impl Hub {
             while shard.node.attempts_running() > 0 && std::time::Instant::now() < deadline {
                 glommio::timer::sleep(std::time::Duration::from_millis(10)).await;
             }
+        })
+        .await?;
+        self.seal().await
+    }
+
+    /// Commits all that has gathered and marks it as complete, so that damage to it can never pass
+    /// for a write that a crash cut short.
+    pub async fn seal(&self) -> Result<(), HubError> {
+        let seal = async |shard: Rc<Shard>| {
             // The first commit may hold records; the second is the seal after them.
             shard.node.seal().await;
             shard.node.seal().await;
-        })
-        .await
-        .map(drop)
+        };
+        self.on_each(seal).await.map(drop)
     }
 
     /// `change` may block. It runs on a thread of its own, and so to its end.

@@ -1,0 +1,245 @@
+//! A `consign serve` process with a data directory of its own.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{Answer, Partner, eventually, free_port, identity, request, try_request};
+
+pub const TOKEN: &str = "test-token";
+
+/// Ends in an open table, so that a test's own text can add to it.
+const CONFIG: &str = r#"
+[api]
+listen = "127.0.0.1:API_PORT"
+
+[stations.hub]
+as2_id = "HUB"
+keys = [{ certificate = "hub.crt", private_key = "hub.key" }]
+
+[sources.as2]
+type = "as2-receiver"
+listen = "127.0.0.1:AS2_PORT"
+
+[partners.acme]
+as2_id = "ACME"
+certificates = ["acme.crt"]
+"#;
+
+pub struct Hub {
+    directory: TempDir,
+    process: Option<Child>,
+    pub api_port: u16,
+    pub as2_port: u16,
+    /// More variables for the next start.
+    pub environment: Vec<(&'static str, String)>,
+}
+
+/// The texts of a message's history, one a line.
+pub fn history(message: &Value) -> String {
+    let lines = message["history"].as_array().unwrap().iter();
+    lines.map(|line| line["text"].as_str().unwrap()).collect::<Vec<_>>().join("\n")
+}
+
+impl Hub {
+    /// Starts two shards with the station `hub`, the receiver `as2` and the partner `acme`, followed
+    /// by `more`. Its first lines go into `[partners.acme]`.
+    pub fn start(more: &str) -> Hub {
+        let mut hub = Hub::prepare(more);
+        hub.run();
+        hub
+    }
+
+    /// As `start`, without starting.
+    pub fn prepare(more: &str) -> Hub {
+        // Not in /tmp: that may be a tmpfs, which hides mistakes in direct I/O.
+        let directory = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let (api_port, as2_port) = (free_port(), free_port());
+        let hub = Hub { directory, process: None, api_port, as2_port, environment: Vec::new() };
+        for name in ["hub", "acme"] {
+            let [certificate, key] = ["crt", "key"].map(|extension| hub.path(name).with_extension(extension));
+            consign_config::keys::save(&identity(name), &certificate, &key).unwrap();
+        }
+        hub.write_config(more);
+        hub
+    }
+
+    pub fn write_config(&self, more: &str) {
+        self.write_whole_config(&format!("{CONFIG}{more}\n"));
+    }
+
+    /// `API_PORT` and `AS2_PORT` in the text stand for the hub's ports.
+    pub fn write_whole_config(&self, text: &str) {
+        let text = text.replace("API_PORT", &self.api_port.to_string());
+        fs::write(self.path("consign.toml"), text.replace("AS2_PORT", &self.as2_port.to_string())).unwrap();
+    }
+
+    /// Replaces `more` and reloads.
+    pub fn reconfigure(&self, more: &str) {
+        self.write_config(more);
+        let answer = self.api("POST", "/config/reload", b"");
+        assert!(answer.status < 300, "{}", answer.text());
+    }
+
+    /// A path in the data directory.
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.directory.path().join(name)
+    }
+
+    /// `consign` with these arguments, set up to find this hub's data and API.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_consign"));
+        command.args(arguments).current_dir(self.directory.path());
+        command.env("CONSIGN_DATA", self.directory.path()).env("CONSIGN_ADMIN_TOKEN", TOKEN);
+        command.env("CONSIGN_URL", self.url("")).env("CONSIGN_TOKEN", TOKEN).env_remove("RUST_LOG");
+        command.envs(self.environment.clone());
+        command
+    }
+
+    /// Starts the process and waits until it is ready.
+    pub fn run(&mut self) {
+        let log = File::options().create(true).append(true).open(self.path("log.txt")).unwrap();
+        let is_new = !self.path("manifest.json").exists();
+        let mut command = self.command(if is_new { &["serve", "--shards", "2"] } else { &["serve"] });
+        self.process = Some(command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
+        let url = self.url("/readyz");
+        eventually("the hub to be ready", || {
+            assert_eq!(self.process.as_mut().unwrap().try_wait().unwrap(), None, "the hub has exited");
+            try_request("GET", &url, &[], b"").ok().filter(|answer| answer.status == 200)
+        });
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.as_ref().unwrap().id()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_raw(self.pid() as i32).unwrap(), signal).unwrap();
+    }
+
+    /// `kill -9`.
+    pub fn kill(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            let _ = process.kill();
+            process.wait().unwrap();
+        }
+    }
+
+    /// SIGTERM.
+    pub fn stop(&mut self) -> ExitStatus {
+        self.signal(Signal::TERM);
+        let status = eventually("the hub to exit", || self.process.as_mut().unwrap().try_wait().unwrap());
+        self.process = None;
+        status
+    }
+
+    pub fn crash_and_restart(&mut self) {
+        self.kill();
+        self.run();
+    }
+
+    /// All that it has written to standard output and error.
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.path("log.txt")).unwrap_or_default()
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://127.0.0.1:{}{path}", self.api_port)
+    }
+
+    pub fn as2_url(&self) -> String {
+        format!("http://127.0.0.1:{}/as2", self.as2_port)
+    }
+
+    /// A request under `/api/v1`, as the admin. A body that starts with `{` goes as JSON.
+    #[track_caller]
+    pub fn api(&self, method: &str, path: &str, body: &[u8]) -> Answer {
+        let authorization = format!("Bearer {TOKEN}");
+        let kind = if body.starts_with(b"{") { "application/json" } else { "application/octet-stream" };
+        let headers = [("Authorization", authorization.as_str()), ("Content-Type", kind)];
+        request(method, &self.url(&format!("/api/v1{path}")), &headers[..1 + usize::from(!body.is_empty())], body)
+    }
+
+    #[track_caller]
+    pub fn get(&self, path: &str) -> Value {
+        self.api("GET", path, b"").expect(200)
+    }
+
+    /// The `items` of a list.
+    #[track_caller]
+    pub fn items(&self, path: &str) -> Vec<Value> {
+        self.get(path)["items"].as_array().unwrap().clone()
+    }
+
+    /// A POST without a body that must succeed.
+    #[track_caller]
+    pub fn act(&self, path: &str) -> Answer {
+        let answer = self.api("POST", path, b"");
+        assert!(answer.status < 300, "{path}: {} {}", answer.status, answer.text());
+        answer
+    }
+
+    /// Posts a document from `hub` to `acme`; `query` is empty or like `&group=a`. Returns its ID.
+    #[track_caller]
+    pub fn send(&self, query: &str, content: &[u8]) -> String {
+        let message = self.api("POST", &format!("/messages?from=hub&to=acme{query}"), content).expect(201);
+        message["id"].as_str().unwrap().to_owned()
+    }
+
+    /// Has `acme` send a signed, encrypted document, and returns the hub's receipt.
+    #[track_caller]
+    pub fn receive(&self, message_id: &str, file_name: &str, content: &[u8]) -> consign_as2::Receipt {
+        let packed = Partner::pack(&Partner::outbound(message_id), file_name, content);
+        Partner::read_receipt(&Partner::post(&self.as2_url(), &packed).unwrap())
+    }
+
+    #[track_caller]
+    pub fn message(&self, id: &str) -> Value {
+        self.get(&format!("/messages/{id}"))
+    }
+
+    /// The message, once it has that status.
+    #[track_caller]
+    pub fn wait_for(&self, id: &str, status: &str) -> Value {
+        eventually(&format!("{id} to be {status}"), || Some(self.message(id)).filter(|it| it["status"] == status))
+    }
+
+    /// Waits until so many messages have that status.
+    #[track_caller]
+    pub fn wait_for_count(&self, status: &str, count: usize) {
+        let what = format!("{count} messages to be {status}");
+        eventually(&what, || (self.get("/summary")["statuses"][status] == count).then_some(()));
+    }
+
+    /// The kinds of the open alerts about one message.
+    #[track_caller]
+    pub fn alerts_of(&self, id: &str) -> Vec<String> {
+        let alerts = self.items("/alerts?limit=1000").into_iter().filter(|alert| alert["message_id"] == id);
+        alerts.map(|alert| alert["kind"].as_str().unwrap().to_owned()).collect()
+    }
+
+    /// The finished files in a directory, by name.
+    pub fn files(&self, directory: &str) -> BTreeMap<String, Vec<u8>> {
+        let entries = fs::read_dir(self.path(directory)).into_iter().flatten().flatten();
+        let files = entries.map(|entry| (entry.file_name().into_string().unwrap(), entry.path()));
+        let finished = files.filter(|(name, path)| !name.starts_with('.') && path.is_file());
+        finished.map(|(name, path)| (name, fs::read(path).unwrap())).collect()
+    }
+}
+
+impl Drop for Hub {
+    fn drop(&mut self) {
+        self.kill();
+        if std::thread::panicking() {
+            let log = self.log();
+            let last: Vec<_> = log.lines().rev().take(40).collect();
+            eprintln!("The hub's log ends with:");
+            last.iter().rev().for_each(|line| eprintln!("{line}"));
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! What the scenarios share: a hub to start and kill, an HTTP client, a server to deliver to, and
+//! an AS2 partner.
+
+mod client;
+mod endpoint;
+mod hub;
+mod partner;
+
+use std::net::TcpListener;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixListener};
+use std::time::{Duration, Instant};
+
+pub use client::{Answer, request, try_request};
+pub use endpoint::{Endpoint, Reply, Seen};
+pub use hub::{Hub, TOKEN, history};
+pub use partner::{Partner, identity};
+
+/// Only a failing test waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Polls until there is a value. `what` names it if none comes.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(value) = probe() {
+            return value;
+        }
+        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// A loopback port that nothing listens on, and that no other test, in any process, will be given.
+pub fn free_port() -> u16 {
+    loop {
+        // Below the range from which the kernel picks the ports of outgoing connections.
+        let port = fastrand::u16(15_000..32_000);
+        let name = SocketAddr::from_abstract_name(format!("consign-test-port-{port}")).unwrap();
+        if let Ok(claim) = UnixListener::bind_addr(&name)
+            && TcpListener::bind(("127.0.0.1", port)).is_ok()
+        {
+            std::mem::forget(claim);
+            return port;
+        }
+    }
+}
