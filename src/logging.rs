@@ -30,7 +30,8 @@ struct Buffer {
     is_writing: bool,
 }
 
-static BUFFER: Mutex<Buffer> = Mutex::new(Buffer { bytes: Vec::new(), lines_dropped: 0, is_writing: false });
+static BUFFER: Mutex<Buffer> =
+    Mutex::new(Buffer { bytes: Vec::new(), lines_dropped: 0, is_writing: false });
 
 fn buffer() -> MutexGuard<'static, Buffer> {
     BUFFER.lock().unwrap_or_else(PoisonError::into_inner)
@@ -58,12 +59,15 @@ fn write_out() {
     loop {
         std::thread::sleep(FLUSH_INTERVAL);
         let mut taken = buffer();
-        let (bytes, dropped) = (std::mem::take(&mut taken.bytes), std::mem::take(&mut taken.lines_dropped));
+        let (bytes, dropped) =
+            (std::mem::take(&mut taken.bytes), std::mem::take(&mut taken.lines_dropped));
         taken.is_writing = true;
         drop(taken);
         let _ = io::stderr().write_all(&bytes);
         if dropped > 0 {
-            tracing::warn!("{dropped} log lines were dropped, since standard error is read too slowly");
+            tracing::warn!(
+                "{dropped} log lines were dropped, since standard error is read too slowly"
+            );
         }
         buffer().is_writing = false;
     }
@@ -88,11 +92,13 @@ fn variable(name: &str) -> String {
 }
 
 pub fn start(format: Format) -> anyhow::Result<Logging> {
-    let written: Targets = variable("RUST_LOG").parse().context("RUST_LOG reads like `info` or `warn,consign=debug`")?;
-    let level = variable("LOG_STREAM_LEVEL");
-    let streamed: LevelFilter = level
+    let written: Targets = variable("RUST_LOG")
         .parse()
-        .map_err(|_| anyhow!("LOG_STREAM_LEVEL is {level:?}; use error, warn, info, debug, trace or off"))?;
+        .context("RUST_LOG reads like `info` or `warn,consign=debug`")?;
+    let level = variable("LOG_STREAM_LEVEL");
+    let streamed: LevelFilter = level.parse().map_err(|_| {
+        anyhow!("LOG_STREAM_LEVEL is {level:?}; use error, warn, info, debug, trace or off")
+    })?;
     // glommio warns of things that an operator can do nothing about.
     let quiet = |targets: Targets| targets.with_target("glommio", LevelFilter::ERROR);
     let layer = tracing_subscriber::fmt::layer().with_writer(|| Buffered).with_target(false);

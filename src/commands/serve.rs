@@ -23,7 +23,13 @@ pub struct Args {
     /// Threads, each with its own log; fixed by the first run [default: one a core]
     #[arg(long, value_name = "N")]
     shards: Option<usize>,
-    #[arg(long, value_enum, default_value = "text", env = "CONSIGN_LOG_FORMAT", ignore_case = true)]
+    #[arg(
+        long,
+        value_enum,
+        default_value = "text",
+        env = "CONSIGN_LOG_FORMAT",
+        ignore_case = true
+    )]
     log_format: logging::Format,
 }
 
@@ -58,7 +64,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let config_path = std::path::absolute(args.location.config_path())?;
     let (data, config) = prepare(&args)?;
     let hub = Hub::start(data, Arc::new(config), consign_connectors::connectors)?;
-    let admin_token = std::env::var("CONSIGN_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
+    let admin_token =
+        std::env::var("CONSIGN_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
     let options = consign_api::Options { config_path, admin_token, logs: logging.0.clone() };
     let api = consign_api::start(hub.clone(), options)?;
     announce(&hub, &api);
@@ -84,7 +91,8 @@ fn prepare(args: &Args) -> anyhow::Result<(DataDir, Config)> {
     let existing = (!is_first_run).then(|| Config::load(&path)).transpose()?;
     let data = DataDir::open_or_create(directory, args.shards)?;
     if is_first_run {
-        consign_config::first_run(directory).with_context(|| format!("cannot write {}", path.display()))?;
+        consign_config::first_run(directory)
+            .with_context(|| format!("cannot write {}", path.display()))?;
         tracing::info!("wrote {} and a new station key; add your partners there", path.display());
     }
     let config = existing.map_or_else(|| Config::load(&path), Ok)?;
@@ -94,6 +102,10 @@ fn prepare(args: &Args) -> anyhow::Result<(DataDir, Config)> {
 
 fn announce(hub: &Hub, api: &Api) {
     let scheme = if hub.config().api.tls.is_some() { "https" } else { "http" };
-    let (version, shards, data) = (env!("CARGO_PKG_VERSION"), hub.shards(), hub.data().path().display());
-    tracing::info!("Consign {version} is ready at {scheme}://{}/, with {shards} shards in {data}", api.address());
+    let (version, shards, data) =
+        (env!("CARGO_PKG_VERSION"), hub.shards(), hub.data().path().display());
+    tracing::info!(
+        "Consign {version} is ready at {scheme}://{}/, with {shards} shards in {data}",
+        api.address()
+    );
 }

@@ -81,7 +81,9 @@ fn send_orders(url: &str, sender: usize, is_over: &AtomicBool) -> Vec<String> {
     let send = |number| {
         let name = format!("in-{sender}-{number}");
         let packed = Partner::pack(&Partner::outbound(&name), &name, &document(&name, number));
-        let answer = eventually("an answer", || Partner::post(url, &packed).ok().filter(|it| it.status != 503));
+        let answer = eventually("an answer", || {
+            Partner::post(url, &packed).ok().filter(|it| it.status != 503)
+        });
         let disposition = Partner::read_receipt(&answer).disposition;
         assert_eq!(disposition.kind, DispositionKind::Processed, "{name}: {disposition}");
         name
@@ -105,7 +107,8 @@ fn drop_files(outbox: &Path, is_over: &AtomicBool) -> Vec<String> {
 /// Takes the finished files away, checks them, and counts them by document.
 fn consume(hub: &Hub, counts: &mut BTreeMap<String, usize>) {
     for (file, content) in hub.files("inbox") {
-        let name = String::from_utf8_lossy(content.split(|&byte| byte == b'\n').next().unwrap()).into_owned();
+        let name = String::from_utf8_lossy(content.split(|&byte| byte == b'\n').next().unwrap())
+            .into_owned();
         let number = name.rsplit('-').next().unwrap().parse().unwrap();
         assert!(content == document(&name, number), "{file} is not whole");
         std::fs::remove_file(hub.path("inbox").join(file)).unwrap();
@@ -123,7 +126,8 @@ fn every_acknowledged_message_is_delivered_exactly_once() {
 
     let (inbound, outbound) = std::thread::scope(|scope| {
         let (url, is_over) = (&url, &is_over);
-        let senders: Vec<_> = (0..SENDERS).map(|n| scope.spawn(move || send_orders(url, n, is_over))).collect();
+        let senders: Vec<_> =
+            (0..SENDERS).map(|n| scope.spawn(move || send_orders(url, n, is_over))).collect();
         let dropper = scope.spawn(|| drop_files(&outbox, is_over));
         let killing = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             for kill in 0..kills {
@@ -138,7 +142,8 @@ fn every_acknowledged_message_is_delivered_exactly_once() {
         }));
         is_over.store(true, Ordering::Relaxed);
         killing.unwrap();
-        let inbound: Vec<_> = senders.into_iter().flat_map(|sender| sender.join().unwrap()).collect();
+        let inbound: Vec<_> =
+            senders.into_iter().flat_map(|sender| sender.join().unwrap()).collect();
         (inbound, dropper.join().unwrap())
     });
 
@@ -146,11 +151,13 @@ fn every_acknowledged_message_is_delivered_exactly_once() {
     acme.wait_for_count("delivered", outbound.len());
     [&hub, &acme].into_iter().for_each(|hub| consume(hub, &mut counts));
     println!("{kills} kills, {} messages in, {} out", inbound.len(), outbound.len());
-    let expected: BTreeMap<_, _> = inbound.into_iter().chain(outbound).map(|name| (name, 1)).collect();
+    let expected: BTreeMap<_, _> =
+        inbound.into_iter().chain(outbound).map(|name| (name, 1)).collect();
     let wrong: Vec<_> = expected.keys().filter(|&name| counts.get(name) != Some(&1)).collect();
     assert!(counts == expected, "lost or doubled: {wrong:?}");
     for directory in [hub.path("inbox"), hub.path("outbox"), acme.path("inbox")] {
-        let files = std::fs::read_dir(directory).unwrap().flatten().filter(|entry| entry.path().is_file());
+        let files =
+            std::fs::read_dir(directory).unwrap().flatten().filter(|entry| entry.path().is_file());
         assert_eq!(files.map(|entry| entry.path()).collect::<Vec<_>>(), [Path::new(""); 0]);
     }
 }
@@ -166,5 +173,9 @@ fn a_file_in_one_hubs_outbox_arrives_under_its_name_in_the_others_inbox() {
     assert_eq!(acme.files("inbox")["Bestellung Köln 7.edi"], b"UNB+UNOC:3\r\n\xe4\n");
     assert!(hub.files("outbox").is_empty());
     let receipt = hub.api("GET", &format!("/messages/{id}/payload?stage=receipt"), b"").text();
-    assert!(receipt.contains("MDN-sent-automatically; processed") && receipt.contains("pkcs7-signature"), "{receipt}");
+    assert!(
+        receipt.contains("MDN-sent-automatically; processed")
+            && receipt.contains("pkcs7-signature"),
+        "{receipt}"
+    );
 }

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crate::harness::{Endpoint, Hub, Partner, Reply, TOKEN, eventually, free_port, history, try_request};
+use crate::harness::{
+    Endpoint, Hub, Partner, Reply, TOKEN, eventually, free_port, history, try_request,
+};
 use crate::statuses::{QUICK_REMINDERS, assert_history, async_partner, poster};
 
 fn texts(endpoint: &Endpoint) -> Vec<String> {
@@ -25,7 +27,8 @@ fn outwait_reminders() {
 #[test]
 fn groups_arrive_in_order_through_random_failures_and_two_crashes() {
     const GROUPS: usize = 20;
-    let total = std::env::var("CONSIGN_ORDERED_MESSAGES").map_or(2000, |text| text.parse().unwrap());
+    let total =
+        std::env::var("CONSIGN_ORDERED_MESSAGES").map_or(2000, |text| text.parse().unwrap());
     let taken = Arc::new(Mutex::new(BTreeMap::<usize, Vec<usize>>::new()));
     let (record, random) = (taken.clone(), Mutex::new(fastrand::Rng::with_seed(5)));
     let endpoint = Endpoint::start(move |seen| {
@@ -36,12 +39,18 @@ fn groups_arrive_in_order_through_random_failures_and_two_crashes() {
         record.lock().unwrap().entry(number % GROUPS).or_default().push(number);
         Reply::Status(200)
     });
-    let mut hub = Hub::start(&poster(&endpoint.url, "queue = \"sequential\"\nretry = { interval = \"10ms\" }"));
-    let (url, authorization) = (hub.url("/api/v1/messages?from=hub&to=acme"), format!("Bearer {TOKEN}"));
+    let mut hub = Hub::start(&poster(
+        &endpoint.url,
+        "queue = \"sequential\"\nretry = { interval = \"10ms\" }",
+    ));
+    let (url, authorization) =
+        (hub.url("/api/v1/messages?from=hub&to=acme"), format!("Bearer {TOKEN}"));
     let post = |number: usize| {
         let (text, url) = (number.to_string(), format!("{url}&group=g{}", number % GROUPS));
         let headers = [("Authorization", authorization.as_str()), ("Idempotency-Key", &text)];
-        eventually("a post", || try_request("POST", &url, &headers, text.as_bytes()).ok().filter(|it| it.status < 300));
+        eventually("a post", || {
+            try_request("POST", &url, &headers, text.as_bytes()).ok().filter(|it| it.status < 300)
+        });
     };
     std::thread::scope(|scope| {
         for group in 0..GROUPS {
@@ -60,8 +69,12 @@ fn groups_arrive_in_order_through_random_failures_and_two_crashes() {
         assert!(posts - numbers.len() <= 2);
         assert_eq!(numbers, (group..total).step_by(GROUPS).collect::<Vec<_>>(), "group {group}");
     }
-    let metrics = try_request("GET", &hub.url("/metrics"), &[("Authorization", &authorization)], b"").unwrap();
-    assert!((0..2).all(|shard| metrics.text().contains(&format!("consign_shard_intake_total{{shard=\"{shard}\"}}"))));
+    let metrics =
+        try_request("GET", &hub.url("/metrics"), &[("Authorization", &authorization)], b"")
+            .unwrap();
+    assert!((0..2).all(|shard| {
+        metrics.text().contains(&format!("consign_shard_intake_total{{shard=\"{shard}\"}}"))
+    }));
 }
 
 #[test]
@@ -69,14 +82,22 @@ fn a_failed_head_holds_only_its_group_until_it_is_redelivered_moved_or_discarded
     let is_mended = Arc::new(AtomicBool::new(false));
     let mended = is_mended.clone();
     let endpoint = Endpoint::start(move |seen| {
-        Reply::Status(if seen.text().starts_with("bad") && !mended.load(SeqCst) { 400 } else { 200 })
+        Reply::Status(if seen.text().starts_with("bad") && !mended.load(SeqCst) {
+            400
+        } else {
+            200
+        })
     });
     let target = poster(&endpoint.url, "queue = \"sequential\"\nexception_target = \"aside\"");
     let aside = "[targets.aside]\ntype = \"file-writer\"\ndirectory = \"aside\"";
     let hub = Hub::start(&format!("{QUICK_REMINDERS}{target}{aside}"));
     let groups = ["redeliver", "move", "discard"].map(|action| {
         let query = format!("&group={action}&file_name={action}");
-        (action, hub.send(&query, format!("bad {action}").as_bytes()), hub.send(&query, action.as_bytes()))
+        (
+            action,
+            hub.send(&query, format!("bad {action}").as_bytes()),
+            hub.send(&query, action.as_bytes()),
+        )
     });
     hub.wait_for(&hub.send("&group=other", b"other"), "delivered");
     hub.wait_for_count("error", 3);
@@ -93,7 +114,10 @@ fn a_failed_head_holds_only_its_group_until_it_is_redelivered_moved_or_discarded
             _ => format!("/deliveries/{head}-0/{action}"),
         });
         hub.wait_for(&follower, "delivered");
-        assert_eq!(hub.message(&head)["status"], if action == "redeliver" { "delivered" } else { "error" });
+        assert_eq!(
+            hub.message(&head)["status"],
+            if action == "redeliver" { "delivered" } else { "error" }
+        );
         assert_eq!(hub.alerts_of(&head), [""; 0]);
     }
     assert_eq!(eventually("the moved one", || hub.files("aside").remove("move")), b"bad move");
@@ -101,17 +125,24 @@ fn a_failed_head_holds_only_its_group_until_it_is_redelivered_moved_or_discarded
 
 #[test]
 fn after_waits_across_a_crash_and_fails_if_the_earlier_message_is_discarded() {
-    let endpoint = Endpoint::start(|seen| Reply::Status(if seen.text() == "bad" { 400 } else { 200 }));
+    let endpoint =
+        Endpoint::start(|seen| Reply::Status(if seen.text() == "bad" { 400 } else { 200 }));
     let mut hub = Hub::start(&format!("{QUICK_REMINDERS}{}", poster(&endpoint.url, "")));
     let earlier = hub.send("", b"bad");
     let waiter = hub.send(&format!("&after={earlier}"), b"change");
     hub.wait_for(&earlier, "error");
     hub.crash_and_restart();
     outwait_reminders();
-    assert_eq!((hub.message(&waiter)["status"].as_str(), texts(&endpoint)), (Some("in_progress"), vec!["bad".into()]));
+    assert_eq!(
+        (hub.message(&waiter)["status"].as_str(), texts(&endpoint)),
+        (Some("in_progress"), vec!["bad".into()])
+    );
 
     hub.act(&format!("/deliveries/{earlier}-0/discard"));
-    assert_history(&hub.wait_for(&waiter, "error"), &[&format!("waited for message {earlier}, which was discarded")]);
+    assert_history(
+        &hub.wait_for(&waiter, "error"),
+        &[&format!("waited for message {earlier}, which was discarded")],
+    );
     hub.act(&format!("/messages/{waiter}/redeliver"));
     let later = hub.send(&format!("&after={waiter}"), b"cancellation");
     hub.wait_for(&later, "delivered");
@@ -121,13 +152,20 @@ fn after_waits_across_a_crash_and_fails_if_the_earlier_message_is_discarded() {
 #[test]
 fn a_follow_on_target_gets_the_message_once_the_first_has_it() {
     let endpoint = Endpoint::start(|_| Reply::Status(200));
-    let archive = "then = [\"archive\"]\n[targets.archive]\ntype = \"file-writer\"\ndirectory = \"archive\"";
-    let hub = Hub::start(&format!("{QUICK_REMINDERS}{}{archive}", poster(&endpoint.url, "enabled = false")));
+    let archive =
+        "then = [\"archive\"]\n[targets.archive]\ntype = \"file-writer\"\ndirectory = \"archive\"";
+    let hub = Hub::start(&format!(
+        "{QUICK_REMINDERS}{}{archive}",
+        poster(&endpoint.url, "enabled = false")
+    ));
     let id = hub.send("", b"order");
     assert_eq!(hub.wait_for(&id, "stalled")["deliveries"][1]["state"], "queued");
     assert!(hub.files("archive").is_empty());
     hub.act("/services/erp/start");
-    assert_history(&hub.wait_for(&id, "delivered"), &["erp: delivered", "archive: attempt 1", "archive: delivered"]);
+    assert_history(
+        &hub.wait_for(&id, "delivered"),
+        &["erp: delivered", "archive: attempt 1", "archive: delivered"],
+    );
 }
 
 #[test]
@@ -138,7 +176,10 @@ fn the_partner_never_has_more_receipts_outstanding_than_the_cap() {
         counters.1.fetch_max(counters.0.fetch_add(1, SeqCst) + 1, SeqCst);
         Reply::Status(200)
     });
-    let mut hub = Hub::start(&format!("{}{QUICK_REMINDERS}", async_partner(&partner.url, "", "max_awaiting_receipt = 10")));
+    let mut hub = Hub::start(&format!(
+        "{}{QUICK_REMINDERS}",
+        async_partner(&partner.url, "", "max_awaiting_receipt = 10")
+    ));
     (0..40).for_each(|_| drop(hub.send("", b"order")));
     hub.wait_for_count("awaiting_receipt", 10);
     hub.crash_and_restart();
@@ -162,29 +203,54 @@ fn at_the_high_threshold_sources_push_back_and_repeats_are_still_answered() {
     hub.send("", b"second");
 
     let third = Partner::pack(&Partner::outbound("third"), "c", b"third");
-    for answer in [Partner::post(&hub.as2_url(), &third).unwrap(), hub.api("POST", "/messages?from=hub&to=acme", b"x")] {
-        assert!(answer.status == 503 && answer.headers.get("Retry-After").is_some(), "{}", answer.text());
+    for answer in [
+        Partner::post(&hub.as2_url(), &third).unwrap(),
+        hub.api("POST", "/messages?from=hub&to=acme", b"x"),
+    ] {
+        assert!(
+            answer.status == 503 && answer.headers.get("Retry-After").is_some(),
+            "{}",
+            answer.text()
+        );
     }
     assert_eq!(Partner::post(&hub.as2_url(), &first).unwrap().body, receipt.body);
     hub.act("/services/erp/start");
-    eventually("room", || Partner::post(&hub.as2_url(), &third).ok().filter(|answer| answer.status == 200));
+    eventually("room", || {
+        Partner::post(&hub.as2_url(), &third).ok().filter(|answer| answer.status == 200)
+    });
     hub.wait_for_count("delivered", 3);
-    assert_eq!(BTreeSet::from_iter(texts(&endpoint)), ["first", "second", "third"].map(String::from).into());
+    assert_eq!(
+        BTreeSet::from_iter(texts(&endpoint)),
+        ["first", "second", "third"].map(String::from).into()
+    );
 }
 
 #[test]
 fn while_the_other_side_is_down_one_delivery_probes_and_the_rest_keep_their_attempts() {
     let port = free_port();
-    let settings = "concurrency = 2\nretry = { attempts = 1000, interval = \"20ms\", backoff = 1.0 }";
-    let hub = Hub::start(&format!("{QUICK_REMINDERS}{}", poster(&format!("http://127.0.0.1:{port}/"), settings)));
+    let settings =
+        "concurrency = 2\nretry = { attempts = 1000, interval = \"20ms\", backoff = 1.0 }";
+    let hub = Hub::start(&format!(
+        "{QUICK_REMINDERS}{}",
+        poster(&format!("http://127.0.0.1:{port}/"), settings)
+    ));
     let ids: Vec<_> = (0..50).map(|_| hub.send("", b"order")).collect();
-    eventually("the alert", || hub.items("/alerts").into_iter().find(|alert| alert["kind"] == "partner_down"));
-    let attempts = || ids.iter().map(|id| hub.message(id)["deliveries"][0]["attempts"].as_u64().unwrap()).collect::<Vec<_>>();
+    eventually("the alert", || {
+        hub.items("/alerts").into_iter().find(|alert| alert["kind"] == "partner_down")
+    });
+    let attempts = || {
+        ids.iter()
+            .map(|id| hub.message(id)["deliveries"][0]["attempts"].as_u64().unwrap())
+            .collect::<Vec<_>>()
+    };
     let before = attempts();
     outwait_reminders();
     let after = attempts();
     // The scout, and perhaps a probe that was under way when the attempts were read.
-    assert!(before.iter().zip(&after).filter(|(before, after)| after > before).count() <= 2, "{before:?} {after:?}");
+    assert!(
+        before.iter().zip(&after).filter(|(before, after)| after > before).count() <= 2,
+        "{before:?} {after:?}"
+    );
     assert!(waiting_for(&hub, &ids[49]).contains("down"));
     assert_eq!(hub.get("/summary")["statuses"]["stalled"], 0);
 

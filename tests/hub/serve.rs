@@ -37,7 +37,10 @@ fn the_shard_count_is_kept_with_the_data() {
 fn a_bad_configuration_names_its_line_and_creates_nothing() {
     let hub = Hub::prepare("requier_signature = false");
     let (code, error) = refusal(hub.command(&["serve"]));
-    assert!(code == Some(2) && error.contains("consign.toml:16") && error.contains("require_signature"), "{error}");
+    assert!(
+        code == Some(2) && error.contains("consign.toml:16") && error.contains("require_signature"),
+        "{error}"
+    );
     assert!(!hub.path("manifest.json").exists());
 }
 
@@ -67,7 +70,8 @@ fn without_io_uring_it_says_so_in_one_sentence() {
     // SAFETY: the closure makes two system calls on memory that it owns, and allocates nothing.
     unsafe {
         command.pre_exec(move || {
-            let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+            let program =
+                libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
             libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
             match libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program) {
                 0 => Ok(()),
@@ -76,7 +80,10 @@ fn without_io_uring_it_says_so_in_one_sentence() {
         });
     }
     let (code, error) = refusal(command);
-    assert!(code == Some(1) && error.contains("needs io_uring") && error.contains("seccomp"), "{error}");
+    assert!(
+        code == Some(1) && error.contains("needs io_uring") && error.contains("seccomp"),
+        "{error}"
+    );
     assert_eq!(error.lines().count(), 1, "{error}");
 }
 
@@ -92,7 +99,12 @@ fn sigterm_lets_an_attempt_finish_and_exits_with_zero() {
     assert!(hub.stop().success());
     hub.run();
     let message = hub.message(&id);
-    assert_eq!((&message["status"], endpoint.count()), (&"delivered".into(), 1), "{}", history(&message));
+    assert_eq!(
+        (&message["status"], endpoint.count()),
+        (&"delivered".into(), 1),
+        "{}",
+        history(&message)
+    );
 }
 
 #[test]
@@ -114,6 +126,7 @@ fn log_lines_can_be_json_and_carry_the_message_id() {
     hub.stop();
     let log = hub.log();
     let lines = log.lines().filter(|line| line.contains("inbox"));
-    let lines: Vec<serde_json::Value> = lines.map(|line| serde_json::from_str(line).unwrap()).collect();
+    let lines: Vec<serde_json::Value> =
+        lines.map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(lines.len() >= 2 && lines.iter().all(|line| line["message_id"] == id), "{log}");
 }

@@ -16,11 +16,14 @@ name = "all"
 targets = ["inbox"]
 "#;
 
-pub const QUICK_REMINDERS: &str = "[settings]\nreminders = 3\nreminder_delays = [\"50ms\", \"100ms\"]\n";
+pub const QUICK_REMINDERS: &str =
+    "[settings]\nreminders = 3\nreminder_delays = [\"50ms\", \"100ms\"]\n";
 
 /// Everything goes to one HTTP poster, `erp`, which also gets `settings`.
 pub fn poster(url: &str, settings: &str) -> String {
-    format!("[targets.erp]\ntype = \"http-poster\"\nurl = \"{url}\"\n{settings}\n[[routes]]\nname = \"all\"\ntargets = [\"erp\"]\n")
+    format!(
+        "[targets.erp]\ntype = \"http-poster\"\nurl = \"{url}\"\n{settings}\n[[routes]]\nname = \"all\"\ntargets = [\"erp\"]\n"
+    )
 }
 
 /// Everything outbound goes to `acme`, with asynchronous receipts, through the sender `partners`.
@@ -36,7 +39,9 @@ pub fn assert_history(message: &Value, expected: &[&str]) {
     let text = history(message);
     let mut rest = text.as_str();
     for part in expected {
-        let at = rest.find(part).unwrap_or_else(|| panic!("no {part:?}, or not in this order, in:\n{text}"));
+        let at = rest
+            .find(part)
+            .unwrap_or_else(|| panic!("no {part:?}, or not in this order, in:\n{text}"));
         rest = &rest[at + part.len()..];
     }
 }
@@ -49,12 +54,18 @@ pub fn only_message(hub: &Hub, status: &str) -> String {
 #[test]
 fn delivered_has_its_file_its_history_and_no_alert() {
     let hub = Hub::start(INBOX);
-    assert_eq!(hub.receive("one", "order.edi", b"ISA*00").disposition.to_string().rsplit("; ").next(), Some("processed"));
+    assert_eq!(
+        hub.receive("one", "order.edi", b"ISA*00").disposition.to_string().rsplit("; ").next(),
+        Some("processed")
+    );
     let id = only_message(&hub, "delivered");
     let message = hub.message(&id);
     assert_eq!(message["deliveries"][0]["state"], "delivered");
     assert_eq!(message["deliveries"][0]["attempts"], 1);
-    assert_history(&message, &["routed to inbox by route all", "attempt 1 started", "delivered", "order.edi"]);
+    assert_history(
+        &message,
+        &["routed to inbox by route all", "attempt 1 started", "delivered", "order.edi"],
+    );
     assert_eq!(hub.files("inbox")["order.edi"], b"ISA*00");
     assert_eq!(hub.alerts_of(&id), [""; 0]);
 }
@@ -64,8 +75,13 @@ fn received_left_by_a_crash_stays_and_does_not_make_the_resend_a_repeat() {
     let mut hub = Hub::start(INBOX);
     let packed = Partner::pack(&Partner::outbound("slow"), "order.edi", b"ISA*00");
     let mut stream = TcpStream::connect(("127.0.0.1", hub.as2_port)).unwrap();
-    let line = format!("POST /as2 HTTP/1.1\r\nHost: hub\r\nContent-Length: {}\r\n", packed.body.len());
-    stream.write_all(&[line.as_bytes(), &packed.headers.to_bytes(), b"\r\n", &packed.body[..100]].concat()).unwrap();
+    let line =
+        format!("POST /as2 HTTP/1.1\r\nHost: hub\r\nContent-Length: {}\r\n", packed.body.len());
+    stream
+        .write_all(
+            &[line.as_bytes(), &packed.headers.to_bytes(), b"\r\n", &packed.body[..100]].concat(),
+        )
+        .unwrap();
     let id = only_message(&hub, "received");
 
     hub.crash_and_restart();
@@ -84,9 +100,14 @@ fn in_progress_while_delivering_and_while_queued_behind_that() {
     let first = hub.send("", b"first");
     endpoint.wait_for(1);
     let second = hub.send("", b"second");
-    for (id, state, last_line) in [(first, "delivering", "attempt 1 started"), (second, "queued", "routed to erp")] {
+    for (id, state, last_line) in
+        [(first, "delivering", "attempt 1 started"), (second, "queued", "routed to erp")]
+    {
         let message = hub.message(&id);
-        assert_eq!((&message["status"], &message["deliveries"][0]["state"]), (&"in_progress".into(), &state.into()));
+        assert_eq!(
+            (&message["status"], &message["deliveries"][0]["state"]),
+            (&"in_progress".into(), &state.into())
+        );
         assert!(history(&message).lines().last().unwrap().contains(last_line));
         assert_eq!(hub.alerts_of(&id), [""; 0]);
     }
@@ -95,7 +116,8 @@ fn in_progress_while_delivering_and_while_queued_behind_that() {
 #[test]
 fn retrying_shows_its_error_and_keeps_its_next_attempt_across_a_crash() {
     let endpoint = Endpoint::start(|_| Reply::Status(503));
-    let mut hub = Hub::start(&poster(&endpoint.url, "retry = { interval = \"1h\", max_interval = \"2h\" }"));
+    let mut hub =
+        Hub::start(&poster(&endpoint.url, "retry = { interval = \"1h\", max_interval = \"2h\" }"));
     let id = hub.send("", b"order");
     let before = hub.wait_for(&id, "retrying");
     let delivery = &before["deliveries"][0];
@@ -139,14 +161,18 @@ fn a_receipt_timeout_runs_out_on_time_despite_a_restart_and_a_late_receipt_still
     let mut hub = Hub::start(&async_partner(&partner.url, "receipt_timeout = \"3000ms\"", ""));
     let id = hub.send("", b"order");
     let promise = eventually("the send", || {
-        history(&hub.message(&id)).split_once("until ").map(|(_, rest)| rest.lines().next().unwrap().to_owned())
+        history(&hub.message(&id))
+            .split_once("until ")
+            .map(|(_, rest)| rest.lines().next().unwrap().to_owned())
     });
     // The stored deadline holds, not the timeout that is configured now.
     hub.kill();
     hub.write_config(&async_partner(&partner.url, "receipt_timeout = \"24h\"", ""));
     hub.run();
     let failed = hub.wait_for(&id, "error");
-    assert!(failed["deliveries"][0]["last_error"].as_str().unwrap().starts_with("no receipt within"));
+    assert!(
+        failed["deliveries"][0]["last_error"].as_str().unwrap().starts_with("no receipt within")
+    );
     assert!(failed["modified_at"].as_str().unwrap() >= promise.as_str());
     assert_eq!(hub.alerts_of(&id), ["message_failed"]);
 
@@ -161,7 +187,10 @@ fn stalled_while_its_target_is_stopped_even_across_a_crash_and_delivered_once_it
     hub.act("/services/inbox/stop");
     let id = hub.send("&file_name=a.edi", b"order");
     let stalled = hub.wait_for(&id, "stalled");
-    assert_eq!((&stalled["deliveries"][0]["state"], &stalled["deliveries"][0]["attempts"]), (&"stalled".into(), &0.into()));
+    assert_eq!(
+        (&stalled["deliveries"][0]["state"], &stalled["deliveries"][0]["attempts"]),
+        (&"stalled".into(), &0.into())
+    );
     assert_history(&stalled, &["reminder 1 of 3", "reminder 2 of 3", "stalled after 3 reminders"]);
     assert_eq!(hub.alerts_of(&id), ["delivery_stalled"]);
 
@@ -182,11 +211,16 @@ fn not_routed_until_a_route_is_added_and_it_is_redispatched() {
 
     hub.write_config(INBOX);
     hub.signal(rustix::process::Signal::HUP);
-    eventually("the reload", || hub.items("/services").iter().any(|it| it["name"] == "inbox").then_some(()));
+    eventually("the reload", || {
+        hub.items("/services").iter().any(|it| it["name"] == "inbox").then_some(())
+    });
     hub.act(&format!("/messages/{id}/redispatch"));
     let message = hub.wait_for(&id, "delivered");
     let mut lines = message["history"].as_array().unwrap().iter();
-    assert_eq!(lines.find(|line| line["text"].as_str().unwrap().starts_with("redispatched")).unwrap()["user"], "admin");
+    assert_eq!(
+        lines.find(|line| line["text"].as_str().unwrap().starts_with("redispatched")).unwrap()["user"],
+        "admin"
+    );
     assert_eq!(hub.alerts_of(&id), [""; 0]);
 }
 
@@ -208,12 +242,19 @@ fn refused_names_its_cause_and_raises_no_alert() {
 fn error_once_the_attempts_are_spent_and_redeliver_gives_a_fresh_budget() {
     let count = std::sync::atomic::AtomicUsize::new(0);
     let endpoint = Endpoint::start(move |_| {
-        Reply::Status(if count.fetch_add(1, std::sync::atomic::Ordering::SeqCst) < 3 { 500 } else { 200 })
+        Reply::Status(if count.fetch_add(1, std::sync::atomic::Ordering::SeqCst) < 3 {
+            500
+        } else {
+            200
+        })
     });
     let hub = Hub::start(&poster(&endpoint.url, "retry = { attempts = 2, interval = \"20ms\" }"));
     let id = hub.send("", b"order");
     let failed = hub.wait_for(&id, "error");
-    assert_eq!((&failed["deliveries"][0]["state"], &failed["deliveries"][0]["attempts"]), (&"failed".into(), &2.into()));
+    assert_eq!(
+        (&failed["deliveries"][0]["state"], &failed["deliveries"][0]["attempts"]),
+        (&"failed".into(), &2.into())
+    );
     assert_history(&failed, &["attempt 1 failed", "failed: ", "500", "no attempts are left"]);
     assert_eq!(hub.alerts_of(&id), ["message_failed"]);
 
@@ -225,16 +266,21 @@ fn error_once_the_attempts_are_spent_and_redeliver_gives_a_fresh_budget() {
 #[test]
 fn killed_in_mid_attempt_it_says_so_and_then_delivers() {
     let is_first = std::sync::atomic::AtomicBool::new(true);
-    let endpoint = Endpoint::start(move |_| match is_first.swap(false, std::sync::atomic::Ordering::SeqCst) {
-        true => Reply::Silence,
-        false => Reply::Status(200),
-    });
+    let endpoint =
+        Endpoint::start(move |_| match is_first.swap(false, std::sync::atomic::Ordering::SeqCst) {
+            true => Reply::Silence,
+            false => Reply::Status(200),
+        });
     let mut hub = Hub::start(&poster(&endpoint.url, "retry = { attempts = 1 }"));
     let id = hub.send("", b"order");
     endpoint.wait_for(1);
     hub.crash_and_restart();
     let message = hub.wait_for(&id, "delivered");
     assert!(history(&message).lines().any(|line| line == "attempt interrupted: lease expired"));
-    let keys: Vec<_> = endpoint.seen().iter().map(|seen| seen.headers.get("Idempotency-Key").unwrap().to_owned()).collect();
+    let keys: Vec<_> = endpoint
+        .seen()
+        .iter()
+        .map(|seen| seen.headers.get("Idempotency-Key").unwrap().to_owned())
+        .collect();
     assert_eq!(keys, [message["deliveries"][0]["id"].as_str().unwrap(); 2]);
 }

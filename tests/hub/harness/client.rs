@@ -34,10 +34,16 @@ impl Answer {
 
 #[track_caller]
 pub fn request(method: &str, url: &str, headers: &[(&str, &str)], body: &[u8]) -> Answer {
-    try_request(method, url, headers, body).unwrap_or_else(|error| panic!("{method} {url}: {error}"))
+    try_request(method, url, headers, body)
+        .unwrap_or_else(|error| panic!("{method} {url}: {error}"))
 }
 
-pub fn try_request(method: &str, url: &str, headers: &[(&str, &str)], body: &[u8]) -> io::Result<Answer> {
+pub fn try_request(
+    method: &str,
+    url: &str,
+    headers: &[(&str, &str)],
+    body: &[u8],
+) -> io::Result<Answer> {
     let (host, path) = url.strip_prefix("http://").unwrap().split_once('/').unwrap();
     let mut stream = TcpStream::connect(host)?;
     stream.set_read_timeout(Some(PATIENCE))?;
@@ -63,7 +69,9 @@ fn parse(bytes: &[u8]) -> Option<Answer> {
         body = rest.get(..length)?.to_vec();
     } else {
         loop {
-            let httparse::Status::Complete((start, size)) = httparse::parse_chunk_size(rest).ok()? else {
+            let httparse::Status::Complete((start, size)) =
+                httparse::parse_chunk_size(rest).ok()?
+            else {
                 return None;
             };
             if size == 0 {

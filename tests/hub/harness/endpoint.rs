@@ -63,7 +63,9 @@ impl Endpoint {
 
     #[track_caller]
     pub fn wait_for(&self, requests: usize) -> Vec<Seen> {
-        eventually(&format!("{requests} requests"), || (self.count() >= requests).then(|| self.seen()))
+        eventually(&format!("{requests} requests"), || {
+            (self.count() >= requests).then(|| self.seen())
+        })
     }
 
     fn serve(&self, stream: TcpStream, reply: &dyn Fn(&Seen) -> Reply) -> Option<()> {
@@ -79,7 +81,9 @@ impl Endpoint {
             let seen = Seen { headers, body };
             self.seen.lock().unwrap().push(seen.clone());
             let (status, Packed { headers, body }) = match reply(&seen) {
-                Reply::Status(status) => (status, Packed { headers: Headers::new(), body: Vec::new() }),
+                Reply::Status(status) => {
+                    (status, Packed { headers: Headers::new(), body: Vec::new() })
+                }
                 Reply::Full(status, packed) => (status, packed),
                 Reply::Silence => continue,
             };

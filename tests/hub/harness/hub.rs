@@ -62,7 +62,8 @@ impl Hub {
         let (api_port, as2_port) = (free_port(), free_port());
         let hub = Hub { directory, process: None, api_port, as2_port, environment: Vec::new() };
         for name in ["hub", "acme"] {
-            let [certificate, key] = ["crt", "key"].map(|extension| hub.path(name).with_extension(extension));
+            let [certificate, key] =
+                ["crt", "key"].map(|extension| hub.path(name).with_extension(extension));
             consign_config::keys::save(&identity(name), &certificate, &key).unwrap();
         }
         hub.write_config(more);
@@ -76,7 +77,8 @@ impl Hub {
     /// `API_PORT` and `AS2_PORT` in the text stand for the hub's ports.
     pub fn write_whole_config(&self, text: &str) {
         let text = text.replace("API_PORT", &self.api_port.to_string());
-        fs::write(self.path("consign.toml"), text.replace("AS2_PORT", &self.as2_port.to_string())).unwrap();
+        fs::write(self.path("consign.toml"), text.replace("AS2_PORT", &self.as2_port.to_string()))
+            .unwrap();
     }
 
     /// Replaces `more` and reloads.
@@ -105,11 +107,16 @@ impl Hub {
     pub fn run(&mut self) {
         let log = File::options().create(true).append(true).open(self.path("log.txt")).unwrap();
         let is_new = !self.path("manifest.json").exists();
-        let mut command = self.command(if is_new { &["serve", "--shards", "2"] } else { &["serve"] });
+        let mut command =
+            self.command(if is_new { &["serve", "--shards", "2"] } else { &["serve"] });
         self.process = Some(command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
         let url = self.url("/readyz");
         eventually("the hub to be ready", || {
-            assert_eq!(self.process.as_mut().unwrap().try_wait().unwrap(), None, "the hub has exited");
+            assert_eq!(
+                self.process.as_mut().unwrap().try_wait().unwrap(),
+                None,
+                "the hub has exited"
+            );
             try_request("GET", &url, &[], b"").ok().filter(|answer| answer.status == 200)
         });
     }
@@ -133,7 +140,8 @@ impl Hub {
     /// SIGTERM.
     pub fn stop(&mut self) -> ExitStatus {
         self.signal(Signal::TERM);
-        let status = eventually("the hub to exit", || self.process.as_mut().unwrap().try_wait().unwrap());
+        let status =
+            eventually("the hub to exit", || self.process.as_mut().unwrap().try_wait().unwrap());
         self.process = None;
         status
     }
@@ -160,9 +168,15 @@ impl Hub {
     #[track_caller]
     pub fn api(&self, method: &str, path: &str, body: &[u8]) -> Answer {
         let authorization = format!("Bearer {TOKEN}");
-        let kind = if body.starts_with(b"{") { "application/json" } else { "application/octet-stream" };
+        let kind =
+            if body.starts_with(b"{") { "application/json" } else { "application/octet-stream" };
         let headers = [("Authorization", authorization.as_str()), ("Content-Type", kind)];
-        request(method, &self.url(&format!("/api/v1{path}")), &headers[..1 + usize::from(!body.is_empty())], body)
+        request(
+            method,
+            &self.url(&format!("/api/v1{path}")),
+            &headers[..1 + usize::from(!body.is_empty())],
+            body,
+        )
     }
 
     #[track_caller]
@@ -187,13 +201,19 @@ impl Hub {
     /// Posts a document from `hub` to `acme`; `query` is empty or like `&group=a`. Returns its ID.
     #[track_caller]
     pub fn send(&self, query: &str, content: &[u8]) -> String {
-        let message = self.api("POST", &format!("/messages?from=hub&to=acme{query}"), content).expect(201);
+        let message =
+            self.api("POST", &format!("/messages?from=hub&to=acme{query}"), content).expect(201);
         message["id"].as_str().unwrap().to_owned()
     }
 
     /// Has `acme` send a signed, encrypted document, and returns the hub's receipt.
     #[track_caller]
-    pub fn receive(&self, message_id: &str, file_name: &str, content: &[u8]) -> consign_as2::Receipt {
+    pub fn receive(
+        &self,
+        message_id: &str,
+        file_name: &str,
+        content: &[u8],
+    ) -> consign_as2::Receipt {
         let packed = Partner::pack(&Partner::outbound(message_id), file_name, content);
         Partner::read_receipt(&Partner::post(&self.as2_url(), &packed).unwrap())
     }
@@ -206,7 +226,9 @@ impl Hub {
     /// The message, once it has that status.
     #[track_caller]
     pub fn wait_for(&self, id: &str, status: &str) -> Value {
-        eventually(&format!("{id} to be {status}"), || Some(self.message(id)).filter(|it| it["status"] == status))
+        eventually(&format!("{id} to be {status}"), || {
+            Some(self.message(id)).filter(|it| it["status"] == status)
+        })
     }
 
     /// Waits until so many messages have that status.
@@ -219,7 +241,8 @@ impl Hub {
     /// The kinds of the open alerts about one message.
     #[track_caller]
     pub fn alerts_of(&self, id: &str) -> Vec<String> {
-        let alerts = self.items("/alerts?limit=1000").into_iter().filter(|alert| alert["message_id"] == id);
+        let alerts =
+            self.items("/alerts?limit=1000").into_iter().filter(|alert| alert["message_id"] == id);
         alerts.map(|alert| alert["kind"].as_str().unwrap().to_owned()).collect()
     }
 

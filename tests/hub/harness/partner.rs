@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex};
 
-use consign_as2::{Encryption, Outbound, Packed, Part, PartInfo, Policy, Receipt, ReceiptWanted, Signing};
+use consign_as2::{
+    Encryption, Outbound, Packed, Part, PartInfo, Policy, Receipt, ReceiptWanted, Signing,
+};
 use consign_cms::{Identity, KeyKind};
 use jiff::Timestamp;
 
@@ -22,8 +24,13 @@ pub struct Partner;
 impl Partner {
     /// From ACME to HUB, signed and encrypted, asking for a signed synchronous receipt.
     pub fn outbound(message_id: &str) -> Outbound {
-        let mut outbound = Outbound::new("ACME", "HUB", format!("<{message_id}@acme>"), Timestamp::now());
-        outbound.sign = Some(Signing { identity: identity("acme"), digest: Default::default(), scheme: Default::default() });
+        let mut outbound =
+            Outbound::new("ACME", "HUB", format!("<{message_id}@acme>"), Timestamp::now());
+        outbound.sign = Some(Signing {
+            identity: identity("acme"),
+            digest: Default::default(),
+            scheme: Default::default(),
+        });
         outbound.encrypt = Some(Encryption {
             recipient: identity("hub").certificate().clone(),
             cipher: Default::default(),
@@ -35,7 +42,10 @@ impl Partner {
     }
 
     pub fn pack(outbound: &Outbound, file_name: &str, content: &[u8]) -> Packed {
-        let info = PartInfo { content_type: "application/edi-x12".into(), file_name: Some(file_name.into()) };
+        let info = PartInfo {
+            content_type: "application/edi-x12".into(),
+            file_name: Some(file_name.into()),
+        };
         consign_as2::pack(outbound, &[Part { info, content: content.to_vec() }]).unwrap().0
     }
 
@@ -51,7 +61,8 @@ impl Partner {
     /// Opens a request of the hub's. Returns its document, and a signed receipt that says `processed`.
     pub fn open(seen: &Seen) -> (Vec<u8>, Packed) {
         let request = consign_as2::Request::new(seen.headers.clone()).unwrap();
-        let (unpacked, mut parts) = consign_as2::unpack(&request, &seen.body, Partner::policy()).unwrap();
+        let (unpacked, mut parts) =
+            consign_as2::unpack(&request, &seen.body, Partner::policy()).unwrap();
         (parts.remove(0).content, Partner::receipt(seen, &unpacked.answer(), "acme"))
     }
 
@@ -59,7 +70,14 @@ impl Partner {
     pub fn receipt(seen: &Seen, answer: &consign_as2::Answer, signer: &str) -> Packed {
         let request = consign_as2::Request::new(seen.headers.clone()).unwrap();
         let (signer, id) = (identity(signer), format!("<{}@acme>", fastrand::u64(..)));
-        consign_as2::build_receipt(&request, answer, Some((&signer, Default::default())), &id, Timestamp::now()).unwrap()
+        consign_as2::build_receipt(
+            &request,
+            answer,
+            Some((&signer, Default::default())),
+            &id,
+            Timestamp::now(),
+        )
+        .unwrap()
     }
 
     fn policy() -> Policy {

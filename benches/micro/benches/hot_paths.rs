@@ -1,0 +1,113 @@
+//! `cargo bench -p consign-benches`
+#![allow(clippy::unwrap_used)]
+
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use consign_as2::{Encryption, Outbound, Part, PartInfo, Policy, ReceiptWanted, Request, Signing};
+use consign_cms::{Identity, KeyKind};
+use consign_core::Wheel;
+use consign_log::{
+    Change, ChangeKind, Content, Direction, Facts, FsDisk, Line, MessageId, Replay, Segments,
+    State, Time,
+};
+use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use futures_lite::future::block_on;
+use jiff::Timestamp;
+
+fn as2(criterion: &mut Criterion) {
+    consign_cms::init();
+    let now = Timestamp::now();
+    let identity = |name| Identity::self_signed(name, now, 1, KeyKind::Rsa2048).unwrap();
+    let (hub, acme) = (identity("HUB"), identity("ACME"));
+    let mut outbound = Outbound::new("ACME", "HUB", "<1@acme>", now);
+    outbound.receipt = Some(ReceiptWanted { signed: true, url: None });
+    outbound.sign = Some(Signing {
+        identity: acme.clone(),
+        digest: Default::default(),
+        scheme: Default::default(),
+    });
+    outbound.encrypt = Some(Encryption {
+        recipient: hub.certificate().clone(),
+        cipher: Default::default(),
+        key_transport: Default::default(),
+        gcm_wrapping: Default::default(),
+    });
+    let policy = || Policy {
+        identities: vec![hub.clone()],
+        certificates: vec![acme.certificate().clone()],
+        ..Policy::new(now)
+    };
+    for (name, size) in [("4 KiB", 4 << 10), ("16 MiB", 16 << 20)] {
+        let content =
+            std::iter::repeat_with(|| fastrand::alphanumeric() as u8).take(size).collect();
+        let info = PartInfo { content_type: "application/edi-x12".into(), file_name: None };
+        let parts = [Part { info, content }];
+        let packed = consign_as2::pack(&outbound, &parts).unwrap().0;
+        let request = Request::new(packed.headers).unwrap();
+        let mut group = criterion.benchmark_group(format!("secure {name}"));
+        group.throughput(Throughput::Bytes(size as u64)).sample_size(20);
+        group.bench_function("pack", |timer| {
+            timer.iter(|| consign_as2::pack(&outbound, &parts).unwrap())
+        });
+        group.bench_function("unpack", |timer| {
+            timer.iter(|| consign_as2::unpack(&request, &packed.body, policy()).unwrap())
+        });
+    }
+}
+
+/// Times the appends alone; the commits between them are the disk's work.
+fn log_append(criterion: &mut Criterion) {
+    let mut facts = Facts::new(Direction::Inbound, "as2", "acme", "hub", Time(0));
+    facts.received = Some(Content::Held(vec![b'x'; 4096]));
+    let change = Change {
+        id: MessageId::default(),
+        kind: ChangeKind::Update,
+        previous: None,
+        facts: Some(Box::new(facts)),
+        state: State::new("default".into()),
+        lines: vec![Line { at: Time(0), text: "received over AS2".into(), user: None }],
+    };
+    let append = |count: u64| {
+        let directory = tempfile::tempdir().unwrap();
+        let replay = block_on(Replay::start(Segments::new(FsDisk::new(directory.path()), 1), None));
+        let journal = block_on(replay.unwrap().finish(64 << 20)).unwrap().0;
+        let mut spent = Duration::ZERO;
+        for number in 1..=count {
+            let (mut change, started) = (change.clone(), Instant::now());
+            black_box(journal.append(&mut change));
+            spent += started.elapsed();
+            if number % 256 == 0 {
+                block_on(journal.commit(Time(0))).unwrap();
+            }
+        }
+        spent
+    };
+    let mut group = criterion.benchmark_group("log");
+    group.warm_up_time(Duration::from_millis(200)).measurement_time(Duration::from_secs(1));
+    group.bench_function("append 4 KiB", |timer| timer.iter_custom(append));
+}
+
+fn timer_wheel(criterion: &mut Criterion) {
+    const DAY: u64 = 86_400_000;
+    let (mut wheel, mut now) = (Wheel::new(Time(0)), 0);
+    (0..1_000_000).for_each(|_| _ = wheel.set(Time(fastrand::u64(..DAY)), ()));
+    let mut group = criterion.benchmark_group("wheel of a million");
+    group.bench_function("set and cancel", |timer| {
+        timer.iter(|| {
+            let set = wheel.set(Time(fastrand::u64(..DAY)), ());
+            wheel.cancel(set);
+        });
+    });
+    group.bench_function("fire and set again", |timer| {
+        timer.iter(|| {
+            while wheel.pop_due(Time(now)).is_none() {
+                now = wheel.next_wake().unwrap().0;
+            }
+            wheel.set(Time(now + fastrand::u64(..DAY)), ())
+        });
+    });
+}
+
+criterion_group!(benches, as2, log_append, timer_wheel);
+criterion_main!(benches);

@@ -1,0 +1,1 @@
+"""Measures the real binary under the workloads of docs/performance.md."""

@@ -1,0 +1,82 @@
+"""Runs the workloads in rounds and writes the figures, a table and a chart."""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from . import growth, machine, rates, report
+from .hub import Setup
+
+WORKLOADS = {
+    workload.__name__: workload
+    for workload in (
+        rates.secure,
+        rates.plain,
+        rates.intake,
+        rates.outbound,
+        rates.single,
+        rates.half,
+        rates.housekeeping,
+        rates.beside_large,
+        rates.large,
+        rates.one_shard,
+        rates.partners,
+        rates.overload,
+        rates.idle,
+        growth.growth,
+    )
+}
+NEED_THE_PEAK = {"outbound", "half", "housekeeping", "beside_large", "overload"}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
+    parser.add_argument("--binary", type=Path, required=True)
+    parser.add_argument("--out", type=Path, required=True, help="for the results and the hubs' data; needs 30 GiB")
+    parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), metavar="WORKLOAD",
+                        help=f"any of: {', '.join(WORKLOADS)}")  # fmt: skip
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=60, help="for which each rate is sustained")
+    parser.add_argument("--keys", type=Path, help="a directory for hub.key/.crt and acme.key/.crt, made if missing")
+    parser.add_argument("--peer-url", help="another AS2 server, which as HUB takes messages from ACME with those keys")
+    parser.add_argument("--peer-name", default="peer", help="for the chart")
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    out, binary = arguments.out.resolve(), arguments.binary.resolve()
+    keys = (arguments.keys or out / "keys").resolve()
+    for directory in (out, keys):
+        directory.mkdir(parents=True, exist_ok=True)
+    for name in ("hub", "acme"):
+        if not (keys / f"{name}.key").exists():
+            subprocess.run([binary, "cert", "new", keys / name], check=True, stdout=subprocess.DEVNULL)
+    wanted = set(arguments.only) | ({"secure"} if NEED_THE_PEAK & set(arguments.only) else set())
+
+    rounds: list[rates.Figures] = []
+    with tempfile.TemporaryDirectory(dir=out) as scratch:
+        setup = Setup(binary, keys, Path(scratch), arguments.seconds)
+        if arguments.peer_url:
+            rates.warm_up(setup, arguments.peer_url)
+        for number in range(1, arguments.rounds + 1):
+            figures = {"floor_ms": machine.rsa_floor_ms(), "sync_ms": machine.synced_write_ms(setup.scratch)}
+            rounds.append(figures)
+            for name in (name for name in WORKLOADS if name in wanted):
+                print(f"round {number}: {name}", file=sys.stderr)
+                WORKLOADS[name](setup, figures)
+                (out / "figures.json").write_text(json.dumps(rounds, indent=1))
+            if arguments.peer_url:
+                rates.peer(setup, figures, arguments.peer_url)
+
+    text = f"{machine.describe()}; {arguments.rounds} rounds, {arguments.seconds:g} s a rate\n\n{report.table(rounds)}"
+    (out / "figures.json").write_text(json.dumps(rounds, indent=1))
+    (out / "table.md").write_text(text)
+    (out / "chart.svg").write_text(report.chart(rounds, arguments.peer_name))
+    print(f"{text}\nThe table, the chart and all figures are in {out}")
+
+
+main()

@@ -1,0 +1,62 @@
+"""What the machine can do at best, measured beside each round, and what a process uses of it."""
+
+import mmap
+import os
+import re
+import socket
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+BLOCK = 4096
+SYNCED_WRITES = 1000
+
+
+def rsa_floor_ms() -> float:
+    """Two RSA-2048 private operations: one decrypts the message, one signs the receipt."""
+    command = ["openssl", "speed", "-mr", "-seconds", "2", "rsa2048"]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    found = re.search(r"^\+F2:\d+:2048:([\d.]+)", output, re.MULTILINE)
+    if not found:
+        raise RuntimeError(f"cannot read the output of openssl speed: {output}")
+    return 2000 / float(found[1])
+
+
+def synced_write_ms(directory: Path) -> float:
+    """The median time of a direct 4 KiB write and fdatasync in a preallocated file."""
+    path = directory / "sync-probe"
+    file = os.open(path, os.O_CREAT | os.O_WRONLY | os.O_DIRECT)
+    os.posix_fallocate(file, 0, BLOCK * SYNCED_WRITES)
+    os.fsync(file)
+    block, times = mmap.mmap(-1, BLOCK), []
+    block.write(os.urandom(BLOCK))
+    for number in range(SYNCED_WRITES):
+        started = time.perf_counter()
+        os.pwrite(file, block, number * BLOCK)
+        os.fdatasync(file)
+        times.append(time.perf_counter() - started)
+    os.close(file)
+    path.unlink()
+    return statistics.median(times) * 1000
+
+
+def cpu_seconds(pid: int) -> float:
+    """User and system time of all threads, io_uring's workers included."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def memory_bytes(pid: int, field: str = "VmRSS") -> int:
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) * 1024
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def describe() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    cores = len(os.sched_getaffinity(0))
+    return f"{cores} cores of {model[1] if model else os.uname().machine}, Linux {os.uname().release}"
