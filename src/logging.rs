@@ -99,8 +99,8 @@ pub fn start(format: Format) -> anyhow::Result<Logging> {
     let streamed: LevelFilter = level.parse().map_err(|_| {
         anyhow!("LOG_STREAM_LEVEL is {level:?}; use error, warn, info, debug, trace or off")
     })?;
-    // glommio warns of things that an operator can do nothing about.
-    let quiet = |targets: Targets| targets.with_target("glommio", LevelFilter::ERROR);
+    // What matters of glommio reaches us as errors; an operator can do nothing about the rest.
+    let quiet = |targets: Targets| targets.with_target("glommio", LevelFilter::OFF);
     let layer = tracing_subscriber::fmt::layer().with_writer(|| Buffered).with_target(false);
     let layer = match format {
         Format::Text => layer.with_ansi(io::stderr().is_terminal()).boxed(),

@@ -1,5 +1,6 @@
 //! The store's disk on io_uring, with direct I/O.
 
+use std::cell::Cell;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -19,11 +20,26 @@ fn plain(error: GlommioError<()>) -> io::Error {
 #[derive(Clone)]
 pub struct UringDisk {
     directory: Rc<Path>,
+    is_probed: Rc<Cell<bool>>,
 }
 
 impl UringDisk {
     pub fn new(directory: impl Into<PathBuf>) -> UringDisk {
-        UringDisk { directory: directory.into().into() }
+        UringDisk { directory: directory.into().into(), is_probed: Rc::default() }
+    }
+
+    /// glommio decides whether to poll a device by a trial read of the first file it opens there.
+    /// An empty file passes even where the device cannot be polled, and real reads then fail; where
+    /// it can, polling burns the core. A file that is open only for writing always fails the trial.
+    async fn open_file(&self, name: &str, is_new: bool) -> io::Result<DmaFile> {
+        let (path, mut options) = (self.directory.join(name), OpenOptions::new());
+        options.write(true).create_new(is_new).mode(0o600);
+        if !self.is_probed.get() {
+            options.dma_open(&path).await.map_err(plain)?.close().await.map_err(plain)?;
+            options.create_new(false);
+            self.is_probed.set(true);
+        }
+        options.read(true).dma_open(path).await.map_err(plain)
     }
 }
 
@@ -33,9 +49,7 @@ impl Disk for UringDisk {
     type File = UringFile;
 
     async fn create(&self, name: &str, bytes: u64) -> io::Result<UringFile> {
-        let mut options = OpenOptions::new();
-        options.read(true).write(true).create_new(true).mode(0o600);
-        let file = options.dma_open(self.directory.join(name)).await.map_err(plain)?;
+        let file = self.open_file(name, true).await?;
         if bytes > 0 {
             // Only a help to speed: without it, writes grow the file and report their own errors.
             let _ = file.pre_allocate(bytes, false).await;
@@ -44,9 +58,7 @@ impl Disk for UringDisk {
     }
 
     async fn open(&self, name: &str) -> io::Result<UringFile> {
-        let mut options = OpenOptions::new();
-        options.read(true).write(true);
-        options.dma_open(self.directory.join(name)).await.map(UringFile).map_err(plain)
+        self.open_file(name, false).await.map(UringFile)
     }
 
     async fn list(&self) -> io::Result<Vec<String>> {
