@@ -17,6 +17,7 @@ use crate::problem::Problem;
 const CATALOG_PATIENCE: Duration = Duration::from_secs(20);
 /// Keeps most blocking threads free for other work while the catalog is behind.
 const CATALOG_QUERIES_MAX: usize = 8;
+const BULK_RUNS_MAX: usize = 8;
 
 pub(crate) struct App {
     pub hub: Hub,
@@ -28,6 +29,7 @@ pub(crate) struct App {
     pub configuring: Mutex<()>,
     pub stopping: watch::Sender<bool>,
     pub live_clients: Arc<Semaphore>,
+    pub bulk_runs: Arc<Semaphore>,
     queries: Semaphore,
 }
 
@@ -64,6 +66,7 @@ impl App {
             configuring: Mutex::new(()),
             stopping: watch::Sender::new(false),
             live_clients: Arc::new(Semaphore::new(crate::live::CLIENTS_MAX)),
+            bulk_runs: Arc::new(Semaphore::new(BULK_RUNS_MAX)),
             queries: Semaphore::new(CATALOG_QUERIES_MAX),
         })
     }

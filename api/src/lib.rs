@@ -3,6 +3,8 @@
 //! It reaches the shards only through [`Hub`](consign_runtime::Hub), and lists come from the
 //! catalog, so no client can hold up a shard. `router` lists every route with its least role.
 
+mod actions;
+mod alerts;
 mod app;
 mod arguments;
 mod auth;
@@ -11,10 +13,15 @@ mod health;
 mod live;
 mod log_stream;
 mod messages;
+mod metrics;
 mod openapi;
 mod problem;
+mod queues;
+mod reconciliation;
+mod reprocessing;
 mod router;
 mod server;
+mod services;
 mod start;
 mod values;
 

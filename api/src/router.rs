@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::body::Bytes;
+use axum::extract::DefaultBodyLimit;
 use axum::http::header;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::IntoResponse;
@@ -12,20 +13,34 @@ use utoipa_axum::routes;
 
 use crate::app::App;
 use crate::auth::{self, Role};
-use crate::{health, live, messages, openapi, problem};
+use crate::{actions, alerts, config, health, live, messages, metrics, openapi, problem};
+use crate::{queues, reconciliation, reprocessing, services};
 
-type Routes = OpenApiRouter<Arc<App>>;
+pub(crate) type Routes = OpenApiRouter<Arc<App>>;
+
+/// For a configuration or a key file. Documents are streamed, and have their own limit.
+const BODY_BYTES_MAX: usize = 16 << 20;
 
 fn for_anyone() -> Routes {
     Routes::new().routes(routes!(health::healthz)).routes(routes!(health::readyz))
 }
 
 fn for_viewers() -> Routes {
-    Routes::new()
+    config::sections::reading()
         .routes(routes!(messages::list::list_messages))
         .routes(routes!(messages::list::get_summary))
         .routes(routes!(messages::detail::get_message))
         .routes(routes!(messages::payload::get_payload))
+        .routes(routes!(actions::delivery::get_delivery))
+        .routes(routes!(alerts::list_alerts))
+        .routes(routes!(queues::list_queues))
+        .routes(routes!(queues::get_queue))
+        .routes(routes!(reprocessing::list_unresolved_errors))
+        .routes(routes!(reconciliation::report::get_reconciliation))
+        .routes(routes!(services::list_services))
+        .routes(routes!(config::certificates::list_certificates))
+        .routes(routes!(config::tester::test_routes))
+        .routes(routes!(live::events::stream_events))
         .routes(routes!(live::logs::stream_logs))
         .routes(routes!(get_openapi))
 }
@@ -34,6 +49,29 @@ fn for_operators() -> Routes {
     Routes::new()
         .routes(routes!(messages::submit::post_message))
         .routes(routes!(messages::submit::replace_message))
+        .routes(routes!(actions::message::redeliver_message))
+        .routes(routes!(actions::message::redispatch_message))
+        .routes(routes!(actions::message::move_message))
+        .routes(routes!(actions::message::discard_message))
+        .routes(routes!(actions::bulk::redeliver_messages))
+        .routes(routes!(actions::bulk::redispatch_messages))
+        .routes(routes!(actions::bulk::move_messages))
+        .routes(routes!(actions::bulk::discard_messages))
+        .routes(routes!(actions::delivery::patch_delivery))
+        .routes(routes!(actions::delivery::redeliver_delivery))
+        .routes(routes!(actions::delivery::move_delivery))
+        .routes(routes!(actions::delivery::discard_delivery))
+        .routes(routes!(alerts::acknowledge_alert))
+        .routes(routes!(reconciliation::repair::repair_findings))
+        .routes(routes!(services::start_service))
+        .routes(routes!(services::stop_service))
+}
+
+fn for_admins() -> Routes {
+    config::sections::writing()
+        .routes(routes!(config::file::get_config, config::file::put_config))
+        .routes(routes!(config::file::reload_config))
+        .routes(routes!(config::certificates::upload_certificate))
 }
 
 pub(crate) fn build(app: &Arc<App>) -> Router {
@@ -43,14 +81,19 @@ pub(crate) fn build(app: &Arc<App>) -> Router {
     };
     let versioned = Routes::new()
         .merge(guarded(Role::Viewer, for_viewers()))
-        .merge(guarded(Role::Operator, for_operators()));
+        .merge(guarded(Role::Operator, for_operators()))
+        .merge(guarded(Role::Admin, for_admins()));
     let (routes, mut document) = Routes::with_openapi(openapi::base())
         .merge(for_anyone())
+        .merge(guarded(Role::Viewer, Routes::new().routes(routes!(metrics::get_metrics))))
         .nest("/api/v1", versioned)
         .split_for_parts();
     openapi::complete(&mut document);
     let document = Document(document.to_json().unwrap_or_default().into());
-    let routes = routes.layer(Extension(document)).with_state(app.clone());
+    let routes = routes
+        .layer(Extension(document))
+        .layer(DefaultBodyLimit::max(BODY_BYTES_MAX))
+        .with_state(app.clone());
     // Wrapped whole, so that the layer also sees the `Allow` header of a 405.
     Router::new().fallback_service(routes).layer(from_fn(problem::finish_response))
 }

@@ -1,11 +1,18 @@
 //! Reading, changing and reloading the configuration file.
 
+pub(crate) mod certificates;
+pub(crate) mod file;
+pub(crate) mod sections;
+pub(crate) mod tester;
+
 use std::sync::{Arc, MutexGuard, PoisonError};
 
-use consign_config::{Config, ConfigError};
+use axum::http::{HeaderMap, HeaderName, header};
+use consign_config::{Config, ConfigError, ConfigFile, Draft, EditError};
 use consign_runtime::HubError;
 
 use crate::app::App;
+use crate::auth::Principal;
 use crate::problem::Problem;
 
 #[derive(Debug, thiserror::Error)]
@@ -25,6 +32,18 @@ impl From<ReloadError> for Problem {
     }
 }
 
+/// The revision that `If-Match` asks for, if any.
+fn expected_revision(headers: &HeaderMap) -> Option<String> {
+    let tag = String::from_utf8_lossy(headers.get(header::IF_MATCH)?.as_bytes());
+    // A proxy that compresses answers makes their tags weak.
+    let tag = tag.trim().trim_start_matches("W/").trim_matches('"');
+    (tag != "*").then(|| tag.to_owned())
+}
+
+fn etag(file: &ConfigFile) -> [(HeaderName, String); 1] {
+    [(header::ETAG, format!("\"{}\"", file.revision()))]
+}
+
 /// These block.
 impl App {
     fn configuring(&self) -> MutexGuard<'_, ()> {
@@ -34,6 +53,24 @@ impl App {
     pub fn reload(&self) -> Result<Arc<Config>, ReloadError> {
         let _turn = self.configuring();
         Ok(self.put_in_force(Config::load(&self.config_path)?)?)
+    }
+
+    /// Every change of the file goes through here: checked whole, saved, then put in force.
+    fn edit(
+        &self,
+        user: &Principal,
+        revision: Option<String>,
+        change: impl FnOnce(&ConfigFile) -> Result<Draft, EditError>,
+    ) -> Result<ConfigFile, Problem> {
+        let _turn = self.configuring();
+        let file = ConfigFile::open(&self.config_path)?;
+        revision.map_or(Ok(()), |revision| file.expect_revision(&revision))?;
+        let draft = change(&file)?;
+        let changed = draft.changed_keys.join(", ");
+        let (config, file) = draft.save()?;
+        tracing::info!(user = %user.name, changed, "configuration changed");
+        self.put_in_force(config)?;
+        Ok(file)
     }
 
     fn put_in_force(&self, mut config: Config) -> Result<Arc<Config>, HubError> {

@@ -1,5 +1,7 @@
 //! Server-Sent Events. Each client pulls at its own pace, so a slow one makes nothing grow.
 
+mod cursor;
+pub(crate) mod events;
 pub(crate) mod logs;
 
 use std::convert::Infallible;

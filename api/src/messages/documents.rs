@@ -32,7 +32,7 @@ struct Collector<'a> {
 }
 
 /// For values that go on into headers, file names and the history.
-pub(super) fn check_text(name: &str, text: Option<&str>) -> Result<(), Problem> {
+pub(crate) fn check_text(name: &str, text: Option<&str>) -> Result<(), Problem> {
     match text.is_some_and(|text| text.len() > TEXT_BYTES_MAX || text.contains(char::is_control)) {
         true => Err(Problem::unprocessable(format_args!(
             "`{name}` must be one line of at most {TEXT_BYTES_MAX} bytes"

@@ -1,7 +1,7 @@
 //! Listing, showing and submitting messages.
 
 pub(crate) mod detail;
-mod documents;
+pub(crate) mod documents;
 mod form;
 pub(crate) mod list;
 pub(crate) mod payload;

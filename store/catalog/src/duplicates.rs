@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 use crate::terms::{self, Kind};
 use crate::{CatalogError, Entry, Reader};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Sameness {
     Content,
     ControlNumber(String),

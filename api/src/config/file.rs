@@ -1,0 +1,95 @@
+//! The configuration file as a whole.
+
+use axum::extract::State;
+use axum::http::{HeaderMap, header};
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use consign_config::{Config, ConfigFile};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{etag, expected_revision};
+use crate::app::{App, Shared};
+use crate::auth::Caller;
+use crate::problem::{Mistake, Problem};
+
+/// Secrets are masked. A mask that is sent back unchanged keeps its secret.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Configuration {
+    /// Also the `ETag`.
+    revision: String,
+    /// The file, as TOML.
+    text: String,
+    /// All that the file sets, without defaults.
+    #[schema(value_type = Object)]
+    config: serde_json::Value,
+    /// About the configuration in force.
+    warnings: Vec<Mistake>,
+}
+
+fn warnings(config: &Config) -> Vec<Mistake> {
+    config.warnings.iter().map(Mistake::from).collect()
+}
+
+fn show(app: &App, file: &ConfigFile) -> Result<Response, Problem> {
+    let (revision, warnings) = (file.revision(), warnings(&app.hub.config()));
+    let shown =
+        Configuration { revision, text: file.masked_text()?, config: file.json()?, warnings };
+    Ok((etag(file), Json(shown)).into_response())
+}
+
+/// The configuration file as it is on disk.
+#[utoipa::path(get, path = "/config", responses((status = 200, description = "The file", body = Configuration)))]
+pub(crate) async fn get_config(State(app): Shared) -> Result<Response, Problem> {
+    app.blocking(|app| show(app, &ConfigFile::open(&app.config_path)?)).await
+}
+
+#[derive(Deserialize, ToSchema)]
+pub(crate) struct Replacement {
+    /// The whole file, as TOML.
+    text: String,
+    /// Works like `If-Match`.
+    revision: Option<String>,
+}
+
+/// Replaces the file and puts it in force. A bad one is refused whole.
+#[utoipa::path(put, path = "/config", params(("If-Match" = Option<String>, Header, nullable = false)),
+    request_body(content((Replacement = "application/json"), (String = "application/toml"))),
+    responses((status = 200, description = "The file", body = Configuration)))]
+pub(crate) async fn put_config(
+    State(app): Shared,
+    Extension(user): Caller,
+    headers: HeaderMap,
+    body: String,
+) -> Result<Response, Problem> {
+    let is_json = headers
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|it| it.as_bytes().starts_with(b"application/json"));
+    let Replacement { text, revision } = match is_json {
+        true => serde_json::from_str(&body).map_err(|error| {
+            Problem::bad_request(format_args!(
+                "send the file as TOML, or as JSON with it in `text`: {error}"
+            ))
+        })?,
+        false => Replacement { text: body, revision: None },
+    };
+    let revision = expected_revision(&headers).or(revision);
+    app.blocking(move |app| show(app, &app.edit(&user, revision, |file| file.replace_text(&text))?))
+        .await
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Reloaded {
+    warnings: Vec<Mistake>,
+}
+
+/// Puts the file in force, as SIGHUP does. If it is bad, the old configuration stays.
+#[utoipa::path(post, path = "/config/reload", responses((status = 200, description = "It is in force", body = Reloaded)))]
+pub(crate) async fn reload_config(
+    State(app): Shared,
+    Extension(user): Caller,
+) -> Result<Json<Reloaded>, Problem> {
+    let config = app.blocking(|app| Ok(app.reload()?)).await?;
+    tracing::info!(user = %user.name, "configuration reloaded");
+    Ok(Json(Reloaded { warnings: warnings(&config) }))
+}

@@ -1,0 +1,262 @@
+//! The file's sections and their entries as resources. Their JSON has the keys of the TOML.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use consign_config::{ConfigFile, Section};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{etag, expected_revision};
+use crate::app::{App, Shared};
+use crate::arguments::List;
+use crate::auth::{Caller, Principal};
+use crate::problem::Problem;
+use crate::router::Routes;
+
+/// The keys that the file sets, with secrets masked. An entry also has its `name`. In a `PUT`, a key
+/// that is left out goes back to its default, and a mask keeps its secret.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[schema(value_type = Object)]
+pub(crate) struct ConfigTable(Map<String, Value>);
+
+type Answer = Result<Response, Problem>;
+
+fn table(value: Value, name: Option<&str>) -> ConfigTable {
+    let mut fields = if let Value::Object(fields) = value { fields } else { Map::new() };
+    fields.extend(name.map(|name| ("name".into(), name.into())));
+    ConfigTable(fields)
+}
+
+fn show(file: &ConfigFile, section: Section, name: Option<&str>) -> Answer {
+    Ok((etag(file), Json(table(file.get(section, name)?, name))).into_response())
+}
+
+fn show_all(file: &ConfigFile, section: Section) -> Answer {
+    let list: List<_> = match file.get(section, None)? {
+        Value::Array(entries) => entries.into_iter().map(|entry| table(entry, None)).collect(),
+        entries => {
+            table(entries, None).0.into_iter().map(|(name, it)| table(it, Some(&name))).collect()
+        }
+    };
+    Ok((etag(file), Json(list)).into_response())
+}
+
+async fn list(app: Arc<App>, section: Section) -> Answer {
+    app.blocking(move |app| show_all(&ConfigFile::open(&app.config_path)?, section)).await
+}
+
+async fn get(app: Arc<App>, section: Section, name: Option<String>) -> Answer {
+    app.blocking(move |app| show(&ConfigFile::open(&app.config_path)?, section, name.as_deref()))
+        .await
+}
+
+async fn put(
+    app: Arc<App>,
+    user: Principal,
+    headers: HeaderMap,
+    section: Section,
+    name: Option<String>,
+    table: ConfigTable,
+) -> Answer {
+    app.blocking(move |app| {
+        let (name, value) = (name.as_deref(), Value::Object(table.0));
+        let file =
+            app.edit(&user, expected_revision(&headers), |file| file.put(section, name, &value))?;
+        // A route that is given another `name` is renamed where it stands.
+        show(&file, section, name.map(|name| value["name"].as_str().unwrap_or(name)))
+    })
+    .await
+}
+
+async fn delete(
+    app: Arc<App>,
+    user: Principal,
+    headers: HeaderMap,
+    section: Section,
+    name: Option<String>,
+) -> Answer {
+    app.blocking(move |app| {
+        let file = app.edit(&user, expected_revision(&headers), |file| {
+            file.delete(section, name.as_deref())
+        })?;
+        Ok((StatusCode::NO_CONTENT, etag(&file)).into_response())
+    })
+    .await
+}
+
+/// A section with named entries.
+macro_rules! entries {
+    ($section:ident, $all:literal, $one:literal, $list:ident, $get:ident, $put:ident, $delete:ident) => {
+        /// All entries of this section.
+        #[utoipa::path(get, path = $all, responses((status = 200, description = "The entries", body = List<ConfigTable>)))]
+        async fn $list(State(app): Shared) -> Answer {
+            list(app, Section::$section).await
+        }
+
+        /// One entry.
+        #[utoipa::path(get, path = $one, params(("name" = String, Path)),
+            responses((status = 200, description = "The entry", body = ConfigTable)))]
+        async fn $get(State(app): Shared, Path(name): Path<String>) -> Answer {
+            get(app, Section::$section, Some(name)).await
+        }
+
+        /// Adds or replaces an entry, and puts it in force.
+        #[utoipa::path(put, path = $one, request_body = ConfigTable,
+            params(("name" = String, Path), ("If-Match" = Option<String>, Header, nullable = false)),
+            responses((status = 200, description = "The entry", body = ConfigTable)))]
+        async fn $put(
+            State(app): Shared,
+            Extension(user): Caller,
+            Path(name): Path<String>,
+            headers: HeaderMap,
+            Json(table): Json<ConfigTable>,
+        ) -> Answer {
+            put(app, user, headers, Section::$section, Some(name), table).await
+        }
+
+        /// Removes an entry, unless another refers to it.
+        #[utoipa::path(delete, path = $one,
+            params(("name" = String, Path), ("If-Match" = Option<String>, Header, nullable = false)),
+            responses((status = 204, description = "It is gone")))]
+        async fn $delete(
+            State(app): Shared,
+            Extension(user): Caller,
+            Path(name): Path<String>,
+            headers: HeaderMap,
+        ) -> Answer {
+            delete(app, user, headers, Section::$section, Some(name)).await
+        }
+    };
+}
+
+/// A section that exists once.
+macro_rules! single {
+    ($section:ident, $path:literal, $get:ident, $put:ident, $delete:ident) => {
+        /// What the file sets in this section.
+        #[utoipa::path(get, path = $path, responses((status = 200, description = "The section", body = ConfigTable)))]
+        async fn $get(State(app): Shared) -> Answer {
+            get(app, Section::$section, None).await
+        }
+
+        /// Replaces the section, and puts it in force.
+        #[utoipa::path(put, path = $path, request_body = ConfigTable,
+            params(("If-Match" = Option<String>, Header, nullable = false)),
+            responses((status = 200, description = "The section", body = ConfigTable)))]
+        async fn $put(
+            State(app): Shared,
+            Extension(user): Caller,
+            headers: HeaderMap,
+            Json(table): Json<ConfigTable>,
+        ) -> Answer {
+            put(app, user, headers, Section::$section, None, table).await
+        }
+
+        /// Removes the section from the file.
+        #[utoipa::path(delete, path = $path, params(("If-Match" = Option<String>, Header, nullable = false)),
+            responses((status = 204, description = "It is gone")))]
+        async fn $delete(State(app): Shared, Extension(user): Caller, headers: HeaderMap) -> Answer {
+            delete(app, user, headers, Section::$section, None).await
+        }
+    };
+}
+
+entries!(
+    Partners,
+    "/partners",
+    "/partners/{name}",
+    list_partners,
+    get_partner,
+    put_partner,
+    delete_partner
+);
+entries!(
+    Stations,
+    "/stations",
+    "/stations/{name}",
+    list_stations,
+    get_station,
+    put_station,
+    delete_station
+);
+entries!(
+    Sources,
+    "/sources",
+    "/sources/{name}",
+    list_sources,
+    get_source,
+    put_source,
+    delete_source
+);
+entries!(
+    Targets,
+    "/targets",
+    "/targets/{name}",
+    list_targets,
+    get_target,
+    put_target,
+    delete_target
+);
+entries!(Routes, "/routes", "/routes/{name}", list_routes, get_route, put_route, delete_route);
+single!(Settings, "/settings", get_settings, put_settings, delete_settings);
+single!(Smtp, "/smtp", get_smtp, put_smtp, delete_smtp);
+
+#[derive(Deserialize, ToSchema)]
+struct RouteOrder {
+    items: Vec<ConfigTable>,
+}
+
+/// Replaces all routes, which is how their order is changed.
+#[utoipa::path(put, path = "/routes", request_body = RouteOrder,
+    params(("If-Match" = Option<String>, Header, nullable = false)),
+    responses((status = 200, description = "The routes", body = List<ConfigTable>)))]
+async fn put_routes(
+    State(app): Shared,
+    Extension(user): Caller,
+    headers: HeaderMap,
+    Json(order): Json<RouteOrder>,
+) -> Answer {
+    let routes = order.items.into_iter().map(|route| Value::Object(route.0)).collect();
+    app.blocking(move |app| {
+        let file = app.edit(&user, expected_revision(&headers), |file| {
+            file.put(Section::Routes, None, &routes)
+        })?;
+        show_all(&file, Section::Routes)
+    })
+    .await
+}
+
+pub(crate) fn reading() -> Routes {
+    let all = [
+        routes!(list_partners),
+        routes!(get_partner),
+        routes!(list_stations),
+        routes!(get_station),
+        routes!(list_sources),
+        routes!(get_source),
+        routes!(list_targets),
+        routes!(get_target),
+        routes!(list_routes),
+        routes!(get_route),
+        routes!(get_settings),
+        routes!(get_smtp),
+    ];
+    all.into_iter().fold(Routes::new(), Routes::routes)
+}
+
+pub(crate) fn writing() -> Routes {
+    Routes::new()
+        .routes(routes!(put_partner, delete_partner))
+        .routes(routes!(put_station, delete_station))
+        .routes(routes!(put_source, delete_source))
+        .routes(routes!(put_target, delete_target))
+        .routes(routes!(put_route, delete_route))
+        .routes(routes!(put_routes))
+        .routes(routes!(put_settings, delete_settings))
+        .routes(routes!(put_smtp, delete_smtp))
+}

@@ -1,0 +1,106 @@
+//! The kinds of finding, each with its cause and its repair.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use consign_log::{MessageId, SmolStr};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum FindingKind {
+    Ready,
+    Incomplete,
+    FailedOperation,
+    Orphan,
+    Duplicate,
+}
+
+/// What the members of one finding have in common.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Cause {
+    NowRouted,
+    ReceiptNowFits,
+    Incomplete { target: SmolStr, pattern: String },
+    Failed { target: SmolStr, pattern: String },
+    TargetGone { target: SmolStr },
+    PartnerGone { target: SmolStr, partner: SmolStr },
+    StrayReceipt,
+    LeftByCrash,
+}
+
+pub(super) struct Members {
+    /// The cause in full, as the first member has it.
+    pub text: String,
+    /// Each with its delivery, if the cause concerns one.
+    pub messages: Vec<(MessageId, Option<u16>)>,
+}
+
+/// An error's text without the words that differ from one message to the next: IDs, times, sizes.
+/// A status code has too few digits to count as one.
+pub(super) fn pattern(text: &str) -> String {
+    const DIGITS_MAX: usize = 3;
+    let is_steady = |word: &&str| word.bytes().filter(u8::is_ascii_digit).count() <= DIGITS_MAX;
+    text.split(' ').filter(is_steady).collect::<Vec<_>>().join(" ")
+}
+
+pub(super) fn id_of(identity: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    identity.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
+
+impl Cause {
+    pub fn kind(&self) -> FindingKind {
+        match self {
+            Cause::NowRouted | Cause::ReceiptNowFits => FindingKind::Ready,
+            Cause::Incomplete { .. } => FindingKind::Incomplete,
+            Cause::Failed { .. } => FindingKind::FailedOperation,
+            Cause::TargetGone { .. }
+            | Cause::PartnerGone { .. }
+            | Cause::StrayReceipt
+            | Cause::LeftByCrash => FindingKind::Orphan,
+        }
+    }
+
+    pub fn target(&self) -> Option<&SmolStr> {
+        match self {
+            Cause::Incomplete { target, .. }
+            | Cause::Failed { target, .. }
+            | Cause::TargetGone { target }
+            | Cause::PartnerGone { target, .. } => Some(target),
+            _ => None,
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        match self {
+            Cause::NowRouted => "not routed, and a route now matches".into(),
+            Cause::ReceiptNowFits => "a stored receipt now matches a delivery and verifies".into(),
+            Cause::Incomplete { pattern, .. } | Cause::Failed { pattern, .. } => pattern.clone(),
+            Cause::TargetGone { target } => format!("target {target} is no longer configured"),
+            Cause::PartnerGone { partner, .. } => {
+                format!("partner {partner} is no longer configured")
+            }
+            Cause::StrayReceipt => {
+                "a stored receipt matches nothing we sent, or does not verify".into()
+            }
+            Cause::LeftByCrash => "left as Received by a crash; its sender got no receipt".into(),
+        }
+    }
+
+    pub fn repair(&self) -> &'static str {
+        match self {
+            Cause::NowRouted => "dispatch it",
+            Cause::ReceiptNowFits => "apply the receipt",
+            Cause::Incomplete { .. } => {
+                "supply `from`, `to` or `file_name`, or choose another target with `to_target`"
+            }
+            Cause::Failed { .. } => "redeliver the group",
+            Cause::TargetGone { .. } | Cause::PartnerGone { .. } => {
+                "purge: discard the delivery and keep its message"
+            }
+            Cause::StrayReceipt | Cause::LeftByCrash => "purge: remove it",
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The errors that need a person: those whose `message_failed` alert is open.
+
+use axum::Json;
+use axum::extract::State;
+use consign_catalog::AlertFilter;
+use consign_log::AlertKind;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::alerts::{AlertCursor, delivery_of};
+use crate::app::Shared;
+use crate::arguments::{Arguments, List, Paging};
+use crate::messages::view::Message;
+use crate::problem::Problem;
+use crate::values::{DeliveryId, MessageId, Time};
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct UnresolvedError {
+    alert_id: String,
+    message_id: MessageId,
+    /// Null if the message could not be taken in.
+    delivery_id: Option<DeliveryId>,
+    target: Option<String>,
+    cause: String,
+    failed_at: Time,
+    /// Where its content is.
+    payload_url: String,
+    message: Message,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct OfTarget {
+    target: Option<String>,
+}
+
+/// Unresolved errors, newest first. Redeliver, move, discard or replace takes one off the list.
+#[utoipa::path(get, path = "/reprocessing", params(OfTarget, Paging),
+    responses((status = 200, description = "One page", body = List<UnresolvedError>)))]
+pub(crate) async fn list_unresolved_errors(
+    State(app): Shared,
+    mut arguments: Arguments,
+) -> Result<Json<List<UnresolvedError>>, Problem> {
+    let OfTarget { target } = arguments.take()?;
+    let paging: Paging = arguments.finish()?;
+    let (cursor, limit) = (paging.cursor::<AlertCursor>()?, paging.limit()?);
+    let filter = AlertFilter {
+        is_open: Some(true),
+        kind: Some(AlertKind::MessageFailed),
+        target,
+        ..AlertFilter::default()
+    };
+    app.query(move |catalog| {
+        let mut errors = Vec::new();
+        for alert in catalog.alerts(&filter, cursor.as_ref().map(AlertCursor::parts), limit + 1)? {
+            let Some(entry) = catalog.entry(alert.id.message)? else { continue };
+            let stage = if entry.facts.parts.is_empty() { "?stage=received" } else { "" };
+            errors.push(UnresolvedError {
+                alert_id: alert.id.to_string(),
+                message_id: MessageId(entry.id),
+                delivery_id: delivery_of(alert.id),
+                target: alert.target,
+                cause: alert.text,
+                failed_at: Time(alert.raised_at),
+                payload_url: format!("/api/v1/messages/{}/payload{stage}", entry.id),
+                message: Message::from(&entry),
+            });
+        }
+        Ok(Json(AlertCursor::page(errors, limit, |it| {
+            AlertCursor(it.failed_at.0, it.alert_id.clone())
+        })))
+    })
+    .await
+}

@@ -1,0 +1,94 @@
+//! Starting and stopping sources and targets.
+
+use axum::extract::{Path, State};
+use axum::{Extension, Json};
+use consign_runtime::{ServiceRole, ServiceState};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::app::{App, Shared};
+use crate::arguments::List;
+use crate::auth::{Caller, Principal};
+use crate::problem::Problem;
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Service {
+    name: String,
+    /// `source` or `target`.
+    role: &'static str,
+    /// As in the configuration, such as `file-writer`.
+    r#type: &'static str,
+    /// `running`, `stopped`, or `failed` if it should run and could not start.
+    state: &'static str,
+    /// Whether it runs without trouble.
+    healthy: bool,
+    /// Why it could not start, or what its latest work ran into.
+    trouble: Option<String>,
+}
+
+pub(crate) fn role_name(role: ServiceRole) -> &'static str {
+    match role {
+        ServiceRole::Source => "source",
+        ServiceRole::Target => "target",
+    }
+}
+
+impl From<consign_runtime::Service> for Service {
+    fn from(service: consign_runtime::Service) -> Service {
+        Service {
+            name: service.name.into(),
+            role: role_name(service.role),
+            r#type: service.kind,
+            state: match service.state {
+                ServiceState::Running => "running",
+                ServiceState::Stopped => "stopped",
+                ServiceState::Failed => "failed",
+            },
+            healthy: service.state == ServiceState::Running && service.trouble.is_none(),
+            trouble: service.trouble,
+        }
+    }
+}
+
+/// All sources, then all targets.
+#[utoipa::path(get, path = "/services", responses((status = 200, description = "The services", body = List<Service>)))]
+pub(crate) async fn list_services(State(app): Shared) -> Json<List<Service>> {
+    Json(app.hub.services().into_iter().map(Service::from).collect())
+}
+
+async fn switch(
+    app: &App,
+    user: Principal,
+    name: &str,
+    should_run: bool,
+) -> Result<Json<Service>, Problem> {
+    app.hub.switch_service(name, should_run).await?;
+    let verb = if should_run { "started" } else { "stopped" };
+    tracing::info!(user = %user.name, service = name, "service {verb}");
+    let service = app.hub.services().into_iter().find(|service| service.name == name);
+    service
+        .map(|it| Json(it.into()))
+        .ok_or_else(|| Problem::not_found("the service has just been removed"))
+}
+
+/// Starts a source or target, also after restarts.
+#[utoipa::path(post, path = "/services/{name}/start", params(("name" = String, Path)),
+    responses((status = 200, description = "The service", body = Service)))]
+pub(crate) async fn start_service(
+    State(app): Shared,
+    Extension(user): Caller,
+    Path(name): Path<String>,
+) -> Result<Json<Service>, Problem> {
+    switch(&app, user, &name, true).await
+}
+
+/// Stops a source or target, also after restarts. A stopped target's deliveries wait, and in time stall.
+#[utoipa::path(post, path = "/services/{name}/stop", params(("name" = String, Path)),
+    responses((status = 200, description = "The service", body = Service)))]
+pub(crate) async fn stop_service(
+    State(app): Shared,
+    Extension(user): Caller,
+    Path(name): Path<String>,
+) -> Result<Json<Service>, Problem> {
+    switch(&app, user, &name, false).await
+}
