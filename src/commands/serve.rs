@@ -64,6 +64,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let config_path = std::path::absolute(args.location.config_path())?;
     let (data, config) = prepare(&args)?;
     let hub = Hub::start(data, Arc::new(config), consign_connectors::connectors)?;
+    let _notifier = consign_notify::start(&hub)?;
     let admin_token =
         std::env::var("CONSIGN_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
     let options = consign_api::Options { config_path, admin_token, logs: logging.0.clone() };

@@ -121,6 +121,7 @@ fn config(root: &mut Table<'_>) -> Config {
     cycles::check(root.setting);
 
     Config {
+        read_at: jiff::Timestamp::now(),
         stations_by_as2_id: by_as2_id(root.setting.at("stations"), &stations, |it| &it.as2_id),
         partners_by_as2_id: by_as2_id(root.setting.at("partners"), &partners, |it| &it.as2_id),
         route_index: RouteIndex::new(&routes, |name| partners.contains_key(name)),

@@ -1,0 +1,56 @@
+//! Tells people of alerts, by e-mail and webhook.
+//!
+//! One thread follows the shards' logs and adds each new alert to its recipients' digests. How far
+//! it has read and what is unsent are saved in one step, so each notice goes at least once. Mail
+//! and the webhook each have a thread that sends, so neither waits for the other, and no shard
+//! waits for any of them.
+
+mod collector;
+mod digest;
+mod ledger;
+mod mail;
+mod notice;
+mod outbox;
+mod recipient;
+mod report;
+mod sender;
+mod webhook;
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
+use std::thread::{Builder, JoinHandle};
+use std::time::Duration;
+
+use consign_runtime::Hub;
+
+use crate::ledger::SharedLedger;
+use crate::recipient::Channel;
+
+/// How often each thread looks for work.
+const ROUND: Duration = Duration::from_millis(250);
+
+/// Dropping it reads the logs to their end and saves what is unsent, for the next start.
+pub struct Notifier {
+    stop: Sender<()>,
+    collector: Option<JoinHandle<()>>,
+}
+
+pub fn start(hub: &Hub) -> std::io::Result<Notifier> {
+    let ledger = Arc::new(SharedLedger::open(hub.data().path()));
+    for channel in [Channel::Mail, Channel::Webhook] {
+        let (hub, ledger) = (hub.clone(), ledger.clone());
+        Builder::new()
+            .name("notify-send".into())
+            .spawn(move || sender::run(&hub, &ledger, channel))?;
+    }
+    let (hub, (stop, stopped)) = (hub.clone(), mpsc::channel());
+    let collect = move || collector::run(&hub, &ledger, &stopped);
+    Ok(Notifier { stop, collector: Some(Builder::new().name("notify".into()).spawn(collect)?) })
+}
+
+impl Drop for Notifier {
+    fn drop(&mut self) {
+        let _ = self.stop.send(());
+        let _ = self.collector.take().map(JoinHandle::join);
+    }
+}
