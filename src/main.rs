@@ -1,11 +1,12 @@
 //! The `consign` command.
 
+mod client;
 mod commands;
 mod logging;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -18,10 +19,20 @@ const EXIT_BAD_CONFIGURATION: u8 = 2;
 #[command(name = "consign", version)]
 enum Command {
     Serve(commands::serve::Args),
+    Demo(commands::demo::Args),
+    Send(Box<commands::send::Args>),
+    Messages(Box<commands::messages::Args>),
+    Deliveries(Box<commands::deliveries::Args>),
+    Queues(Box<commands::queues::Args>),
+    Errors(Box<commands::errors::Args>),
+    Reconcile(Box<commands::reconcile::Args>),
+    Alerts(Box<commands::alerts::Args>),
+    Services(Box<commands::services::Args>),
     Bench(Box<commands::bench::Args>),
     Check(commands::check::Args),
     #[command(subcommand)]
     Cert(commands::cert::Args),
+    Completions(commands::completions::Args),
 }
 
 fn main() -> ExitCode {
@@ -29,9 +40,19 @@ fn main() -> ExitCode {
     consign_cms::init();
     let result = match command {
         Command::Serve(args) => commands::serve::run(args),
+        Command::Demo(args) => commands::demo::run(args),
+        Command::Send(args) => commands::send::run(*args),
+        Command::Messages(args) => commands::messages::run(*args),
+        Command::Deliveries(args) => commands::deliveries::run(*args),
+        Command::Queues(args) => commands::queues::run(*args),
+        Command::Errors(args) => commands::errors::run(*args),
+        Command::Reconcile(args) => commands::reconcile::run(*args),
+        Command::Alerts(args) => commands::alerts::run(*args),
+        Command::Services(args) => commands::services::run(*args),
         Command::Bench(args) => commands::bench::run(*args),
         Command::Check(args) => commands::check::run(args),
         Command::Cert(args) => commands::cert::run(args),
+        Command::Completions(args) => commands::completions::run(args, Command::command()),
     };
     result.unwrap_or_else(|error| report(&error))
 }
@@ -47,4 +68,26 @@ fn report(error: &anyhow::Error) -> ExitCode {
         eprintln!("error: {error:#}");
     }
     ExitCode::FAILURE
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(command: &clap::Command, path: &str, all: &mut Vec<String>) {
+        let path = format!("{path}{} ", command.get_name());
+        command.get_subcommands().for_each(|inner| names(inner, &path, all));
+        let flags = command.get_arguments().filter(|it| !it.is_hide_set());
+        all.extend(flags.filter_map(clap::Arg::get_long).map(|flag| format!("--{flag}")));
+        all.push(path.trim_end().into());
+    }
+
+    #[test]
+    fn the_options_fit_together_and_the_manual_names_every_command_and_option() {
+        Command::command().debug_assert();
+        let (mut all, manual) = (Vec::new(), include_str!("../docs/commands.md"));
+        names(&Command::command(), "", &mut all);
+        all.retain(|name| !manual.contains(name));
+        assert_eq!(all, [""; 0], "these are missing from docs/commands.md");
+    }
 }

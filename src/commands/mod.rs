@@ -1,9 +1,19 @@
 //! One module for each subcommand, with its `Args` and `run`.
 
+pub mod alerts;
 pub mod bench;
 pub mod cert;
 pub mod check;
+pub mod completions;
+pub mod deliveries;
+pub mod demo;
+pub mod errors;
+pub mod messages;
+pub mod queues;
+pub mod reconcile;
+pub mod send;
 pub mod serve;
+pub mod services;
 
 use std::path::PathBuf;
 

@@ -1,0 +1,178 @@
+//! One request, and its failure as a sentence.
+
+use std::io::Read;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail};
+use http::{Method, Request, Response, StatusCode};
+use serde_json::Value;
+use ureq::{AsSendBody, Body, SendBody};
+
+use super::Client;
+use super::output::printable;
+
+/// Long enough for the hub to sync the largest document.
+pub(super) const SILENCE_MAX: Duration = Duration::from_secs(300);
+const ANSWER_BYTES_MAX: u64 = 256 << 20;
+const PROBLEM_BYTES_MAX: u64 = 1 << 20;
+
+/// The hub answered, and said no.
+#[derive(Debug)]
+pub struct Refusal {
+    status: StatusCode,
+    text: String,
+}
+
+impl Refusal {
+    /// Whether a call that failed like this would fail again however often it was tried.
+    pub fn is_lasting(error: &anyhow::Error) -> bool {
+        error.downcast_ref::<Refusal>().is_some_and(|refusal| !refusal.status.is_server_error())
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+#[must_use]
+#[derive(Clone)]
+pub struct Call<'a> {
+    client: &'a Client,
+    method: Method,
+    path: Vec<String>,
+    query: Vec<(&'static str, String)>,
+    headers: Vec<(&'static str, String)>,
+    silence_max: Duration,
+}
+
+impl<'a> Call<'a> {
+    pub(super) fn new(client: &'a Client, method: Method, path: &[&str]) -> Call<'a> {
+        let path = path.iter().map(|&segment| segment.to_owned()).collect();
+        Call {
+            client,
+            method,
+            path,
+            query: Vec::new(),
+            headers: Vec::new(),
+            silence_max: SILENCE_MAX,
+        }
+    }
+
+    /// Adds the parameter if it has a value.
+    pub fn query(mut self, name: &'static str, value: Option<impl ToString>) -> Self {
+        self.query.extend(value.map(|value| (name, value.to_string())));
+        self
+    }
+
+    /// Adds the header if it has a value.
+    pub fn header(mut self, name: &'static str, value: Option<impl ToString>) -> Self {
+        self.headers.extend(value.map(|value| (name, value.to_string())));
+        self
+    }
+
+    /// Adds the parameter as `true` if the flag is set.
+    pub fn flag(self, name: &'static str, is_set: bool) -> Self {
+        self.query(name, is_set.then_some(true))
+    }
+
+    /// How long the hub may stay silent, where that is not the usual five minutes.
+    pub fn patience(self, silence_max: Duration) -> Self {
+        Call { silence_max, ..self }
+    }
+
+    /// Sends it without a body. An empty answer is `null`.
+    pub fn json(self) -> anyhow::Result<Value> {
+        self.read_json(self.open()?)
+    }
+
+    /// Sends it without a body, and leaves the answer to be read as a stream.
+    pub fn open(&self) -> anyhow::Result<Response<Body>> {
+        if self.method == Method::GET { self.run(()) } else { self.run("") }
+    }
+
+    /// Streams the body, in chunks if its length is unknown.
+    pub fn upload(self, body: &mut dyn Read, length: Option<u64>) -> anyhow::Result<Value> {
+        // A refusal then comes before the body, not as a broken pipe in the middle of it.
+        let expectation = (length != Some(0)).then_some("100-continue");
+        let call = self.header("Content-Length", length).header("Expect", expectation);
+        call.read_json(call.run(SendBody::from_reader(body))?)
+    }
+
+    fn run(&self, body: impl AsSendBody) -> anyhow::Result<Response<Body>> {
+        let mut request = Request::builder().method(&self.method).uri(self.url()?.as_str());
+        request = request.header("Authorization", format!("Bearer {}", self.client.token));
+        for (name, value) in &self.headers {
+            let is_printable = value.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+            anyhow::ensure!(is_printable, "the {name} must be printable ASCII, unlike {value:?}");
+            request = request.header(*name, value);
+        }
+        let request = self.client.agent.configure_request(request.body(body)?);
+        let response =
+            self.client.agent.run(request.timeout_per_read(Some(self.silence_max)).build());
+        match response.map_err(|error| self.explain(error))? {
+            response if response.status().is_success() => Ok(response),
+            response => Err(self.refusal(response).into()),
+        }
+    }
+
+    fn url(&self) -> anyhow::Result<url::Url> {
+        // These would name another route.
+        if let Some(name) = self.path.iter().find(|it| matches!(it.trim(), "" | "." | "..")) {
+            bail!("{name:?} is not an ID or a name");
+        }
+        let mut url = self.client.base.clone();
+        url.path_segments_mut().map_err(|()| anyhow!("the URL has no path"))?.extend(&self.path);
+        if !self.query.is_empty() {
+            url.query_pairs_mut().extend_pairs(&self.query);
+        }
+        Ok(url)
+    }
+
+    fn origin(&self) -> String {
+        self.client.base.origin().ascii_serialization()
+    }
+
+    fn read_json(&self, response: Response<Body>) -> anyhow::Result<Value> {
+        let body = response.into_body().into_with_config().limit(ANSWER_BYTES_MAX).read_to_vec();
+        match body.map_err(|error| self.explain(error))? {
+            bytes if bytes.is_empty() => Ok(Value::Null),
+            bytes => serde_json::from_slice(&bytes).ok().with_context(|| {
+                format!("{} does not answer as a hub's API does; check --url", self.origin())
+            }),
+        }
+    }
+
+    fn explain(&self, error: ureq::Error) -> anyhow::Error {
+        let hub = self.origin();
+        match error {
+            ureq::Error::Io(cause) if cause.kind() == std::io::ErrorKind::ConnectionRefused => {
+                anyhow!("nothing listens at {hub}; start the hub, or set --url or CONSIGN_URL")
+            }
+            ureq::Error::NativeTls(cause) => anyhow!(
+                "TLS with {hub} failed: {cause}; check --ca, and that the hub serves HTTPS there"
+            ),
+            ureq::Error::Timeout(_) => anyhow!("{hub} did not answer in time"),
+            ureq::Error::Io(cause) => anyhow!("the exchange with {hub} failed: {cause}"),
+            other => anyhow!("the exchange with {hub} failed: {}", printable(&other.to_string())),
+        }
+    }
+
+    fn refusal(&self, response: Response<Body>) -> Refusal {
+        let status = response.status();
+        let body = response.into_body().into_with_config().limit(PROBLEM_BYTES_MAX).read_to_vec();
+        let problem: Value = serde_json::from_slice(&body.unwrap_or_default()).unwrap_or_default();
+        let text = match problem["detail"].as_str().or(problem["title"].as_str()) {
+            None => format!("{} answered {status}, and not as a hub; check --url", self.origin()),
+            Some(_) if status == StatusCode::UNAUTHORIZED => {
+                "the hub does not accept the token; check --token or CONSIGN_TOKEN".into()
+            }
+            // The API names its parameter, for which the commands have a flag.
+            Some(detail) => printable(detail).replace("confirm=true", "--confirm"),
+        };
+        Refusal { status, text }
+    }
+}

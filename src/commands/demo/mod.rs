@@ -1,0 +1,107 @@
+//! `consign demo`.
+
+mod documents;
+mod faulty_server;
+mod patience;
+mod process;
+mod site;
+mod story;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use self::site::Site;
+use crate::client::output::print;
+
+const ORDER_INTERVAL: Duration = Duration::from_secs(2);
+
+/// Watch two hubs exchange signed, encrypted EDI orders
+///
+/// Both run on loopback, in a temporary directory that is removed at the end. The demo leaves a
+/// message in every status, prints the console's address, and sends an order every two seconds
+/// until Ctrl-C.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Exit once the exchange is done, with 1 if it failed
+    #[arg(long)]
+    once: bool,
+    /// As --once, but keep the orders going for this long first
+    #[arg(long, value_name = "N", conflicts_with = "once")]
+    seconds: Option<u64>,
+    /// The console's port; 0 is any [default: 4081 if that is free, otherwise any]
+    #[arg(long)]
+    port: Option<u16>,
+    /// How the demo starts each of its hubs.
+    #[arg(long, hide = true)]
+    hub: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    if let Some(directory) = &args.hub {
+        match process::become_hub(directory)? {}
+    }
+    let length = args.seconds.or(args.once.then_some(0)).map(Duration::from_secs);
+    match demonstrate(args.port, length) {
+        Err(_) if patience::is_interrupted() && length.is_none() => Ok(ExitCode::SUCCESS),
+        result => result.map(|()| ExitCode::SUCCESS),
+    }
+}
+
+fn demonstrate(port: Option<u16>, length: Option<Duration>) -> anyhow::Result<()> {
+    let mut site = Site::start(port, start_background()?)?;
+    print(&format!(
+        "Two hubs are running in {}: yours, and your suppliers'.",
+        site.path().display()
+    ))?;
+    story::show_exchange(&site)?;
+    story::show_troubles(&mut site)?;
+    if length != Some(Duration::ZERO) {
+        invite(&site)?;
+        keep_trading(&site, length)?;
+    }
+    drop(site);
+    Ok(print("\nThe hubs are stopped and their directory is removed.")?)
+}
+
+/// Starts the thread that hears signals and plays the faulty server, whose address it returns.
+fn start_background() -> anyhow::Result<SocketAddr> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    let listener = runtime.block_on(async {
+        patience::listen_for_signals()?;
+        tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await
+    })?;
+    let address = listener.local_addr()?;
+    runtime.spawn(faulty_server::serve(listener));
+    std::thread::Builder::new().spawn(move || runtime.block_on(std::future::pending::<()>()))?;
+    Ok(address)
+}
+
+fn invite(site: &Site) -> std::io::Result<()> {
+    let (url, token) = (&site.hub.url, &site.hub.token);
+    print(&format!(
+        "\nConsole  {url}/\nToken    {token}\n\n\
+         Or, in another terminal:\n  export CONSIGN_URL={url} CONSIGN_TOKEN={token}\n  \
+         consign messages list\n\nOrders keep flowing. Press Ctrl-C to stop."
+    ))
+}
+
+fn keep_trading(site: &Site, length: Option<Duration>) -> anyhow::Result<()> {
+    let started = Instant::now();
+    for number in story::FIRST_ORDER + 2.. {
+        let left = length.map_or(Duration::MAX, |all| all.saturating_sub(started.elapsed()));
+        patience::pause(left.min(ORDER_INTERVAL));
+        if left < ORDER_INTERVAL || patience::is_interrupted() {
+            break;
+        }
+        match story::trade(site, number) {
+            Ok(_) => {}
+            Err(_) if patience::is_interrupted() => break,
+            // Someone who tries the console may stop a target or change a route.
+            Err(error) if length.is_none() => eprintln!("order {number}: {error:#}"),
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}

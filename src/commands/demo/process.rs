@@ -1,0 +1,122 @@
+//! One hub of the demo: a `consign serve` that cannot outlive it.
+
+use std::fs::{self, File};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, bail, ensure};
+use rustix::process::{Signal, set_parent_process_death_signal};
+use serde_json::Value;
+
+use super::documents::Document;
+use super::patience::wait_for;
+use crate::client::Client;
+use crate::client::output::cell;
+use crate::commands::send::outcome::cause;
+
+const LOG_FILE: &str = "log.txt";
+const PARENT_VARIABLE: &str = "CONSIGN_DEMO_PARENT";
+
+pub struct Hub {
+    pub directory: PathBuf,
+    pub url: String,
+    pub token: String,
+    pub client: Client,
+    process: Option<Child>,
+}
+
+/// Runs in the child: the kernel keeps the request across `exec`, and honours it even if the
+/// parent is killed.
+pub fn become_hub(directory: &Path) -> anyhow::Result<std::convert::Infallible> {
+    set_parent_process_death_signal(Some(Signal::KILL))?;
+    let parent = std::os::unix::process::parent_id().to_string();
+    ensure!(std::env::var(PARENT_VARIABLE) == Ok(parent), "the demo has ended");
+    let mut serve = Command::new(std::env::current_exe()?);
+    Err(serve.args(["serve", "--shards", "2", "--data"]).arg(directory).exec().into())
+}
+
+impl Hub {
+    pub fn new(directory: PathBuf, api: std::net::SocketAddr) -> anyhow::Result<Hub> {
+        let mut secret = [0; 16];
+        openssl::rand::rand_bytes(&mut secret)?;
+        let (url, token) =
+            (format!("http://{api}"), format!("{:032x}", u128::from_le_bytes(secret)));
+        Ok(Hub { directory, client: Client::plain(&url, &token)?, url, token, process: None })
+    }
+
+    /// Call it on the main thread, since the hub dies with the thread that started it.
+    pub fn start(&mut self) -> anyhow::Result<()> {
+        let log_path = self.directory.join(LOG_FILE);
+        let log = File::create(&log_path)?;
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(["demo", "--hub"]).arg(&self.directory);
+        command.env(PARENT_VARIABLE, std::process::id().to_string());
+        command.env("CONSIGN_ADMIN_TOKEN", &self.token).env("RUST_LOG", "info");
+        // In a group of its own, Ctrl-C reaches only the demo.
+        command.process_group(0).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+        let process = self.process.insert(command.spawn().context("cannot start a hub")?);
+        // Its own word, since another program could have taken the port and be answering.
+        wait_for("a hub to start", || {
+            let has_exited = process.try_wait()?.is_some();
+            let log = fs::read_to_string(&log_path)?;
+            ensure!(!has_exited, "a hub did not start:\n{}", log.trim_end());
+            Ok(log.contains(" is ready at ").then_some(()))
+        })
+    }
+
+    pub fn kill(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            let _ = process.kill();
+            let _ = process.wait();
+        }
+    }
+
+    /// Returns the message's ID.
+    pub fn send(&self, document: &Document, after: Option<&str>) -> anyhow::Result<String> {
+        let call = (self.client.post(&["messages"]))
+            .query("from", Some(document.from))
+            .query("to", Some(document.to))
+            .query("file_name", Some(&document.file_name))
+            .query("after", after)
+            .header("Content-Type", Some(document.content_type));
+        let length = Some(document.text.len() as u64);
+        Ok(cell(&call.upload(&mut document.text.as_bytes(), length)?["id"]))
+    }
+
+    /// The message, once it has that status.
+    pub fn wait_until(&self, id: &str, status: &str) -> anyhow::Result<Value> {
+        wait_for(&format!("message {id} to be {status}"), || {
+            let message = self.client.get(&["messages", id]).json()?;
+            match message["status"].as_str() {
+                Some(now) if now == status => Ok(Some(message)),
+                Some("error") => bail!("message {id} failed: {}", cause(&message)),
+                _ => Ok(None),
+            }
+        })
+    }
+
+    /// The newest message with that status, once there is one.
+    pub fn find(&self, status: &str) -> anyhow::Result<Value> {
+        let list = self.client.get(&["messages"]).query("status", Some(status));
+        let id = wait_for(&format!("a message that is {status}"), || {
+            Ok(list.clone().json()?["items"][0]["id"].as_str().map(str::to_owned))
+        })?;
+        self.client.get(&["messages", &id]).json()
+    }
+
+    /// Takes the document out of the inbox as a business system would, and checks every byte.
+    pub fn collect(&self, document: &Document) -> anyhow::Result<()> {
+        let (name, inbox) = (&document.file_name, self.directory.join("inbox"));
+        let path = inbox.join(name);
+        let bytes = wait_for(&format!("{name} to arrive"), || Ok(fs::read(&path).ok()))?;
+        ensure!(bytes == document.text.as_bytes(), "{name} arrived with other content");
+        Ok(fs::remove_file(path)?)
+    }
+}
+
+impl Drop for Hub {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}

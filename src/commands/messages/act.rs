@@ -1,0 +1,94 @@
+//! An action on named messages, or on all that a filter selects.
+
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use serde_json::json;
+
+use super::filter::Filter;
+use crate::client::action::{Bulk, Manner};
+use crate::client::output::{Output, printable};
+use crate::client::{Call, Client, Refusal};
+
+pub enum Verb {
+    Redeliver,
+    Redispatch,
+    /// To this target, or else to the exception target.
+    Move(Option<String>),
+    Discard,
+}
+
+impl Verb {
+    /// The last segment of its route, and what it leaves a message.
+    fn words(&self) -> (&'static str, &'static str) {
+        match self {
+            Verb::Redeliver => ("redeliver", "queued again"),
+            Verb::Redispatch => ("redispatch", "redispatched"),
+            Verb::Move(_) => ("move", "moved"),
+            Verb::Discard => ("discard", "discarded"),
+        }
+    }
+
+    fn call<'a>(&self, client: &'a Client, path: &[&str]) -> Call<'a> {
+        let to_target = if let Verb::Move(target) = self { target.as_ref() } else { None };
+        client.post(&[path, &[self.words().0]].concat()).query("to_target", to_target)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// The messages; or give a filter
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// Every message, where no filter is given
+    #[arg(long, conflicts_with = "ids")]
+    all: bool,
+    #[command(flatten)]
+    manner: Manner,
+    #[command(flatten)]
+    bulk: Bulk,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+impl Selection {
+    pub fn run(&self, client: &Client, verb: Verb, output: Output) -> anyhow::Result<ExitCode> {
+        if !self.ids.is_empty() {
+            ensure!(!self.filter.selects_messages(), "give IDs or a filter, not both");
+            return self.run_on_each(client, verb, output);
+        }
+        ensure!(
+            self.all || self.filter != Filter::default(),
+            "give a message's ID, a filter such as --status error, or --all for every message"
+        );
+        let call = self.filter.apply(verb.call(client, &["messages"])).flag("all", self.all);
+        self.bulk.act(call, verb.words().1, &self.manner, output)?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// One that the action does not suit keeps it from none of the others.
+    fn run_on_each(&self, client: &Client, verb: Verb, output: Output) -> anyhow::Result<ExitCode> {
+        let (mut answers, mut sentences) = (Vec::new(), Vec::new());
+        for id in &self.ids {
+            let call = verb.call(client, &["messages", id]).query("target", self.filter.target());
+            match self.manner.act(call, verb.words().1) {
+                Ok((answer, sentence)) => {
+                    answers.push(answer);
+                    sentences.push(sentence);
+                }
+                Err(error) => {
+                    eprintln!("error: {}: {error:#}", printable(id));
+                    if !Refusal::is_lasting(&error) {
+                        break;
+                    }
+                }
+            }
+        }
+        if let Some(first) = answers.first() {
+            let value =
+                if self.ids.len() == 1 { first.clone() } else { json!({ "items": answers }) };
+            output.show(&value, || sentences.join("\n"))?;
+        }
+        Ok(if answers.len() == self.ids.len() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}

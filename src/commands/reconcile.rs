@@ -1,0 +1,112 @@
+//! `consign reconcile`.
+
+use std::process::ExitCode;
+
+use serde_json::Value;
+
+use crate::client::action::{Bulk, Manner};
+use crate::client::output::{Output, cell, fields, items};
+use crate::client::{Call, Connection, progress};
+
+const KINDS: [&str; 5] = ["ready", "incomplete", "failed_operation", "orphan", "duplicate"];
+const COUNTS: &[&str] =
+    &["messages_waiting", "receipts_expected", "receipts_unmatched", "receipts_owed"];
+const MEMBERS_SHOWN_MAX: usize = 3;
+
+/// Report what is stuck and why, or repair it
+///
+/// The report gives the counts of what waits, and the findings, each with its cause and repair.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Repair(Repair),
+}
+
+/// Apply the repairs that the report names
+///
+/// Ready messages are dispatched and failed operations redelivered. An orphaned delivery is
+/// discarded; a stray receipt, or a message that a crash cut short, is removed for good. An
+/// incomplete message needs what it lacks, and a duplicate must be named with --message.
+#[derive(clap::Args)]
+#[command(after_long_help = "Examples:
+  consign reconcile repair --kind failed_operation --dry-run
+  consign reconcile repair FINDING --to-target inbox")]
+#[command(group = clap::ArgGroup::new("subject").required(true).multiple(true))]
+struct Repair {
+    /// One finding of the report
+    #[arg(group = "subject")]
+    finding: Option<String>,
+    /// All findings of this kind
+    #[arg(long, group = "subject", value_parser = KINDS)]
+    kind: Option<String>,
+    /// Only this message
+    #[arg(long, group = "subject", value_name = "ID")]
+    message: Option<String>,
+    /// Every finding that needs no further choice
+    #[arg(long, group = "subject")]
+    all: bool,
+    /// For an incomplete message: the sender to give it
+    #[arg(long, value_name = "NAME")]
+    from: Option<String>,
+    /// For an incomplete message: the recipient to give it
+    #[arg(long, value_name = "NAME")]
+    to: Option<String>,
+    /// For an incomplete message: the file name to give it
+    #[arg(long, value_name = "NAME")]
+    file_name: Option<String>,
+    /// For an incomplete message: the target to move it to instead
+    #[arg(long, value_name = "NAME")]
+    to_target: Option<String>,
+    #[command(flatten)]
+    manner: Manner,
+    #[command(flatten)]
+    bulk: Bulk,
+}
+
+impl Repair {
+    fn describe<'a>(&self, call: Call<'a>) -> Call<'a> {
+        call.query("finding", self.finding.as_ref())
+            .query("kind", self.kind.as_ref())
+            .query("message_id", self.message.as_ref())
+            .flag("all", self.all)
+            .query("from", self.from.as_ref())
+            .query("to", self.to.as_ref())
+            .query("file_name", self.file_name.as_ref())
+            .query("to_target", self.to_target.as_ref())
+    }
+}
+
+pub fn run(Args { command, output, connection }: Args) -> anyhow::Result<ExitCode> {
+    let client = connection.client()?;
+    if let Some(Command::Repair(repair)) = command {
+        let call = repair.describe(client.post(&["reconciliation", "repair"]));
+        repair.bulk.act(call, "repaired", &repair.manner, output)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let spinner = progress::spinner("reconciling");
+    let report = client.get(&["reconciliation"]).json()?;
+    drop(spinner);
+    output.show(&report, || {
+        let counts = fields(&report["counts"], &[COUNTS, &KINDS].concat());
+        items(&report["findings"]).iter().map(describe).fold(counts, |all, one| all + "\n" + &one)
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn describe(finding: &Value) -> String {
+    let mut finding = finding.clone();
+    let members = items(&finding["message_ids"]);
+    let shown: Vec<_> = members.iter().take(MEMBERS_SHOWN_MAX).map(cell).collect();
+    let more = if members.len() > shown.len() { ", ..." } else { "" };
+    finding["messages"] = (shown.join(", ") + more).into();
+    fields(&finding, &["id", "kind", "target", "count", "cause", "repair", "messages"])
+}

@@ -1,0 +1,54 @@
+//! `consign services`.
+
+use std::process::ExitCode;
+
+use crate::client::Connection;
+use crate::client::output::{Column, Output, cell};
+
+const COLUMNS: &[Column] = &[
+    ("NAME", "name"),
+    ("ROLE", "role"),
+    ("TYPE", "type"),
+    ("STATE", "state"),
+    ("TROUBLE", "trouble"),
+];
+
+/// List, start and stop sources and targets
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List them with their state; the default
+    List,
+    /// Start one; a target takes up its waiting and stalled deliveries
+    Start { name: String },
+    /// Stop one until it is started again, also across restarts
+    ///
+    /// A stopped source takes nothing in. A stopped target's deliveries wait without using up
+    /// attempts, and in time are stalled.
+    Stop { name: String },
+}
+
+pub fn run(Args { command, output, connection }: Args) -> anyhow::Result<ExitCode> {
+    let client = connection.client()?;
+    let (name, action) = match command.unwrap_or(Command::List) {
+        Command::Start { name } => (name, "start"),
+        Command::Stop { name } => (name, "stop"),
+        Command::List => {
+            output.list(&client.get(&["services"]).json()?, COLUMNS)?;
+            return Ok(ExitCode::SUCCESS);
+        }
+    };
+    let service = client.post(&["services", &name, action]).json()?;
+    output.item(&service, COLUMNS)?;
+    anyhow::ensure!(service["state"] != "failed", "it cannot start: {}", cell(&service["trouble"]));
+    Ok(ExitCode::SUCCESS)
+}
