@@ -11,6 +11,14 @@ pub enum SignedForm {
     CrlfHeaders,
     /// With CRLF for each bare LF.
     CrlfThroughout,
+    /// With CRLF for each bare LF and each bare CR, as Java's S/MIME libraries sign text.
+    CrlfForEveryBreak,
+}
+
+impl SignedForm {
+    /// In the order in which they are tried.
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Exact, Self::CrlfHeaders, Self::CrlfThroughout, Self::CrlfForEveryBreak];
 }
 
 /// Turns the bytes that came into one [`SignedForm`], as a stream.
@@ -30,6 +38,9 @@ impl Rewriter {
 
     /// Gives `out` the rewritten `bytes`, in pieces.
     pub fn push(&mut self, mut bytes: &[u8], mut out: impl FnMut(&[u8])) {
+        if self.form == SignedForm::CrlfForEveryBreak {
+            return self.push_every_break(bytes, out);
+        }
         while self.form != SignedForm::Exact {
             let line_end = memchr::memchr(b'\n', bytes);
             let line = &bytes[..line_end.unwrap_or(bytes.len())];
@@ -47,6 +58,25 @@ impl Rewriter {
         }
         out(bytes);
     }
+
+    fn push_every_break(&mut self, mut bytes: &[u8], mut out: impl FnMut(&[u8])) {
+        while let Some(at) = memchr::memchr2(b'\r', b'\n', bytes) {
+            let completes_crlf = at == 0 && self.after_cr && bytes[at] == b'\n';
+            if !completes_crlf {
+                out(&bytes[..at]);
+                out(b"\r\n");
+            }
+            self.after_cr = bytes[at] == b'\r';
+            bytes = &bytes[at + 1..];
+        }
+        self.after_cr &= bytes.is_empty();
+        out(bytes);
+    }
+}
+
+/// A CR at the very end counts, since what follows it is not known yet.
+fn may_have_bare_cr(bytes: &[u8]) -> bool {
+    memchr::memchr_iter(b'\r', bytes).any(|at| bytes.get(at + 1) != Some(&b'\n'))
 }
 
 pub(crate) fn has_bare_lf(after_cr: bool, bytes: &[u8]) -> bool {
@@ -58,9 +88,9 @@ pub(crate) fn has_bare_lf(after_cr: bool, bytes: &[u8]) -> bool {
 #[derive(Default)]
 pub(crate) struct FormDigests {
     tracks: Vec<Track>,
-    /// Digests to take with CRLF throughout. That is the exact form up to the first bare LF, so
-    /// they cost nothing until one comes.
-    deferred: Vec<Digest>,
+    /// Digests of forms that rewrite the content's line ends. They cost nothing until the first
+    /// line end comes that sets their form apart.
+    deferred: Vec<(SignedForm, Digest)>,
     after_cr: bool,
 }
 
@@ -71,10 +101,11 @@ struct Track {
 }
 
 impl FormDigests {
-    /// Call before the first `update`. `CrlfThroughout` needs `Exact` under the same digest.
+    /// Call before the first `update`. Under the same digest, `CrlfThroughout` needs `Exact`, and
+    /// `CrlfForEveryBreak` needs both.
     pub(crate) fn add(&mut self, form: SignedForm, digest: Digest) {
-        if form == SignedForm::CrlfThroughout {
-            self.deferred.push(digest);
+        if matches!(form, SignedForm::CrlfThroughout | SignedForm::CrlfForEveryBreak) {
+            self.deferred.push((form, digest));
         } else if self.hasher(form, digest).is_none() {
             self.tracks.push(Track {
                 form,
@@ -87,12 +118,19 @@ impl FormDigests {
     /// Stops the digests for which `keep` is false.
     pub(crate) fn retain(&mut self, keep: impl Fn(SignedForm, Digest) -> bool) {
         self.tracks.retain(|track| keep(track.form, track.hasher.digest()));
-        self.deferred.retain(|&digest| keep(SignedForm::CrlfThroughout, digest));
+        self.deferred.retain(|&(form, digest)| keep(form, digest));
     }
 
     pub(crate) fn update(&mut self, bytes: &[u8]) {
-        if !self.deferred.is_empty() && has_bare_lf(self.after_cr, bytes) {
-            self.start_deferred();
+        let is_deferred = |form| self.deferred.iter().any(|&(waiting, _)| waiting == form);
+        let starts_lf =
+            is_deferred(SignedForm::CrlfThroughout) && has_bare_lf(self.after_cr, bytes);
+        let starts_cr = is_deferred(SignedForm::CrlfForEveryBreak) && may_have_bare_cr(bytes);
+        if starts_lf {
+            self.start_deferred(SignedForm::CrlfThroughout);
+        }
+        if starts_cr {
+            self.start_deferred(SignedForm::CrlfForEveryBreak);
         }
         self.after_cr = bytes.last().map_or(self.after_cr, |&last| last == b'\r');
         for Track { rewriter, hasher, .. } in &mut self.tracks {
@@ -100,10 +138,12 @@ impl FormDigests {
         }
     }
 
-    fn start_deferred(&mut self) {
-        let form = SignedForm::CrlfThroughout;
-        for digest in std::mem::take(&mut self.deferred) {
-            if let Some(hasher) = self.hasher(SignedForm::Exact, digest).cloned() {
+    fn start_deferred(&mut self, form: SignedForm) {
+        let starting: Vec<_> = self.deferred.extract_if(.., |waiting| waiting.0 == form).collect();
+        for (_, digest) in starting {
+            let same_so_far = [SignedForm::CrlfThroughout, SignedForm::Exact];
+            let hasher = same_so_far.into_iter().find_map(|other| self.hasher(other, digest));
+            if let Some(hasher) = hasher.cloned() {
                 let rewriter = Rewriter { after_cr: self.after_cr, ..Rewriter::new(form) };
                 self.tracks.push(Track { form, rewriter, hasher });
             }
@@ -132,6 +172,7 @@ mod tests {
             (SignedForm::Exact, &entity[..]),
             (SignedForm::CrlfHeaders, b"A: 1\r\nB: 2\r\n\r\none\r\ntwo\n\nthree\r"),
             (SignedForm::CrlfThroughout, b"A: 1\r\nB: 2\r\n\r\none\r\ntwo\r\n\r\nthree\r"),
+            (SignedForm::CrlfForEveryBreak, b"A: 1\r\nB: 2\r\n\r\none\r\ntwo\r\n\r\nthree\r\n"),
         ];
         for piece in 1..=entity.len() {
             let mut digests = FormDigests::default();

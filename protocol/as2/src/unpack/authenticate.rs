@@ -136,7 +136,7 @@ impl SignedContent {
     ) -> Result<Reading, Option<Mismatch>> {
         let endings: &[bool] = if self.doubtful_cr { &[true, false] } else { &[false] };
         let mut mismatch = None;
-        for form in [SignedForm::Exact, SignedForm::CrlfHeaders, SignedForm::CrlfThroughout] {
+        for form in SignedForm::ALL {
             let Some(hasher) = self.digests.hasher(form, signer.digest()) else { continue };
             for &ends_in_cr in endings {
                 let mut hasher = hasher.clone();

@@ -59,6 +59,7 @@ impl fmt::Display for Signature {
             SignedForm::Exact => "",
             SignedForm::CrlfHeaders => " over CRLF in the part's headers",
             SignedForm::CrlfThroughout => " over CRLF line ends",
+            SignedForm::CrlfForEveryBreak => " over CRLF for each CR and LF",
         })
     }
 }

@@ -62,6 +62,7 @@ impl SignedDigests {
         let forms = [
             in_headers.then_some(SignedForm::CrlfHeaders),
             throughout.then_some(SignedForm::CrlfThroughout),
+            throughout.then_some(SignedForm::CrlfForEveryBreak),
         ];
         forms.into_iter().flatten()
     }

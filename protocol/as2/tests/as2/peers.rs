@@ -46,6 +46,27 @@ fn line_ends_lost_after_signing_verify_but_the_payload_stays_as_it_came() {
 }
 
 #[test]
+fn text_that_java_signed_with_crlf_for_each_bare_cr_verifies() {
+    let part =
+        |body: String| entity("text/plain\r\nContent-Transfer-Encoding: 8bit", body.as_bytes());
+    for padding in [String::new(), "x".repeat(SIGNED_BUFFER_BYTES_MAX)] {
+        for (came, was_signed) in [("a\rb\r", "a\r\nb\r\n"), ("a\nb\r\r\nc", "a\r\nb\r\n\r\nc")] {
+            let (came, was_signed) = (padding.clone() + came, part(padding.clone() + was_signed));
+            let body =
+                multipart_signed(&part(came.clone()), &detached_signature(&was_signed), "\r\n");
+            let packed = message(SIGNED, body);
+            for size in [1, usize::MAX] {
+                let pieces = packed.body.chunks(size);
+                let (unpacked, parts) = receive_in_pieces(&packed, pieces, policy()).unwrap();
+                assert!(parts[0].content == came.as_bytes());
+                assert_eq!(unpacked.signature.unwrap().form, SignedForm::CrlfForEveryBreak);
+                assert_eq!(unpacked.mic.value(), openssl::sha::sha256(&was_signed));
+            }
+        }
+    }
+}
+
+#[test]
 fn a_binary_part_never_verifies_with_other_line_ends() {
     let part = |body| entity("text/plain\r\nContent-Transfer-Encoding: binary", body);
     let body = multipart_signed(&part(b"a\nb"), &detached_signature(&part(b"a\r\nb")), "\r\n");
