@@ -55,7 +55,7 @@ def send_to_hub(mix, hub, listener, parties):
     assert hub.written(message) == {FILE_NAME: DOCUMENT}
     if mix.receipt != "none":
         receipt = pyas2lib.Mdn()
-        assert receipt.parse(bytes(reply), lambda *_: sent) == ("processed", "")
+        assert receipt.parse(bytes(reply), lambda *_: sent) == ("processed", None)
         assert receipt.orig_message_id == sent.message_id
 
 
