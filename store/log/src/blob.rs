@@ -124,6 +124,10 @@ pub struct BlobReader<D: Disk> {
 
 impl<D: Disk> BlobReader<D> {
     pub async fn open(disk: &D, blob: Blob) -> Result<BlobReader<D>, LogError> {
+        if blob.is_lost() {
+            let file = format!("the content of message {}", blob.message);
+            return Err(LogError::Damaged { file, offset: 0, why: "a salvage found it lost" });
+        }
         let file = Rc::new(Opened::open(disk, &blob.file_name()).await?);
         let crc = crc32fast::Hasher::new();
         let mut reader = BlobReader { file, blob, crc, offset: 0, reading: Ahead(None) };

@@ -58,6 +58,19 @@ impl<D: Disk> Checkpoint<D> {
         Self::none(segments).await
     }
 
+    /// Why [`Checkpoint::newest`] passes over the checkpoints that it does.
+    pub async fn passed_over(segments: &Segments<D>) -> Result<Vec<LogError>, LogError> {
+        let mut reasons = Vec::new();
+        for number in disk::numbers(&segments.disk, EXTENSION).await?.into_iter().rev() {
+            match Self::read(segments, number).await {
+                Ok(_) => break,
+                Err(reason @ LogError::Damaged { .. }) => reasons.push(reason),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(reasons)
+    }
+
     async fn read(segments: &Segments<D>, number: u32) -> Result<Checkpoint<D>, LogError> {
         let file = Opened::open(&segments.disk, &disk::numbered(number, EXTENSION)).await?;
         let (mut unfinished, mut offset) = (Vec::new(), 0);

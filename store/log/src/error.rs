@@ -18,6 +18,17 @@ pub enum LogError {
 }
 
 impl LogError {
+    /// The device could not read that part of a file.
+    pub fn is_bad_block(&self) -> bool {
+        let code = Some(rustix::io::Errno::IO.raw_os_error());
+        matches!(self, LogError::Io { cause, .. } if cause.raw_os_error() == code)
+    }
+
+    pub fn is_disk_full(&self) -> bool {
+        use io::ErrorKind::{QuotaExceeded, StorageFull};
+        matches!(self, LogError::Io { cause, .. } if matches!(cause.kind(), StorageFull | QuotaExceeded))
+    }
+
     pub fn is_not_found(&self) -> bool {
         matches!(self, LogError::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound)
     }

@@ -15,14 +15,20 @@ use crate::{BLOCK_BYTES, Disk, DiskFile};
 pub struct FsDisk {
     directory: Arc<Path>,
     is_writable: bool,
+    is_direct: bool,
 }
 
 impl FsDisk {
     pub fn new(directory: impl Into<PathBuf>) -> FsDisk {
-        FsDisk { directory: directory.into().into(), is_writable: true }
+        FsDisk { directory: directory.into().into(), is_writable: true, is_direct: false }
     }
 
     pub fn read_only(directory: impl Into<PathBuf>) -> FsDisk {
+        FsDisk { is_direct: true, ..FsDisk::stopped(directory) }
+    }
+
+    /// Read-only and through the page cache, for files that no shard is writing.
+    pub fn stopped(directory: impl Into<PathBuf>) -> FsDisk {
         FsDisk { is_writable: false, ..FsDisk::new(directory) }
     }
 }
@@ -43,7 +49,7 @@ impl Disk for FsDisk {
     async fn open(&self, name: &str) -> io::Result<FsFile> {
         let path = self.directory.join(name);
         let file = OpenOptions::new().read(true).write(self.is_writable).open(path)?;
-        if !self.is_writable {
+        if self.is_direct {
             // A shard writes past the page cache, so read-ahead could keep a block from before
             // it was written. Where this is refused, the shard cannot write that way either.
             let _ = rustix::fs::fcntl_setfl(&file, OFlags::DIRECT);

@@ -67,6 +67,12 @@ impl<D: Disk> Journal<D> {
         Journal { segments, segment_bytes, tail: RefCell::new(tail) }
     }
 
+    /// For reading a log that nothing writes to. Never commit with it.
+    pub fn reader(segments: Segments<D>) -> Journal<D> {
+        let end = Mark { at: Position::start_of(u32::MAX - 1), ..Mark::default() };
+        Journal::after(segments, end, 0)
+    }
+
     pub fn segments(&self) -> &Segments<D> {
         &self.segments
     }

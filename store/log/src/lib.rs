@@ -18,6 +18,7 @@ mod record;
 mod recovery;
 mod scanner;
 mod segment;
+mod sieve;
 mod time;
 
 pub use blob::{BlobReader, INLINE_BYTES_MAX, Spool};
@@ -34,5 +35,6 @@ pub use record::*;
 pub use recovery::{Replay, TornTail};
 pub use scanner::Scanner;
 pub use segment::{Position, Segment, Segments};
+pub use sieve::{Damage, Sieve, Sifted};
 pub use smol_str::SmolStr;
 pub use time::Time;

@@ -36,15 +36,26 @@ impl Content {
         self.len() == 0
     }
 
+    /// What a salvage puts in the place of content that it could not read. Reading it fails.
+    pub fn lost(message: MessageId, len: u64) -> Content {
+        Content::Blob(Blob { message, number: 0, len, crc: 0 })
+    }
+
+    /// The file that holds it, if one does.
     pub fn blob(&self) -> Option<Blob> {
         match self {
-            Content::Blob(blob) => Some(*blob),
+            Content::Blob(blob) if !blob.is_lost() => Some(*blob),
             _ => None,
         }
     }
 }
 
 impl Blob {
+    /// See [`Content::lost`].
+    pub fn is_lost(&self) -> bool {
+        (self.number, self.crc) == (0, 0)
+    }
+
     pub fn file_name(&self) -> String {
         format!("{}-{:016x}", self.message, self.number)
     }
