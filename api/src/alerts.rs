@@ -180,7 +180,11 @@ pub(crate) async fn list_alerts(
         let found = app.query(move |catalog| {
             catalog.alerts(&filter, cursor.as_ref().map(AlertCursor::parts), limit + 1)
         });
-        alerts.extend(found.await?.into_iter().map(Alert::from));
+        match found.await {
+            // A full disk stops the catalog, and must not hide the alert that says so.
+            Err(_) if app.hub.disk_space().is_low() && !alerts.is_empty() => {}
+            found => alerts.extend(found?.into_iter().map(Alert::from)),
+        }
     }
     alerts.sort_by_cached_key(|alert| Reverse(place(alert)));
     Ok(Json(AlertCursor::page(alerts, limit, place)))

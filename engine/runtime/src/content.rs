@@ -26,7 +26,7 @@ pub enum SpoolError {
 
 impl From<LogError> for SpoolError {
     fn from(error: LogError) -> SpoolError {
-        SpoolError::Hub(error.into())
+        if error.is_disk_full() { SpoolError::LowSpace } else { SpoolError::Hub(error.into()) }
     }
 }
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::small_file::{read_json, sync_directory, write_json};
 
 pub const SHARDS_MAX: usize = 256;
-const MANIFEST: &str = "manifest.json";
+pub const MANIFEST: &str = "manifest.json";
 /// After `kill -9` the kernel may release the lock a little late.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 

@@ -42,6 +42,7 @@ pub(crate) fn run(hub: &Hub) {
 
 fn look(hub: &Hub, samples: &mut VecDeque<(Instant, u64)>) {
     let space = hub.disk_space();
+    crate::ballast::fill(hub.data().path(), space);
     samples.truncate(SPACE_SAMPLES_MAX);
     samples.push_front((Instant::now(), space.free));
     let mut causes = certificate_causes(&hub.config(), crate::now());

@@ -4,6 +4,7 @@
 //! has besides, and [`Connectors`] is what the hub asks of its sources and targets.
 
 mod alerts;
+mod ballast;
 mod connectors;
 mod content;
 mod data_dir;
@@ -28,11 +29,11 @@ pub use alerts::{SystemAlert, SystemAlertKind};
 pub use connectors::{Connectors, ConnectorsFactory, Job, RunningSource};
 pub use consign_core::*;
 pub use content::{ContentReader, Describer, Spool, SpoolError, Upload};
-pub use data_dir::{DataDir, DataDirError, Manifest, SHARDS_MAX};
+pub use data_dir::{DataDir, DataDirError, MANIFEST, Manifest, SHARDS_MAX};
 pub use disk_space::DiskSpace;
 pub use hub::{Hub, HubError, RemovalPause, now};
 pub use metrics::Metrics;
-pub use services::{Service, ServiceRole, ServiceState};
+pub use services::{SWITCHES_FILE, Service, ServiceRole, ServiceState};
 pub use shard::Shard;
 pub use small_file::replace_file;
 pub use start::StartError;

@@ -13,7 +13,7 @@ use crate::sources::STOP_GRACE;
 use crate::view::View;
 use crate::{Hub, HubError, Shard};
 
-pub(crate) const SWITCHES_FILE: &str = "services.json";
+pub const SWITCHES_FILE: &str = "services.json";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ServiceRole {

@@ -1,6 +1,8 @@
 //! Starts a hub: one pinned thread per shard, recovery, then the sources.
 
+use std::cell::Cell;
 use std::io;
+use std::rc::Rc;
 use std::sync::{Arc, mpsc};
 
 use arc_swap::ArcSwap;
@@ -18,7 +20,7 @@ use crate::hub::{Call, Mailbox, Shared};
 use crate::services::SWITCHES_FILE;
 use crate::small_file::read_json;
 use crate::view::View;
-use crate::{ConnectorsFactory, DataDir, Hub, HubError, Metrics, Shard};
+use crate::{ConnectorsFactory, DataDir, Hub, HubError, Metrics, Shard, ballast};
 
 const CALLS_QUEUED_MAX: usize = 1024;
 const NOTE_BATCHES_QUEUED_MAX: usize = 256;
@@ -49,6 +51,11 @@ pub enum StartError {
     #[error("source {name} cannot start: {cause}")]
     Source { name: String, cause: String },
 
+    #[error(
+        "the data directory's disk is full ({0}); nothing is lost: free some space, and start again"
+    )]
+    DiskFull(LogError),
+
     #[error(transparent)]
     Recovery(#[from] LogError),
 
@@ -73,6 +80,7 @@ impl Hub {
         connectors: ConnectorsFactory,
     ) -> Result<Hub, StartError> {
         crate::probe::prepare_process()?;
+        ballast::make_room_to_start(data.path());
         keep_certificates(&data, &config)?;
         let (hub, posts) = assemble(data, config)?;
         hub.measure_disk();
@@ -185,6 +193,9 @@ fn run_shard(
     };
     executor.run(async move {
         match recover(&hub, post.number).await {
+            Err(error) if error.is_disk_full() => {
+                drop(report.send(Err(StartError::DiskFull(error))))
+            }
             Err(error) => drop(report.send(Err(error.into()))),
             Ok(node) => {
                 let shard = Shard::new(node);
@@ -200,14 +211,17 @@ fn run_shard(
 
 async fn recover(hub: &Hub, shard: usize) -> Result<Node<UringDisk, ShardHost>, LogError> {
     let (data, shards) = (hub.data(), hub.shards());
-    let segments =
-        Segments::new(UringDisk::new(data.shard_path(shard)), data.manifest().shard_salt(shard));
+    let has_started = Rc::new(Cell::new(false));
+    let when_full = ballast::when_full(hub.clone(), shard, has_started.clone());
+    let disk = UringDisk::new(data.shard_path(shard)).when_full(when_full);
+    let segments = Segments::new(disk, data.manifest().shard_salt(shard));
     // All shards' next segments must fit well into the space that is kept free.
     let share = hub.disk_space().reserve / (4 * shards as u64);
     let segment_bytes = share.clamp(*SEGMENT_BYTES.start(), *SEGMENT_BYTES.end()) as u32;
     let options = NodeOptions { shard, shards, segment_bytes, checkpoint_bytes: CHECKPOINT_BYTES };
     let (blobs, host) = (UringDisk::new(data.blobs_path()), ShardHost::new(hub.clone(), shard));
     let (node, torn) = Node::open(segments, blobs, host, options).await?;
+    has_started.set(true);
     for tail in torn {
         tracing::warn!(
             shard,

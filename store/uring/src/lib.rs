@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::time::Duration;
 
 use consign_log::{BLOCK_BYTES, Disk, DiskFile};
 use glommio::GlommioError;
@@ -17,15 +18,53 @@ fn plain(error: GlommioError<()>) -> io::Error {
     }
 }
 
+const FULL_DISK_WAIT: Duration = Duration::from_millis(200);
+
+/// What to do when a write finds no space. Unlike a failed sync, that leaves nothing in doubt, so the
+/// write may be repeated.
+pub enum WhenFull {
+    /// Space has been made.
+    Retry,
+    /// Retry after a moment.
+    Wait,
+    Fail,
+}
+
+#[derive(Clone, Default)]
+struct FullDiskPolicy(Option<Rc<dyn Fn() -> WhenFull>>);
+
+impl FullDiskPolicy {
+    async fn persist<T>(&self, mut work: impl AsyncFnMut() -> io::Result<T>) -> io::Result<T> {
+        use io::ErrorKind::{QuotaExceeded, StorageFull};
+        loop {
+            let result = work().await;
+            let is_full =
+                matches!(&result, Err(it) if matches!(it.kind(), StorageFull | QuotaExceeded));
+            match self.0.as_ref().filter(|_| is_full).map(|decide| decide()) {
+                None | Some(WhenFull::Fail) => return result,
+                Some(WhenFull::Wait) => glommio::timer::sleep(FULL_DISK_WAIT).await,
+                Some(WhenFull::Retry) => {}
+            }
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct UringDisk {
     directory: Rc<Path>,
     is_probed: Rc<Cell<bool>>,
+    when_full: FullDiskPolicy,
 }
 
 impl UringDisk {
     pub fn new(directory: impl Into<PathBuf>) -> UringDisk {
-        UringDisk { directory: directory.into().into(), is_probed: Rc::default() }
+        let (is_probed, when_full) = Default::default();
+        UringDisk { directory: directory.into().into(), is_probed, when_full }
+    }
+
+    /// Without this, a full disk is an error at once.
+    pub fn when_full(self, decide: Rc<dyn Fn() -> WhenFull>) -> UringDisk {
+        UringDisk { when_full: FullDiskPolicy(Some(decide)), ..self }
     }
 
     /// glommio decides whether to poll a device by a trial read of the first file it opens there.
@@ -43,22 +82,23 @@ impl UringDisk {
     }
 }
 
-pub struct UringFile(DmaFile);
+pub struct UringFile(DmaFile, FullDiskPolicy);
 
 impl Disk for UringDisk {
     type File = UringFile;
 
     async fn create(&self, name: &str, bytes: u64) -> io::Result<UringFile> {
-        let file = self.open_file(name, true).await?;
-        if bytes > 0 {
-            // Only a help to speed: without it, writes grow the file and report their own errors.
-            let _ = file.pre_allocate(bytes, false).await;
+        let file = self.when_full.persist(async || self.open_file(name, true).await).await?;
+        // Only a help to speed: without it, writes grow the file and report their own errors.
+        if bytes > 0 && file.pre_allocate(bytes, false).await.is_err() {
+            // It may have taken the last of the disk, which the other shards need too.
+            file.truncate(0).await.map_err(plain)?;
         }
-        Ok(UringFile(file))
+        Ok(UringFile(file, self.when_full.clone()))
     }
 
     async fn open(&self, name: &str) -> io::Result<UringFile> {
-        self.open_file(name, false).await.map(UringFile)
+        Ok(UringFile(self.open_file(name, false).await?, self.when_full.clone()))
     }
 
     async fn list(&self) -> io::Result<Vec<String>> {
@@ -102,9 +142,12 @@ impl DiskFile for UringFile {
 
     async fn write(&self, mut offset: u64, mut blocks: &[u8]) -> io::Result<()> {
         while !blocks.is_empty() {
-            let mut buffer = self.0.alloc_dma_buffer(blocks.len());
-            buffer.as_bytes_mut().copy_from_slice(blocks);
-            let written = self.0.write_at(buffer, offset).await.map_err(plain)?;
+            let write = async || {
+                let mut buffer = self.0.alloc_dma_buffer(blocks.len());
+                buffer.as_bytes_mut().copy_from_slice(blocks);
+                self.0.write_at(buffer, offset).await.map_err(plain)
+            };
+            let written = self.1.persist(write).await?;
             if written == 0 {
                 return Err(io::ErrorKind::WriteZero.into());
             }
