@@ -34,6 +34,8 @@ pub(super) struct House {
     oldest_ended_at: Option<Time>,
     /// The segment being written, when it began, and the sequence number it began with.
     current: Option<(u32, Time, u64)>,
+    /// No record names these any more. They wait here while removals are paused.
+    freed_blobs: Vec<Blob>,
 }
 
 impl<D: Disk, H: Host> Node<D, H> {
@@ -60,14 +62,16 @@ impl<D: Disk, H: Host> Node<D, H> {
         while may_remove()
             && let Some(segment) = self.expired_segment(now - rules.retention() - slack).await?
         {
-            let blobs = self.retire_segment(segment).await?;
+            let freed = self.retire_segment(segment).await?;
+            self.house.borrow_mut().freed_blobs.extend(freed);
             if self.house.borrow().checkpoint_segment <= segment {
                 self.checkpoint().await?;
             }
             if !may_remove() {
                 break;
             }
-            blobs.iter().for_each(|blob| self.blobs.discard(&blob.file_name()));
+            let freed = std::mem::take(&mut self.house.borrow_mut().freed_blobs);
+            freed.iter().for_each(|blob| self.blobs.discard(&blob.file_name()));
             self.house.borrow_mut().oldest_segment = None;
             self.journal.segments().remove(segment).await?;
         }
