@@ -8,6 +8,7 @@ mod alerts;
 mod app;
 mod arguments;
 mod auth;
+mod backup;
 mod config;
 mod health;
 mod live;

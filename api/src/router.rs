@@ -69,6 +69,7 @@ fn for_operators() -> Routes {
 
 fn for_admins() -> Routes {
     config::sections::writing()
+        .merge(crate::backup::routes())
         .routes(routes!(config::file::get_config, config::file::put_config))
         .routes(routes!(config::file::reload_config))
         .routes(routes!(config::certificates::upload_certificate))

@@ -24,6 +24,10 @@ pub struct Refusal {
 }
 
 impl Refusal {
+    pub fn has_status(error: &anyhow::Error, status: StatusCode) -> bool {
+        error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.status == status)
+    }
+
     /// Whether a call that failed like this would fail again however often it was tried.
     pub fn is_lasting(error: &anyhow::Error) -> bool {
         error.downcast_ref::<Refusal>().is_some_and(|refusal| !refusal.status.is_server_error())

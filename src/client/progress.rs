@@ -15,6 +15,11 @@ pub fn bytes(label: &str, length: Option<u64>) -> ProgressBar {
     start(label, length, template)
 }
 
+/// For a known number of steps.
+pub fn count(label: &str, total: u64) -> ProgressBar {
+    start(label, Some(total), "{msg} {wide_bar} {human_pos}/{human_len}, {eta} left")
+}
+
 /// For a wait of unknown length.
 pub fn spinner(label: &str) -> ProgressBar {
     start(label, None, "{spinner} {wide_msg} {elapsed}")

@@ -14,6 +14,7 @@ pub mod reconcile;
 pub mod send;
 pub mod serve;
 pub mod services;
+pub mod storage;
 
 use std::path::PathBuf;
 

@@ -8,4 +8,5 @@ mod notices;
 mod ordering;
 mod serve;
 mod statuses;
+mod storage;
 mod tls_files;

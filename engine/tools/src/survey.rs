@@ -1,0 +1,152 @@
+//! One pass over a shard's log: where each message's latest record is, and what is damaged.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use consign_log::{
+    Change, ChangeKind, Checkpoint, Damage, FsDisk, Journal, Mark, MessageId, Position, Sieve,
+    Sifted,
+};
+use futures_lite::future::block_on;
+
+use crate::error::fault_text;
+use crate::store::{Store, segment_name};
+use crate::{Findings, Progress, ToolError, derived};
+
+pub(crate) struct Survey {
+    pub journal: Journal<FsDisk>,
+    pub heads: BTreeMap<MessageId, Position>,
+    /// For a record whose predecessor is lost, the latest one before that.
+    pub bridges: BTreeMap<Position, Position>,
+    pub damage: Vec<Damage>,
+    /// The checkpoint's mark, until the log is seen to have it.
+    pub unmet_mark: Option<Mark>,
+    /// Messages that the checkpoint may still know.
+    pub removed_since_mark: BTreeSet<MessageId>,
+}
+
+/// Surveys every shard. `observe` sees each record.
+pub(crate) fn survey_all(
+    store: &Store,
+    findings: &mut Findings,
+    progress: &dyn Progress,
+    mut observe: impl FnMut(&Change),
+) -> Result<Vec<Survey>, ToolError> {
+    let mut lists = Vec::new();
+    for shard in 0..store.manifest.shards {
+        lists.push(match store.list(shard) {
+            Err(error) if error.is_not_found() => None,
+            list => Some(list?),
+        });
+    }
+    // A start gives every shard a segment before it takes a message.
+    let is_used = lists.iter().flatten().any(|list| !list.is_empty());
+    progress.begin("reading segments", lists.iter().flatten().map(|list| list.len() as u64).sum());
+    let mut surveys = Vec::new();
+    for (shard, list) in lists.into_iter().enumerate() {
+        let mut survey = Survey::new(store, shard);
+        match list.filter(|list| !list.is_empty() || !is_used) {
+            Some(list) => survey.read(store, shard, &list, findings, progress, &mut observe)?,
+            None => findings
+                .faults
+                .push(format!("the log in {} is missing", store.shard_path(shard).display())),
+        }
+        surveys.push(survey);
+    }
+    Ok(surveys)
+}
+
+impl Survey {
+    fn new(store: &Store, shard: usize) -> Survey {
+        Survey {
+            journal: Journal::reader(store.segments(shard)),
+            heads: BTreeMap::new(),
+            bridges: BTreeMap::new(),
+            damage: Vec::new(),
+            unmet_mark: None,
+            removed_since_mark: BTreeSet::new(),
+        }
+    }
+
+    fn read(
+        &mut self,
+        store: &Store,
+        shard: usize,
+        list: &[(u32, u32)],
+        findings: &mut Findings,
+        progress: &dyn Progress,
+        observe: &mut impl FnMut(&Change),
+    ) -> Result<(), ToolError> {
+        let segments = store.segments(shard);
+        let passed_over = block_on(Checkpoint::passed_over(&segments))?;
+        for reason in &passed_over {
+            let reason = fault_text(reason);
+            findings.notes.push(format!("{reason}; the hub does without that checkpoint"));
+        }
+        let checkpoint = block_on(Checkpoint::newest(&segments))?;
+        self.unmet_mark = checkpoint.mark;
+        let mark = checkpoint.mark.map(|mark| mark.at);
+        let (bounds, oldest) = (store.bounds(shard), list.first().map(|&(number, _)| number));
+        let missing = match (bounds, oldest) {
+            (Some((first, _)), _) if Some(first) != oldest => Some((first, "the file is missing")),
+            // Retention drops a segment only behind a checkpoint.
+            (None, Some(oldest @ 2..)) if mark.is_none() && passed_over.is_empty() => {
+                Some((oldest - 1, "the file is missing, or else the checkpoint is"))
+            }
+            _ => None,
+        };
+        let missing =
+            missing.map(|(number, why)| segments.damaged(Position::start_of(number), why));
+        findings.faults.extend(missing.as_ref().map(fault_text));
+        let mut take = |sifted| self.take(sifted, mark, observe);
+        let mut sieve = Sieve::new(&segments);
+        for &(segment, len) in list {
+            block_on(sieve.sift(segment, len, &mut take))?;
+            progress.advance();
+        }
+        if let Some((at, bytes)) = sieve.finish(mark.max(bounds.map(|(_, end)| end)), take) {
+            findings.notes.push(format!(
+                "{} ends, from offset {}, in {bytes} bytes of a write that a crash cut short; that \
+                 is no damage, and the next start sets them aside",
+                store.shard_path(shard).join(segment_name(at.segment)).display(),
+                at.offset
+            ));
+        }
+        for Damage { at, why, changes_lost, .. } in &self.damage {
+            let lost = match changes_lost {
+                Some(0) => "no record is lost".to_owned(),
+                Some(1) => "1 record is lost".to_owned(),
+                Some(count) => format!("{count} records are lost"),
+                None => "an unknown number of records is lost".to_owned(),
+            };
+            findings.faults.push(format!("{}; {lost}", fault_text(&segments.damaged(*at, why))));
+        }
+        let directory = store.shard_path(shard);
+        derived::check(self, &checkpoint, &directory, findings)
+    }
+
+    fn take(&mut self, sifted: Sifted, mark: Option<Position>, observe: &mut impl FnMut(&Change)) {
+        match sifted {
+            Sifted::Mark(end) => _ = self.unmet_mark.take_if(|wanted| *wanted == end),
+            Sifted::Damage(damage) => self.damage.push(damage),
+            Sifted::Change(at, change) if change.kind == ChangeKind::Removal => {
+                observe(&change);
+                self.heads.remove(&change.id);
+                if mark.is_some_and(|mark| at >= mark) {
+                    self.removed_since_mark.insert(change.id);
+                }
+            }
+            Sifted::Change(at, change) => {
+                observe(&change);
+                let known = self.heads.insert(change.id, at);
+                if let Some(known) = known.filter(|&it| change.previous.is_some_and(|p| p != it)) {
+                    self.bridges.insert(at, known);
+                }
+            }
+        }
+    }
+
+    /// Whether a record after this one may have been lost.
+    pub fn may_be_overtaken(&self, head: Position) -> bool {
+        self.damage.iter().any(|damage| damage.changes_lost != Some(0) && head < damage.until)
+    }
+}
