@@ -137,7 +137,7 @@ impl Draft<'_> {
         for &index in &open {
             self.end(index, Resolution::Replaced);
         }
-        self.state.links = Some(Box::new(Links { after: None, replaced_by: Some(copy.id) }));
+        self.state.links.get_or_insert_default().replaced_by = Some(copy.id);
         self.say(format!("replaced by the corrected copy {}", copy.id));
         Ok(())
     }

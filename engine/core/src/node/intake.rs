@@ -146,7 +146,10 @@ impl<D: Disk, H: Host> Node<D, H> {
                 draft.companion = None;
                 Ok(())
             };
-            self.edit(original, false, link).await?;
+            // The copy is stored, and must be reported so, even if the original has moved on.
+            if let Err(error @ EngineError::Store(_)) = self.edit(original, false, link).await {
+                return Err(error);
+            }
         }
         Ok(admission)
     }
