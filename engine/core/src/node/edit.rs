@@ -135,6 +135,9 @@ impl<D: Disk, H: Host> Node<D, H> {
             if needs_facts && self.head(id).await? != Some(head) {
                 continue;
             }
+            // A lease may have been renewed meanwhile, which changes only the state in memory.
+            let live = needs_facts.then(|| self.find_live(id)).flatten();
+            let state = live.map_or(state, |live| live.state);
             let (facts, rules) = (facts.transpose()?, self.host.rules());
             let mut draft = Draft::new(id, state, &*rules, self.host.now());
             (draft.facts, draft.tickets) = (facts.as_ref(), &*tickets);
