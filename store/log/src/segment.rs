@@ -77,6 +77,8 @@ impl<D: Disk> Segments<D> {
     }
 
     pub async fn remove(&self, segment: u32) -> Result<(), LogError> {
+        // The last removal's sync may have failed, and this one overtaking it would leave a gap.
+        disk::sync_names(&self.disk).await?;
         let removed = disk::remove(&self.disk, &Self::file_name(segment)).await;
         self.open.borrow_mut().retain(|(number, _)| *number != segment);
         removed?;

@@ -59,11 +59,12 @@ impl<D: Disk, H: Host> Node<D, H> {
         if self.pending.borrow().bytes_since_checkpoint >= due {
             self.checkpoint().await?;
         }
+        // If the clock is set back meanwhile, this round's own copies must not look old.
+        let before = || now.min(self.host.now()) - rules.retention() - slack;
         while may_remove()
-            && let Some(segment) = self.expired_segment(now - rules.retention() - slack).await?
+            && let Some(segment) = self.expired_segment(before()).await?
         {
-            let freed = self.retire_segment(segment).await?;
-            self.house.borrow_mut().freed_blobs.extend(freed);
+            self.retire_segment(segment).await?;
             if self.house.borrow().checkpoint_segment <= segment {
                 self.checkpoint().await?;
             }
@@ -144,15 +145,16 @@ impl<D: Disk, H: Host> Node<D, H> {
         Ok(self.house.borrow().oldest_ended_at.filter(|&ended| ended < before).map(|_| oldest))
     }
 
-    /// Once this returns, nothing durable needs the segment or the blobs returned.
-    async fn retire_segment(&self, segment: u32) -> Result<Vec<Blob>, LogError> {
+    /// Once this returns, nothing durable needs the segment or the blobs that are freed.
+    async fn retire_segment(&self, segment: u32) -> Result<(), LogError> {
         let segments = self.journal.segments();
         let mut scanner = Scanner::new(segments, Position::start_of(segment)).await?;
-        let (mut blobs, mut next_sequence, mut retired) = (Vec::new(), None, 0);
+        let (mut next_sequence, mut retired) = (None, 0);
         while let Some(batch) = scanner.next().await? {
             next_sequence = Some(batch.next_sequence());
             for first in batch.changes.iter().filter(|logged| logged.change.previous.is_none()) {
-                blobs.extend(self.retire(first.change.id, first.at).await?);
+                let freed = self.retire(first.change.id, first.at).await?;
+                self.house.borrow_mut().freed_blobs.extend(freed);
                 retired += 1;
                 if retired % RETIRE_PIECE_MESSAGES == 0 {
                     self.host.pause().await;
@@ -164,7 +166,7 @@ impl<D: Disk, H: Host> Node<D, H> {
             return Err(segments.damaged(scanner.position(), "an acknowledged batch is unreadable"));
         }
         self.durable().await;
-        Ok(blobs)
+        Ok(())
     }
 
     /// Removes or copies the message whose chain starts at `origin`. Returns the blobs it frees.
@@ -209,13 +211,9 @@ impl<D: Disk, H: Host> Node<D, H> {
         let Some(id) = Blob::owner(file_name) else { return Ok(()) };
         let is_it =
             |content: &Content| content.blob().is_some_and(|blob| blob.file_name() == file_name);
-        let is_used = match self.find(id).await? {
-            Some(found) => {
-                found.state.contents().any(is_it)
-                    || self.journal.read_facts(&found.state).await?.contents().any(is_it)
-            }
-            None => false,
-        };
+        let found = self.find_with_facts(id).await?;
+        let is_used =
+            found.is_some_and(|(state, facts)| state.contents().chain(facts.contents()).any(is_it));
         if !is_used {
             self.durable().await;
             self.blobs.discard(file_name);

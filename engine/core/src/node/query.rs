@@ -26,8 +26,21 @@ impl<D: Disk, H: Host> Node<D, H> {
 
     /// For a worker, whose claim is durable already.
     pub async fn facts(&self, id: MessageId) -> Result<Option<Facts>, LogError> {
-        let Some(found) = self.find(id).await? else { return Ok(None) };
-        self.journal.read_facts(&found.state).await.map(Some)
+        Ok(self.find_with_facts(id).await?.map(|(_, facts)| facts))
+    }
+
+    /// Reads again if retention has moved the message meanwhile.
+    pub(super) async fn find_with_facts(
+        &self,
+        id: MessageId,
+    ) -> Result<Option<(State, Facts)>, LogError> {
+        loop {
+            let Some(found) = self.find(id).await? else { return Ok(None) };
+            let facts = self.journal.read_facts(&found.state).await;
+            if facts.is_ok() || self.head(id).await? == Some(found.head) {
+                return Ok(Some((found.state, facts?)));
+            }
+        }
     }
 
     /// Reads from a message's latest change, and again if retention moved it meanwhile.
