@@ -1,0 +1,243 @@
+//! Freezes format version 1. If a test here fails, existing data would be misread: add a version.
+//!
+//! `format-1.hex` is a shard's directory with every stored type and variant in it, each field with
+//! a value of its own. Rows of zeros are left out.
+
+use consign_log::{
+    Alert, AlertKind, Attributes, Blob, Checkpoint, CheckpointWriter, Delivery, DeliveryState,
+    Fault, FaultKind, IndexEntry, Line, Links, Part, Position, Progress, Request, Resolution,
+    StagedFile, Unfinished, Verdict,
+};
+
+use super::*;
+
+const GOLDEN: &str = include_str!("format-1.hex");
+const ROW_BYTES: usize = 32;
+const ENTRY: IndexEntry =
+    IndexEntry { id: MessageId { stamp: 5, hash: 6 }, head: at(7), holds_key: true };
+
+const fn at(number: u32) -> Position {
+    Position { segment: number, offset: number + 100 }
+}
+
+fn inline(number: u32) -> Content {
+    Content::Inline { at: at(number), len: number + 200 }
+}
+
+fn attributes(name: &str) -> Attributes {
+    Attributes(vec![(name.into(), format!("value of {name}"))])
+}
+
+fn facts(direction: Direction) -> Facts {
+    let blob = Content::Blob(Blob { message: id(2), number: 3, len: 4, crc: 5 });
+    let (file_name, content_type) = (Some("order.edi".into()), "application/edi-x12".into());
+    Facts {
+        direction,
+        source: "source".into(),
+        from: "from".into(),
+        to: "a name that is too long to be kept inline".into(),
+        as2_message_id: Some("<theirs>".into()),
+        reference: Some("reference".into()),
+        created_at: Time(6),
+        created_by: "creator".into(),
+        repeat_key: Some("key".into()),
+        parts: vec![Part { file_name, content_type, content: blob, digest: *b"0123456789abcdef" }],
+        received: Some(Content::Held(b"the body".to_vec())),
+        headers: Some(inline(8)),
+        receipt: Some(inline(9)),
+        trace: vec![inline(10)],
+        original: Some(id(11)),
+        identifiers: attributes("identifier"),
+        details: attributes("detail"),
+    }
+}
+
+fn progress() -> Progress {
+    let request = Request {
+        message_id: "<ours>".into(),
+        headers: inline(12),
+        body: inline(13),
+        mics: inline(14),
+        trace: vec![inline(15)],
+        profile: 16,
+        unanswered: true,
+        receipt: Some(inline(17)),
+        details: attributes("signer"),
+    };
+    let file = StagedFile { temporary: "temporary".into(), destination: "destination".into() };
+    Progress { files: vec![file], requests: vec![request], repack: true }
+}
+
+/// Variants are named here, so that a change in their order changes the bytes.
+fn nth<T>(names: &str, row: usize, from_name: fn(&str) -> Option<T>) -> T {
+    from_name(names.split(' ').cycle().nth(row).unwrap()).unwrap()
+}
+
+fn delivery(row: usize) -> Delivery {
+    let states = "queued delivering retrying awaiting_receipt delivered failed stalled";
+    let kind = nth("failed_operation incomplete", row, FaultKind::from_name);
+    Delivery {
+        target: "target".into(),
+        partner: "partner".into(),
+        state: nth(states, row, DeliveryState::from_name),
+        resolution: (row < 3).then(|| nth("moved discarded replaced", row, Resolution::from_name)),
+        attempts: 18,
+        budget_attempts: 19,
+        budget_since: Time(20),
+        lease: 21,
+        reminders: 22,
+        deadline: Some(Time(23)),
+        ticket: 24,
+        follows: [25, 26].into(),
+        last_error: (row < 2).then(|| Box::new(Fault { kind, text: "fault".into() })),
+        progress: (row == 0).then(|| Box::new(progress())),
+    }
+}
+
+fn state(row: usize) -> State {
+    let verdicts = "pending accepted refused failed unmatched_receipt expired";
+    let alert = Alert {
+        kind: nth("message_failed delivery_stalled message_not_routed", row, AlertKind::from_name),
+        delivery: Some(27),
+        revision: 28,
+        raised_at: Time(29),
+        acknowledged: Some(("admin".into(), Time(30))),
+    };
+    State {
+        verdict: nth(verdicts, row, Verdict::from_name),
+        holds_key: row == 0,
+        dismissed: row == 1,
+        revision: 31,
+        modified_at: Time(32),
+        modified_by: "modifier".into(),
+        group: "group".into(),
+        deliveries: vec![delivery(row)],
+        alerts: Vec::from_iter((row < 3).then_some(alert)),
+        links: (row == 0)
+            .then(|| Box::new(Links { after: Some(id(33)), replaced_by: Some(id(34)) })),
+        origin: at(35),
+        facts_at: at(36),
+    }
+}
+
+/// Returns the changes as they were stored, and the checkpoint's mark.
+fn write_everything(shard: &Shard) -> (Vec<Change>, Mark) {
+    let journal = shard.open();
+    let append = |row| {
+        let direction = nth("inbound outbound", row, Direction::from_name);
+        let mut change = Change {
+            id: id(row as u64),
+            kind: nth("update copy removal", row, ChangeKind::from_name),
+            previous: (row > 0).then_some(at(37)),
+            facts: (row < 2).then(|| Box::new(facts(direction))),
+            state: state(row),
+            lines: vec![Line { at: Time(38), text: "line".into(), user: Some("user".into()) }],
+        };
+        journal.append(&mut change);
+        change
+    };
+    let changes = (0..7).map(append).collect();
+    block_on(async {
+        journal.commit(Time(39)).await?;
+        journal.end_segment();
+        journal.commit(Time(40)).await?;
+        let (segments, mark) = (journal.segments(), journal.durable());
+        let index = Checkpoint::none(segments).await?.index;
+        index.insert(ENTRY);
+        let mut writer = CheckpointWriter::begin(segments, &index, mark).await?;
+        writer.add(vec![Unfinished { id: id(41), head: at(42), state: state(6) }]).await?;
+        writer.finish(&index).await
+    })
+    .unwrap();
+    (changes, journal.durable())
+}
+
+fn dump(shard: &Shard) -> String {
+    let mut text = String::new();
+    for name in shard.names() {
+        let bytes = fs::read(shard.path(&name)).unwrap();
+        text += &format!("file {name} {}\n", bytes.len());
+        for (row, bytes) in
+            bytes.chunks(ROW_BYTES).enumerate().filter(|row| row.1 != [0; ROW_BYTES])
+        {
+            let digits: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+            text += &format!("at {} {digits}\n", row * ROW_BYTES);
+        }
+    }
+    text
+}
+
+fn golden_shard() -> Shard {
+    let (shard, mut file) = (Shard::new(), None);
+    for line in GOLDEN.lines() {
+        match line.split(' ').collect::<Vec<_>>()[..] {
+            ["file", name, len] => {
+                let file = file.insert(File::create(shard.path(name)).unwrap());
+                file.set_len(len.parse().unwrap()).unwrap();
+            }
+            ["at", offset, digits] => {
+                let byte = |at: usize| u8::from_str_radix(&digits[2 * at..][..2], 16).unwrap();
+                let bytes: [u8; ROW_BYTES] = std::array::from_fn(byte);
+                file.as_ref().unwrap().write_all_at(&bytes, offset.parse().unwrap()).unwrap();
+            }
+            _ => panic!("{line}"),
+        }
+    }
+    shard
+}
+
+#[test]
+fn this_release_writes_the_golden_bytes() {
+    let shard = Shard::new();
+    write_everything(&shard);
+    let written = dump(&shard);
+    assert!(written.lines().eq(GOLDEN.lines()), "the format has changed to:\n{written}");
+}
+
+#[test]
+fn this_release_reads_the_golden_bytes() {
+    let ((changes, mark), shard) = (write_everything(&Shard::new()), golden_shard());
+    assert_eq!(shard.replay().unwrap().1, changes);
+    let checkpoint = block_on(Checkpoint::newest(&shard.segments())).unwrap();
+    assert_eq!(checkpoint.mark, Some(mark));
+    assert_eq!(checkpoint.unfinished[0].state, state(6));
+    assert_eq!(block_on(checkpoint.index.get(ENTRY.id)).unwrap(), Some(ENTRY.head));
+    let Some(Content::Inline { at, len }) = changes[0].facts.as_ref().unwrap().received else {
+        panic!("held content was not stored");
+    };
+    assert_eq!(block_on(shard.open().read_inline(at, len)).unwrap(), b"the body");
+}
+
+fn checksum(offset: u32, bytes: &[u8]) -> [u8; 4] {
+    let salted = [&offset.to_le_bytes()[..], &1_u32.to_le_bytes(), &SALT.to_le_bytes(), bytes];
+    crc32fast::hash(&salted.concat()).to_le_bytes()
+}
+
+#[test]
+fn batches_and_frames_are_laid_out_as_documented() {
+    let bytes = fs::read(golden_shard().path(&segment(1))).unwrap();
+    let number = |at: usize| u32::from_le_bytes(bytes[at..at + 4].try_into().unwrap()) as usize;
+    let (batch, seal) = bytes.split_at(number(4));
+    assert_eq!(batch[..4], checksum(0, &batch[4..48]));
+    assert_eq!(&batch[8..16], b"CSG\x01\0\0\0\0");
+    assert_eq!(batch[16..20], checksum(0, &batch[48..]));
+    assert_eq!((number(24), number(32)), (0, 39));
+
+    assert_eq!(batch[48..52], checksum(48, &batch[52..72]));
+    assert_eq!(&batch[52..80], b"\x08\0\0\0\x01\x01\0\0\0\0\0\0the body\0\0\0\0\0\0\0\0");
+    assert_eq!(batch[88..90], [2, 1], "a change follows its content");
+
+    assert_eq!((seal.len(), &seal[12..16]), (4096, &batch[..4]));
+    assert_eq!([20, 24, 32].map(|at| number(batch.len() + at)), [48, 7, 40]);
+}
+
+#[test]
+fn a_batch_of_a_later_version_asks_for_a_newer_release() {
+    let shard = golden_shard();
+    let mut bytes = fs::read(shard.path(&segment(1))).unwrap();
+    bytes[11] = 2;
+    let crc = checksum(0, &bytes[4..48]);
+    bytes[..4].copy_from_slice(&crc);
+    fs::write(shard.path(&segment(1)), bytes).unwrap();
+    assert!(matches!(shard.replay(), Err(LogError::Newer { version: 2, .. })));
+}
