@@ -5,4 +5,5 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
 
 mod harness;
+mod random;
 mod scenarios;

@@ -148,7 +148,6 @@ impl SimDisk {
     }
 
     /// Reads, without waiting, only what a power loss is sure to leave.
-    #[expect(dead_code)]
     pub fn durable_view(&self) -> SimDisk {
         SimDisk { is_durable_view: true, ..self.clone() }
     }

@@ -18,6 +18,7 @@ const START: Time = Time(1_800_000_000_000);
 const STEPS_PER_INSTANT_MAX: u32 = 1_000_000;
 
 type Ready = Arc<Mutex<Vec<usize>>>;
+type Task = (BoxedLocal<()>, Waker);
 
 struct TaskWaker(usize, Ready);
 
@@ -29,7 +30,7 @@ impl Wake for TaskWaker {
 
 #[derive(Default)]
 pub struct Executor {
-    tasks: RefCell<Vec<Option<(BoxedLocal<()>, Waker)>>>,
+    tasks: RefCell<Vec<Option<Task>>>,
     ready: Ready,
     timers: RefCell<BTreeMap<(Duration, u64), Waker>>,
     timers_set: Cell<u64>,

@@ -176,3 +176,15 @@ fn a_corrected_copy_of_an_unrouted_message_is_routed_itself() {
     assert_eq!(hub.message(original).state.replaced_by(), Some(copy));
     assert_eq!(hub.alerts(original), []);
 }
+
+#[test]
+fn a_waiter_that_is_replaced_and_then_redelivered_still_waits() {
+    let hub = Hub::new(|_| ());
+    let first = hub.send_awaiting();
+    let waiter = hub.send_with("post", |submission| submission.after = Some(first));
+    hub.replace(waiter, "post").unwrap();
+    hub.act(waiter, REDELIVER).unwrap();
+    assert_eq!(hub.deliver_all(), []);
+    hub.receipt(first, "<1>", Finding::Confirmed).unwrap();
+    assert_eq!(hub.deliver_all().len(), 2);
+}

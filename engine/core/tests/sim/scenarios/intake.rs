@@ -1,6 +1,9 @@
 //! Repeats, push-back, and how long messages and their keys are kept.
 
+use std::cell::Cell;
+
 use consign_core::Selector;
+use consign_log::Spool;
 use futures_lite::future::zip;
 
 use super::*;
@@ -104,4 +107,49 @@ fn retention_removes_what_is_finished_and_keeps_the_rest_whole() {
     assert_eq!(hub.read(failed, &message.facts.parts[0].content), b"ISA*00");
     hub.act(failed, Action::Redeliver(Selector::All)).unwrap();
     assert_eq!(hub.deliver_all(), [failed]);
+}
+
+/// One round of housekeeping, which asks `may_remove` with a count of how often it has asked.
+fn keep_house(hub: &Hub, id: MessageId, may_remove: impl Fn(u32) -> bool + 'static) {
+    let (node, asked) = (hub.cluster.node(id), Cell::new(0));
+    let ask = move || may_remove(asked.replace(asked.get() + 1));
+    hub.call(async move { node.keep_house(ask).await.unwrap() });
+}
+
+#[test]
+fn a_backup_that_interrupts_retention_leaves_no_blob_behind() {
+    let hub = Hub::new(|config| config.retention = DAY);
+    let mut submission = hub.submission("post", None);
+    let id = submission.id;
+    let mut spool = Spool::new(hub.cluster.blobs.clone(), id, 1);
+    submission.facts.parts[0].content = hub.call(async move {
+        spool.write(&[7; 70_000]).await.unwrap();
+        spool.finish().await.unwrap()
+    });
+    hub.admit(submission);
+    hub.deliver_all();
+    hub.restart_after(Duration::ZERO);
+    hub.cluster.shift_clock(2 * DAY.as_millis() as i64);
+    keep_house(&hub, id, |asked| asked == 0);
+    assert_eq!((hub.find(id), hub.cluster.blobs.names().len()), (None, 1));
+    keep_house(&hub, id, |_| true);
+    assert_eq!(hub.cluster.blobs.names(), [""; 0]);
+}
+
+#[test]
+fn retention_does_not_chase_its_own_copies_when_the_clock_is_set_back() {
+    let hub = Hub::new(|config| config.retention = DAY);
+    let large = |submission: &mut Submission| {
+        submission.id.hash = 0;
+        submission.facts.parts[0].content = Content::Held(vec![7; 65_000]);
+    };
+    let ids = [(); 3].map(|()| hub.send_with("nowhere", large));
+    let (cluster, jump) = (hub.cluster.clone(), 2 * DAY.as_millis() as i64);
+    cluster.shift_clock(jump);
+    keep_house(&hub, ids[0], move |asked| {
+        assert!(asked < 100, "retention never ends");
+        cluster.shift_clock(if asked == 1 { -jump } else { 0 });
+        true
+    });
+    assert_eq!(ids.map(|id| hub.status(id)), [Status::NotRouted; 3]);
 }

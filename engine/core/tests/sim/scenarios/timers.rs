@@ -165,3 +165,20 @@ fn redelivering_a_stalled_delivery_starts_its_reminders_anew() {
     hub.run(STALL);
     assert_eq!(hub.said(id, "stalled after"), [start + STALL, start + STALL * 2]);
 }
+
+#[test]
+fn an_action_that_is_reading_the_disk_does_not_undo_a_renewal() {
+    let hub = Hub::new(|_| ());
+    let id = hub.send("post");
+    hub.restart_after(Duration::ZERO);
+    let (node, lease) = (hub.cluster.node(id), hub.attempt().lease);
+    hub.run(LEASE - secs(1));
+    let note = Action::Annotate { text: "seen".into(), details: Default::default() };
+    hub.call(async move {
+        let order = Order::new(note, None);
+        let both = futures_lite::future::zip(node.act(id, &order), async { node.renew(lease) });
+        assert!(matches!(both.await, (Ok(true), true)));
+    });
+    hub.run(LEASE - secs(1));
+    assert!(hub.attempts().is_empty());
+}
