@@ -85,10 +85,17 @@ impl App {
         self: &Arc<App>,
         ask: impl Fn(&Reader) -> Result<T, CatalogError> + Send + 'static,
     ) -> Result<T, Problem> {
+        self.query_within(CATALOG_PATIENCE, ask).await
+    }
+
+    pub async fn query_within<T: Send + 'static>(
+        self: &Arc<App>,
+        patience: Duration,
+        ask: impl Fn(&Reader) -> Result<T, CatalogError> + Send + 'static,
+    ) -> Result<T, Problem> {
         let _turn = self.queries.acquire().await;
-        let attempt = move |catalog: &Catalog| {
-            catalog.catch_up(CATALOG_PATIENCE).and_then(|()| catalog.read(&ask))
-        };
+        let attempt =
+            move |catalog: &Catalog| catalog.catch_up(patience).and_then(|()| catalog.read(&ask));
         self.blocking(move |app| match attempt(&app.catalog) {
             Err(CatalogError::Unusable(_)) => Ok(attempt(&app.catalog)?),
             answer => Ok(answer?),

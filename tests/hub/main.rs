@@ -3,6 +3,7 @@
 
 mod cli;
 mod crashes;
+mod edi;
 mod harness;
 mod notices;
 mod ordering;

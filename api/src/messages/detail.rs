@@ -9,6 +9,7 @@ use consign_runtime::{Hold, Hub};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::acknowledgements::Acknowledgements;
 use super::view::{Message, details};
 use crate::app::{App, Shared};
 use crate::problem::Problem;
@@ -110,8 +111,11 @@ impl Delivery {
 
 impl App {
     pub async fn detail(&self, id: log::MessageId) -> Result<Json<MessageDetail>, Problem> {
-        let message = self.message(id).await?;
-        let (mut deliveries, mut receipt_delivery) = (Vec::new(), None);
+        self.detail_of(self.message(id).await?).await
+    }
+
+    async fn detail_of(&self, message: log::Message) -> Result<Json<MessageDetail>, Problem> {
+        let (id, mut deliveries, mut receipt_delivery) = (message.id, Vec::new(), None);
         for (index, delivery) in (0..).zip(&message.state.deliveries) {
             let shown =
                 Delivery::of(&self.hub, log::DeliveryId { message: id, index }, delivery).await?;
@@ -131,12 +135,22 @@ impl App {
     }
 }
 
-/// One message, with its deliveries, history and stages.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct LinkedMessage {
+    #[serde(flatten)]
+    detail: MessageDetail,
+    #[serde(flatten)]
+    acknowledgements: Acknowledgements,
+}
+
+/// One message, with its deliveries, history, stages and EDI acknowledgements.
 #[utoipa::path(get, path = "/messages/{id}", params(("id" = MessageId, Path)),
-    responses((status = 200, description = "The message", body = MessageDetail)))]
+    responses((status = 200, description = "The message", body = LinkedMessage)))]
 pub(crate) async fn get_message(
     State(app): Shared,
     Path(MessageId(id)): Path<MessageId>,
-) -> Result<Json<MessageDetail>, Problem> {
-    app.detail(id).await
+) -> Result<Json<LinkedMessage>, Problem> {
+    let message = app.message(id).await?;
+    let acknowledgements = Acknowledgements::of(&app, &message).await;
+    Ok(Json(LinkedMessage { detail: app.detail_of(message).await?.0, acknowledgements }))
 }

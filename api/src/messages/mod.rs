@@ -1,5 +1,6 @@
 //! Listing, showing and submitting messages.
 
+mod acknowledgements;
 pub(crate) mod detail;
 pub(crate) mod documents;
 mod form;

@@ -60,7 +60,8 @@ struct Part {
 
 fn grouped(attributes: &Attributes) -> BTreeMap<String, Vec<String>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for (name, value) in &attributes.0 {
+    for (name, value) in attributes.0.iter().filter(|(name, _)| !consign_edi::Field::is_link(name))
+    {
         groups.entry(name.to_string()).or_default().push(value.clone());
     }
     groups

@@ -1,10 +1,11 @@
 //! What selects messages.
 
+use consign_edi::Field;
 use consign_log::{DeliveryId, Direction, Facts, MessageId, Status, Time};
 
 use crate::Entry;
 
-pub(crate) const DOCUMENT_TYPE: &str = "document_type";
+pub(crate) const DOCUMENT_TYPE: &str = Field::DocumentType.name();
 
 /// A message must meet every condition that is set.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -45,7 +46,8 @@ fn file_names(facts: &Facts) -> impl Iterator<Item = &str> {
 }
 
 pub(crate) fn searchable(facts: &Facts) -> impl Iterator<Item = &str> {
-    let identifiers = facts.identifiers.0.iter().map(|(_, value)| value.as_str());
+    let identifiers = facts.identifiers.0.iter().filter(|(name, _)| !Field::is_link(name));
+    let identifiers = identifiers.map(|(_, value)| value.as_str());
     let own = [&facts.as2_message_id, &facts.reference].into_iter().flatten().map(String::as_str);
     file_names(facts).chain(own).chain(identifiers)
 }

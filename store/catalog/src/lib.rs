@@ -4,6 +4,7 @@
 //! decides nothing and holds nothing of its own, so whenever it is missing or in doubt it is built
 //! again from the log.
 
+mod acknowledgements;
 mod alerts;
 mod batch;
 mod catalog;
@@ -17,6 +18,7 @@ mod list;
 mod terms;
 mod write;
 
+pub use acknowledgements::Link;
 pub use alerts::{AlertEntry, AlertFilter, AlertId};
 pub use catalog::{Catalog, CatalogError, Logs, Reader};
 pub use counts::Count;

@@ -10,7 +10,7 @@ use siphasher::sip::SipHasher13;
 use crate::filter::{DOCUMENT_TYPE, bare, searchable};
 use crate::{Entry, Filter, Standing};
 
-const CONTROL_NUMBER: &str = "control_number";
+const CONTROL_NUMBER: &str = consign_edi::Field::ControlNumber.name();
 const HASH_DIGITS: u32 = 12;
 
 #[derive(Clone, Copy)]
@@ -18,6 +18,7 @@ const HASH_DIGITS: u32 = 12;
 pub(crate) enum Kind {
     SameContent = b'a',
     SameControlNumber = b'b',
+    Answers = b'c',
     Direction = b'd',
     From = b'f',
     Group = b'g',
@@ -74,6 +75,9 @@ pub(crate) fn of(entry: &Entry) -> String {
     standing.targets.iter().for_each(|target| words.push_exact(Kind::Target, target));
     facts.identifiers.all(DOCUMENT_TYPE).for_each(|it| words.push_folded(Kind::DocumentType, it));
     searchable(facts).for_each(|value| words.push_folded(Kind::Searchable, value));
+    for answer in crate::acknowledgements::answers(facts) {
+        words.push(Kind::Answers, [&*facts.to, &facts.from, answer.key].map(str::as_bytes));
+    }
     if standing.is_meant {
         let digests = facts.parts.iter().map(|part| &part.digest[..]);
         words.push_of_parties(Kind::SameContent, entry, digests);
@@ -87,6 +91,13 @@ pub(crate) fn of(entry: &Entry) -> String {
 /// Whether the same facts have other words with the one standing than with the other.
 pub(crate) fn differ(a: &Standing, b: &Standing) -> bool {
     (&a.group, &a.targets, a.is_meant) != (&b.group, &b.targets, b.is_meant)
+}
+
+/// The word of every message that acknowledges this envelope of the entry.
+pub(crate) fn of_answers_to(entry: &Entry, key: &str) -> String {
+    let mut words = Words::default();
+    words.push(Kind::Answers, [&*entry.facts.from, &entry.facts.to, key].map(str::as_bytes));
+    words.0
 }
 
 /// The entry's control number that has this word.
