@@ -1,13 +1,23 @@
 //! The running hub: the real binary, over sockets and on a real file system.
 #![allow(clippy::unwrap_used)]
 
+mod async_receipts;
+mod attachments;
 mod cli;
 mod crashes;
 mod edi;
+mod fixtures;
 mod harness;
+mod limits;
 mod notices;
 mod ordering;
+mod poller;
+mod poster;
+mod receiver;
+mod sender;
 mod serve;
 mod statuses;
 mod storage;
 mod tls_files;
+mod transport;
+mod writer;
