@@ -21,6 +21,7 @@ const CONNECT_WAIT_MAX: Duration = Duration::from_secs(10);
 pub struct Connection {
     /// The address of the hub's API
     #[arg(long, global = true, env = "CONSIGN_URL", default_value = "http://127.0.0.1:4081")]
+    #[arg(hide_env_values = true)]
     url: String,
     /// An API token [default: CONSIGN_ADMIN_TOKEN]
     #[arg(long, global = true, env = "CONSIGN_TOKEN", hide_env_values = true)]

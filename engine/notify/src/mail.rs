@@ -10,6 +10,7 @@ use lettre::message::header::{ContentType, HeaderName, HeaderValue};
 use lettre::transport::smtp::SmtpTransportBuilder;
 use lettre::transport::smtp::authentication::Credentials;
 use lettre::transport::smtp::client::{Certificate, CertificateStore, Tls, TlsParameters};
+use lettre::transport::smtp::response::Category;
 use lettre::{Message, SmtpTransport, Transport};
 
 use crate::notice::one_line;
@@ -21,11 +22,16 @@ pub(crate) fn send(smtp: &Smtp, addresses: &[String], report: &Report) -> anyhow
     let (message, transport) = (compose(smtp, addresses, report)?, transport(smtp)?.build());
     match transport.send(&message) {
         Ok(_) => Ok(()),
-        Err(error) if error.is_permanent() && addresses.len() > 1 => {
+        Err(error) if is_about_a_mailbox(&error) && addresses.len() > 1 => {
             send_to_each(&transport, &message)
         }
         Err(error) => Err(anyhow!(one_line(&error.to_string()))),
     }
+}
+
+/// 550 to 559. A refused login is not among them, and to repeat that could lock the account.
+fn is_about_a_mailbox(error: &lettre::transport::smtp::Error) -> bool {
+    error.is_permanent() && error.status().is_some_and(|code| code.category == Category::MailSystem)
 }
 
 /// One closed mailbox must not keep the notice from the others.

@@ -96,10 +96,10 @@ impl Hub {
         })
     }
 
-    /// The newest message with that status, once there is one.
-    pub fn find(&self, status: &str) -> anyhow::Result<Value> {
-        let list = self.client.get(&["messages"]).query("status", Some(status));
-        let id = wait_for(&format!("a message that is {status}"), || {
+    /// The newest message that the filter selects, once there is one.
+    pub fn find(&self, filter: &'static str, value: &str) -> anyhow::Result<Value> {
+        let list = self.client.get(&["messages"]).query(filter, Some(value));
+        let id = wait_for(&format!("a message whose {filter} is {value}"), || {
             Ok(list.clone().json()?["items"][0]["id"].as_str().map(str::to_owned))
         })?;
         self.client.get(&["messages", &id]).json()

@@ -14,9 +14,11 @@ use crate::client::output::{cell, items, print};
 /// Orders that go well are numbered from here, and the troubled documents below it.
 pub const FIRST_ORDER: u32 = 1001;
 
+/// A document, with its message on the sending hub and on the receiving one.
+pub struct Carried(Document, Value, Value);
+
 /// An order goes out and its acknowledgement comes back: X12 for odd numbers, else EDIFACT.
-/// Returns each document with its message on the sending hub.
-pub fn trade(site: &Site, number: u32) -> anyhow::Result<[(Document, Value); 2]> {
+pub fn trade(Site { hub, suppliers, .. }: &Site, number: u32) -> anyhow::Result<[Carried; 2]> {
     let (order, acknowledgement) = match number % 2 {
         1 => (documents::x12_order("acme", number), documents::x12_acknowledgement("acme", number)),
         _ => (
@@ -24,25 +26,24 @@ pub fn trade(site: &Site, number: u32) -> anyhow::Result<[(Document, Value); 2]>
             documents::edifact_acknowledgement("bolt", number),
         ),
     };
-    Ok([
-        carry(order, &site.hub, &site.suppliers)?,
-        carry(acknowledgement, &site.suppliers, &site.hub)?,
-    ])
+    Ok([carry(order, hub, suppliers)?, carry(acknowledgement, suppliers, hub)?])
 }
 
-fn carry(document: Document, from: &Hub, to: &Hub) -> anyhow::Result<(Document, Value)> {
-    let message = from.wait_until(&from.send(&document, None)?, "delivered")?;
+fn carry(document: Document, from: &Hub, to: &Hub) -> anyhow::Result<Carried> {
+    let sent = from.wait_until(&from.send(&document, None)?, "delivered")?;
     to.collect(&document)?;
-    Ok((document, message))
+    let received = to.find("file_name", &document.file_name)?;
+    Ok(Carried(document, sent, received))
 }
 
 pub fn show_exchange(site: &Site) -> anyhow::Result<()> {
+    let text_of = |line: Option<&Value>| cell(line.map_or(&Value::Null, |line| &line["text"]));
     for number in [FIRST_ORDER, FIRST_ORDER + 1] {
-        for (Document { from, to, kind, file_name, text, .. }, message) in trade(site, number)? {
+        for Carried(document, sent, received) in trade(site, number)? {
+            let Document { from, to, kind, file_name, text, .. } = document;
             print(&format!("\n{from} -> {to}: {kind}, {file_name}"))?;
-            for line in items(&message["history"]) {
-                print(&format!("  {}", cell(&line["text"])))?;
-            }
+            print(&format!("  at {to:<5} {}", text_of(items(&received["history"]).first())))?;
+            print(&format!("  at {from:<5} {}", text_of(items(&sent["history"]).last())))?;
             print(&format!("  all {} bytes are in the inbox of {to}, unchanged", text.len()))?;
         }
     }
@@ -74,7 +75,7 @@ pub fn show_troubles(site: &mut Site) -> anyhow::Result<()> {
         ("not_routed", "acme sent an invoice, and no route takes invoices"),
         ("stalled", "a ship notice waits for the target `warehouse`, which is stopped"),
     ] {
-        hub.find(status)?;
+        hub.find("status", status)?;
         tell(status, text)?;
     }
     Ok(())
@@ -91,9 +92,12 @@ fn crash_during_upload(site: &mut Site) -> anyhow::Result<()> {
     )?;
     // How every such message starts: a sequence of indefinite length.
     upload.write_all(&[0x30, 0x80])?;
-    let id = site.hub.find("received")?["id"].clone();
+    let id = site.hub.find("status", "received")?["id"].clone();
     site.hub.kill();
     site.hub.start()?;
-    ensure!(site.hub.find("received")?["id"] == id, "the hub lost a message in its crash");
+    ensure!(
+        site.hub.find("status", "received")?["id"] == id,
+        "the hub lost a message in its crash"
+    );
     Ok(())
 }

@@ -1,27 +1,22 @@
 //! The options that select messages.
 
+use clap::builder::PossibleValuesParser;
+use consign_log::Status;
 use jiff::Timestamp;
 
 use crate::client::{Call, time};
 
-const STATUSES: [&str; 9] = [
-    "received",
-    "in_progress",
-    "retrying",
-    "awaiting_receipt",
-    "stalled",
-    "delivered",
-    "not_routed",
-    "refused",
-    "error",
-];
+fn statuses() -> PossibleValuesParser {
+    PossibleValuesParser::new(Status::ALL.iter().map(|status| status.name()))
+}
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Filter")]
 pub struct Filter {
     /// Any of these, with commas between them
-    #[arg(long, value_delimiter = ',', value_parser = STATUSES, ignore_case = true)]
+    #[arg(long, value_delimiter = ',', value_parser = statuses(), ignore_case = true)]
     status: Vec<String>,
+    /// Which way it travels
     #[arg(long, value_parser = ["inbound", "outbound"], ignore_case = true)]
     direction: Option<String>,
     /// The source that took it in; `api` for those that were posted
@@ -42,8 +37,10 @@ pub struct Filter {
     /// The AS2 Message-ID
     #[arg(long, value_name = "ID")]
     as2_message_id: Option<String>,
+    /// The message group
     #[arg(long)]
     group: Option<String>,
+    /// The reference that it was sent with
     #[arg(long, value_name = "TEXT")]
     reference: Option<String>,
     /// Such as 850 or ORDERS

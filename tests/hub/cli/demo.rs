@@ -25,7 +25,14 @@ fn value_after<'a>(text: &'a str, label: &str) -> &'a str {
 fn once_shows_both_exchanges_and_leaves_nothing() {
     let (mut command, temporary) = demo(0);
     let text = finish(command.arg("--once"), b"").expect(0);
-    for expected in ["X12 850", "X12 997", "EDIFACT ORDERS", "EDIFACT CONTRL", "signed"] {
+    for expected in [
+        "X12 850",
+        "X12 997",
+        "EDIFACT ORDERS",
+        "EDIFACT CONTRL",
+        "encrypted (aes256-cbc",
+        "the MIC matches",
+    ] {
         assert!(text.contains(expected), "no {expected} in {text}");
     }
     assert_eq!(fs::read_dir(temporary.path()).unwrap().count(), 0);
