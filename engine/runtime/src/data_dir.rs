@@ -30,6 +30,12 @@ pub enum DataDirError {
     #[error("{} is missing from the data directory; put it back, or restore a backup", .0.display())]
     Missing(PathBuf),
 
+    #[error(
+        "{} has been edited or damaged; undo that, or restore a backup. To change the number of \
+         shards, use `consign reshard`", .0.display()
+    )]
+    Altered(PathBuf),
+
     #[error("the data has format version {0}, which needs a newer release of Consign")]
     Newer(u8),
 
@@ -60,6 +66,8 @@ pub struct Manifest {
     /// Keys the hash of repeat keys, so that nobody can aim at a shard or at another's key.
     pub hash_key: [u32; 4],
     pub salt: u32,
+    /// With a changed salt a log would look torn, and with a changed key no repeat would be known.
+    checksum: u32,
 }
 
 impl Manifest {
@@ -75,7 +83,35 @@ impl Manifest {
             epoch: word(4),
             hash_key,
             salt: word(5),
-        })
+            checksum: 0,
+        }
+        .with_checksum())
+    }
+
+    /// For a rewrite of the logs.
+    pub fn next_generation(&self, shards: usize) -> Manifest {
+        let (generation, epoch) =
+            (self.generation + 1, self.epoch.wrapping_add(fastrand::u32(1..)));
+        Manifest { shards, generation, epoch, ..self.clone() }.with_checksum()
+    }
+
+    /// `file` is where it was read from.
+    pub fn check(&self, file: &Path) -> Result<(), DataDirError> {
+        if self.format > FORMAT_VERSION {
+            return Err(DataDirError::Newer(self.format));
+        }
+        let is_whole = self.checksum == self.clone().with_checksum().checksum
+            && (1..=SHARDS_MAX).contains(&self.shards);
+        if is_whole { Ok(()) } else { Err(DataDirError::Altered(file.to_owned())) }
+    }
+
+    fn with_checksum(self) -> Manifest {
+        let words =
+            [self.format.into(), self.shards as u32, self.generation, self.epoch, self.salt];
+        let bytes: Vec<u8> =
+            words.into_iter().chain(self.hash_key).flat_map(u32::to_le_bytes).collect();
+        let checksum = u32::from_le_bytes(blake3::hash(&bytes).as_bytes().as_chunks().0[0]);
+        Manifest { checksum, ..self }
     }
 
     pub fn shard_salt(&self, shard: usize) -> u64 {
@@ -136,13 +172,8 @@ impl DataDir {
     fn read(path: PathBuf, lock: File) -> Result<DataDir, DataDirError> {
         let file = path.join(MANIFEST);
         let manifest: Option<Manifest> = read_json(&file).map_err(failed("read", &file))?;
-        match manifest.ok_or(DataDirError::Missing(file))? {
-            Manifest { format, .. } if format > FORMAT_VERSION => Err(DataDirError::Newer(format)),
-            Manifest { shards, .. } if !(1..=SHARDS_MAX).contains(&shards) => {
-                Err(DataDirError::ShardCount(shards))
-            }
-            manifest => Ok(DataDir { path, manifest, _lock: lock }),
-        }
+        let manifest = manifest.ok_or_else(|| DataDirError::Missing(file.clone()))?;
+        manifest.check(&file).map(|()| DataDir { path, manifest, _lock: lock })
     }
 
     pub fn path(&self) -> &Path {

@@ -19,11 +19,6 @@ const BATCH_BYTES: usize = 1 << 20;
 const SEGMENT_SPAN: Duration = Duration::from_hours(24);
 const CHECKPOINT_PIECE_MESSAGES: usize = 512;
 
-pub(crate) fn next_generation(old: &Manifest, shards: usize) -> Manifest {
-    let epoch = old.epoch.wrapping_add(fastrand::u32(1..));
-    Manifest { shards, generation: old.generation + 1, epoch, ..old.clone() }
-}
-
 /// Puts a generation in force.
 pub(crate) fn switch_to(directory: &Path, manifest: &Manifest) -> Result<(), ToolError> {
     files::write_json(&directory.join(MANIFEST), manifest)

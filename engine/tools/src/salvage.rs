@@ -11,7 +11,7 @@ use consign_runtime::{DataDir, DataDirError, MANIFEST, SHARDS_MAX};
 use futures_lite::future::block_on;
 
 use crate::error::failed;
-use crate::rewrite::{next_generation, rewrite, switch_to};
+use crate::rewrite::{rewrite, switch_to};
 use crate::store::Store;
 use crate::survey::{Survey, survey_all};
 use crate::verify::{blobs_of, examine};
@@ -30,7 +30,7 @@ pub fn salvage(data: DataDir, progress: &dyn Progress) -> Result<Salvage, ToolEr
         return Ok(Salvage { findings, kept_in: None });
     }
     let (manifest, now) =
-        (next_generation(&store.manifest, store.manifest.shards), consign_runtime::now());
+        (store.manifest.next_generation(store.manifest.shards), consign_runtime::now());
     let affected: BTreeSet<_> = findings.affected.iter().map(|&(id, _)| id).collect();
     let mut unused_blobs: BTreeSet<String> = files::names(&store.blobs)?.into_iter().collect();
     rewrite(&surveys, data.path(), &manifest, progress, |survey, id, head| {
@@ -139,7 +139,7 @@ pub fn reshard(data: DataDir, shards: usize, progress: &dyn Progress) -> Result<
     let (store, mut findings) = (Store::of(&data), Findings::default());
     let surveys = survey_all(&store, &mut findings, progress, |_| ())?;
     findings.require_whole(REMEDY)?;
-    let manifest = next_generation(&store.manifest, shards);
+    let manifest = store.manifest.next_generation(shards);
     rewrite(&surveys, data.path(), &manifest, progress, |survey, id, head| {
         // Blobs stay where they are, so they need not be read.
         let (message, losses) = survey.read_message(id, head, &|_| Ok(()))?;

@@ -121,6 +121,25 @@ fn a_damaged_index_is_reported_and_a_salvage_loses_nothing() {
 }
 
 #[test]
+fn a_changed_manifest_does_not_make_the_logs_pass_for_torn() {
+    let (hub, _) = stopped_hub();
+    let path = hub.path("manifest.json");
+    let whole: serde_json::Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    for field in ["/salt", "/shards", "/generation", "/hash_key/3"] {
+        let mut changed = whole.clone();
+        let number = changed.pointer_mut(field).unwrap();
+        *number = (number.as_u64().unwrap() ^ 3).into();
+        fs::write(&path, changed.to_string()).unwrap();
+        for command in ["verify", "serve"] {
+            assert_says(
+                &consign(&hub, &[command], 1),
+                &["manifest.json has been edited or damaged"],
+            );
+        }
+    }
+}
+
+#[test]
 fn a_torn_tail_is_no_damage() {
     let (mut hub, documents) = stopped_hub();
     let segment = segments(&hub).remove(0);

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use consign_log::FORMAT_VERSION;
-use consign_runtime::{DataDirError, Manifest, SHARDS_MAX};
+use consign_runtime::Manifest;
 use serde::{Deserialize, Serialize};
 
 use super::keys::is_inside;
@@ -47,12 +46,8 @@ impl Catalogue {
     }
 
     pub fn check(&self, path: &Path) -> Result<(), ToolError> {
-        let Manifest { format, shards, .. } = self.manifest;
-        if format > FORMAT_VERSION {
-            return Err(DataDirError::Newer(format).into());
-        }
-        let is_sound = (1..=SHARDS_MAX).contains(&shards)
-            && self.segments.len() == shards
+        self.manifest.check(path)?;
+        let is_sound = self.segments.len() == self.manifest.shards
             && self.files.keys().chain(self.keys.values()).all(|name| is_inside(name));
         is_sound
             .then_some(())

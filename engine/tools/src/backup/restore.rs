@@ -14,7 +14,7 @@ use toml_edit::DocumentMut;
 use super::catalogue::{self, BLOBS, Catalogue, LOCK};
 use super::keys;
 use crate::error::{failed, unsuitable};
-use crate::rewrite::{next_generation, rewrite, switch_to};
+use crate::rewrite::{rewrite, switch_to};
 use crate::store::Store;
 use crate::survey::survey_all;
 use crate::{Findings, Progress, ToolError, files, mend};
@@ -113,7 +113,7 @@ impl Restored {
         let surveys = survey_all(&store, &mut self.findings, progress, |_| ())?;
         check(&self.findings)?;
         let (manifest, now) =
-            (next_generation(&store.manifest, store.manifest.shards), consign_runtime::now());
+            (store.manifest.next_generation(store.manifest.shards), consign_runtime::now());
         let blobs = directory.join(BLOBS);
         files::create_directory(&blobs)?;
         rewrite(&surveys, &directory, &manifest, progress, |survey, id, head| {
