@@ -2,6 +2,7 @@
 
 mod backup;
 mod damage;
+mod fixture;
 mod housekeeping;
 mod reshard;
 mod restore;
