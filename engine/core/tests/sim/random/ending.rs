@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use consign_core::{Action, Order, Selector};
-use consign_log::{MessageId, State, Verdict};
+use consign_log::{State, Verdict};
 
 use super::model::is_finished;
 use super::world::World;
@@ -39,7 +39,7 @@ impl World {
         }
         let model = self.model.borrow();
         let left: Vec<_> = model.states.iter().filter(|(_, state)| !is_finished(state)).collect();
-        panic!("work never ends; exit: {:?}, left: {left:#?}", self.cluster.process().exit);
+        panic!("work never ends; exit: {:?}, left: {left:?}", self.cluster.process().exit);
     }
 
     fn end_faults(self: &Rc<Self>) {
@@ -69,7 +69,7 @@ impl World {
             Some(Action::Purge)
         } else if state.alerts.iter().any(|alert| alert.delivery.is_none()) {
             Some(Action::Discard(Selector::All))
-        } else if is_standstill && state.after().is_some_and(|first| self.has_joined_late(first)) {
+        } else if is_standstill && self.may_be_in_the_way(state) {
             self.count("waiter ahead of what it waits for");
             Some(Action::Discard(Selector::All))
         } else {
@@ -77,10 +77,12 @@ impl World {
         }
     }
 
-    /// A person can put a message into a sequential queue after one that waits for it has joined.
-    /// No order then satisfies both rules, and only a person can choose between them.
-    fn has_joined_late(&self, first: MessageId) -> bool {
-        self.model.borrow().has_joined_late(first)
+    /// A message can join a sequential queue after one that waits for it: it was still arriving, or
+    /// a person has redispatched or redelivered it. No order then satisfies both rules, and only a
+    /// person can choose between them.
+    fn may_be_in_the_way(&self, waiter: &State) -> bool {
+        let model = self.model.borrow();
+        !is_finished(waiter) && waiter.after().is_some_and(|first| model.stands_in_line(first))
     }
 
     fn check_queues_are_empty(&self) {

@@ -144,11 +144,12 @@ fn retention_does_not_chase_its_own_copies_when_the_clock_is_set_back() {
         submission.facts.parts[0].content = Content::Held(vec![7; 65_000]);
     };
     let ids = [(); 3].map(|()| hub.send_with("nowhere", large));
+    hub.restart_after(Duration::ZERO);
     let (cluster, jump) = (hub.cluster.clone(), 2 * DAY.as_millis() as i64);
     cluster.shift_clock(jump);
     keep_house(&hub, ids[0], move |asked| {
         assert!(asked < 100, "retention never ends");
-        cluster.shift_clock(if asked == 1 { -jump } else { 0 });
+        cluster.shift_clock(if asked == 0 { -jump } else { 0 });
         true
     });
     assert_eq!(ids.map(|id| hub.status(id)), [Status::NotRouted; 3]);

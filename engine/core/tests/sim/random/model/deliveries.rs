@@ -5,7 +5,7 @@ use consign_log::DeliveryState::{AwaitingReceipt, Delivered, Delivering, Queued,
 use consign_log::{Change, Delivery, DeliveryId, MessageId, Resolution, State, Verdict};
 
 use super::Model;
-use super::status::has_ended;
+use super::status::{has_ended, is_settled};
 use crate::random::targets::Remote;
 
 /// What has become of one delivery so far.
@@ -23,13 +23,11 @@ impl Model {
         self.courses[&id]
     }
 
-    /// A person has put one of its open deliveries into a line after the message was taken in.
-    pub fn has_joined_late(&self, message: MessageId) -> bool {
-        let deliveries =
-            self.states.get(&message).into_iter().flat_map(|it| (0..).zip(&it.deliveries));
-        let mut open =
-            deliveries.filter(|(_, delivery)| !has_ended(delivery) && delivery.ticket > 0);
-        open.any(|(index, _)| self.course(DeliveryId { message, index }).joined.0 == 0)
+    /// It has not been delivered or given up, and has a place in a line.
+    pub fn stands_in_line(&self, message: MessageId) -> bool {
+        let is_in_line = |delivery: &Delivery| !has_ended(delivery) && delivery.ticket > 0;
+        let state = self.states.get(&message).filter(|state| !is_settled(state));
+        state.is_some_and(|state| state.deliveries.iter().any(is_in_line))
     }
 
     pub fn start(&mut self, attempt: &Attempt) {
