@@ -124,13 +124,13 @@ pub(crate) fn follow(
     connection: &Connection,
     message: MessageId,
     state: &State,
-    had_open: bool,
+    close_others_at: Option<Time>,
     closed: Vec<AlertEntry>,
 ) -> rusqlite::Result<()> {
-    if had_open {
+    if let Some(at) = close_others_at {
         let close = "UPDATE alerts SET is_open = 0, closed_at = ?2
                      WHERE id > ?1 AND id < ?1 || '.' AND +is_open";
-        let parameters = params![message.to_string(), millis(state.modified_at)];
+        let parameters = params![message.to_string(), millis(at)];
         connection.prepare_cached(close)?.execute(parameters)?;
     }
     let mut put =

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry::{Occupied, Vacant};
 
-use consign_log::{Change, ChangeKind, Facts, MessageId, State, Verdict};
+use consign_log::{Change, ChangeKind, Facts, MessageId, State, Time, Verdict};
 
 use crate::AlertEntry;
 
@@ -14,6 +14,8 @@ pub(crate) struct Latest {
     /// Present if they are new or have changed.
     pub facts: Option<Box<Facts>>,
     pub state: State,
+    /// When the batch first changed it.
+    pub first_at: Time,
     /// The alerts that closed within the batch.
     pub closed: Vec<AlertEntry>,
 }
@@ -25,7 +27,8 @@ impl Batch {
         }
         let latest = match self.0.entry(id) {
             Vacant(slot) => {
-                slot.insert(Latest { facts, state, closed: Vec::new() });
+                let first_at = state.modified_at;
+                slot.insert(Latest { facts, state, first_at, closed: Vec::new() });
                 return;
             }
             Occupied(slot) => slot.into_mut(),

@@ -21,7 +21,7 @@ const WRITE_AHEAD_LOG_BYTES_MAX: u64 = 64 << 20;
 
 /// Keys grow with time, so `messages` and its index are appended to. Everything with random keys
 /// is in `terms`, which FTS5 writes as sorted runs and merges, never a page per key.
-const TABLES: &str = "
+pub(crate) const TABLES: &str = "
     CREATE TABLE sequences (shard INTEGER PRIMARY KEY, epoch INTEGER, next INTEGER);
     CREATE TABLE counts (
         direction INTEGER, status INTEGER, messages INTEGER, PRIMARY KEY (direction, status)

@@ -16,6 +16,8 @@ mod filter;
 mod follow;
 mod list;
 mod terms;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub use acknowledgements::Link;

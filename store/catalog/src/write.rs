@@ -51,7 +51,7 @@ pub(crate) fn apply(connection: &Connection, batch: Batch) -> rusqlite::Result<(
 
 impl Writer<'_> {
     fn write(&mut self, id: MessageId, latest: Latest) -> rusqlite::Result<()> {
-        let Latest { facts, state, closed } = latest;
+        let Latest { facts, state, first_at, closed } = latest;
         let (key, stored) = self.find(id)?;
         let had_alerts = stored.as_ref().is_some_and(|stored| stored.has_alerts);
         let has_alerts = !state.alerts.is_empty();
@@ -70,7 +70,7 @@ impl Writer<'_> {
             }
         }
         if had_alerts || has_alerts || !closed.is_empty() {
-            alerts::follow(self.connection, id, &state, had_alerts, closed)?;
+            alerts::follow(self.connection, id, &state, had_alerts.then_some(first_at), closed)?;
         }
         Ok(())
     }

@@ -1,0 +1,140 @@
+//! Random changes in random batches, against a plain map of the latest states.
+
+use std::collections::BTreeMap;
+
+use consign_log::{
+    Alert, AlertKind, Change, ChangeKind, Direction, Facts, MessageId, State, Status, Time, Verdict,
+};
+use fastrand::Rng;
+use rusqlite::Connection;
+
+use crate::batch::Batch;
+use crate::{AlertFilter, Entry, Filter, Reader, Standing, database, write};
+
+type Model = BTreeMap<MessageId, (Facts, State)>;
+
+/// The first is by far the most common, so that scans meet long runs of misses.
+fn skewed<T: Copy>(random: &mut Rng, values: &[T]) -> T {
+    values[if random.u8(..40) == 0 { random.usize(..values.len()) } else { 0 }]
+}
+
+fn random_change(random: &mut Rng, model: &Model) -> Change {
+    // Some messages share a stamp, as they can after the clock was set back.
+    let id = MessageId { stamp: random.u64(1..400) * 1000, hash: random.u64(..2) };
+    let mut facts =
+        Facts::new(Direction::Inbound, "as2", skewed(random, &["acme", "rare"]), "hub", id.time());
+    facts.reference = Some(format!("Ref {}", random.u8(..20)));
+    let mut state = State::new(skewed(random, &["default", "east"]).into());
+    state.verdict =
+        skewed(random, &[Verdict::Refused, Verdict::Accepted, Verdict::Pending, Verdict::Expired]);
+    if state.verdict == Verdict::Accepted {
+        let (kind, raised_at) = (AlertKind::MessageNotRouted, id.time());
+        state.alerts.push(Alert {
+            kind,
+            delivery: None,
+            revision: random.u32(..2),
+            raised_at,
+            acknowledged: None,
+        });
+    }
+    let kind = skewed(random, &[ChangeKind::Update, ChangeKind::Copy, ChangeKind::Removal]);
+    let has_facts = !model.contains_key(&id) || kind == ChangeKind::Copy || random.u8(..4) == 0;
+    Change {
+        id,
+        kind,
+        previous: None,
+        facts: has_facts.then(|| Box::new(facts)),
+        state,
+        lines: Vec::new(),
+    }
+}
+
+fn follow(model: &mut Model, change: Change) {
+    let old = model.remove(&change.id).map(|(facts, _)| facts);
+    if change.kind != ChangeKind::Removal && change.state.status().is_some() {
+        model.insert(change.id, (change.facts.map(|facts| *facts).or(old).unwrap(), change.state));
+    }
+}
+
+fn all_pages(reader: &Reader, filter: &Filter) -> Vec<Entry> {
+    let (mut entries, mut cursor) = (Vec::new(), None);
+    loop {
+        let page = reader.list(filter, cursor, 97).unwrap();
+        entries.extend(page.entries);
+        cursor = page.next;
+        if cursor.is_none() {
+            return entries;
+        }
+    }
+}
+
+fn compare(reader: &Reader, model: &Model) {
+    let entry = |(&id, (facts, state)): (_, &(Facts, State))| Entry {
+        id,
+        facts: facts.clone(),
+        standing: Standing::of(state).unwrap(),
+    };
+    let entries: Vec<_> = model.iter().map(entry).collect();
+    let (any, some) = (Filter::default, |text: &str| Some(text.to_owned()));
+    for filter in [
+        any(),
+        Filter { statuses: vec![Status::Received, Status::NotRouted], ..any() },
+        Filter { statuses: vec![Status::Received], from: some("acme"), ..any() },
+        Filter { statuses: vec![Status::Refused], from: some("rare"), ..any() },
+        Filter { group: some("east"), ..any() },
+        Filter { q: some("REF 7"), since: Some(Time(100)), until: Some(Time(300)), ..any() },
+    ] {
+        let mut found = all_pages(reader, &filter);
+        assert!(found.is_sorted_by(|a, b| a.id.stamp >= b.id.stamp));
+        found.sort_by_key(|entry| entry.id);
+        assert!(
+            found.iter().eq(entries.iter().filter(|entry| filter.matches(entry))),
+            "{filter:?}"
+        );
+    }
+    for count in
+        reader.counts().unwrap().into_iter().filter(|it| it.direction == Direction::Inbound)
+    {
+        let expected = entries.iter().filter(|entry| entry.standing.status == count.status).count();
+        assert_eq!(count.messages, expected as u64, "{}", count.status);
+    }
+    let open =
+        reader.alerts(&AlertFilter { is_open: Some(true), ..AlertFilter::default() }, None, 1000);
+    let open: BTreeMap<_, _> =
+        open.unwrap().iter().map(|it| (it.id.message, it.id.revision)).collect();
+    let expected =
+        model.iter().filter_map(|(&id, (_, state))| Some((id, state.alerts.first()?.revision)));
+    assert_eq!(open, expected.collect());
+    assert_eq!(reader.open_alerts(AlertKind::MessageNotRouted).unwrap(), open.len() as u64);
+}
+
+#[test]
+fn lists_counts_and_alerts_agree_with_the_latest_states_however_the_changes_are_batched() {
+    let (mut random, mut model) = (Rng::with_seed(1), Model::new());
+    let mut connection = Connection::open_in_memory().unwrap();
+    connection.execute_batch(database::TABLES).unwrap();
+    for _ in 0..20 {
+        let mut batch = Batch::default();
+        for _ in 0..random.usize(1..500) {
+            let change = random_change(&mut random, &model);
+            follow(&mut model, change.clone());
+            batch.add(change);
+        }
+        let transaction = connection.transaction().unwrap();
+        write::apply(&transaction, batch).unwrap();
+        transaction.commit().unwrap();
+        compare(&Reader(&connection), &model);
+    }
+
+    let mut batch = Batch::default();
+    for (id, (_, state)) in model {
+        let kind = ChangeKind::Removal;
+        batch.add(Change { id, kind, previous: None, facts: None, state, lines: Vec::new() });
+    }
+    write::apply(&connection, batch).unwrap();
+    for table in ["messages", "alerts", "vocabulary"] {
+        let rows =
+            connection.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0));
+        assert_eq!(rows, Ok(0), "removal left something in {table}");
+    }
+}
