@@ -14,6 +14,7 @@ mod hub;
 mod keeper;
 mod messages;
 mod metrics;
+mod nudge;
 mod probe;
 mod queues;
 mod services;

@@ -17,6 +17,7 @@ use crate::alerts::ALERTS_FILE;
 use crate::data_dir::create_directory;
 use crate::host::ShardHost;
 use crate::hub::{Call, Mailbox, Shared};
+use crate::nudge::Nudger;
 use crate::services::SWITCHES_FILE;
 use crate::small_file::read_json;
 use crate::view::View;
@@ -85,10 +86,11 @@ impl Hub {
         let (hub, posts) = assemble(data, config)?;
         hub.measure_disk();
         let (report, reports) = mpsc::channel();
+        let nudger = Nudger::start().map_err(|error| StartError::Thread(error.to_string()))?;
         for post in posts {
-            let (hub, report) = (hub.clone(), report.clone());
+            let (hub, report, nudger) = (hub.clone(), report.clone(), nudger.clone());
             let thread = std::thread::Builder::new().name(format!("shard-{}", post.number));
-            let spawned = thread.spawn(move || run_shard(hub, post, connectors, &report));
+            let spawned = thread.spawn(move || run_shard(hub, post, connectors, nudger, &report));
             spawned.map_err(|error| StartError::Thread(error.to_string()))?;
         }
         drop(report);
@@ -183,6 +185,7 @@ fn run_shard(
     hub: Hub,
     post: Post,
     connectors: ConnectorsFactory,
+    nudger: Nudger,
     report: &mpsc::Sender<Result<(), StartError>>,
 ) {
     let _guard = AbortOnPanic;
@@ -192,6 +195,7 @@ fn run_shard(
         Err(error) => return drop(report.send(Err(StartError::Thread(error.to_string())))),
     };
     executor.run(async move {
+        nudger.join().await;
         match recover(&hub, post.number).await {
             Err(error) if error.is_disk_full() => {
                 drop(report.send(Err(StartError::DiskFull(error))))
