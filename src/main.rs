@@ -37,6 +37,8 @@ enum Command {
     #[command(subcommand)]
     Cert(commands::cert::Args),
     Completions(commands::completions::Args),
+    #[command(subcommand)]
+    Password(commands::password::Args),
 }
 
 fn main() -> ExitCode {
@@ -61,6 +63,7 @@ fn main() -> ExitCode {
         Command::Check(args) => commands::check::run(args),
         Command::Cert(args) => commands::cert::run(args),
         Command::Completions(args) => commands::completions::run(args, Command::command()),
+        Command::Password(args) => commands::password::run(args),
     };
     result.unwrap_or_else(|error| report(&error))
 }

@@ -10,6 +10,8 @@ use consign_runtime::Hub;
 use tokio::sync::{Semaphore, watch};
 
 use crate::LogStream;
+use crate::activity::Activity;
+use crate::audit::Audit;
 use crate::auth::Authenticator;
 use crate::problem::Problem;
 
@@ -23,6 +25,8 @@ pub(crate) struct App {
     pub hub: Hub,
     pub catalog: Catalog,
     pub authenticator: Authenticator,
+    pub audit: Audit,
+    pub activity: Activity,
     pub logs: LogStream,
     pub config_path: PathBuf,
     /// Held from reading the configuration file until it is in force, so the last one read wins.
@@ -59,8 +63,10 @@ impl App {
     pub fn new(hub: Hub, options: crate::Options) -> std::io::Result<App> {
         Ok(App {
             catalog: Catalog::start(hub.data().path().join("catalog"), HubLogs(hub.clone()))?,
+            authenticator: Authenticator::new(&hub, options.admin_token),
+            audit: Audit::new(hub.data().path()),
+            activity: Activity::default(),
             hub,
-            authenticator: Authenticator::new(options.admin_token),
             logs: options.logs,
             config_path: options.config_path,
             configuring: Mutex::new(()),

@@ -1,19 +1,30 @@
 //! Who is asking, and whether they may.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use consign_config::Secret;
 use consign_log::SmolStr;
+use consign_runtime::Hub;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::problem::Problem;
+use crate::users::Users;
+
+/// The first user, for whom `CONSIGN_ADMIN_TOKEN` also stands.
+pub(crate) const ADMIN: &str = "admin";
+const STREAM_RECHECK: Duration = Duration::from_secs(2);
 
 /// Each may do all that those before it may.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Role {
     Viewer,
     Operator,
@@ -30,9 +41,11 @@ impl Role {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, ToSchema)]
 pub(crate) struct Principal {
     /// As the history shows it.
+    #[schema(value_type = String)]
+    #[serde(serialize_with = "str::serialize")]
     pub name: SmolStr,
     pub role: Role,
 }
@@ -42,27 +55,72 @@ pub(crate) type Caller = axum::Extension<Principal>;
 
 pub(crate) struct Authenticator {
     admin_token: Option<Secret>,
+    cookie_name: String,
+    pub users: Users,
 }
 
 impl Authenticator {
-    pub fn new(admin_token: Option<String>) -> Authenticator {
+    pub fn new(hub: &Hub, admin_token: Option<String>) -> Authenticator {
         let admin_token = admin_token.as_deref().map(str::trim).filter(|token| !token.is_empty());
-        Authenticator { admin_token: admin_token.map(Secret::new) }
-    }
-
-    fn identify(&self, headers: &HeaderMap) -> Result<Principal, Problem> {
-        let refuse = |detail| Problem::new(StatusCode::UNAUTHORIZED, detail);
-        let token = bearer_token(headers)
-            .ok_or_else(|| refuse("send a token in the header `Authorization: Bearer TOKEN`"))?;
-        match &self.admin_token {
-            Some(admin) if admin.matches(token.as_bytes()) => {
-                Ok(Principal { name: SmolStr::new_static("admin"), role: Role::Admin })
-            }
-            _ => Err(refuse(
-                "the token is not valid; the hub takes the one in its CONSIGN_ADMIN_TOKEN",
-            )),
+        Authenticator {
+            admin_token: admin_token.map(Secret::new),
+            // Browsers share cookies among a host's ports, so two hubs would log each other out.
+            cookie_name: format!("consign_session_{}", hub.config().api.listen.port()),
+            users: Users::new(hub.data().path()),
         }
     }
+
+    pub fn cookie_name(&self) -> &str {
+        &self.cookie_name
+    }
+
+    pub fn session_key<'a>(&self, headers: &'a HeaderMap) -> Option<&'a str> {
+        let lines = headers.get_all(header::COOKIE).iter();
+        let cookies = lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
+        let mut cookies =
+            cookies.filter_map(|cookie| str::from_utf8(cookie).ok()?.trim().split_once('='));
+        cookies.find(|(name, _)| *name == self.cookie_name).map(|(_, key)| key)
+    }
+
+    /// A request with a token is judged by that alone.
+    pub fn identify(&self, headers: &HeaderMap) -> Result<Option<Principal>, Problem> {
+        let is_admin =
+            |token: &str| self.admin_token.as_ref().is_some_and(|it| it.matches(token.as_bytes()));
+        let found = match (bearer_token(headers), self.session_key(headers)) {
+            (Some(token), _) if is_admin(token) => {
+                Ok(Some(Principal { name: SmolStr::new_static(ADMIN), role: Role::Admin }))
+            }
+            (Some(token), _) => self.users.by_token(token),
+            (None, Some(key)) => self.users.by_session(key),
+            (None, None) => Ok(None),
+        };
+        found.map_err(|error| {
+            tracing::error!("{error}");
+            Problem::unavailable("the hub cannot read its users; its log says why")
+        })
+    }
+
+    fn unknown(&self, headers: &HeaderMap) -> Problem {
+        let detail = match (bearer_token(headers), self.session_key(headers)) {
+            (Some(_), _) => {
+                "the token is not valid; make one in the console under System > Users, or use the hub's CONSIGN_ADMIN_TOKEN"
+            }
+            (None, Some(_)) => "the session has ended; log in again",
+            (None, None) => "send a token in the header `Authorization: Bearer TOKEN`",
+        };
+        Problem::new(StatusCode::UNAUTHORIZED, detail)
+    }
+}
+
+/// A browser adds its cookie even to a request that another port or subdomain starts. It adds a
+/// header of a page's choosing only if we allow that page's origin, and we allow none.
+pub(crate) fn refuse_forgery(headers: &HeaderMap) -> Result<(), Problem> {
+    let is_foreign = headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin");
+    if is_foreign || !headers.contains_key("x-requested-with") {
+        let detail = "without a token, a change must come from the console's own origin and have an `X-Requested-With` header";
+        return Err(Problem::new(StatusCode::FORBIDDEN, detail));
+    }
+    Ok(())
 }
 
 fn bearer_token(headers: &HeaderMap) -> Option<&str> {
@@ -77,7 +135,12 @@ pub(crate) async fn admit(
     mut request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
-    let principal = app.authenticator.identify(request.headers())?;
+    let headers = request.headers().clone();
+    let principal = app.authenticator.identify(&headers)?;
+    let principal = principal.ok_or_else(|| app.authenticator.unknown(&headers))?;
+    if !request.method().is_safe() && bearer_token(&headers).is_none() {
+        refuse_forgery(&headers)?;
+    }
     if principal.role < least {
         let Principal { name, role } = principal;
         let detail = format!(
@@ -88,5 +151,21 @@ pub(crate) async fn admit(
         return Err(Problem::new(StatusCode::FORBIDDEN, detail));
     }
     request.extensions_mut().insert(principal);
-    Ok(next.run(request).await)
+    let response = next.run(request).await;
+    match response.headers().get(header::CONTENT_TYPE) {
+        Some(kind) if kind == "text/event-stream" => {
+            Ok(response.map(|events| end_when_revoked(app, headers, events)))
+        }
+        _ => Ok(response),
+    }
+}
+
+/// An event stream would otherwise outlast its token or session.
+fn end_when_revoked(app: Arc<App>, headers: HeaderMap, events: Body) -> Body {
+    let revoked = async move {
+        while app.authenticator.identify(&headers).is_ok_and(|user| user.is_some()) {
+            tokio::time::sleep(STREAM_RECHECK).await;
+        }
+    };
+    Body::from_stream(futures_lite::stream::stop_after_future(events.into_data_stream(), revoked))
 }

@@ -4,18 +4,22 @@
 //! catalog, so no client can hold up a shard. `router` lists every route with its least role.
 
 mod actions;
+mod activity;
 mod alerts;
 mod app;
 mod arguments;
+mod audit;
 mod auth;
 mod backup;
 mod config;
+mod console;
 mod health;
 mod live;
 mod log_stream;
 mod messages;
 mod metrics;
 mod openapi;
+mod partners;
 mod problem;
 mod queues;
 mod reconciliation;
@@ -24,8 +28,10 @@ mod router;
 mod server;
 mod services;
 mod start;
+mod users;
 mod values;
 
 pub use config::ReloadError;
 pub use log_stream::LogStream;
 pub use start::{Api, Options, StartError, start};
+pub use users::{PasswordError, first_password, reset_password};

@@ -14,15 +14,15 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 pub(crate) const MEDIA_TYPE: &str = "application/problem+json";
-const RETRY_AFTER_SECONDS: &str = "5";
+const RETRY_AFTER_SECONDS: u64 = 5;
 const REJECTION_BYTES_MAX: usize = 1 << 20;
 
 /// An error, as in RFC 9457.
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Problem {
     /// Always `about:blank`.
-    r#type: &'static str,
-    title: &'static str,
+    pub r#type: &'static str,
+    pub title: &'static str,
     pub status: u16,
     /// The cause and the remedy.
     pub detail: String,
@@ -30,10 +30,12 @@ pub(crate) struct Problem {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[schema(required = false)]
     pub needs_confirmation: bool,
-    /// Each mistake in a configuration.
+    /// Each mistake in a configuration or a form.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
-    errors: Vec<Mistake>,
+    pub errors: Vec<Mistake>,
+    #[serde(skip)]
+    pub retry_after: Option<u64>,
 }
 
 /// A mistake in the configuration, or a warning about it.
@@ -60,6 +62,7 @@ impl Problem {
             detail: detail.to_string(),
             needs_confirmation: false,
             errors: Vec::new(),
+            retry_after: (status == StatusCode::SERVICE_UNAVAILABLE).then_some(RETRY_AFTER_SECONDS),
         }
     }
 
@@ -73,6 +76,15 @@ impl Problem {
 
     pub fn unprocessable(detail: impl Display) -> Problem {
         Problem::new(StatusCode::UNPROCESSABLE_ENTITY, detail)
+    }
+
+    /// A mistake in one field of the request. The message follows its name in a sentence.
+    pub fn at(key: &str, message: impl Display) -> Problem {
+        let mistake = Mistake { line: None, key: key.into(), message: message.to_string() };
+        Problem {
+            errors: vec![mistake],
+            ..Problem::unprocessable(format_args!("`{key}` {message}"))
+        }
     }
 
     pub fn unavailable(detail: impl Display) -> Problem {
@@ -105,9 +117,8 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
         let advice = match status {
-            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
-            StatusCode::SERVICE_UNAVAILABLE => Some([(header::RETRY_AFTER, RETRY_AFTER_SECONDS)]),
-            _ => None,
+            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer".to_owned())]),
+            _ => self.retry_after.map(|seconds| [(header::RETRY_AFTER, seconds.to_string())]),
         };
         (status, advice, [(header::CONTENT_TYPE, MEDIA_TYPE)], axum::Json(self)).into_response()
     }
@@ -138,6 +149,12 @@ impl From<SpoolError> for Problem {
 
 impl From<LogError> for Problem {
     fn from(error: LogError) -> Problem {
+        Problem::internal(error)
+    }
+}
+
+impl From<std::io::Error> for Problem {
+    fn from(error: std::io::Error) -> Problem {
         Problem::internal(error)
     }
 }

@@ -14,15 +14,22 @@ use utoipa_axum::routes;
 use crate::app::App;
 use crate::auth::{self, Role};
 use crate::{actions, alerts, config, health, live, messages, metrics, openapi, problem};
+use crate::{activity, audit, console, partners, users};
 use crate::{queues, reconciliation, reprocessing, services};
 
 pub(crate) type Routes = OpenApiRouter<Arc<App>>;
 
 /// For a configuration or a key file. Documents are streamed, and have their own limit.
 const BODY_BYTES_MAX: usize = 16 << 20;
+/// Anyone may send one.
+const LOGIN_BYTES_MAX: usize = 8 << 10;
 
 fn for_anyone() -> Routes {
     Routes::new().routes(routes!(health::healthz)).routes(routes!(health::readyz))
+}
+
+fn for_logging_in() -> Routes {
+    Routes::new().routes(routes!(users::session::get_session, users::session::log_in))
 }
 
 fn for_viewers() -> Routes {
@@ -43,6 +50,12 @@ fn for_viewers() -> Routes {
         .routes(routes!(live::events::stream_events))
         .routes(routes!(live::logs::stream_logs))
         .routes(routes!(get_openapi))
+        .routes(routes!(messages::csv::export_messages))
+        .routes(routes!(activity::get_activity))
+        .routes(routes!(partners::health::list_partner_health))
+        .routes(routes!(config::keys::download_certificate))
+        .routes(routes!(users::session::log_out))
+        .routes(routes!(users::session::change_password))
 }
 
 fn for_operators() -> Routes {
@@ -65,11 +78,18 @@ fn for_operators() -> Routes {
         .routes(routes!(reconciliation::repair::repair_findings))
         .routes(routes!(services::start_service))
         .routes(routes!(services::stop_service))
+        .routes(routes!(partners::test_message::test_partner))
 }
 
 fn for_admins() -> Routes {
     config::sections::writing()
         .merge(crate::backup::routes())
+        .routes(routes!(users::manage::list_users, users::manage::add_user))
+        .routes(routes!(users::manage::change_user, users::manage::remove_user))
+        .routes(routes!(users::tokens::list_tokens, users::tokens::add_token))
+        .routes(routes!(users::tokens::revoke_token))
+        .routes(routes!(audit::list_audit))
+        .routes(routes!(config::keys::make_key))
         .routes(routes!(config::file::get_config, config::file::put_config))
         .routes(routes!(config::file::reload_config))
         .routes(routes!(config::certificates::upload_certificate))
@@ -80,7 +100,8 @@ pub(crate) fn build(app: &Arc<App>) -> Router {
         openapi::require(routes.get_openapi_mut(), role);
         routes.route_layer(from_fn_with_state((app.clone(), role), auth::admit))
     };
-    let versioned = Routes::new()
+    let versioned = for_logging_in()
+        .layer(DefaultBodyLimit::max(LOGIN_BYTES_MAX))
         .merge(guarded(Role::Viewer, for_viewers()))
         .merge(guarded(Role::Operator, for_operators()))
         .merge(guarded(Role::Admin, for_admins()));
@@ -92,6 +113,7 @@ pub(crate) fn build(app: &Arc<App>) -> Router {
     openapi::complete(&mut document);
     let document = Document(document.to_json().unwrap_or_default().into());
     let routes = routes
+        .fallback(console::serve)
         .layer(Extension(document))
         .layer(DefaultBodyLimit::max(BODY_BYTES_MAX))
         .with_state(app.clone());

@@ -1,5 +1,7 @@
 //! Starting and stopping sources and targets.
 
+use std::sync::Arc;
+
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use consign_runtime::{ServiceRole, ServiceState};
@@ -57,14 +59,19 @@ pub(crate) async fn list_services(State(app): Shared) -> Json<List<Service>> {
 }
 
 async fn switch(
-    app: &App,
+    app: &Arc<App>,
     user: Principal,
     name: &str,
     should_run: bool,
 ) -> Result<Json<Service>, Problem> {
-    app.hub.switch_service(name, should_run).await?;
-    let verb = if should_run { "started" } else { "stopped" };
-    tracing::info!(user = %user.name, service = name, "service {verb}");
+    let subject = name.to_owned();
+    app.blocking(move |app| {
+        futures_lite::future::block_on(app.hub.switch_service(&subject, should_run))?;
+        let action = if should_run { "service_started" } else { "service_stopped" };
+        app.audit.record(&user.name, action, &subject, Vec::new());
+        Ok(())
+    })
+    .await?;
     let service = app.hub.services().into_iter().find(|service| service.name == name);
     service
         .map(|it| Json(it.into()))

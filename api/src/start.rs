@@ -58,6 +58,7 @@ pub fn start(hub: Hub, options: Options) -> Result<Api, StartError> {
         .build()?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
     let app = Arc::new(App::new(hub, options)?);
+    runtime.spawn(crate::activity::follow(app.clone()));
     let serving = server::serve(app.clone(), listener, tls);
     let thread = std::thread::Builder::new().name("api".into()).spawn(move || {
         runtime.block_on(serving);

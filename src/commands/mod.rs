@@ -9,6 +9,7 @@ pub mod deliveries;
 pub mod demo;
 pub mod errors;
 pub mod messages;
+pub mod password;
 pub mod queues;
 pub mod reconcile;
 pub mod send;

@@ -69,6 +69,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         std::env::var("CONSIGN_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
     let options = consign_api::Options { config_path, admin_token, logs: logging.0.clone() };
     let api = consign_api::start(hub.clone(), options)?;
+    show_first_password(hub.data().path());
     announce(&hub, &api);
 
     while runtime.block_on(signals.is_reload()) {
@@ -99,6 +100,22 @@ fn prepare(args: &Args) -> anyhow::Result<(DataDir, Config)> {
     let config = existing.map_or_else(|| Config::load(&path), Ok)?;
     config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     Ok((data, config))
+}
+
+/// It goes to standard output and not the log, which every user can read in the console. Messages
+/// flow without users, so a failure here does not stop the hub.
+fn show_first_password(data: &std::path::Path) {
+    match consign_api::first_password(data) {
+        Ok(None) => {}
+        Ok(Some(password)) => {
+            let text = format!(
+                "\nLog in to the console as admin, with the password {password}\n\
+                 It is shown only now; `consign password reset` makes a new one.\n\n"
+            );
+            let _ = std::io::Write::write_all(&mut std::io::stdout(), text.as_bytes());
+        }
+        Err(error) => tracing::error!("nobody can log in to the console: {error}"),
+    }
 }
 
 fn announce(hub: &Hub, api: &Api) {

@@ -29,7 +29,7 @@ pub(crate) struct CertificateInfo {
     serial: String,
     not_before: Time,
     pub not_after: Time,
-    pem: String,
+    pub pem: String,
 }
 
 pub(crate) fn configured(config: &Config) -> Vec<CertificateInfo> {
@@ -73,7 +73,7 @@ pub(crate) struct Label {
 #[derive(Serialize, ToSchema)]
 pub(crate) struct StoredFile {
     /// What to name it by under `certificates` or `keys`.
-    path: String,
+    pub path: String,
 }
 
 /// Stores a certificate or key file beside the configuration. It is not used until an entry names it.
@@ -96,7 +96,7 @@ pub(crate) async fn upload_certificate(
             &body,
             password.as_ref(),
         )?;
-        tracing::info!(user = %user.name, path, "certificate or key uploaded");
+        app.audit.record(&user.name, "file_uploaded", &path, Vec::new());
         Ok((StatusCode::CREATED, Json(StoredFile { path })))
     })
     .await

@@ -89,7 +89,11 @@ pub(crate) async fn reload_config(
     State(app): Shared,
     Extension(user): Caller,
 ) -> Result<Json<Reloaded>, Problem> {
-    let config = app.blocking(|app| Ok(app.reload()?)).await?;
-    tracing::info!(user = %user.name, "configuration reloaded");
-    Ok(Json(Reloaded { warnings: warnings(&config) }))
+    app.blocking(move |app| {
+        let config = app.reload()?;
+        let name = app.config_path.file_name().unwrap_or_default().to_string_lossy();
+        app.audit.record(&user.name, "config_reloaded", &name, Vec::new());
+        Ok(Json(Reloaded { warnings: warnings(&config) }))
+    })
+    .await
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod certificates;
 pub(crate) mod file;
+pub(crate) mod keys;
 pub(crate) mod sections;
 pub(crate) mod tester;
 
@@ -66,9 +67,12 @@ impl App {
         let file = ConfigFile::open(&self.config_path)?;
         revision.map_or(Ok(()), |revision| file.expect_revision(&revision))?;
         let draft = change(&file)?;
-        let changed = draft.changed_keys.join(", ");
+        let changed = draft.changed_keys.clone();
         let (config, file) = draft.save()?;
-        tracing::info!(user = %user.name, changed, "configuration changed");
+        if !changed.is_empty() {
+            let name = self.config_path.file_name().unwrap_or_default().to_string_lossy();
+            self.audit.record(&user.name, "config_changed", &name, changed);
+        }
         self.put_in_force(config)?;
         Ok(file)
     }

@@ -1,6 +1,7 @@
 //! Listing, showing and submitting messages.
 
 mod acknowledgements;
+pub(crate) mod csv;
 pub(crate) mod detail;
 pub(crate) mod documents;
 mod form;

@@ -78,13 +78,14 @@ fn start_background() -> anyhow::Result<SocketAddr> {
     Ok(address)
 }
 
-fn invite(site: &Site) -> std::io::Result<()> {
+fn invite(site: &Site) -> anyhow::Result<()> {
     let (url, token) = (&site.hub.url, &site.hub.token);
-    print(&format!(
-        "\nConsole  {url}/\nToken    {token}\n\n\
+    let password = consign_api::reset_password(&site.hub.directory, "admin")?;
+    Ok(print(&format!(
+        "\nConsole  {url}/\nUser     admin\nPassword {password}\nToken    {token}\n\n\
          Or, in another terminal:\n  export CONSIGN_URL={url} CONSIGN_TOKEN={token}\n  \
          consign messages list\n\nOrders keep flowing. Press Ctrl-C to stop."
-    ))
+    ))?)
 }
 
 fn keep_trading(site: &Site, length: Option<Duration>) -> anyhow::Result<()> {

@@ -1,0 +1,44 @@
+import { words } from "../format";
+
+const TONES = {
+  good: ["delivered", "running", "passed", "accepted"],
+  busy: [
+    "in_progress",
+    "queued",
+    "delivering",
+    "awaiting_receipt",
+    "pending_acknowledgement",
+    "ready",
+    "waiting",
+  ],
+  warn: [
+    "retrying",
+    "stalled",
+    "not_routed",
+    "stopped",
+    "delivery_stalled",
+    "message_not_routed",
+    "certificate_expiring",
+    "incomplete",
+    "orphan",
+    "warn",
+  ],
+  bad: [
+    "error",
+    "failed",
+    "message_failed",
+    "disk_low",
+    "partner_down",
+    "source_failed",
+    "failed_operation",
+    "rejected",
+  ],
+};
+
+/** The colour class of a status, a state or a kind. */
+export const toneOf = (name: string) =>
+  Object.entries(TONES).find(([, names]) => names.includes(name))?.[0] ?? "plain";
+
+export const Badge = ({ name }: { name: string }) => (
+  <span class={`badge ${toneOf(name)}`}>{words(name)}</span>
+);

@@ -1,0 +1,19 @@
+import { useEffect } from "preact/hooks";
+import { useStore } from "../store";
+import { Table, type TableProps } from "./Table";
+import { toasts } from "./Toasts";
+import { useSteady } from "./useSteady";
+
+/** A table whose rows do not move under the pointer, except after the person's own action. */
+export function SteadyTable<T>(props: TableProps<T>) {
+  const { rows, watch, release } = useSteady(props.rows, props.keyOf);
+  const latestToast = useStore(toasts).at(-1);
+  useEffect(() => {
+    if (latestToast) release();
+  });
+  return (
+    <div {...watch}>
+      <Table {...props} rows={rows} />
+    </div>
+  );
+}

@@ -1,0 +1,30 @@
+import { useRef, useState } from "preact/hooks";
+
+/**
+ * Keeps a list's rows in their places while a person points at it or works in it by keyboard.
+ * Rows still show their latest values. Spread `watch` on the element around them.
+ */
+export function useSteady<T>(latest: T[], keyOf: (row: T) => string, isPinned = false) {
+  const [isPointedAt, setPointedAt] = useState(false);
+  const [hasFocus, setFocus] = useState(false);
+  const shown = useRef(latest);
+  const isHeld = (isPointedAt || hasFocus || isPinned) && shown.current.length > 0;
+  const byKey = new Map(latest.map((row) => [keyOf(row), row]));
+  shown.current = isHeld ? shown.current.map((row) => byKey.get(keyOf(row)) ?? row) : latest;
+
+  const release = () => {
+    setPointedAt(false);
+    setFocus(false);
+  };
+  const watch = {
+    onPointerMove: () => setPointedAt(true),
+    onPointerLeave: () => setPointedAt(false),
+    onFocusIn: ({ target }: Event) =>
+      setFocus(
+        target instanceof Element &&
+          target.matches("a:focus-visible, input:focus-visible, button:focus-visible"),
+      ),
+    onFocusOut: () => setFocus(false),
+  };
+  return { rows: shown.current, isHeld, watch, release };
+}

@@ -1,0 +1,174 @@
+import { useState } from "preact/hooks";
+import { useNames, useParties } from "../api/useNames";
+import { Field, FieldGroup, type Labels } from "./Field";
+import { Select, TextInput } from "./inputs";
+import { KeyFiles } from "./KeyFiles";
+import type { FieldSpec, Names } from "./spec";
+import { asList, asText, isEntry, type Json, listed, split } from "./values";
+
+export interface FieldProps {
+  spec: FieldSpec;
+  /** The entry's name. */
+  owner: string;
+  value?: Json;
+  error?: string;
+  onChange: (value?: Json) => void;
+}
+
+export const labels = ({ spec: { label, help, isWide }, error }: FieldProps): Labels => ({
+  label,
+  help,
+  isWide,
+  error,
+});
+
+export function ConfigField(props: FieldProps) {
+  const { kind, options } = props.spec;
+  if (kind === "certificates" || kind === "keys") return <KeyFiles {...props} />;
+  if (kind === "flag") return <Flag {...props} />;
+  if (kind === "pairs") return <Pairs {...props} />;
+  if (options === "parties") return <Party {...props} />;
+  if (typeof options === "string") return <Named {...props} section={options} />;
+  if (options) return <Choice {...props} options={options} />;
+  return isEntry(props.value) ? <Reference {...props} /> : <Text {...props} />;
+}
+
+/** What is not a number goes as it was typed, so that the hub can say what is wrong with it. */
+function parse(text: string, kind: FieldSpec["kind"]): Json {
+  if (kind === "secret") return text;
+  if (kind === "list") return split(text);
+  return kind === "number" && /^\d+(\.\d+)?$/.test(text.trim()) ? Number(text) : text.trim();
+}
+
+function Text(props: FieldProps) {
+  const { kind, standard, example, isRequired } = props.spec;
+  const [text, setText] = useState(listed(props.value));
+  function change(typed: string) {
+    setText(typed);
+    props.onChange(parse(typed, kind));
+  }
+  const secret = kind === "secret" && ({ type: "password", autoComplete: "new-password" } as const);
+  const placeholder = example ? `such as ${example}` : asText(standard);
+  return (
+    <TextInput
+      {...labels(props)}
+      {...secret}
+      value={text}
+      onChange={change}
+      placeholder={placeholder}
+      required={isRequired}
+    />
+  );
+}
+
+/** A secret that the file keeps elsewhere, as `{ file = … }` or `{ env = … }`. */
+function Reference(props: FieldProps) {
+  const place = Object.entries(isEntry(props.value) ? props.value : {}).map(
+    ([kind, name]) => `${kind} ${asText(name)}`,
+  );
+  return (
+    <FieldGroup {...labels(props)}>
+      <div class="row">
+        <span class="grow wrap">From {place.join()}</span>
+        <button type="button" onClick={() => props.onChange()}>
+          Replace
+        </button>
+      </div>
+    </FieldGroup>
+  );
+}
+
+function Flag({ spec, value, error, onChange }: FieldProps) {
+  const standard = spec.standard === true;
+  const isOn = typeof value === "boolean" ? value : standard;
+  return (
+    <FieldGroup label={spec.label} error={error}>
+      <div class="row choices">
+        <label>
+          <input
+            type="checkbox"
+            checked={isOn}
+            onChange={() => onChange(isOn === standard ? !isOn : undefined)}
+          />
+          {spec.help}
+        </label>
+      </div>
+    </FieldGroup>
+  );
+}
+
+function Pairs(props: FieldProps) {
+  // A secret that is kept elsewhere shows as its JSON, and stays as long as that is not touched.
+  const [before] = useState(isEntry(props.value) ? props.value : {});
+  const [text, setText] = useState(
+    Object.entries(before)
+      .map(([name, value]) => `${name}: ${asText(value)}`)
+      .join("\n"),
+  );
+  function change(typed: string) {
+    setText(typed);
+    const pairs = typed
+      .split("\n")
+      .filter((line) => line.trim())
+      .map((line) => {
+        const [name = "", value = ""] = line.split(/:(.*)/).map((part) => part.trim());
+        return [name, value === asText(before[name]) ? (before[name] ?? "") : value] as const;
+      });
+    props.onChange(Object.fromEntries(pairs));
+  }
+  return (
+    <Field {...labels(props)} isWide>
+      {(ties) => (
+        <textarea
+          {...ties}
+          class="mono"
+          rows={3}
+          value={text}
+          onInput={(event) => change(event.currentTarget.value)}
+        />
+      )}
+    </Field>
+  );
+}
+
+const Party = (props: FieldProps) => <Choice {...props} options={useParties()} />;
+
+const Named = (props: FieldProps & { section: Exclude<Names, "parties"> }) => (
+  <Choice {...props} options={useNames(props.section)} />
+);
+
+function Choice(props: FieldProps & { options: readonly string[] }) {
+  const { spec, options, value, onChange } = props;
+  if (spec.kind !== "choices") {
+    const placeholder = spec.standard
+      ? `${spec.standard} (default)`
+      : spec.isRequired
+        ? "Choose…"
+        : "Not set";
+    return (
+      <Select
+        {...labels(props)}
+        options={options}
+        value={listed(value)}
+        onChange={onChange}
+        placeholder={placeholder}
+        required={spec.isRequired}
+      />
+    );
+  }
+  const chosen = asList(value).map(asText);
+  const toggle = (name: string) =>
+    onChange(chosen.includes(name) ? chosen.filter((other) => other !== name) : [...chosen, name]);
+  return (
+    <FieldGroup {...labels(props)} isWide>
+      <div class="row choices">
+        {[...new Set([...options, ...chosen])].map((name) => (
+          <label key={name}>
+            <input type="checkbox" checked={chosen.includes(name)} onChange={() => toggle(name)} />
+            {name}
+          </label>
+        ))}
+      </div>
+    </FieldGroup>
+  );
+}

@@ -1,0 +1,28 @@
+// How a form for part of the configuration is described.
+
+export type Names = "stations" | "partners" | "parties" | "sources" | "targets";
+
+export interface FieldSpec {
+  /** Its key in the file, below the entry. */
+  key: string;
+  label: string;
+  /** Text, unless given. */
+  kind?: "number" | "flag" | "list" | "secret" | "choices" | "certificates" | "keys" | "pairs";
+  /** Fixed choices, or the names of other entries. */
+  options?: readonly string[] | Names;
+  /** What holds while it is empty. */
+  standard?: string | boolean;
+  example?: string;
+  help?: string;
+  isRequired?: boolean;
+  isWide?: boolean;
+}
+
+export interface GroupSpec {
+  title: string;
+  fields: FieldSpec[];
+  /** Folded away, unless it has a value or a mistake. */
+  isRare?: boolean;
+  /** Only for entries of this `type`. */
+  type?: string;
+}

@@ -1,0 +1,61 @@
+import { useMay } from "../../api/session";
+import type { List } from "../../api/types";
+import { useResource } from "../../api/useResource";
+import { Loaded } from "../../components/Loaded";
+import { Card, Page } from "../../components/Page";
+import { type Column, Table } from "../../components/Table";
+import { Nothing } from "../../components/Time";
+import { asText, type Entry } from "../../forms/values";
+import { path } from "../../router";
+import { RouteTester } from "./RouteTester";
+import type { Section } from "./sections";
+
+const nameOf = (entry: Entry) => asText(entry.name);
+
+export function EntryList({ section }: { section: Section }) {
+  const { at, title, noun, lead } = section;
+  const entries = useResource<List<Entry>>(at, { once: true });
+  const mayEdit = useMay("admin");
+  const columns: Column<Entry>[] = [
+    {
+      title: "Name",
+      cell: (entry) => (
+        <a class="clip" href={at + path`/${nameOf(entry)}`}>
+          {nameOf(entry)}
+        </a>
+      ),
+    },
+    ...Object.entries(section.columns).map(([title, text]) => ({
+      title,
+      cell: (entry: Entry) => text(entry) || <Nothing />,
+    })),
+  ];
+  const empty = (
+    <>
+      No {noun}s yet.{" "}
+      {mayEdit ? <a href={`${at}/.new`}>Add the first.</a> : "An admin can add one."}
+    </>
+  );
+  return (
+    <Page
+      title={title}
+      lead={lead}
+      actions={
+        mayEdit && (
+          <a class="button primary" href={`${at}/.new`}>
+            Add a {noun}
+          </a>
+        )
+      }
+    >
+      <Card>
+        <Loaded resource={entries}>
+          {({ items }) => (
+            <Table label={title} rows={items} keyOf={nameOf} columns={columns} empty={empty} />
+          )}
+        </Loaded>
+      </Card>
+      {noun === "route" && <RouteTester />}
+    </Page>
+  );
+}

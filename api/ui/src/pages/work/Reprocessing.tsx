@@ -1,0 +1,106 @@
+import { useMay } from "../../api/session";
+import type { List, Message } from "../../api/types";
+import { useResource } from "../../api/useResource";
+import { openDialog } from "../../components/Dialog";
+import { Loaded } from "../../components/Loaded";
+import { MessageLink } from "../../components/MessageLink";
+import { Card, Page } from "../../components/Page";
+import { Pager } from "../../components/Pager";
+import { SteadyTable } from "../../components/SteadyTable";
+import type { Column } from "../../components/Table";
+import { Ago, Nothing } from "../../components/Time";
+import { words } from "../../format";
+import { useQuery, withQuery } from "../../router";
+import { ActionDialog, type Verb } from "../messages/ActionDialog";
+import { BulkActions } from "../messages/BulkActions";
+
+interface Unresolved {
+  alert_id: string;
+  target: string | null;
+  cause: string;
+  failed_at: string;
+  payload_url: string;
+  message: Message;
+}
+
+function Actions({ error: { target, message, payload_url } }: { error: Unresolved }) {
+  const verbs: Verb[] = target ? ["redeliver", "move", "discard"] : ["discard"];
+  const subject = (message.file_name ?? "this message") + (target ? ` for ${target}` : "");
+  const open = (verb: Verb) =>
+    openDialog(
+      <ActionDialog
+        verb={verb}
+        subject={subject}
+        path={`/messages/${message.id}/${verb}`}
+        body={{ target }}
+      />,
+    );
+  return (
+    <>
+      <a class="button" href={payload_url} download>
+        Content
+      </a>
+      {useMay("operator") &&
+        verbs.map((verb) => (
+          <button key={verb} onClick={() => open(verb)}>
+            {words(verb)}
+          </button>
+        ))}
+    </>
+  );
+}
+
+const message = ({ message: { id, file_name, from, to } }: Unresolved) => (
+  <>
+    <span class="clip">
+      <MessageLink id={id} name={file_name} />
+    </span>
+    <br />
+    <span class="clip muted">
+      {from} → {to}
+    </span>
+  </>
+);
+
+const COLUMNS: Column<Unresolved>[] = [
+  { title: "Message", cell: message },
+  {
+    title: "Target",
+    class: "nowrap",
+    cell: ({ target }) =>
+      target ? <a href={withQuery("/reprocessing", { target })}>{target}</a> : <Nothing />,
+  },
+  { title: "Cause", class: "prose", cell: ({ cause }) => cause },
+  { title: "Failed", class: "muted", cell: ({ failed_at }) => <Ago at={failed_at} /> },
+  { title: "Actions", class: "actions", cell: (error) => <Actions error={error} /> },
+];
+
+export function Reprocessing() {
+  const [{ target, cursor }] = useQuery();
+  const errors = useResource<List<Unresolved>>(withQuery("/reprocessing", { target, cursor }));
+  const mayAct = useMay("operator") && !!errors.data?.items.length;
+  const actions = mayAct && (
+    <BulkActions selected={[]} filter={{ status: "error", ...(target && { target }) }} />
+  );
+  return (
+    <Page
+      title="Reprocessing"
+      lead="Errors that need a person. To send a corrected copy, open the message and choose Replace."
+    >
+      <Card title={target ? `Errors of ${target}` : "Errors of all targets"} actions={actions}>
+        <Loaded resource={errors}>
+          {({ items }) => (
+            <SteadyTable
+              label="Errors"
+              rows={items}
+              keyOf={(error) => error.alert_id}
+              columns={COLUMNS}
+              empty="No error needs a person. A delivery comes here once trying again would not help."
+            />
+          )}
+        </Loaded>
+        <Pager next={errors.data?.next_cursor} />
+      </Card>
+    </Page>
+  );
+}

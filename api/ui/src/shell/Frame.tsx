@@ -1,0 +1,54 @@
+import { useEffect, useRef } from "preact/hooks";
+import { followEvents, isConnected } from "../api/live";
+import type { Principal } from "../api/session";
+import { closeDialog, DialogHost } from "../components/Dialog";
+import { Toasts } from "../components/Toasts";
+import { navigate, useAddress } from "../router";
+import { useStore } from "../store";
+import { pageAt } from "./pages";
+import { Sidebar } from "./Sidebar";
+
+/** `/` goes to the search box from anywhere. */
+function focusSearch(event: KeyboardEvent) {
+  const isTyping =
+    event.target instanceof Element && event.target.closest("input, textarea, select, dialog");
+  if (event.key !== "/" || isTyping || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  if (location.pathname !== "/messages") navigate("/messages");
+  setTimeout(() => document.querySelector<HTMLElement>("[role=search] input")?.focus());
+}
+
+export function Frame({ user }: { user: Principal }) {
+  const { pathname } = useAddress();
+  const isLive = useStore(isConnected);
+  const main = useRef<HTMLElement>(null);
+  useEffect(() => followEvents(), []);
+  useEffect(() => {
+    addEventListener("keydown", focusSearch);
+    return () => removeEventListener("keydown", focusSearch);
+  }, []);
+  useEffect(() => {
+    if (!main.current?.contains(document.activeElement))
+      main.current?.focus({ preventScroll: true });
+    return closeDialog;
+  }, [pathname]);
+
+  return (
+    <div class="shell">
+      <a class="skip unseen" href="#main">
+        Skip to the page
+      </a>
+      <Sidebar user={user} />
+      <main id="main" key={pathname} ref={main} tabIndex={-1}>
+        {!isLive && (
+          <p class="notice warn" role="status">
+            Live updates are interrupted, so this page may be out of date. Reconnecting…
+          </p>
+        )}
+        {pageAt(pathname)}
+      </main>
+      <DialogHost />
+      <Toasts />
+    </div>
+  );
+}

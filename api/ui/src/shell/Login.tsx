@@ -1,0 +1,46 @@
+import { useState } from "preact/hooks";
+import { call } from "../api/client";
+import { type Session, session } from "../api/session";
+import { useTask } from "../api/useTask";
+import { Failure } from "../components/Loaded";
+import { TextInput } from "../forms/inputs";
+
+export function Login() {
+  const [name, setName] = useState("");
+  const [password, setPassword] = useState("");
+  const task = useTask();
+
+  function submit(event: Event) {
+    event.preventDefault();
+    const body = { name, password };
+    task.run(async () => session.set((await call<Session>("POST", "/session", { body })).user));
+  }
+
+  return (
+    <main class="login">
+      <h1 class="brand">
+        <img src="/assets/icon.svg" width={26} height={26} alt="" />
+        Consign
+      </h1>
+      <form class="card padded stack" onSubmit={submit}>
+        <TextInput label="User" value={name} onChange={setName} autoComplete="username" required />
+        <TextInput
+          label="Password"
+          type="password"
+          value={password}
+          onChange={setPassword}
+          autoComplete="current-password"
+          required
+        />
+        <Failure error={task.error} />
+        <button class="primary" aria-busy={task.isBusy}>
+          Log in
+        </button>
+      </form>
+      <p class="muted">
+        The hub printed the password of <code>admin</code> when it first ran. To get a new one, run{" "}
+        <code class="nowrap">consign password reset</code> on its machine.
+      </p>
+    </main>
+  );
+}

@@ -1,0 +1,94 @@
+// Which page is at which address.
+import type { VNode } from "preact";
+import { Empty, Page } from "../components/Page";
+import { EntryList } from "../pages/config/EntryList";
+import { EntryPage } from "../pages/config/EntryPage";
+import { type Section, SECTIONS } from "../pages/config/sections";
+import { Dashboard } from "../pages/dashboard/Dashboard";
+import { MessagePage } from "../pages/message/MessagePage";
+import { Messages } from "../pages/messages/Messages";
+import { Audit } from "../pages/system/Audit";
+import { Logs } from "../pages/system/Logs";
+import { Services } from "../pages/system/Services";
+import { Settings } from "../pages/system/Settings";
+import { Users } from "../pages/system/Users";
+import { Alerts } from "../pages/work/Alerts";
+import { Queues } from "../pages/work/Queues";
+import { Reconciliation } from "../pages/work/Reconciliation";
+import { Reprocessing } from "../pages/work/Reprocessing";
+import { Snapshot } from "../pages/work/Snapshot";
+
+interface Place {
+  at: string;
+  label: string;
+  page: () => VNode;
+  /** The page of one item below it. */
+  item?: (name: string) => VNode;
+  isForAdmins?: boolean;
+}
+
+/** No entry's name can start with a dot, so `.new` is free. */
+const configPlace = (section: Section): Place => ({
+  at: section.at,
+  label: section.title,
+  page: () => <EntryList section={section} />,
+  item: (name) => <EntryPage section={section} name={name === ".new" ? undefined : name} />,
+});
+
+export const MENU: { title: string; pages: Place[] }[] = [
+  {
+    title: "",
+    pages: [
+      { at: "/", label: "Dashboard", page: () => <Dashboard /> },
+      {
+        at: "/messages",
+        label: "Messages",
+        page: () => <Messages />,
+        item: (id) => <MessagePage id={id} />,
+      },
+      {
+        at: "/queues",
+        label: "Queues",
+        page: () => <Queues />,
+        item: (target) => <Snapshot target={target} />,
+      },
+      { at: "/reprocessing", label: "Reprocessing", page: () => <Reprocessing /> },
+      { at: "/reconciliation", label: "Reconciliation", page: () => <Reconciliation /> },
+      { at: "/alerts", label: "Alerts", page: () => <Alerts /> },
+    ],
+  },
+  { title: "Configuration", pages: SECTIONS.map(configPlace) },
+  {
+    title: "System",
+    pages: [
+      { at: "/system/services", label: "Services", page: () => <Services /> },
+      { at: "/system/settings", label: "Settings", page: () => <Settings /> },
+      { at: "/system/logs", label: "Logs", page: () => <Logs /> },
+      { at: "/system/users", label: "Users", page: () => <Users />, isForAdmins: true },
+      { at: "/system/audit", label: "Audit", page: () => <Audit />, isForAdmins: true },
+    ],
+  },
+];
+
+function decoded(segment: string): string {
+  try {
+    return decodeURIComponent(segment);
+  } catch {
+    return segment;
+  }
+}
+
+export function pageAt(pathname: string): VNode {
+  const path = pathname.replace(/(.)\/$/, "$1");
+  for (const { at, page, item } of MENU.flatMap((group) => group.pages)) {
+    if (path === at) return page();
+    if (item && path.startsWith(`${at}/`)) return item(decoded(path.slice(at.length + 1)));
+  }
+  return (
+    <Page title="Not found">
+      <Empty>
+        There is no such page. Go to the <a href="/">dashboard</a>.
+      </Empty>
+    </Page>
+  );
+}
