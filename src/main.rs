@@ -36,6 +36,8 @@ enum Command {
     Check(commands::check::Args),
     #[command(subcommand)]
     Cert(commands::cert::Args),
+    #[command(subcommand)]
+    Evidence(commands::evidence::Args),
     Completions(commands::completions::Args),
     #[command(subcommand)]
     Password(commands::password::Args),
@@ -62,6 +64,7 @@ fn main() -> ExitCode {
         Command::Bench(args) => commands::bench::run(*args),
         Command::Check(args) => commands::check::run(args),
         Command::Cert(args) => commands::cert::run(args),
+        Command::Evidence(args) => commands::evidence::run(args),
         Command::Completions(args) => commands::completions::run(args, Command::command()),
         Command::Password(args) => commands::password::run(args),
     };

@@ -38,6 +38,7 @@ fn for_viewers() -> Routes {
         .routes(routes!(messages::list::get_summary))
         .routes(routes!(messages::detail::get_message))
         .routes(routes!(messages::payload::get_payload))
+        .routes(routes!(messages::evidence::get_evidence))
         .routes(routes!(actions::delivery::get_delivery))
         .routes(routes!(alerts::list_alerts))
         .routes(routes!(queues::list_queues))

@@ -8,6 +8,7 @@ pub mod completions;
 pub mod deliveries;
 pub mod demo;
 pub mod errors;
+pub mod evidence;
 pub mod messages;
 pub mod password;
 pub mod queues;

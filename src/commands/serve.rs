@@ -7,6 +7,7 @@ use anyhow::Context;
 use consign_api::Api;
 use consign_config::Config;
 use consign_runtime::{DataDir, Hub};
+use sd_notify::NotifyState;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::Location;
@@ -71,6 +72,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let api = consign_api::start(hub.clone(), options)?;
     show_first_password(hub.data().path());
     announce(&hub, &api);
+    tell_systemd(NotifyState::Ready);
 
     while runtime.block_on(signals.is_reload()) {
         if let Err(error) = api.reload() {
@@ -78,6 +80,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
     }
     tracing::info!("stopping");
+    tell_systemd(NotifyState::Stopping);
     runtime.block_on(hub.drain())?;
     api.stop();
     // The API may have stored more while the rest was draining.
@@ -115,6 +118,13 @@ fn show_first_password(data: &std::path::Path) {
             let _ = std::io::Write::write_all(&mut std::io::stdout(), text.as_bytes());
         }
         Err(error) => tracing::error!("nobody can log in to the console: {error}"),
+    }
+}
+
+/// Does nothing unless systemd has started the hub.
+fn tell_systemd(state: NotifyState) {
+    if let Err(error) = sd_notify::notify(&[state]) {
+        tracing::warn!("cannot reach the service manager through NOTIFY_SOCKET: {error}");
     }
 }
 

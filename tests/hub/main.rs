@@ -8,6 +8,7 @@ mod cli;
 mod console;
 mod crashes;
 mod edi;
+mod evidence;
 mod fixtures;
 mod harness;
 mod limits;

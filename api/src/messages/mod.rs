@@ -4,6 +4,7 @@ mod acknowledgements;
 pub(crate) mod csv;
 pub(crate) mod detail;
 pub(crate) mod documents;
+pub(crate) mod evidence;
 mod form;
 pub(crate) mod list;
 pub(crate) mod payload;

@@ -14,6 +14,7 @@ mod receipt;
 mod receiver;
 mod sender;
 mod token;
+mod trace;
 mod web;
 mod writer;
 

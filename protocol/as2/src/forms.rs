@@ -3,9 +3,10 @@
 use consign_cms::{Digest, Hasher};
 
 /// The form of the signed part that its signature covers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum SignedForm {
     /// The bytes as they came.
+    #[default]
     Exact,
     /// With CRLF for each bare LF in the part's headers.
     CrlfHeaders,

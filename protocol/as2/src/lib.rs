@@ -15,6 +15,7 @@ mod pack;
 mod part;
 mod receipt;
 mod request;
+mod trace;
 mod unpack;
 
 pub use consign_cms::{Encryption, Signing};
@@ -29,4 +30,5 @@ pub use receipt::{
     Receipt, ReceiptError, ReceiptSignature, Verdict, build_receipt, is_receipt, may_be_receipt,
 };
 pub use request::{HeaderError, ReceiptRequest, Request, normalize_message_id};
+pub use trace::{Trace, Tracer};
 pub use unpack::{Failure, Layer, Policy, Signature, Unpacked, Unpacker, unpack};

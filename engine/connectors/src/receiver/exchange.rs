@@ -139,7 +139,7 @@ impl Exchange<'_> {
     }
 
     /// Our receipt in its stored form, or `None` if none is asked for. It is signed only for a partner.
-    pub async fn write_receipt(&self, answer: &Answer) -> Result<Option<Vec<u8>>, Refusal> {
+    pub async fn write_receipt(&mut self, answer: &Answer) -> Result<Option<Vec<u8>>, Refusal> {
         let Some(asked) = &self.request.receipt else { return Ok(None) };
         let now = consign_runtime::now().timestamp();
         let signer = self.parties.as_ref().filter(|_| asked.signed).and_then(|parties| {
@@ -154,6 +154,7 @@ impl Exchange<'_> {
         let cannot =
             |error| Refusal::later(Blame::Us, format!("cannot write the receipt: {error}"));
         let packed = built.map_err(cannot)?;
+        self.record.set_receipt_signer(signer.map(|(key, _)| key.certificate().fingerprint_hex()));
         Ok(Some(receipt::join(&packed.headers.to_bytes(), &packed.body)))
     }
 

@@ -10,7 +10,7 @@ use consign_runtime::{Admission, Intake, SpoolError, Submission};
 
 use super::exchange::{Exchange, Parties, carrying};
 use super::limited::Limited;
-use super::record::Standing;
+use super::record::{RECEIPT_SIGNER, Standing};
 use super::refusal::{Blame, Refusal};
 use crate::owed_receipt;
 
@@ -98,8 +98,14 @@ impl Exchange<'_> {
     ) -> Submission {
         let facts = &mut self.record.facts;
         let (parts, received) = (std::mem::take(&mut facts.parts), facts.received.take());
-        let facts =
-            Facts { parts, received, receipt: receipt.clone().map(Content::Held), ..facts.clone() };
+        let trace = std::mem::take(&mut facts.trace);
+        let facts = Facts {
+            parts,
+            received,
+            trace,
+            receipt: receipt.clone().map(Content::Held),
+            ..facts.clone()
+        };
         let owes_receipt_to = self.posts_receipt_to.clone();
         Submission { owes_receipt_to, ..Submission::new(self.record.id, facts, intake, line) }
     }
@@ -126,6 +132,7 @@ impl Exchange<'_> {
         let has_same_mic = earlier.details.get("mic") == self.record.facts.details.get("mic");
         let receipt = match earlier.receipt {
             Some(Content::Held(stored)) if has_same_mic && self.request.receipt.is_some() => {
+                self.record.set_receipt_signer(earlier.details.get(RECEIPT_SIGNER).map(Into::into));
                 Some(stored)
             }
             _ => self.write_receipt(&Answer::duplicate(unpacked.mic)).await?,

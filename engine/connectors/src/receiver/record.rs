@@ -10,6 +10,8 @@ use super::Receiver;
 use super::refusal::{Blame, Refusal};
 use super::strangers::Allowance;
 
+pub(super) const RECEIPT_SIGNER: &str = "receipt_signer";
+
 /// What is known of the sender.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Standing {
@@ -33,6 +35,13 @@ pub(super) struct Record<'a> {
 impl Record<'_> {
     pub fn first_line(&self) -> String {
         format!("received over AS2 from {}", self.peer)
+    }
+
+    /// Evidence finds the certificate by this fingerprint.
+    pub fn set_receipt_signer(&mut self, fingerprint: Option<String>) {
+        let details = &mut self.facts.details;
+        details.0.retain(|(name, _)| name != RECEIPT_SIGNER);
+        fingerprint.into_iter().for_each(|fingerprint| details.push(RECEIPT_SIGNER, fingerprint));
     }
 
     /// Leaves a trace of a message that takes long to arrive, in case we crash meanwhile.
@@ -87,6 +96,7 @@ impl Record<'_> {
         if facts.contents().any(|content| matches!(content, Content::Blob(_))) {
             facts.contents().for_each(|content| shard.discard(content));
             facts.parts.clear();
+            facts.trace.clear();
             facts.received.take_if(|body| body.blob().is_some());
         }
     }

@@ -13,6 +13,7 @@ use super::exchange::{Exchange, Parties};
 use super::limited::Limited;
 use super::refusal::Refusal;
 use crate::attempt::UNKNOWN_TYPE;
+use crate::trace::TraceSpool;
 
 /// Hashing so little of a message without layers costs less than waiting for a turn.
 const UNTURNED_BYTES_MAX: usize = 16 << 10;
@@ -85,7 +86,13 @@ impl Exchange<'_> {
         let content_type = self.request.headers.content_type();
         let has_layers = ["pkcs7", "multipart"].iter().any(|it| content_type.value().contains(it));
         let (shard, id) = (Rc::clone(&self.record.receiver.shard), self.record.id);
-        Pass { unpacker, has_layers, parts: Parts { shard, id, done: Vec::new(), open: None } }
+        let (unpacker, trace) = (unpacker.traced(), TraceSpool::new(|| shard.spool(id)));
+        Pass {
+            unpacker,
+            has_layers,
+            trace,
+            parts: Parts { shard, id, done: Vec::new(), open: None },
+        }
     }
 }
 
@@ -93,6 +100,7 @@ impl Exchange<'_> {
 struct Pass {
     unpacker: Unpacker,
     has_layers: bool,
+    trace: TraceSpool,
     parts: Parts,
 }
 
@@ -103,8 +111,10 @@ impl Pass {
             let needs_turn = self.has_layers || piece.len() > UNTURNED_BYTES_MAX;
             let push = || self.unpacker.push(piece, &mut found);
             piece = &piece[in_turn(&self.parts.shard, needs_turn, push).await..];
+            let spilled = self.unpacker.spill();
             if !self.unpacker.has_failed() {
                 self.parts.store(found).await?;
+                self.trace.spill(spilled).await?;
             }
         }
         Ok(())
@@ -112,11 +122,12 @@ impl Pass {
 
     #[expect(clippy::result_large_err, reason = "a Failure is smaller than the Unpacked beside it")]
     async fn finish(self, facts: &mut Facts) -> Result<Result<Unpacked, Failure>, SpoolError> {
-        let (Self { unpacker, has_layers, mut parts }, mut found) = (self, Found::default());
-        let result = in_turn(&parts.shard, has_layers, || unpacker.finish(&mut found)).await;
-        if result.is_ok() {
+        let (Self { unpacker, has_layers, trace, mut parts }, mut found) = (self, Found::default());
+        let mut result = in_turn(&parts.shard, has_layers, || unpacker.finish(&mut found)).await;
+        if let Ok(unpacked) = &mut result {
             parts.store(found).await?;
             parts.close().await?;
+            facts.trace = trace.finish(unpacked.trace.take()).await?;
             for (info, describer, content) in parts.done.drain(..) {
                 let PartInfo { file_name, content_type } = info;
                 let content_type = Some(content_type).filter(|it| !it.is_empty());

@@ -7,6 +7,7 @@ use consign_runtime::{Job, Preparation};
 
 use super::{Outgoing, profile};
 use crate::attempt::{self, Setback, UNKNOWN_TYPE};
+use crate::trace::TraceSpool;
 
 /// Even compressed and under 3DES, so much takes only a few milliseconds.
 const TURN_BYTES_MAX: usize = 64 << 10;
@@ -18,23 +19,23 @@ pub(super) async fn pack_and_store(
 ) -> Result<Outgoing, Setback> {
     let outbound = outbound(job, station, partner)?;
     let parts: Vec<_> = job.facts.parts.iter().map(|part| part_info(part, partner)).collect();
-    let packer = Packer::new(&outbound, &parts).map_err(cannot_pack)?;
+    let packer = Packer::new(&outbound, &parts).map_err(cannot_pack)?.traced();
     let header_lines = packer.headers().to_bytes();
-    let (body, expected) = pack(job, packer).await?;
+    let (body, expected, trace) = pack(job, packer).await?;
     let (message_id, mics) = (outbound.message_id.clone(), expected.to_bytes());
     let request = Request {
         message_id: message_id.clone(),
         headers: Content::Held(header_lines.clone()),
         body: body.clone(),
         mics: Content::Held(mics.clone()),
-        trace: Vec::new(),
+        trace: trace.clone(),
         profile: job.profile,
         unanswered: false,
         receipt: None,
         details: details(&outbound, &expected),
     };
     let stored = job.prepare(Preparation::Request(Box::new(request))).await;
-    stored.inspect_err(|_| job.shard.discard(&body))?;
+    stored.inspect_err(|_| trace.iter().chain([&body]).for_each(|it| job.shard.discard(it)))?;
     Ok(Outgoing { message_id, header_lines, body, mics, unanswered: false })
 }
 
@@ -67,9 +68,13 @@ fn part_info(part: &Part, partner: &Partner) -> PartInfo {
     }
 }
 
-async fn pack(job: &Job, mut packer: Packer) -> Result<(Content, ExpectedMic), Setback> {
+async fn pack(
+    job: &Job,
+    mut packer: Packer,
+) -> Result<(Content, ExpectedMic, Vec<Content>), Setback> {
     let shard = &job.shard;
     let (mut spool, mut out) = (shard.delivery_spool(job.lease.delivery.message), Vec::new());
+    let mut traced = TraceSpool::new(|| shard.delivery_spool(job.lease.delivery.message));
     for (index, part) in job.facts.parts.iter().enumerate() {
         if index > 0 {
             packer.next_part(&mut out).map_err(cannot_pack)?;
@@ -79,13 +84,17 @@ async fn pack(job: &Job, mut packer: Packer) -> Result<(Content, ExpectedMic), S
             for piece in chunk.chunks(TURN_BYTES_MAX) {
                 shard.compute(|| packer.push(piece, &mut out)).await.map_err(cannot_pack)?;
                 spool.write(&out).await?;
+                traced.spill(packer.spill()).await?;
                 out.clear();
             }
         }
     }
-    let expected = shard.compute(|| packer.finish(&mut out)).await.map_err(cannot_pack)?;
+    let (expected, trace) =
+        shard.compute(|| packer.finish_traced(&mut out)).await.map_err(cannot_pack)?;
     spool.write(&out).await?;
-    Ok((spool.finish().await?, expected))
+    let body = spool.finish().await?;
+    let trace = traced.finish(trace).await.inspect_err(|_| shard.discard(&body))?;
+    Ok((body, expected, trace))
 }
 
 fn cannot_pack(error: PackError) -> Setback {

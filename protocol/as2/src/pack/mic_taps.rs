@@ -8,7 +8,7 @@ use consign_cms::Digest;
 use super::{Compression, Outbound};
 use crate::forms::FormDigests;
 use crate::mic::Deviation;
-use crate::{ALL_MIC_VARIANTS_BYTES_MAX, ExpectedMic, SignedForm};
+use crate::{ALL_MIC_VARIANTS_BYTES_MAX, ExpectedMic, SignedForm, Tracer};
 
 /// The streams of a message that can be hashed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,6 +31,8 @@ pub(super) struct MicTaps {
     usual_mistake: Option<View>,
     is_required: bool,
     payload_bytes: u64,
+    pub(super) tracer: Option<Tracer>,
+    pub(super) signature: Option<Vec<u8>>,
 }
 
 impl MicTaps {
@@ -50,6 +52,8 @@ impl MicTaps {
             usual_mistake,
             is_required: is_signed && outbound.wants_signed_receipt(),
             payload_bytes: 0,
+            tracer: None,
+            signature: None,
         };
         taps.add(exact, SignedForm::Exact, taps.digest);
         if outbound.receipt.is_some() {
@@ -96,6 +100,9 @@ impl MicTaps {
 
     pub(super) fn update(&mut self, view: View, bytes: &[u8]) {
         self.views[view as usize].update(bytes);
+        if let Some(tracer) = self.tracer.as_mut().filter(|_| view == self.exact) {
+            tracer.entity(bytes);
+        }
     }
 
     /// The right MIC over what has passed so far.

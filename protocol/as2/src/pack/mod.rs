@@ -11,7 +11,9 @@ use self::mic_taps::{MicTaps, View};
 pub(crate) use self::outbound::envelope_headers;
 pub use self::outbound::{Compression, Outbound, ReceiptWanted};
 use self::stage::Stage;
-use crate::{ExpectedMic, Headers, NAME_CHARS_MAX, PARTS_MAX, Part, PartInfo};
+use crate::{
+    ExpectedMic, Headers, NAME_CHARS_MAX, PARTS_MAX, Part, PartInfo, SignedForm, Trace, Tracer,
+};
 
 /// Large input passes the stages in pieces that stay in the processor's cache.
 const STEP_BYTES: usize = 64 << 10;
@@ -76,6 +78,20 @@ impl Packer {
         })
     }
 
+    /// Also makes a trace, if the message has layers. Call [`spill`](Self::spill) after each push.
+    #[must_use]
+    pub fn traced(mut self) -> Self {
+        if !self.pipeline.stages.is_empty() {
+            self.pipeline.taps.tracer.insert(Tracer::default()).start_part();
+        }
+        self
+    }
+
+    /// See [`Tracer::spill`].
+    pub fn spill(&mut self) -> Vec<u8> {
+        self.pipeline.taps.tracer.as_mut().map(Tracer::spill).unwrap_or_default()
+    }
+
     /// The HTTP headers, without `Content-Length`.
     pub fn headers(&self) -> &Headers {
         &self.headers
@@ -86,24 +102,36 @@ impl Packer {
         for piece in content.chunks(STEP_BYTES) {
             self.pipeline.taps.count_payload(piece.len());
             self.pipeline.write(self.documents.encode(piece), out)?;
+            self.pipeline.taps.tracer.iter_mut().for_each(|tracer| tracer.payload(piece));
         }
         Ok(())
     }
 
     /// Ends the current document and starts the next.
     pub fn next_part(&mut self, out: &mut Vec<u8>) -> Result<(), PackError> {
+        self.pipeline.taps.tracer.iter_mut().for_each(Tracer::start_part);
         self.pipeline.write(self.documents.next_part()?, out)
     }
 
     /// Writes the rest of the body, and gives what the receipt should return.
-    pub fn finish(mut self, out: &mut Vec<u8>) -> Result<ExpectedMic, PackError> {
+    pub fn finish(self, out: &mut Vec<u8>) -> Result<ExpectedMic, PackError> {
+        Ok(self.finish_traced(out)?.0)
+    }
+
+    /// As [`finish`](Self::finish), for a [`traced`](Self::traced) packer.
+    pub fn finish_traced(
+        mut self,
+        out: &mut Vec<u8>,
+    ) -> Result<(ExpectedMic, Option<Trace>), PackError> {
         self.pipeline.write(self.documents.finish()?, out)?;
         let Pipeline { mut stages, mut taps, .. } = self.pipeline;
         while !stages.is_empty() {
             let rest = stages.remove(0).finish(&mut taps)?;
             pass(&mut stages, &rest, &mut taps, out)?;
         }
-        Ok(taps.expected())
+        let trace =
+            taps.tracer.take().and_then(|it| it.finish(SignedForm::Exact, taps.signature.take()));
+        Ok((taps.expected(), trace))
     }
 }
 

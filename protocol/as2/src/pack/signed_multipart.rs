@@ -35,17 +35,18 @@ impl SignedMultipart {
         format!("--{}\r\n", self.boundary).into_bytes()
     }
 
+    /// Returns the signature.
     pub(crate) fn write_closing(
         &self,
         entity_digest: &[u8],
         out: &mut Vec<u8>,
-    ) -> Result<(), PackError> {
+    ) -> Result<Vec<u8>, PackError> {
         let signature = sign_detached(&self.signing, entity_digest, self.now)?;
         out.extend(format!("\r\n--{}\r\n{SIGNATURE_HEADERS}", self.boundary).into_bytes());
         let mut encoder = Base64Encoder::default();
         encoder.push(&signature, out);
         encoder.finish(out);
         out.extend(format!("\r\n--{}--\r\n", self.boundary).into_bytes());
-        Ok(())
+        Ok(signature)
     }
 }

@@ -110,7 +110,9 @@ impl Stage {
         match self.layer {
             Layer::Compress(deflater) => deflater.finish(body)?,
             // The MIC is the digest of the signed entity, so one pass serves both.
-            Layer::Sign { multipart, .. } => multipart.write_closing(&taps.exact_value(), body)?,
+            Layer::Sign { multipart, .. } => {
+                taps.signature = Some(multipart.write_closing(&taps.exact_value(), body)?);
+            }
             Layer::Encrypt { encryptor, .. } => encryptor.finish(body)?,
         }
         self.output.collect(true, taps);

@@ -4,7 +4,7 @@ use consign_cms::{Certificate, Digest};
 
 use super::outcome::Problem;
 use super::{Layer, Policy, Signature};
-use crate::{Headers, PartInfo, Reason, Sink, media_type};
+use crate::{Headers, PartInfo, Reason, Sink, Tracer, media_type};
 
 /// What is being unpacked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,6 +34,7 @@ pub(crate) struct Findings {
     pub(crate) content_is_receipt: Option<bool>,
     pub(super) has_failed: bool,
     pub(super) output_bytes: u64,
+    pub(super) tracer: Option<Tracer>,
 }
 
 impl Findings {
@@ -53,6 +54,7 @@ impl Findings {
             content_is_receipt: None,
             has_failed: false,
             output_bytes: 0,
+            tracer: None,
         }
     }
 
@@ -117,16 +119,28 @@ impl Context<'_> {
             content_type: content_type.unwrap_or(media_type::OCTET_STREAM).to_owned(),
             file_name: headers.file_name().or_else(outer_name),
         });
+        self.trace(Tracer::start_part);
     }
 
     pub(super) fn payload(&mut self, bytes: &[u8]) {
         self.findings.output_bytes += bytes.len() as u64;
         self.sink.payload(bytes);
+        self.trace(|tracer| tracer.payload(bytes));
     }
 
     pub(super) fn signed_bytes(&mut self, bytes: &[u8]) {
         self.findings.output_bytes += bytes.len() as u64;
         self.sink.signed_bytes(bytes);
+        self.trace(|tracer| tracer.entity(bytes));
+    }
+
+    /// Without layers the MIC covers the HTTP body, which needs no trace.
+    pub(super) fn trace(&mut self, step: impl FnOnce(&mut Tracer)) {
+        if let Some(tracer) = &mut self.findings.tracer
+            && !self.findings.layers.is_empty()
+        {
+            step(tracer);
+        }
     }
 
     /// A failed signature ends a message. A receipt is read on, since its text may explain why.

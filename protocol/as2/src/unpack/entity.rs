@@ -144,6 +144,7 @@ impl Body {
     fn push(&mut self, bytes: &[u8], context: &mut Context<'_>) -> Result<(), Problem> {
         if let Some(mic) = &mut self.mic {
             mic.update(bytes);
+            context.trace(|tracer| tracer.entity(bytes));
         }
         pass_on(self.decoder.push(bytes)?, &mut self.content, context);
         Ok(())
@@ -163,10 +164,11 @@ impl Body {
     }
 }
 
-fn unsigned_mic(raw_headers: &[u8], context: &Context<'_>) -> Option<Hasher> {
+fn unsigned_mic(raw_headers: &[u8], context: &mut Context<'_>) -> Option<Hasher> {
     let Purpose::Message { mic_digest } = context.findings.purpose else { return None };
     let mut hasher = (!context.findings.is_signed()).then(|| Hasher::new(mic_digest))?;
     hasher.update(raw_headers);
+    context.trace(|tracer| tracer.entity(raw_headers));
     Some(hasher)
 }
 

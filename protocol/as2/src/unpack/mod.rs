@@ -19,10 +19,10 @@ use jiff::Timestamp;
 
 use self::context::Context;
 pub(crate) use self::context::{Findings, Purpose};
-use self::entity::Entity;
+use self::entity::{Entity, Place};
 use self::outcome::Problem;
 pub use self::outcome::{Failure, Layer, Signature, Unpacked};
-use crate::{Headers, Mic, Part, Reason, ReceiptRequest, Request, Sink};
+use crate::{Headers, Mic, Part, Reason, ReceiptRequest, Request, Sink, Tracer};
 
 /// Input is taken in steps. zlib can make 1,032 bytes of one, so they are short where it may be at work.
 const INFLATING_STEP_BYTES: usize = 512;
@@ -90,6 +90,33 @@ impl Unpacker {
         Self { policy, receipt: ReceiptRequest::default(), findings, entity }
     }
 
+    /// Starts on what a signature or a MIC covers: the body under `http`, or else an entity.
+    pub fn of_content(
+        http: Option<&Headers>,
+        is_signed: bool,
+        mic_digest: Digest,
+        policy: Policy,
+    ) -> Self {
+        let purpose = Purpose::Message { mic_digest };
+        let Some(headers) = http else {
+            let entity = Entity::new(if is_signed { Place::SignedPart } else { Place::Whole });
+            return Self { entity, ..Self::start(&Headers::new(), policy, purpose) };
+        };
+        Self::start(headers, policy, purpose)
+    }
+
+    /// Also makes an [`Unpacked::trace`]. Call [`spill`](Self::spill) after each push.
+    #[must_use]
+    pub fn traced(mut self) -> Self {
+        self.findings.tracer = Some(Tracer::default());
+        self
+    }
+
+    /// See [`Tracer::spill`].
+    pub fn spill(&mut self) -> Vec<u8> {
+        self.findings.tracer.as_mut().map(Tracer::spill).unwrap_or_default()
+    }
+
     /// Also takes `digest` over signed content, whatever the message announces.
     /// For a second pass after [`Failure::retry_with`].
     #[must_use]
@@ -137,7 +164,12 @@ impl Unpacker {
         let receipt = std::mem::take(&mut self.receipt);
         let findings = self.conclude(sink)?;
         let (digest, value) = findings.mic.unwrap_or_default();
+        let signature = findings.signature.as_ref();
+        let form = signature.map(|signature| signature.form).unwrap_or_default();
         Ok(Unpacked {
+            trace: findings
+                .tracer
+                .and_then(|it| it.finish(form, signature.map(Signature::to_detached))),
             mic: Mic::new(digest, value, receipt.spelling(digest)),
             layers: findings.layers,
             signature: findings.signature,

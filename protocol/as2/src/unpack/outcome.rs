@@ -73,6 +73,8 @@ pub struct Unpacked {
     pub signature: Option<Signature>,
     /// Our certificate that it was encrypted for.
     pub recipient: Option<Certificate>,
+    /// From a [`traced`](super::Unpacker::traced) unpacker, if the message has layers.
+    pub trace: Option<crate::Trace>,
 }
 
 impl Unpacked {

@@ -15,3 +15,4 @@ mod receipts;
 mod refusals;
 mod sending;
 mod support;
+mod trace;
