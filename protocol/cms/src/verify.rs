@@ -125,7 +125,7 @@ impl Signer {
         let digest = oid::to_digest(fields.algorithm()?.0)?;
         let attributes = fields.optional(context(0))?;
         let attributes = attributes.map(|set| Attributes::read(set, content_type)).transpose()?;
-        let scheme = Scheme::read(&mut fields)?;
+        let scheme = Scheme::read(&mut fields, digest)?;
         Ok(Self { id, digest, attributes, scheme, signature: fields.octets()? })
     }
 
@@ -214,12 +214,17 @@ impl Attributes {
 }
 
 impl Scheme {
-    fn read(fields: &mut Elements<'_>) -> Result<Self, Error> {
+    fn read(fields: &mut Elements<'_>, digest: Digest) -> Result<Self, Error> {
         let (algorithm, mut parameters) = fields.algorithm()?;
         let is_rsa = |digest| oid::rsa_with(digest) == algorithm;
         let is_ecdsa = |digest| oid::ecdsa_with(digest) == Some(algorithm);
         match algorithm {
             oid::RSA | oid::OIW_SHA1_WITH_RSA => Ok(Self::Pkcs1),
+            // RFC 4056 demands the parameters. pyas2lib leaves them out and means the usual ones.
+            oid::RSA_PSS if parameters.is_empty() && !digest.is_weak() => {
+                let salt_bytes = digest.openssl()?.size().try_into().unwrap_or_default();
+                Ok(Self::Pss { digest, mask: digest, salt_bytes })
+            }
             oid::RSA_PSS => Self::read_pss(parameters.parameters()?),
             oid::EC_PUBLIC_KEY => Ok(Self::Ecdsa),
             _ if Digest::ALL.into_iter().any(is_rsa) => Ok(Self::Pkcs1),
