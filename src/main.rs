@@ -38,6 +38,8 @@ enum Command {
     Cert(commands::cert::Args),
     #[command(subcommand)]
     Evidence(commands::evidence::Args),
+    #[command(subcommand)]
+    Import(commands::import::Args),
     Completions(commands::completions::Args),
     #[command(subcommand)]
     Password(commands::password::Args),
@@ -63,6 +65,7 @@ fn main() -> ExitCode {
         Command::Reshard(args) => commands::storage::reshard::run(args),
         Command::Bench(args) => commands::bench::run(*args),
         Command::Check(args) => commands::check::run(args),
+        Command::Import(args) => commands::import::run(args),
         Command::Cert(args) => commands::cert::run(args),
         Command::Evidence(args) => commands::evidence::run(args),
         Command::Completions(args) => commands::completions::run(args, Command::command()),

@@ -1,0 +1,79 @@
+//! Imports of the installation in `site/`, and of variations on it.
+//!
+//! Its keystores hold the same throwaway keys under the password `changeit`: `north`, `north-next`
+//! (which starts later) and `bolt`, and the certificate `acme`. Java wrote `keys.p12` with AES, and
+//! `keys-legacy.p12` with RC2 and 3DES. Bouncy Castle wrote `keys-ber.p12`.
+#![allow(clippy::unwrap_used)]
+
+mod carried;
+mod refused;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use consign_config::Config;
+use consign_import::{Options, import_openas2};
+use tempfile::TempDir;
+
+struct Site(TempDir);
+
+impl Site {
+    fn new() -> Self {
+        let site = Self(tempfile::Builder::new().prefix("open as2 ").tempdir().unwrap());
+        fs::create_dir(site.path("config")).unwrap();
+        let original = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/import/site/config");
+        for file in original.read_dir().unwrap().map(Result::unwrap) {
+            fs::copy(file.path(), site.path("config").join(file.file_name())).unwrap();
+        }
+        site
+    }
+
+    fn path(&self, relative: &str) -> PathBuf {
+        self.0.path().canonicalize().unwrap().join(relative)
+    }
+
+    fn text(&self, file: &str) -> String {
+        fs::read_to_string(self.path("config").join(file)).unwrap()
+    }
+
+    fn write(self, file: &str, content: impl AsRef<[u8]>) -> Self {
+        fs::write(self.path("config").join(file), content).unwrap();
+        self
+    }
+
+    fn replace(self, file: &str, old: &str, new: &str) -> Self {
+        let text = self.text(file);
+        assert!(text.contains(old), "{file} lacks {old}");
+        self.write(file, text.replace(old, new))
+    }
+
+    fn set(self, property: &str) -> Self {
+        let text = format!("{}{property}\n", self.text("openas2.properties"));
+        self.write("openas2.properties", text)
+    }
+
+    fn import_as(&self, stations: &[&str]) -> Result<(Config, String), String> {
+        let options = Options {
+            installation: self.path(""),
+            out: self.path("out"),
+            stations: stations.iter().map(|&name| name.into()).collect(),
+            properties: None,
+        };
+        let report = import_openas2(&options).map_err(|error| format!("{error:#}"))?;
+        Ok((Config::load(&self.path("out/consign.toml")).unwrap(), report.to_string()))
+    }
+
+    fn import(&self) -> (Config, String) {
+        self.import_as(&[]).unwrap()
+    }
+
+    /// The configuration's text, without what differs from one run to the next.
+    fn imported_text(&self) -> String {
+        let (config, _) = self.import();
+        let mut text = fs::read_to_string(self.path("out/consign.toml")).unwrap();
+        if let Some(now) = config.stations["NORTH"].keys[0].from {
+            text = text.replace(&now.to_string(), "NOW");
+        }
+        text.replace(self.path("").to_str().unwrap(), "SITE/")
+    }
+}
