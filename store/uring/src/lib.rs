@@ -67,6 +67,12 @@ impl UringDisk {
         UringDisk { when_full: FullDiskPolicy(Some(decide)), ..self }
     }
 
+    /// Setting aside more than there is takes every free block for a moment, and fails other writes.
+    fn can_spare(&self, bytes: u64) -> bool {
+        let space = rustix::fs::statvfs(&*self.directory);
+        space.map_or(true, |it| it.f_bavail.saturating_mul(it.f_frsize) / 2 >= bytes)
+    }
+
     /// glommio decides whether to poll a device by a trial read of the first file it opens there.
     /// An empty file passes even where the device cannot be polled, and real reads then fail; where
     /// it can, polling burns the core. A file that is open only for writing always fails the trial.
@@ -90,9 +96,10 @@ impl Disk for UringDisk {
     async fn create(&self, name: &str, bytes: u64) -> io::Result<UringFile> {
         let file = self.when_full.persist(async || self.open_file(name, true).await).await?;
         // Only a help to speed: without it, writes grow the file and report their own errors.
-        if bytes > 0 && file.pre_allocate(bytes, false).await.is_err() {
+        if bytes > 0 && self.can_spare(bytes) && file.pre_allocate(bytes, false).await.is_err() {
             // It may have taken the last of the disk, which the other shards need too.
             file.truncate(0).await.map_err(plain)?;
+            file.fdatasync().await.map_err(plain)?;
         }
         Ok(UringFile(file, self.when_full.clone()))
     }
