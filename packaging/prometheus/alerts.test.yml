@@ -1,0 +1,196 @@
+# Run with: promtool test rules alerts.test.yml
+# Each rule has a case in which it fires, and a like one in which it must not.
+rule_files: [alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - { series: 'up{job="consign"}', values: 0x20 }
+    alert_rule_test:
+      - alertname: ConsignDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: consign, severity: critical }
+            exp_annotations:
+              summary: The hub does not answer; partners cannot deliver.
+  - interval: 1m
+    input_series:
+      - { series: 'up{job="consign"}', values: 1x20 }
+    alert_rule_test: [{ alertname: ConsignDown, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="source_failed"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignSourceFailed
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { kind: source_failed, severity: critical }
+            exp_annotations:
+              summary: A receiver or poller cannot run; `consign services` says why.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="source_failed"}', values: 0x20 }
+    alert_rule_test: [{ alertname: ConsignSourceFailed, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="message_failed"}', values: 3x20 }
+    alert_rule_test:
+      - alertname: ConsignMessagesFailed
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { kind: message_failed, severity: warning }
+            exp_annotations:
+              summary: Failed messages need a person; see `consign errors`.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="message_failed"}', values: 0x20 }
+    alert_rule_test: [{ alertname: ConsignMessagesFailed, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="message_not_routed"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignMessagesNotRouted
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { kind: message_not_routed, severity: warning }
+            exp_annotations:
+              summary: Messages match no route; add one, then redispatch them.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="message_not_routed"}', values: 0x20 }
+    alert_rule_test: [{ alertname: ConsignMessagesNotRouted, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="delivery_stalled"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignDeliveriesStalled
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { kind: delivery_stalled, severity: critical }
+            exp_annotations:
+              summary: A target is stopped or cannot keep up; see `consign queues`.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="delivery_stalled"}', values: 0x20 }
+    alert_rule_test: [{ alertname: ConsignDeliveriesStalled, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_queue_down{target="partners",partner="acme"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignPartnerDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { target: partners, partner: acme, severity: warning }
+            exp_annotations:
+              summary: The other side of a queue is down, and its deliveries wait.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_queue_down{target="partners",partner="acme"}', values: 0x10 1x10 }
+    alert_rule_test: [{ alertname: ConsignPartnerDown, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_queue_oldest_age_seconds{target="erp"}', values: 4000x20 }
+      - { series: 'consign_queue_depth{target="erp"}', values: 5x20 }
+      - { series: 'consign_queue_awaiting_receipt{target="erp"}', values: 0x20 }
+    alert_rule_test:
+      - alertname: ConsignBacklogOld
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { target: erp, severity: warning }
+            exp_annotations:
+              summary: A queue has unsent deliveries, and its first is over an hour old.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_queue_oldest_age_seconds{target="erp"}', values: 4000x20 }
+      - { series: 'consign_queue_depth{target="erp"}', values: 5x20 }
+      - { series: 'consign_queue_awaiting_receipt{target="erp"}', values: 5x20 }
+    alert_rule_test: [{ alertname: ConsignBacklogOld, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_disk_free_bytes', values: 90x20 }
+      - { series: 'consign_disk_reserve_bytes', values: 100x20 }
+    alert_rule_test:
+      - alertname: ConsignDiskFull
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: New messages are refused; free space or shorten the retention.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_disk_free_bytes', values: 900x20 }
+      - { series: 'consign_disk_reserve_bytes', values: 100x20 }
+    alert_rule_test: [{ alertname: ConsignDiskFull, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_disk_free_bytes', values: 100000-100x20 }
+      - { series: 'consign_disk_reserve_bytes', values: 100x20 }
+    alert_rule_test:
+      - alertname: ConsignDiskFilling
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: At this rate the disk is full within a day.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_disk_free_bytes', values: 100000-1x20 }
+      - { series: 'consign_disk_reserve_bytes', values: 100x20 }
+    alert_rule_test: [{ alertname: ConsignDiskFilling, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_certificate_expiry_timestamp_seconds{name="acme",fingerprint="a"}', values: 86400x20 }
+    alert_rule_test:
+      - alertname: ConsignCertificateExpiring
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { name: acme, severity: warning }
+            exp_annotations:
+              summary: A party's last certificate expires within 30 days; add its successor.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_certificate_expiry_timestamp_seconds{name="acme",fingerprint="a"}', values: 86400x20 }
+      - { series: 'consign_certificate_expiry_timestamp_seconds{name="acme",fingerprint="b"}', values: 31536000x20 }
+    alert_rule_test: [{ alertname: ConsignCertificateExpiring, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_commit_duration_seconds_bucket{le="0.256"}', values: 0x20 }
+      - { series: 'consign_commit_duration_seconds_bucket{le="1.024"}', values: 0+60x20 }
+      - { series: 'consign_commit_duration_seconds_bucket{le="+Inf"}', values: 0+60x20 }
+    alert_rule_test:
+      - alertname: ConsignCommitsSlow
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Syncs of the log are slow, and every receipt waits for one; check the disk.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_commit_duration_seconds_bucket{le="0.256"}', values: 0+60x20 }
+      - { series: 'consign_commit_duration_seconds_bucket{le="1.024"}', values: 0+60x20 }
+      - { series: 'consign_commit_duration_seconds_bucket{le="+Inf"}', values: 0+60x20 }
+    alert_rule_test: [{ alertname: ConsignCommitsSlow, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_catalog_lag_records', values: 200000x20 }
+    alert_rule_test:
+      - alertname: ConsignCatalogBehind
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Lists and search are out of date; see the log.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_catalog_lag_records', values: 500x20 }
+    alert_rule_test: [{ alertname: ConsignCatalogBehind, eval_time: 15m, exp_alerts: [] }]

@@ -1,0 +1,76 @@
+# Alert rules for a hub that Prometheus scrapes as the job `consign`.
+groups:
+  - name: consign
+    rules:
+      - alert: ConsignDown
+        expr: up{job="consign"} == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: The hub does not answer; partners cannot deliver.
+      - alert: ConsignSourceFailed
+        expr: consign_alerts_open{kind="source_failed"} > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: A receiver or poller cannot run; `consign services` says why.
+      - alert: ConsignMessagesFailed
+        expr: consign_alerts_open{kind="message_failed"} > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Failed messages need a person; see `consign errors`.
+      - alert: ConsignMessagesNotRouted
+        expr: consign_alerts_open{kind="message_not_routed"} > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Messages match no route; add one, then redispatch them.
+      - alert: ConsignDeliveriesStalled
+        expr: consign_alerts_open{kind="delivery_stalled"} > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: A target is stopped or cannot keep up; see `consign queues`.
+      - alert: ConsignPartnerDown
+        expr: consign_queue_down == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The other side of a queue is down, and its deliveries wait.
+      - alert: ConsignBacklogOld
+        expr: consign_queue_oldest_age_seconds > 3600 and consign_queue_depth > consign_queue_awaiting_receipt
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A queue has unsent deliveries, and its first is over an hour old.
+      - alert: ConsignDiskFull
+        expr: consign_disk_free_bytes <= consign_disk_reserve_bytes
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: New messages are refused; free space or shorten the retention.
+      - alert: ConsignDiskFilling
+        expr: predict_linear(consign_disk_free_bytes[6h], 86400) < consign_disk_reserve_bytes
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: At this rate the disk is full within a day.
+      - alert: ConsignCertificateExpiring
+        expr: max without (fingerprint) (consign_certificate_expiry_timestamp_seconds) - time() < 30 * 86400
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: A party's last certificate expires within 30 days; add its successor.
+      - alert: ConsignCommitsSlow
+        expr: histogram_quantile(0.99, rate(consign_commit_duration_seconds_bucket[5m])) > 0.5
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Syncs of the log are slow, and every receipt waits for one; check the disk.
+      - alert: ConsignCatalogBehind
+        expr: consign_catalog_lag_records > 100000
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Lists and search are out of date; see the log.
