@@ -40,7 +40,7 @@ struct Attributes {
 #[derive(Debug, Clone, Copy)]
 enum Scheme {
     Pkcs1,
-    Pss { digest: Digest, mask: Digest, salt_bytes: u16 },
+    Pss { digest: Digest, mask: Digest, salt_bytes: Option<u16> },
     Ecdsa,
 }
 
@@ -183,7 +183,9 @@ impl Signer {
             (Scheme::Pss { mask, salt_bytes, .. }, Id::RSA | Id::RSA_PSS) => {
                 verifier.set_rsa_padding(Padding::PKCS1_PSS)?;
                 verifier.set_rsa_mgf1_md(mask.openssl()?)?;
-                verifier.set_rsa_pss_saltlen(RsaPssSaltlen::custom(salt_bytes.into()))?;
+                // When verifying, OpenSSL reads "maximum" as "find it in the signature".
+                let exact = salt_bytes.map(|bytes| RsaPssSaltlen::custom(bytes.into()));
+                verifier.set_rsa_pss_saltlen(exact.unwrap_or(RsaPssSaltlen::MAXIMUM_LENGTH))?;
             }
             _ => return Ok(false),
         }
@@ -220,10 +222,9 @@ impl Scheme {
         let is_ecdsa = |digest| oid::ecdsa_with(digest) == Some(algorithm);
         match algorithm {
             oid::RSA | oid::OIW_SHA1_WITH_RSA => Ok(Self::Pkcs1),
-            // RFC 4056 demands the parameters. pyas2lib leaves them out and means the usual ones.
+            // RFC 4056 demands the parameters. pyas2lib leaves them out, and its salt varies.
             oid::RSA_PSS if parameters.is_empty() && !digest.is_weak() => {
-                let salt_bytes = digest.openssl()?.size().try_into().unwrap_or_default();
-                Ok(Self::Pss { digest, mask: digest, salt_bytes })
+                Ok(Self::Pss { digest, mask: digest, salt_bytes: None })
             }
             oid::RSA_PSS => Self::read_pss(parameters.parameters()?),
             oid::EC_PUBLIC_KEY => Ok(Self::Ecdsa),
@@ -242,6 +243,6 @@ impl Scheme {
             Some(salt) => salt.children().small_integer()?,
             None => PSS_SALT_BYTES_DEFAULT,
         };
-        Ok(Self::Pss { digest, mask, salt_bytes })
+        Ok(Self::Pss { digest, mask, salt_bytes: Some(salt_bytes) })
     }
 }
