@@ -50,11 +50,12 @@ ROUTE = '\n[[routes]]\nname = "{0}"\ngroup = "{0}"\ntargets = ["{0}"]\n'
 # Streams never end, and generated settings could aim the hub at any address or directory.
 STREAMS = {"/api/v1/events", "/api/v1/logs"}
 AIMING = {"config", "partners", "sources", "targets", "settings", "smtp"}
+CONNECTING = {"/api/v1/partners/{name}/test"}
 
 
 def is_excluded(method, path):
     resource = path.removeprefix("/api/v1/").split("/")[0]
-    return path in STREAMS or (method == "put" and resource in AIMING)
+    return path in STREAMS | CONNECTING or (method == "put" and resource in AIMING)
 
 
 def call(url, body=None):

@@ -19,6 +19,7 @@ const TABLE: &str = "
     viewer   PUT        session/password
     viewer   GET        /metrics openapi.json events logs summary activity partner-health
     viewer   GET        messages messages.csv messages/{id} messages/{id}/payload deliveries/{id}
+    viewer   GET        messages/{id}/evidence
     viewer   GET        alerts queues queues/{target} reprocessing reconciliation services
     viewer   GET        partners partners/{name} stations stations/{name} routes routes/{name}
     viewer   GET        sources sources/{name} targets targets/{name} settings smtp route-test

@@ -29,6 +29,8 @@ pub(crate) struct PartnerHealth {
     outbound_errors: usize,
     /// Deliveries to them that are still to be sent or confirmed.
     backlog: u64,
+    /// Those of them whose latest attempt failed.
+    retrying: u64,
     /// When the oldest of those was produced.
     oldest_at: Option<Time>,
     down_since: Option<Time>,
@@ -79,6 +81,7 @@ fn health(
         inbound_errors,
         outbound_errors,
         backlog: theirs().map(|queue| queue.depth).sum(),
+        retrying: theirs().map(|queue| queue.retrying).sum(),
         oldest_at: theirs().filter_map(|queue| queue.oldest).min().map(Time),
         down_since: theirs().filter_map(|queue| queue.down_since).min().map(Time),
     })

@@ -38,7 +38,7 @@ function options(
     stroke: resolve(element, "muted"),
     grid,
     ticks: { show: false },
-    font: "11px system-ui",
+    font: `11px ${getComputedStyle(element).fontFamily}`,
   };
   const clock = (seconds: number, length: number) => local(seconds * 1000).slice(11, length);
   const shown = (value: number | null | undefined) => (value == null ? "" : format(value));
@@ -65,7 +65,7 @@ function options(
         ...axis,
         grid: { show: false },
         size: 26,
-        space: 70,
+        space: 56,
         values: (_, splits, __, ___, step) => splits.map((at) => clock(at, step < 60 ? 19 : 16)),
       },
       {

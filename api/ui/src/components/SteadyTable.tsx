@@ -11,9 +11,13 @@ export function SteadyTable<T>(props: TableProps<T>) {
   useEffect(() => {
     if (latestToast) release();
   });
+  const keys = (list: T[]) => list.map(props.keyOf).join();
   return (
     <div {...watch}>
       <Table {...props} rows={rows} />
+      {keys(rows) !== keys(props.rows) && (
+        <p class="padded muted">Held in place while you point at it; there are changes.</p>
+      )}
     </div>
   );
 }

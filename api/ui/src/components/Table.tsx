@@ -23,7 +23,7 @@ export function Table<T>({ label, rows, keyOf, columns, empty }: TableProps<T>) 
   if (rows.length === 0) return <Empty>{empty}</Empty>;
   return (
     <div class="scroll" tabIndex={0} role="group" aria-label={label}>
-      <table class={columns.some((column) => column.width) ? "steady" : undefined}>
+      <table class={columns.some((column) => column.width) ? "steady" : "folding"}>
         <thead>
           <tr>
             {columns.map(({ title, head, width, class: kind }) => (
@@ -37,7 +37,7 @@ export function Table<T>({ label, rows, keyOf, columns, empty }: TableProps<T>) 
           {rows.map((row) => (
             <tr key={keyOf(row)}>
               {columns.map((column) => (
-                <td key={column.title} class={column.class}>
+                <td key={column.title} data-title={column.title} class={column.class}>
                   {column.cell(row)}
                 </td>
               ))}

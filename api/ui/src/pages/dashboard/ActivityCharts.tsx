@@ -14,7 +14,7 @@ const THROUGHPUT: (Line & { key: Key })[] = [
   { key: "inbound", label: "In", colour: "accent" },
   { key: "outbound", label: "Out", colour: "warn" },
   { key: "delivered", label: "Delivered", colour: "good" },
-  { key: "failed", label: "Failed attempts", colour: "bad" },
+  { key: "failed", label: "Failed", colour: "bad" },
 ];
 
 const LATENCY: typeof THROUGHPUT = [

@@ -61,8 +61,7 @@ function Counts({ statuses, total }: Summary) {
             class={`card tile ${statuses[status] ? toneOf(status) : "zero plain"}`}
             href={`/messages?status=${status}`}
           >
-            <span class="dot nowrap">{words(status)}</span>{" "}
-            <strong>{brief(statuses[status])}</strong>
+            <span class="dot">{words(status)}</span> <strong>{brief(statuses[status])}</strong>
           </a>
         ))}
       </div>

@@ -25,7 +25,7 @@ export function OpenAlerts() {
                 <Ago at={alert.raised_at} />
               </span>
             </div>
-            <p class="two-lines" title={alert.text}>
+            <p class="few-lines" title={alert.text}>
               {alert.text}
             </p>
           </li>

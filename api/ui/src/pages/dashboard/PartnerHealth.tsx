@@ -20,6 +20,7 @@ interface Health {
   inbound_errors: number;
   outbound_errors: number;
   backlog: number;
+  retrying: number;
   oldest_at: string | null;
   down_since: string | null;
 }
@@ -49,7 +50,8 @@ function standing(partner: Health) {
   if (partner.down_since) return <span class="badge bad">Down</span>;
   if (partner.inbound_errors + partner.outbound_errors)
     return <span class="badge warn">Errors</span>;
-  if (partner.backlog) return <span class="badge busy">Sending</span>;
+  if (partner.retrying) return <span class="badge warn">Retrying</span>;
+  if (partner.backlog) return <span class="badge busy">Waiting</span>;
   if (partner.last_inbound ?? partner.last_outbound) return <span class="badge good">Healthy</span>;
   return <span class="badge plain">No traffic</span>;
 }

@@ -10,13 +10,13 @@ export function Acknowledgements({ message }: { message: MessageDetail }) {
       <li>
         <p>
           <Badge name={result} /> {document_type} for control number {control_number}, {relation}{" "}
-          {message_id ? <MessageLink id={message_id} /> : "that this hub does not have"}
+          {message_id ? <MessageLink id={message_id} /> : "unknown to this hub"}
         </p>
       </li>
     );
   const items = [
     ...(message.acknowledgements ?? []).map(item("in message")),
-    ...(message.acknowledges ?? []).map(item("answering a message")),
+    ...(message.acknowledges ?? []).map(item("answering message")),
   ];
   return items.length > 0 ? (
     <Card title="Functional acknowledgements">

@@ -20,7 +20,7 @@ function document({ document_type, identifiers }: Message) {
 }
 
 const COLUMNS: Column<Message>[] = [
-  { title: "Status", width: "128px", cell: ({ status }) => <Badge name={status} /> },
+  { title: "Status", width: "132px", cell: ({ status }) => <Badge name={status} /> },
   { title: "Message", cell: ({ id, file_name }) => <MessageLink id={id} name={file_name} /> },
   {
     title: "From → to",
@@ -34,7 +34,7 @@ const COLUMNS: Column<Message>[] = [
   },
   {
     title: "Direction",
-    width: "86px",
+    width: "92px",
     class: "optional muted",
     cell: ({ direction }) => words(direction),
   },
@@ -47,8 +47,8 @@ const COLUMNS: Column<Message>[] = [
   },
   {
     title: "Created",
-    width: "min(160px, 24vw)",
-    class: "number muted",
+    width: "164px",
+    class: "number optional muted",
     cell: ({ created_at }) => <Time at={created_at} />,
   },
 ];

@@ -35,7 +35,15 @@ const COLUMNS: Column<Alert>[] = [
     class: "tight",
     cell: ({ message_id }) => (message_id ? <MessageLink id={message_id} /> : <Nothing />),
   },
-  { title: "Cause", class: "prose", cell: ({ text }) => text },
+  {
+    title: "Cause",
+    class: "prose",
+    cell: ({ text }) => (
+      <p class="few-lines" title={text}>
+        {text}
+      </p>
+    ),
+  },
   { title: "Raised", class: "tight muted", cell: ({ raised_at }) => <Ago at={raised_at} /> },
   { title: "Standing", class: "actions", cell: standing },
 ];

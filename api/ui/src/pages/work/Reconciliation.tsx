@@ -67,7 +67,7 @@ const COLUMNS: Column<Finding>[] = [
   { title: "Cause", class: "prose", cell: ({ cause }) => cause },
   {
     title: "Repair",
-    class: "prose muted",
+    class: "muted",
     cell: ({ kind, repair }) =>
       kind === "incomplete" ? "supply what is missing, or choose another target" : repair,
   },

@@ -70,7 +70,15 @@ const COLUMNS: Column<Unresolved>[] = [
     cell: ({ target }) =>
       target ? <a href={withQuery("/reprocessing", { target })}>{target}</a> : <Nothing />,
   },
-  { title: "Cause", class: "prose", cell: ({ cause }) => cause },
+  {
+    title: "Cause",
+    class: "prose",
+    cell: ({ cause }) => (
+      <p class="few-lines" title={cause}>
+        {cause}
+      </p>
+    ),
+  },
   { title: "Failed", class: "muted", cell: ({ failed_at }) => <Ago at={failed_at} /> },
   { title: "Actions", class: "actions", cell: (error) => <Actions error={error} /> },
 ];
