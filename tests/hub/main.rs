@@ -26,3 +26,6 @@ mod tls_files;
 mod transport;
 mod users;
 mod writer;
+mod hostile;
+mod manual;
+mod rollover;
