@@ -158,7 +158,10 @@ fn every_acknowledged_message_is_delivered_exactly_once() {
     for directory in [hub.path("inbox"), hub.path("outbox"), acme.path("inbox")] {
         let files =
             std::fs::read_dir(directory).unwrap().flatten().filter(|entry| entry.path().is_file());
-        assert_eq!(files.map(|entry| entry.path()).collect::<Vec<_>>(), [Path::new(""); 0]);
+        assert_eq!(
+            files.map(|entry| entry.path()).collect::<Vec<_>>(),
+            Vec::<std::path::PathBuf>::new()
+        );
     }
 }
 

@@ -17,7 +17,8 @@ const IDLE_CONNECTIONS: usize = 5000;
 
 /// CMS CompressedData around a zlib stream, with indefinite lengths.
 fn compressed_data(zlib: &[u8]) -> Vec<u8> {
-    let head = b"\x30\x80\x06\x0b\x2a\x86\x48\x86\xf7\x0d\x01\x09\x10\x01\x09\xa0\x80\x30\x80\x02\x01\x00\
+    let head =
+        b"\x30\x80\x06\x0b\x2a\x86\x48\x86\xf7\x0d\x01\x09\x10\x01\x09\xa0\x80\x30\x80\x02\x01\x00\
         \x30\x0d\x06\x0b\x2a\x86\x48\x86\xf7\x0d\x01\x09\x10\x03\x08\
         \x30\x80\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x07\x01\xa0\x80\x04\x84";
     [&head[..], &(zlib.len() as u32).to_be_bytes(), zlib, &[0; 10]].concat()
@@ -37,15 +38,23 @@ fn bomb() -> Vec<u8> {
 
 /// 10,000 `multipart/signed`, one inside the other.
 fn nested() -> (String, Vec<u8>) {
-    let kind = |depth: usize| format!("multipart/signed; protocol=\"application/pkcs7-signature\"; boundary=b{depth}x");
-    let opening = (0..10_000).map(|depth| format!("--b{depth}x\r\nContent-Type: {}\r\n\r\n", kind(depth + 1)));
+    let kind = |depth: usize| {
+        format!("multipart/signed; protocol=\"application/pkcs7-signature\"; boundary=b{depth}x")
+    };
+    let opening = (0..10_000)
+        .map(|depth| format!("--b{depth}x\r\nContent-Type: {}\r\n\r\n", kind(depth + 1)));
     let closing = (0..10_000).rev().map(|depth| format!("\r\n--b{depth}x--\r\n"));
     (kind(0), opening.chain(closing).collect::<String>().into_bytes())
 }
 
 /// Returns the history of the refusal.
 fn refusal_of(hub: &Hub, id: &str, content_type: &str, body: &[u8]) -> String {
-    let headers = [("AS2-From", "ACME"), ("AS2-To", "HUB"), ("Message-ID", id), ("Content-Type", content_type)];
+    let headers = [
+        ("AS2-From", "ACME"),
+        ("AS2-To", "HUB"),
+        ("Message-ID", id),
+        ("Content-Type", content_type),
+    ];
     let answer = request("POST", &hub.as2_url(), &headers, body);
     assert!((400..500).contains(&answer.status), "{} {}", answer.status, answer.text());
     let message = hub.items(&format!("/messages?as2_message_id={id}")).remove(0);
@@ -68,8 +77,10 @@ fn send_endless_headers(hub: &Hub) {
 fn a_bomb_deep_nesting_endless_headers_and_idle_connections_cost_little() {
     let maximum = getrlimit(Resource::Nofile).maximum;
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).unwrap();
-    let connections = maximum.map_or(IDLE_CONNECTIONS, |most| IDLE_CONNECTIONS.min(most as usize / 2));
-    let hub = Hub::start(&format!("require_signature = false\nrequire_encryption = false\n{INBOX}"));
+    let connections =
+        maximum.map_or(IDLE_CONNECTIONS, |most| IDLE_CONNECTIONS.min(most as usize / 2));
+    let hub =
+        Hub::start(&format!("require_signature = false\nrequire_encryption = false\n{INBOX}"));
     let is_over = AtomicBool::new(false);
 
     let served = std::thread::scope(|scope| {
@@ -100,7 +111,8 @@ fn a_bomb_deep_nesting_endless_headers_and_idle_connections_cost_little() {
 
     hub.wait_for_count("delivered", served);
     let status = std::fs::read_to_string(format!("/proc/{}/status", hub.pid())).unwrap();
-    let peak: usize = status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
+    let peak: usize =
+        status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
     println!("{connections} idle connections, {served} good messages, {} MiB at most", peak >> 10);
     assert!(served > 0 && peak < 256 << 10, "{peak} KiB");
     assert_eq!(std::fs::read_dir(hub.path("blobs")).unwrap().count(), 0);

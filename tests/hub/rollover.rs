@@ -8,7 +8,8 @@ use crate::harness::{Endpoint, Hub, Partner, Reply, eventually, identity};
 use crate::statuses::INBOX;
 
 fn save(hub: &Hub, name: &str, identity: &consign_cms::Identity) {
-    keys::save(identity, &hub.path(format!("{name}.crt")), &hub.path(format!("{name}.key"))).unwrap();
+    keys::save(identity, &hub.path(format!("{name}.crt")), &hub.path(format!("{name}.key")))
+        .unwrap();
 }
 
 /// Both sides have an old and a new key. The new ones start at `from`.
@@ -54,13 +55,21 @@ fn during_the_overlap_both_keys_work_and_ours_changes_at_its_start_time() {
             hub.write_whole_config(&overlapping(now, &partner.url));
             hub.act("/config/reload");
         }
-        for (signer, recipient) in [("acme", "hub"), ("acme", "hub-new"), ("acme-new", "hub"), ("acme-new", "hub-new")] {
+        for (signer, recipient) in
+            [("acme", "hub"), ("acme", "hub-new"), ("acme-new", "hub"), ("acme-new", "hub-new")]
+        {
             let mut outbound = Partner::outbound(&format!("{sent}-{signer}-{recipient}"));
             outbound.sign.as_mut().unwrap().identity = identity(signer);
-            outbound.encrypt.as_mut().unwrap().recipient = identity(recipient).certificate().clone();
-            let answer = Partner::post(&hub.as2_url(), &Partner::pack(&outbound, "a", b"order")).unwrap();
+            outbound.encrypt.as_mut().unwrap().recipient =
+                identity(recipient).certificate().clone();
+            let answer =
+                Partner::post(&hub.as2_url(), &Partner::pack(&outbound, "a", b"order")).unwrap();
             let receipt = Partner::read_receipt(&answer);
-            assert_eq!(receipt.disposition.kind, DispositionKind::Processed, "{signer} to {recipient}");
+            assert_eq!(
+                receipt.disposition.kind,
+                DispositionKind::Processed,
+                "{signer} to {recipient}"
+            );
             // The test's partner knows only our old certificate.
             assert_eq!(matches!(receipt.signature, ReceiptSignature::Verified(_)), !has_started);
         }
@@ -69,9 +78,13 @@ fn during_the_overlap_both_keys_work_and_ours_changes_at_its_start_time() {
         let seen = partner.wait_for(sent + 1).remove(sent);
         let [ours, theirs] = if has_started { ["hub-new", "acme-new"] } else { ["hub", "acme"] };
         let mut policy = consign_as2::Policy::new(jiff::Timestamp::now());
-        (policy.identities, policy.certificates) = (vec![identity(theirs)], vec![identity(ours).certificate().clone()]);
+        (policy.identities, policy.certificates) =
+            (vec![identity(theirs)], vec![identity(ours).certificate().clone()]);
         let request = consign_as2::Request::new(seen.headers).unwrap();
-        assert_eq!(consign_as2::unpack(&request, &seen.body, policy).unwrap().1[0].content, b"invoice");
+        assert_eq!(
+            consign_as2::unpack(&request, &seen.body, policy).unwrap().1[0].content,
+            b"invoice"
+        );
     }
 }
 
@@ -79,16 +92,26 @@ fn during_the_overlap_both_keys_work_and_ours_changes_at_its_start_time() {
 fn each_step_towards_an_expiry_raises_an_alert_and_a_successor_closes_it() {
     let mut hub = Hub::prepare("");
     let days = [60, 29, 13, 1];
-    days.iter().for_each(|&n| save(&hub, &format!("d{n}"), &keys::generate("P", n, KeyKind::Ec).unwrap()));
-    let config = |certificates: &str| format!("[partners.other]\nas2_id = \"OTHER\"\ncertificates = [{certificates}]\n{INBOX}");
+    days.iter()
+        .for_each(|&n| save(&hub, &format!("d{n}"), &keys::generate("P", n, KeyKind::Ec).unwrap()));
+    let config = |certificates: &str| {
+        format!("[partners.other]\nas2_id = \"OTHER\"\ncertificates = [{certificates}]\n{INBOX}")
+    };
     let open_alerts = |hub: &Hub| {
-        let alerts = hub.items("/alerts").into_iter().filter(|alert| alert["kind"] == "certificate_expiring");
+        let alerts = hub
+            .items("/alerts")
+            .into_iter()
+            .filter(|alert| alert["kind"] == "certificate_expiring");
         alerts.map(|alert| alert.to_string()).collect::<Vec<_>>()
     };
     hub.run();
-    for (file, warning) in [("d29", "within 30 days"), ("d13", "within 14 days"), ("d1", "within 1 day")] {
+    for (file, warning) in
+        [("d29", "within 30 days"), ("d13", "within 14 days"), ("d1", "within 1 day")]
+    {
         hub.reconfigure(&config(&format!("\"{file}.crt\"")));
-        let alerts = eventually(warning, || Some(open_alerts(&hub)).filter(|it| it.iter().any(|it| it.contains(warning))));
+        let alerts = eventually(warning, || {
+            Some(open_alerts(&hub)).filter(|it| it.iter().any(|it| it.contains(warning)))
+        });
         assert!(alerts.len() == 1 && alerts[0].contains("partner other"), "{alerts:?}");
     }
     hub.reconfigure(&config("\"d1.crt\", \"d60.crt\""));

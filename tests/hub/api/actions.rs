@@ -96,7 +96,7 @@ fn an_alert_is_acknowledged_by_a_user_and_closes_with_its_cause() {
     let alert = text(&hub.items(&format!("/alerts?message_id={}", ids[1]))[0]["id"]);
     let acknowledge = format!("/alerts/{alert}/acknowledge");
     assert_eq!(hub.act(&acknowledge).json()["acknowledged_by"], "admin");
-    assert_eq!(paged(&hub, "/alerts?acknowledged=true", "id"), [alert.clone()]);
+    assert_eq!(paged(&hub, "/alerts?acknowledged=true", "id"), [alert.as_str()]);
 
     hub.reconfigure(INBOX);
     assert_eq!(hub.act(&format!("/messages/{}/redispatch", ids[1])).json()["changed"], true);
