@@ -1,5 +1,6 @@
 """A hub under test, and `consign bench` against it or a peer."""
 
+import itertools
 import json
 import os
 import shutil
@@ -63,13 +64,16 @@ class Hub:
         self.configure(config)
 
     def __enter__(self) -> Self:
-        os.sync()
         self.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self.kill()
+        had_many_files = any(itertools.islice(self.directory.glob("inbox/*"), 1000, None))
         shutil.rmtree(self.directory)
+        os.sync()
+        # For a few seconds ext4 steps over each freed inode, which would slow the next hub's files.
+        time.sleep(6 if had_many_files else 0)
 
     def configure(self, config: str) -> None:
         key = self.setup.keys / self.station

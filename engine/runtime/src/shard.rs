@@ -1,6 +1,6 @@
 //! One shard's thread: its node, and the tasks that keep that going.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -24,6 +24,9 @@ const EXIT_LOG_FAILED: i32 = 74;
 const TICK_INTERVAL_MAX: Duration = Duration::from_secs(1);
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_millis(250);
 const HOUSEKEEPING_RETRY: Duration = Duration::from_secs(10);
+/// Jobs run back to back for this long. A pass of the reactor after each would cost more than the
+/// short ones do, and would leave one record to a commit.
+const COMPUTE_SLICE: Duration = Duration::from_millis(1);
 /// The reactor runs after so many notes in a row.
 const BURST_MAX: usize = 256;
 
@@ -35,6 +38,8 @@ pub struct Shard {
     pub(crate) node: Node<UringDisk, ShardHost>,
     pub(crate) sources: Sources,
     turn: glommio::sync::Semaphore,
+    /// The time that jobs have taken since they last let the reactor run.
+    computed: Cell<Duration>,
 }
 
 fn spawn(task: impl Future<Output = ()> + 'static) {
@@ -54,8 +59,14 @@ impl Shard {
     /// glommio would otherwise let them starve the commits for its whole preemption period.
     pub async fn compute<T>(&self, job: impl FnOnce() -> T) -> T {
         let _turn = self.turn.acquire_permit(1).await;
-        pause().await;
-        job()
+        if self.computed.get() >= COMPUTE_SLICE {
+            self.computed.take();
+            pause().await;
+        }
+        let started = Instant::now();
+        let result = job();
+        self.computed.update(|earlier| earlier + started.elapsed());
+        result
     }
 
     /// Makes the call if this thread is that shard, and else gives it back.
@@ -71,7 +82,8 @@ impl Shard {
 
     pub(crate) fn new(node: Node<UringDisk, ShardHost>) -> Rc<Shard> {
         let turn = glommio::sync::Semaphore::new(1);
-        let shard = Rc::new(Shard { node, sources: Sources::default(), turn });
+        let shard =
+            Rc::new(Shard { node, sources: Sources::default(), turn, computed: Cell::default() });
         CURRENT.with(|current| current.get_or_init(|| shard.clone()).clone())
     }
 
