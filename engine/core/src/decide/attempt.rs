@@ -115,7 +115,7 @@ impl Draft<'_> {
             Outcome::Delivered => self.deliver(index, text),
             Outcome::Failed(kind) => self.fail(index, kind, text),
             Outcome::AwaitingReceipt => {
-                let until = self.now + self.rules.receipt_timeout(&self.queue(index).partner).0;
+                let until = self.start_receipt_timeout(index);
                 self.enter(index, DeliveryState::AwaitingReceipt, Some(until));
                 self.delivery(index).last_error = None;
                 self.say_of(index, format_args!("{text}; awaiting the receipt until {until}"));

@@ -1,11 +1,31 @@
 //! The ends of waits: deadlines, reminders, and the message that this one comes after.
 
-use consign_log::{DeliveryState, FaultKind, MessageId};
+use consign_log::{DeliveryState, FaultKind, MessageId, Time};
 
 use super::Draft;
 use crate::note::Fate;
 
+/// The name, among a request's details, of the timeout as it was configured when the wait began.
+const RECEIPT_TIMEOUT: &str = "receipt_timeout";
+
 impl Draft<'_> {
+    /// Returns the deadline. A later change of the setting moves neither that nor its wording.
+    pub(super) fn start_receipt_timeout(&mut self, index: u16) -> Time {
+        let (timeout, text) = self.rules.receipt_timeout(&self.queue(index).partner);
+        let progress = self.delivery(index).progress.as_mut();
+        if let Some(request) = progress.and_then(|progress| progress.requests.last_mut()) {
+            request.details.0.retain(|(name, _)| name != RECEIPT_TIMEOUT);
+            request.details.push(RECEIPT_TIMEOUT, text);
+        }
+        self.now + timeout
+    }
+
+    fn receipt_timeout_in_force(&self, index: u16) -> String {
+        let delivery = &self.state.deliveries[usize::from(index)];
+        let stored = delivery.requests().last().and_then(|it| it.details.get(RECEIPT_TIMEOUT));
+        stored.map_or_else(|| self.rules.receipt_timeout(&delivery.partner).1.into(), str::to_owned)
+    }
+
     /// Acts on each deadline that has passed. Returns the deliveries whose reminder is due; their
     /// gates know whether they are held on purpose.
     pub fn pass_deadlines(&mut self) -> Vec<u16> {
@@ -22,7 +42,7 @@ impl Draft<'_> {
                     self.say_of(index, "queued for its next attempt");
                 }
                 DeliveryState::AwaitingReceipt => {
-                    let (_, timeout) = self.rules.receipt_timeout(&self.queue(index).partner);
+                    let timeout = self.receipt_timeout_in_force(index);
                     self.mark_unanswered(index);
                     self.fail(index, FaultKind::Operation, &format!("no receipt within {timeout}"));
                 }
