@@ -35,13 +35,22 @@ NEED_THE_PEAK = {"outbound", "half", "housekeeping", "beside_large", "overload"}
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
     parser.add_argument("--binary", type=Path, required=True)
-    parser.add_argument("--out", type=Path, required=True, help="for the results and the hubs' data; needs 30 GiB")
+    parser.add_argument(
+        "--out", type=Path, required=True, help="for the results and the hubs' data; needs 30 GiB"
+    )
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), metavar="WORKLOAD",
                         help=f"any of: {', '.join(WORKLOADS)}")  # fmt: skip
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=60, help="for which each rate is sustained")
-    parser.add_argument("--keys", type=Path, help="a directory for hub.key/.crt and acme.key/.crt, made if missing")
-    parser.add_argument("--peer-url", help="another AS2 server, which as HUB takes messages from ACME with those keys")
+    parser.add_argument(
+        "--seconds", type=float, default=60, help="for which each rate is sustained"
+    )
+    parser.add_argument(
+        "--keys", type=Path, help="a directory for hub.key/.crt and acme.key/.crt, made if missing"
+    )
+    parser.add_argument(
+        "--peer-url",
+        help="another AS2 server, which as HUB takes messages from ACME with those keys",
+    )
     parser.add_argument("--peer-name", default="peer", help="for the chart")
     return parser.parse_args()
 
@@ -54,7 +63,9 @@ def main() -> None:
         directory.mkdir(parents=True, exist_ok=True)
     for name in ("hub", "acme"):
         if not (keys / f"{name}.key").exists():
-            subprocess.run([binary, "cert", "new", keys / name], check=True, stdout=subprocess.DEVNULL)
+            subprocess.run(
+                [binary, "cert", "new", keys / name], check=True, stdout=subprocess.DEVNULL
+            )
     wanted = set(arguments.only) | ({"secure"} if NEED_THE_PEAK & set(arguments.only) else set())
 
     rounds: list[rates.Figures] = []
@@ -63,7 +74,10 @@ def main() -> None:
         if arguments.peer_url:
             rates.warm_up(setup, arguments.peer_url)
         for number in range(1, arguments.rounds + 1):
-            figures = {"floor_ms": machine.rsa_floor_ms(), "sync_ms": machine.synced_write_ms(setup.scratch)}
+            figures = {
+                "floor_ms": machine.rsa_floor_ms(),
+                "sync_ms": machine.synced_write_ms(setup.scratch),
+            }
             rounds.append(figures)
             for name in (name for name in WORKLOADS if name in wanted):
                 print(f"round {number}: {name}", file=sys.stderr)

@@ -46,11 +46,29 @@ def page_ms(hub: Hub, query: dict[str, str]) -> float:
 def pages_ms(hub: Hub) -> dict[str, float]:
     """Each filter, once for what the newest message has and once for what none has."""
     newest = hub.get("/messages?limit=1")["items"][0]
-    fields = ["source", "from", "to", "file_name", "as2_message_id", "group", "reference", "document_type"]
-    queries = [{field: value} for field in fields for value in (newest.get(field) or "none", "none")]
-    queries += [{"status": "delivered"}, {"status": "error"}, {"direction": "inbound"}, {"direction": "outbound"}]
+    fields = [
+        "source",
+        "from",
+        "to",
+        "file_name",
+        "as2_message_id",
+        "group",
+        "reference",
+        "document_type",
+    ]
+    queries = [
+        {field: value} for field in fields for value in (newest.get(field) or "none", "none")
+    ]
+    queries += [
+        {"status": "delivered"},
+        {"status": "error"},
+        {"direction": "inbound"},
+        {"direction": "outbound"},
+    ]
     queries += [{"since": newest["created_at"]}, {"until": newest["created_at"]}, {}]
-    queries += [{"q": text} for text in (newest["as2_message_id"], newest["file_name"], "850", "none")]
+    queries += [
+        {"q": text} for text in (newest["as2_message_id"], newest["file_name"], "850", "none")
+    ]
     return {f"{number} {list(query)}": page_ms(hub, query) for number, query in enumerate(queries)}
 
 

@@ -30,8 +30,21 @@ class Setup:
 
     def start_bench(self, url: str, *options: object) -> subprocess.Popen[str]:
         keys = ["--key", "acme.key", "--cert", "acme.crt", "--server-cert", "hub.crt"]
-        command = [self.binary, "bench", url, "--from", "ACME", "--to", "HUB", "--json", *keys, *options]
-        return subprocess.Popen(list(map(str, command)), cwd=self.keys, stdout=subprocess.PIPE, text=True)
+        command = [
+            self.binary,
+            "bench",
+            url,
+            "--from",
+            "ACME",
+            "--to",
+            "HUB",
+            "--json",
+            *keys,
+            *options,
+        ]
+        return subprocess.Popen(
+            list(map(str, command)), cwd=self.keys, stdout=subprocess.PIPE, text=True
+        )
 
     def bench(self, url: str, *options: object) -> Any:
         return finish(self.start_bench(url, *options))
@@ -56,7 +69,9 @@ def partner(keys: Path, name: str = "acme", profile: str = "") -> str:
 class Hub:
     """Runs with default logging, in a directory that goes when the `with` block ends."""
 
-    def __init__(self, setup: Setup, config: str, *, station: str = "hub", shards: int | None = None):
+    def __init__(
+        self, setup: Setup, config: str, *, station: str = "hub", shards: int | None = None
+    ):
         self.setup, self.station, self.shards = setup, station, shards
         self.directory = Path(tempfile.mkdtemp(dir=setup.scratch))
         self.api_port, self.as2_port = machine.free_port(), machine.free_port()
@@ -94,11 +109,15 @@ class Hub:
             self.process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
         while self.process.poll() is None:
             try:
-                OPENER.open(f"http://127.0.0.1:{self.api_port}/readyz", timeout=WAIT_SECONDS_MAX).close()
+                OPENER.open(
+                    f"http://127.0.0.1:{self.api_port}/readyz", timeout=WAIT_SECONDS_MAX
+                ).close()
                 return time.perf_counter() - started
             except OSError:
                 time.sleep(0.005)
-        raise RuntimeError(f"the hub did not start: {(self.directory / 'log.txt').read_text()[-2000:]}")
+        raise RuntimeError(
+            f"the hub did not start: {(self.directory / 'log.txt').read_text()[-2000:]}"
+        )
 
     def kill(self) -> None:
         self.process.kill()
@@ -124,7 +143,9 @@ class Hub:
             if sum(counts[status] for status in statuses) >= count:
                 return
             if counts["error"] or time.monotonic() > deadline:
-                raise RuntimeError(f"expected {count} messages to be {statuses}, and there are {counts}")
+                raise RuntimeError(
+                    f"expected {count} messages to be {statuses}, and there are {counts}"
+                )
             time.sleep(0.05)
 
     def load(self, *options: object, until: str = "delivered") -> Any:

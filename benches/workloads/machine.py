@@ -59,4 +59,6 @@ def free_port() -> int:
 def describe() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     cores = len(os.sched_getaffinity(0))
-    return f"{cores} cores of {model[1] if model else os.uname().machine}, Linux {os.uname().release}"
+    return (
+        f"{cores} cores of {model[1] if model else os.uname().machine}, Linux {os.uname().release}"
+    )

@@ -11,7 +11,9 @@ Figures = dict[str, float]
 REST_CLIENTS = 16
 
 
-def inbound(setup: Setup, *, settings: str = "", target: str = "", shards: int | None = None) -> Hub:
+def inbound(
+    setup: Setup, *, settings: str = "", target: str = "", shards: int | None = None
+) -> Hub:
     return Hub(setup, settings + partner(setup.keys) + INBOX + target + ROUTE, shards=shards)
 
 
@@ -29,14 +31,20 @@ def plain(setup: Setup, figures: Figures) -> None:
     with inbound(setup) as hub:
         # Intake outruns the file writer, so a shorter burst keeps that busy for the whole time.
         report = hub.load("--profile", "plain", "--connections", 64, "--seconds", setup.seconds / 2)
-    figures.update(plain_rate=report["per_second"], plain_cpu_ms=report["cpu_ms"], plain_seconds=report["seconds"])
+    figures.update(
+        plain_rate=report["per_second"],
+        plain_cpu_ms=report["cpu_ms"],
+        plain_seconds=report["seconds"],
+    )
 
 
 def intake(setup: Setup, figures: Figures) -> None:
     with inbound(setup, target="enabled = false\n") as hub:
         report = hub.load("--profile", "plain", *busy(setup), until="in_progress")
         grown = hub.memory_bytes("RssAnon")
-        more = hub.load("--profile", "plain", "--connections", 64, "--count", 100_000, until="in_progress")
+        more = hub.load(
+            "--profile", "plain", "--connections", 64, "--count", 100_000, until="in_progress"
+        )
         figures["waiting_bytes"] = (hub.memory_bytes("RssAnon") - grown) / more["ok"]
     figures.update(intake_rate=report["per_second"], intake_cpu_ms=report["cpu_ms"])
 
@@ -48,14 +56,21 @@ def outbound(setup: Setup, figures: Figures) -> None:
         connection = http.client.HTTPConnection("127.0.0.1", hub.api_port, timeout=60)
         for number in range(each):
             body = f"ISA*00*{client}*{number}~".ljust(4096, "0")
-            connection.request("POST", "/api/v1/messages?from=hub&to=acme", body, {"Authorization": f"Bearer {TOKEN}"})
+            connection.request(
+                "POST",
+                "/api/v1/messages?from=hub&to=acme",
+                body,
+                {"Authorization": f"Bearer {TOKEN}"},
+            )
             answer = connection.getresponse()
             if answer.read() and answer.status != 201:
                 raise RuntimeError(f"a post was answered with {answer.status}")
 
     with Hub(setup, partner(setup.keys, "hub") + INBOX + ROUTE, station="acme") as acme:
         sender = '[targets.inbox]\ntype = "as2-sender"\n'
-        with Hub(setup, partner(setup.keys, profile=f'url = "{acme.as2_url}"') + sender + ROUTE) as hub:
+        with Hub(
+            setup, partner(setup.keys, profile=f'url = "{acme.as2_url}"') + sender + ROUTE
+        ) as hub:
             cpu = hub.cpu_seconds()
             with ThreadPoolExecutor(REST_CLIENTS) as clients:
                 list(clients.map(post, range(REST_CLIENTS)))
@@ -86,7 +101,9 @@ def housekeeping(setup: Setup, figures: Figures) -> None:
 
 def beside_large(setup: Setup, figures: Figures) -> None:
     with inbound(setup) as hub:
-        large = setup.start_bench(hub.as2_url, "--size", "1GiB", "--pool", 1, "--count", 20, "--timeout", 600)
+        large = setup.start_bench(
+            hub.as2_url, "--size", "1GiB", "--pool", 1, "--count", 20, "--timeout", 600
+        )
         hub.wait_for(1, "received")
         figures["beside_large_p99_ms"] = at_half_peak(hub, figures)
         large.send_signal(signal.SIGINT)
@@ -113,7 +130,9 @@ def partners(setup: Setup, figures: Figures) -> None:
 
 def overload(setup: Setup, figures: Figures) -> None:
     with inbound(setup) as hub:
-        bench = setup.start_bench(hub.as2_url, "--rate", figures["secure_rate"] * 2, *busy(setup, 256))
+        bench = setup.start_bench(
+            hub.as2_url, "--rate", figures["secure_rate"] * 2, *busy(setup, 256)
+        )
         hub.wait_for(1, "delivered")
         time.sleep(setup.seconds / 2)
         midway = hub.memory_bytes()
@@ -130,13 +149,18 @@ def idle(setup: Setup, figures: Figures) -> None:
         time.sleep(2)
         cpu, seconds = hub.cpu_seconds(), min(setup.seconds, 10)
         time.sleep(seconds)
-        figures.update(idle_percent=(hub.cpu_seconds() - cpu) * 100 / seconds, idle_mib=hub.memory_bytes() / 2**20)
+        figures.update(
+            idle_percent=(hub.cpu_seconds() - cpu) * 100 / seconds,
+            idle_mib=hub.memory_bytes() / 2**20,
+        )
 
 
 def peer(setup: Setup, figures: Figures, url: str) -> None:
     """The peer has no API to ask, so its rates are those of its receipts."""
     for profile in ("secure", "plain"):
-        figures[f"peer_{profile}_rate"] = setup.bench(url, "--profile", profile, *busy(setup))["per_second"]
+        figures[f"peer_{profile}_rate"] = setup.bench(url, "--profile", profile, *busy(setup))[
+            "per_second"
+        ]
     report = setup.bench(url, "--size", "100MiB", "--pool", 1, "--count", 1, "--timeout", 600)
     figures["peer_large_seconds"] = report["p50_ms"] / 1000
 

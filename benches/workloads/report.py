@@ -93,9 +93,15 @@ def table(rounds: list[Figures]) -> str:
         ratio = spread(judged, f"× {row.against}") if row.ratio and judged else ""
         target = verdict = ""
         if judged and row.at_most is not None:
-            target, verdict = f"≤ {row.at_most:g}", "holds" if statistics.median(judged) <= row.at_most else "**missed**"
+            target, verdict = (
+                f"≤ {row.at_most:g}",
+                "holds" if statistics.median(judged) <= row.at_most else "**missed**",
+            )
         if judged and row.at_least is not None:
-            target, verdict = f"≥ {row.at_least:g}", "holds" if statistics.median(judged) >= row.at_least else "**missed**"
+            target, verdict = (
+                f"≥ {row.at_least:g}",
+                "holds" if statistics.median(judged) >= row.at_least else "**missed**",
+            )
         lines.append(f"| {row.work} | {spread(own, row.unit)} | {ratio} | {target} | {verdict} |")
     return "\n".join(lines) + "\n"
 
@@ -114,7 +120,11 @@ def chart(rounds: list[Figures], peer: str) -> str:
     longest = max((rate for _, _, rate in rates), default=1)
     shapes = []
     for line, (label, key, rate) in enumerate(rates):
-        y, width, colour = 12 + 30 * line, 380 * rate / longest, "#9aa3ad" if key.startswith("peer") else "#2563eb"
+        y, width, colour = (
+            12 + 30 * line,
+            380 * rate / longest,
+            "#9aa3ad" if key.startswith("peer") else "#2563eb",
+        )
         shapes.append(
             f'<text x="200" y="{y + 15}" text-anchor="end">{escape(label)}</text>'
             f'<rect x="210" y="{y}" width="{width:.0f}" height="20" fill="{colour}"/>'

@@ -68,7 +68,9 @@ def start_hub(data):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    make_key = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=hub -keyout hub.key -out hub.crt"
+    make_key = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=hub -keyout hub.key -out hub.crt"
+    )
     subprocess.run(make_key.split(), cwd=data, check=True, capture_output=True)
     routes = "".join(ROUTE.format(group) for group in GROUPS)
     (data / "consign.toml").write_text(CONFIG.format(port=port) + routes)

@@ -6,6 +6,7 @@ use std::net::TcpStream;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use consign_as2::DispositionKind;
+use flate2::write::ZlibEncoder;
 use flate2::{Compress, Compression, FlushCompress};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -36,15 +37,15 @@ fn bomb() -> Vec<u8> {
     compressed_data(&[head, deflate(&vec![0; 1 << 20]).repeat(10 << 10)].concat())
 }
 
-/// 10,000 `multipart/signed`, one inside the other.
-fn nested() -> (String, Vec<u8>) {
-    let kind = |depth: usize| {
-        format!("multipart/signed; protocol=\"application/pkcs7-signature\"; boundary=b{depth}x")
+/// 10,000 compressed layers, one inside the other. Their zlib streams are stored, not deflated.
+fn nested() -> Vec<u8> {
+    let wrap = |inner: Vec<u8>, _| {
+        let mut zlib = ZlibEncoder::new(Vec::new(), Compression::none());
+        write!(zlib, "Content-Type: {COMPRESSED}\r\n\r\n").unwrap();
+        zlib.write_all(&inner).unwrap();
+        compressed_data(&zlib.finish().unwrap())
     };
-    let opening = (0..10_000)
-        .map(|depth| format!("--b{depth}x\r\nContent-Type: {}\r\n\r\n", kind(depth + 1)));
-    let closing = (0..10_000).rev().map(|depth| format!("\r\n--b{depth}x--\r\n"));
-    (kind(0), opening.chain(closing).collect::<String>().into_bytes())
+    (0..10_000).fold(Vec::new(), wrap)
 }
 
 /// Returns the history of the refusal.
@@ -98,9 +99,8 @@ fn a_bomb_deep_nesting_endless_headers_and_idle_connections_cost_little() {
             let _idle: Vec<_> = (0..connections).map(connect).collect();
             let inflation = refusal_of(&hub, "bomb", COMPRESSED, &bomb());
             assert!(inflation.contains("inflate"), "{inflation}");
-            let (kind, body) = nested();
-            let nesting = refusal_of(&hub, "nested", &kind, &body);
-            assert!(nesting.contains("twice") || nesting.contains("layer"), "{nesting}");
+            let nesting = refusal_of(&hub, "nested", COMPRESSED, &nested());
+            assert!(nesting.contains("compressed twice"), "{nesting}");
             send_endless_headers(&hub);
         });
         let attacked = attacker.join();

@@ -109,5 +109,23 @@ fn timer_wheel(criterion: &mut Criterion) {
     });
 }
 
-criterion_group!(benches, as2, log_append, timer_wheel);
+fn edi_scan(criterion: &mut Criterion) {
+    let heading = "ISA*00*          *00*          *ZZ*BUYER          *ZZ*SELLER         *260101*1200\
+        *U*00401*000000001*0*T*>~GS*PO*BUYER*SELLER*20260101*1200*1*X*004010~ST*850*0001~\
+        BEG*00*SA*PO1**20260101~";
+    for (name, items) in [("4 KiB", 80), ("16 MiB", 330_000)] {
+        let line = "PO1*1*12*EA*19.90**UP*012345678905*VP*A00012345678~";
+        let order = format!("{heading}{}SE*2*0001~GE*1*1~IEA*1*000000001~", line.repeat(items));
+        let mut group = criterion.benchmark_group("scan X12");
+        group.throughput(Throughput::Bytes(order.len() as u64)).bench_function(name, |timer| {
+            timer.iter(|| {
+                let mut scanner = consign_edi::Scanner::default();
+                scanner.push(order.as_bytes());
+                scanner.finish()
+            });
+        });
+    }
+}
+
+criterion_group!(benches, as2, edi_scan, log_append, timer_wheel);
 criterion_main!(benches);
