@@ -233,6 +233,16 @@ test("finds by keyboard, holds rows under the pointer, and acts on a selection",
   assert.equal(await row("stray.edi").count(), 1);
 });
 
+test("keeps a time filter in the address", async () => {
+  await page.goto("/messages?from=hub");
+  await press("More");
+  await fill("Until", "2001-02-03T04:05");
+  await press("Find");
+  await see("No message matches");
+  await page.reload();
+  assert.equal(await page.getByLabel("Until").inputValue(), "2001-02-03T04:05");
+});
+
 test("adds a station with a new key and a target, and moves a failed delivery there", async () => {
   await page.goto("/stations/.new");
   await fill("Name", "east coast");
@@ -288,12 +298,10 @@ test("shows a viewer every page of the menu, and no way to change anything", asy
   await api("PATCH", `/users/${USER[0]}`, JSON.stringify({ role: "viewer" }));
   await page.goto("/partners/acme");
   await see("Only an admin can change this");
-  const changes = page
-    .getByRole("main")
-    .getByRole("button", {
-      name: /^(Save|Stop|Repair|Acknowledge|Remove|Discard)$/,
-      disabled: false,
-    });
+  const changes = page.getByRole("main").getByRole("button", {
+    name: /^(Save|Stop|Repair|Acknowledge|Remove|Discard)$/,
+    disabled: false,
+  });
   for (const link of await page.getByRole("navigation").getByRole("link").all()) {
     await link.click();
     await link.and(page.locator("[aria-current]")).waitFor();

@@ -59,7 +59,9 @@ async function problemOf(response: Response): Promise<ApiError> {
     needs_confirmation?: boolean;
   };
   const detail = problem.detail ?? `The hub answered HTTP ${response.status}.`;
-  return new ApiError(response.status, detail, problem.errors, problem.needs_confirmation);
+  // A dialog has a button for what the hub tells a script to do.
+  const text = detail.replace(/; repeat with confirm=true.*/, ".");
+  return new ApiError(response.status, text, problem.errors, problem.needs_confirmation);
 }
 
 export async function call<T = unknown>(method: string, path: string, options?: Options) {

@@ -25,10 +25,22 @@ export const filterOf = (query: Filter): Filter =>
     ),
   );
 
-const filterIn = (search: string) => filterOf(Object.fromEntries(new URLSearchParams(search)));
+const TIMES = ["since", "until"];
+
+/** The address has times in UTC, and the fields have them in the browser's zone. */
+function convertTimes(filter: Filter, convert: (time: string) => string | null): Filter {
+  const times = TIMES.map((key) => [key, convert(filter[key] ?? "") ?? ""] as const);
+  return { ...filter, ...Object.fromEntries(times) };
+}
+
+const filterIn = (search: string) =>
+  convertTimes(filterOf(Object.fromEntries(new URLSearchParams(search))), (time) =>
+    local(time).slice(0, 16),
+  );
 
 function apply(filter: Filter) {
-  const trimmed = Object.entries(filter).map(([key, value]) => [key, value.trim()] as const);
+  const inUtc = convertTimes(filter, (time) => new Date(time).toJSON());
+  const trimmed = Object.entries(inUtc).map(([key, value]) => [key, value.trim()] as const);
   navigate(withQuery("/messages", Object.fromEntries(trimmed)));
 }
 
@@ -47,11 +59,6 @@ export function Filters() {
     value: draft[key] ?? "",
     placeholder: "Any",
     onChange: (value: string) => apply({ ...draft, [key]: value }),
-  });
-  const time = (key: string) => ({
-    type: "datetime-local" as const,
-    value: local(draft[key] ?? "").slice(0, 16),
-    onChange: (value: string) => setDraft({ ...draft, [key]: new Date(value).toJSON() ?? "" }),
   });
   function submit(event: Event) {
     event.preventDefault();
@@ -96,10 +103,10 @@ export function Filters() {
             <TextInput key={key} label={label} {...typed(key)} />
           ))}
           <div class="search">
-            <TextInput label="Since" {...time("since")} />
+            <TextInput label="Since" type="datetime-local" {...typed("since")} />
           </div>
           <div class="search">
-            <TextInput label="Until" {...time("until")} />
+            <TextInput label="Until" type="datetime-local" {...typed("until")} />
           </div>
         </>
       )}

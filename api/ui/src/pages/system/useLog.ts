@@ -2,8 +2,8 @@ import { useEffect, useState } from "preact/hooks";
 import { BASE } from "../../api/client";
 
 const LINES_MAX = 500;
-const TICK_MS = 500;
-const RECONNECT_TICKS = 4;
+const TICK_MS = 1000;
+const RECONNECT_TICKS = 2;
 
 export interface LogLine {
   number: number;

@@ -67,7 +67,7 @@ const COLUMNS: Column<Finding>[] = [
   { title: "Cause", class: "prose", cell: ({ cause }) => cause },
   {
     title: "Repair",
-    class: "muted",
+    class: "remedy muted",
     cell: ({ kind, repair }) =>
       kind === "incomplete" ? "supply what is missing, or choose another target" : repair,
   },
