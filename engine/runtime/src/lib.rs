@@ -23,6 +23,7 @@ mod signal;
 mod small_file;
 mod sources;
 mod start;
+mod turns;
 mod view;
 mod worker;
 

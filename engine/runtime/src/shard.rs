@@ -1,6 +1,6 @@
 //! One shard's thread: its node, and the tasks that keep that going.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -16,6 +16,7 @@ use glommio::timer::sleep;
 use crate::host::{ShardHost, pause};
 use crate::hub::Call;
 use crate::sources::Sources;
+use crate::turns::Turns;
 use crate::{Connectors, Hub};
 
 /// The exit code after a failed write or sync of the log (EX_IOERR).
@@ -24,9 +25,8 @@ const EXIT_LOG_FAILED: i32 = 74;
 const TICK_INTERVAL_MAX: Duration = Duration::from_secs(1);
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_millis(250);
 const HOUSEKEEPING_RETRY: Duration = Duration::from_secs(10);
-/// Jobs run back to back for this long. A pass of the reactor after each would cost more than the
-/// short ones do, and would leave one record to a commit.
-const COMPUTE_SLICE: Duration = Duration::from_millis(1);
+/// An attempt that starts later than this shows that deliveries are falling behind.
+const ATTEMPT_LAG_MAX: Duration = Duration::from_millis(250);
 /// The reactor runs after so many notes in a row.
 const BURST_MAX: usize = 256;
 
@@ -37,9 +37,7 @@ thread_local! {
 pub struct Shard {
     pub(crate) node: Node<UringDisk, ShardHost>,
     pub(crate) sources: Sources,
-    turn: glommio::sync::Semaphore,
-    /// The time that jobs have taken since they last let the reactor run.
-    computed: Cell<Duration>,
+    turns: Turns,
 }
 
 fn spawn(task: impl Future<Output = ()> + 'static) {
@@ -55,18 +53,15 @@ impl Shard {
         self.node.host().shard
     }
 
-    /// Runs CPU-bound work of a millisecond or two. Jobs take turns, and I/O runs between them:
-    /// glommio would otherwise let them starve the commits for its whole preemption period.
+    /// Runs CPU-bound work of a millisecond or two. Jobs take turns, and I/O runs between them.
     pub async fn compute<T>(&self, job: impl FnOnce() -> T) -> T {
-        let _turn = self.turn.acquire_permit(1).await;
-        if self.computed.get() >= COMPUTE_SLICE {
-            self.computed.take();
-            pause().await;
-        }
-        let started = Instant::now();
-        let result = job();
-        self.computed.update(|earlier| earlier + started.elapsed());
-        result
+        self.turns.wait().await;
+        self.turns.charge(job)
+    }
+
+    /// For the last steps of a message that has just had a turn, so that it need not queue again.
+    pub fn compute_on<T>(&self, job: impl FnOnce() -> T) -> T {
+        self.turns.charge(job)
     }
 
     /// Makes the call if this thread is that shard, and else gives it back.
@@ -81,9 +76,7 @@ impl Shard {
     }
 
     pub(crate) fn new(node: Node<UringDisk, ShardHost>) -> Rc<Shard> {
-        let turn = glommio::sync::Semaphore::new(1);
-        let shard =
-            Rc::new(Shard { node, sources: Sources::default(), turn, computed: Cell::default() });
+        let shard = Rc::new(Shard { node, sources: Sources::default(), turns: Turns::default() });
         CURRENT.with(|current| current.get_or_init(|| shard.clone()).clone())
     }
 
@@ -96,6 +89,8 @@ impl Shard {
         old_blobs: Vec<String>,
     ) {
         self.sources.set_connectors(connectors.clone());
+        let shard = self.clone();
+        spawn(async move { shard.turns.deal().await });
         spawn(self.clone().commit());
         spawn(self.clone().receive_notes(notes));
         (0..self.hub().shards()).for_each(|peer| spawn(self.clone().send_notes(peer)));
@@ -157,6 +152,9 @@ impl Shard {
     async fn start_attempts(self: Rc<Self>, connectors: Rc<dyn Connectors>) {
         loop {
             for attempt in self.node.host().attempts.take().await {
+                if crate::now().since(attempt.delivery.budget_since) > ATTEMPT_LAG_MAX {
+                    self.turns.hurry();
+                }
                 spawn(crate::worker::run(self.clone(), connectors.clone(), attempt));
             }
         }

@@ -38,6 +38,7 @@ struct Parsed {
     identifiers: Identifiers,
     public_key: PKey<Public>,
     fingerprint: [u8; 32],
+    fingerprint_hex: String,
     subject: String,
     issuer: String,
     serial: String,
@@ -49,10 +50,12 @@ impl Certificate {
     /// Takes a certificate that OpenSSL has read.
     pub fn from_x509(x509: X509) -> Result<Self, KeyError> {
         let der = x509.to_der()?;
+        let fingerprint = openssl::sha::sha256(&der);
         Ok(Self(Arc::new(Parsed {
             identifiers: Identifiers::of(&x509, &der).map_err(|_| KeyError::Encoding)?,
             public_key: x509.public_key()?,
-            fingerprint: openssl::sha::sha256(&der),
+            fingerprint,
+            fingerprint_hex: fingerprint.map(|byte| format!("{byte:02X}")).join(":"),
             subject: name_text(x509.subject_name()),
             issuer: name_text(x509.issuer_name()),
             serial: x509.serial_number().to_bn()?.to_hex_str()?.to_string(),
@@ -95,7 +98,7 @@ impl Certificate {
 
     /// The fingerprint as `openssl x509 -fingerprint -sha256` prints it.
     pub fn fingerprint_hex(&self) -> String {
-        self.0.fingerprint.map(|byte| format!("{byte:02X}")).join(":")
+        self.0.fingerprint_hex.clone()
     }
 
     /// The subject, such as `O=Acme, CN=as2.acme.example`.

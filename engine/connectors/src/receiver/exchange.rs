@@ -22,6 +22,8 @@ pub(super) struct Exchange<'a> {
     pub parties: Option<Parties>,
     /// Whom an asynchronous receipt goes to, once its URL is known to be allowed.
     pub posts_receipt_to: Option<SmolStr>,
+    /// Its cryptography has just had a turn, which also covers signing the receipt.
+    pub has_had_turn: bool,
 }
 
 #[derive(Clone)]
@@ -45,7 +47,9 @@ pub(super) async fn serve(receiver: &Receiver, http: Request) -> Response {
     let record =
         Record { receiver, id, facts, standing: Standing::Unknown, peer, has_begun: false };
     let mut exchange = match request {
-        Ok(request) => Exchange { record, request, parties: None, posts_receipt_to: None },
+        Ok(request) => {
+            Exchange { record, request, parties: None, posts_receipt_to: None, has_had_turn: false }
+        }
         Err(error) => {
             let refusal = Refusal::open(StatusCode::BAD_REQUEST, error);
             record.refuse(&refusal, None).await;
@@ -147,8 +151,10 @@ impl Exchange<'_> {
         });
         let message_id = format!("<{}.receipt@consign>", self.record.id);
         let build = || consign_as2::build_receipt(&self.request, answer, signer, &message_id, now);
+        let shard = &self.record.receiver.shard;
         let built = match signer {
-            Some(_) => self.record.receiver.shard.compute(build).await,
+            Some(_) if std::mem::take(&mut self.has_had_turn) => shard.compute_on(build),
+            Some(_) => shard.compute(build).await,
             None => build(),
         };
         let cannot =

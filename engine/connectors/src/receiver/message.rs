@@ -30,6 +30,7 @@ impl Exchange<'_> {
             self.record.standing = Standing::Proved;
         }
         self.add_details(&unpacked);
+        self.has_had_turn = unpacked.signature.is_some() || unpacked.recipient.is_some();
         let receipt = self.write_receipt(&unpacked.answer()).await?;
 
         let (size, summary) = (self.record.facts.size(), unpacked.summary());

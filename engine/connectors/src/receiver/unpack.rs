@@ -109,8 +109,9 @@ impl Pass {
         while !piece.is_empty() {
             let mut found = Found::default();
             let needs_turn = self.has_layers || piece.len() > UNTURNED_BYTES_MAX;
-            let push = || self.unpacker.push(piece, &mut found);
-            piece = &piece[in_turn(&self.parts.shard, needs_turn, push).await..];
+            let mut push = || self.unpacker.push(piece, &mut found);
+            let taken = if needs_turn { self.parts.shard.compute(push).await } else { push() };
+            piece = &piece[taken..];
             let spilled = self.unpacker.spill();
             if !self.unpacker.has_failed() {
                 self.parts.store(found).await?;
@@ -122,8 +123,8 @@ impl Pass {
 
     #[expect(clippy::result_large_err, reason = "a Failure is smaller than the Unpacked beside it")]
     async fn finish(self, facts: &mut Facts) -> Result<Result<Unpacked, Failure>, SpoolError> {
-        let (Self { unpacker, has_layers, trace, mut parts }, mut found) = (self, Found::default());
-        let mut result = in_turn(&parts.shard, has_layers, || unpacker.finish(&mut found)).await;
+        let (Self { unpacker, trace, mut parts, .. }, mut found) = (self, Found::default());
+        let mut result = parts.shard.compute_on(|| unpacker.finish(&mut found));
         if let Ok(unpacked) = &mut result {
             parts.store(found).await?;
             parts.close().await?;
@@ -150,10 +151,6 @@ impl Pass {
         }
         Ok(self.finish(facts).await??)
     }
-}
-
-async fn in_turn<T>(shard: &Shard, needs_turn: bool, work: impl FnOnce() -> T) -> T {
-    if needs_turn { shard.compute(work).await } else { work() }
 }
 
 /// What one call of the unpacker gave. It cannot wait for the disk, so that comes afterwards.

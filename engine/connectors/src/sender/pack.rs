@@ -90,7 +90,7 @@ async fn pack(
         }
     }
     let (expected, trace) =
-        shard.compute(|| packer.finish_traced(&mut out)).await.map_err(cannot_pack)?;
+        shard.compute_on(|| packer.finish_traced(&mut out)).map_err(cannot_pack)?;
     spool.write(&out).await?;
     let body = spool.finish().await?;
     let trace = traced.finish(trace).await.inspect_err(|_| shard.discard(&body))?;

@@ -1,0 +1,119 @@
+//! Shares a shard's core between CPU-bound jobs and its I/O.
+//!
+//! glommio runs ready tasks for its whole preemption period before it looks at I/O, so a crowd of
+//! RSA operations would starve the commits. Its semaphore is no cure: a newcomer can take the permit
+//! from a woken waiter, who then starts again at the back.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use futures_lite::future::yield_now;
+
+use crate::host::pause;
+use crate::signal::Signal;
+
+/// Jobs run back to back for a slice, and what they append shares a commit.
+const SLICE_MIN: Duration = Duration::from_millis(1);
+const SLICE_MAX: Duration = Duration::from_millis(8);
+/// Behind a long queue a longer slice adds little to anyone's wait, and saves commits.
+const SLICE_PER_WAITER: Duration = Duration::from_micros(300);
+const HURRY: Duration = Duration::from_millis(250);
+
+#[derive(Default)]
+pub(crate) struct Turns {
+    /// Each belongs to a connection or an attempt, which bounds them.
+    waiting: RefCell<VecDeque<oneshot::Sender<()>>>,
+    /// The time that jobs have taken since they last let the reactor run.
+    computed: Cell<Duration>,
+    hurried_at: Cell<Option<Instant>>,
+    wanted: Signal,
+}
+
+impl Turns {
+    /// First come, first served.
+    pub async fn wait(&self) {
+        if self.is_slice_over() || !self.waiting.borrow().is_empty() {
+            let (sender, turn) = oneshot::async_channel();
+            self.waiting.borrow_mut().push_back(sender);
+            self.wanted.raise();
+            let _ = turn.await;
+        }
+    }
+
+    pub fn charge<T>(&self, job: impl FnOnce() -> T) -> T {
+        let started = Instant::now();
+        let result = job();
+        self.computed.update(|earlier| earlier + started.elapsed());
+        if self.is_slice_over() {
+            self.wanted.raise();
+        }
+        result
+    }
+
+    /// Keeps the slices short for a while. A delivery takes a dozen passes of the reactor, so a
+    /// target with few credits falls behind when those are rare.
+    pub fn hurry(&self) {
+        self.hurried_at.set(Some(Instant::now()));
+    }
+
+    fn is_slice_over(&self) -> bool {
+        let computed = self.computed.get();
+        let earned = SLICE_PER_WAITER * self.waiting.borrow().len() as u32;
+        let is_hurried = || self.hurried_at.get().is_some_and(|at| at.elapsed() < HURRY);
+        computed >= SLICE_MIN && (computed >= earned.min(SLICE_MAX) || is_hurried())
+    }
+
+    /// Runs for as long as the shard does.
+    pub async fn deal(&self) {
+        loop {
+            if self.is_slice_over() {
+                pause().await;
+                self.computed.take();
+            }
+            let next = self.waiting.borrow_mut().pop_front();
+            match next {
+                Some(next) => {
+                    let _ = next.send(());
+                    yield_now().await;
+                }
+                None => self.wanted.wait().await,
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::rc::Rc;
+
+    use super::*;
+
+    #[test]
+    fn one_who_comes_again_does_not_overtake_those_who_wait() {
+        let order = glommio::LocalExecutor::default().run(async {
+            let (turns, order) = (Rc::new(Turns::default()), Rc::new(RefCell::new(Vec::new())));
+            let dealer = turns.clone();
+            glommio::spawn_local(async move { dealer.deal().await }).detach();
+            let start = |name| {
+                let (turns, order) = (turns.clone(), order.clone());
+                glommio::spawn_local(async move {
+                    for _ in 0..3 {
+                        turns.wait().await;
+                        turns.charge(|| std::thread::sleep(SLICE_MIN));
+                        order.borrow_mut().push(name);
+                    }
+                })
+            };
+            // With the slice used up, all three queue before any runs.
+            turns.charge(|| std::thread::sleep(SLICE_MIN));
+            for task in ['a', 'b', 'c'].map(start) {
+                task.await;
+            }
+            order.take()
+        });
+        let (first, rest) = order.split_at(3);
+        assert!(rest.chunks(3).all(|round| round == first), "{order:?}");
+        assert!(['a', 'b', 'c'].iter().all(|name| first.contains(name)), "{order:?}");
+    }
+}
