@@ -7,7 +7,9 @@ use std::rc::Rc;
 
 use consign_net::pool;
 
-const BATCH_SIZE_MAX: usize = 16;
+const BATCH_SIZE_MAX: usize = 64;
+/// Fewer than this wait for a batch under way, rather than pay for a directory sync of their own.
+const FURTHER_LANE_ITEMS_MIN: usize = 8;
 /// Batches under way at once. A disk merges the flushes of those that overlap.
 const LANES_MAX: usize = 3;
 
@@ -35,7 +37,9 @@ impl<In: Send + 'static, Out: Send + 'static> Batcher<In, Out> {
     }
 
     fn open_lane(self: &Rc<Self>) {
-        if self.lanes.get() < LANES_MAX && !self.gathering.replace(true) {
+        let is_worth_it =
+            self.lanes.get() == 0 || self.waiting.borrow().len() >= FURTHER_LANE_ITEMS_MIN;
+        if is_worth_it && self.lanes.get() < LANES_MAX && !self.gathering.replace(true) {
             self.lanes.set(self.lanes.get() + 1);
             glommio::spawn_local(Rc::clone(self).lane()).detach();
         }

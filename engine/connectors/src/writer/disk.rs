@@ -47,7 +47,10 @@ pub fn stage(batch: Vec<Staging>) -> Vec<Result<(), FileError>> {
         }
         staging.iter().try_for_each(|(path, _)| directories.sync_parent(path))
     };
-    batch.iter().zip(written).map(sync).collect()
+    // Last first: by the time that one is written so are the others, and their inodes share a write.
+    let mut results: Vec<_> = batch.iter().zip(written).rev().map(sync).collect();
+    results.reverse();
+    results
 }
 
 fn write_all(staging: &Staging) -> Result<Unsynced<'_>, FileError> {
