@@ -3,13 +3,11 @@
 mod client;
 mod commands;
 mod logging;
+mod memory;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// The same as for a mistake on the command line.
 const EXIT_BAD_CONFIGURATION: u8 = 2;

@@ -58,6 +58,7 @@ impl Signals {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let logging = logging::start(args.log_format)?;
+    crate::memory::return_in_background()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     // From here on a signal waits until recovery is done.
     let mut signals = runtime.block_on(async { Signals::listen() })?;

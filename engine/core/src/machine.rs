@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use consign_log::{ChangeKind, MessageId, Position, State, Time};
+use consign_log::{ChangeKind, MessageId, PackedState, Position, State, Time};
 
 use crate::decide::{fate, phase};
 use crate::keys::Keys;
@@ -15,13 +15,13 @@ use crate::{Place, QueueKey, Timer, Wheel};
 pub(crate) struct Live {
     /// Its latest change.
     pub head: Position,
-    pub state: State,
+    pub state: PackedState,
     /// For the earliest deadline of its deliveries.
     timer: Option<Timer>,
 }
 
 pub(crate) struct Machine {
-    pub live: BTreeMap<MessageId, Box<Live>>,
+    pub live: BTreeMap<MessageId, Live>,
     pub keys: Keys,
     /// For each message, those that wait for it.
     pub waiters: BTreeMap<MessageId, Vec<MessageId>>,
@@ -76,7 +76,8 @@ impl Machine {
         let is_removal = kind == ChangeKind::Removal;
         if let Some(notes) = notes {
             if !is_removal {
-                announce(id, self.live.get(&id).map(|live| &live.state), &state, notes);
+                let old = self.live.get(&id).map(|live| live.state.unpack());
+                announce(id, old.as_ref(), &state, notes);
             }
             let fate = || if is_removal { Some(Fate::Abandoned("removed")) } else { fate(&state) };
             if let Some(fate) = self.waiters.contains_key(&id).then(fate).flatten() {
@@ -93,15 +94,14 @@ impl Machine {
             let timer = self.live.remove(&id).and_then(|live| live.timer);
             return timer.into_iter().for_each(|timer| self.wheel.cancel(timer));
         }
-        self.hold(id, head, state);
+        self.hold(id, head, &state);
     }
 
     /// Also for deadlines that need not be stored: a renewed lease, a suspended reminder.
-    pub fn hold(&mut self, id: MessageId, head: Position, mut state: State) {
-        state.deliveries.shrink_to_fit();
+    pub fn hold(&mut self, id: MessageId, head: Position, state: &State) {
         let deadline = state.deliveries.iter().filter_map(|delivery| delivery.deadline).min();
         let timer = deadline.map(|deadline| self.wheel.set(deadline, id));
-        let old = self.live.insert(id, Box::new(Live { head, state, timer }));
+        let old = self.live.insert(id, Live { head, state: PackedState::new(state), timer });
         old.and_then(|old| old.timer).into_iter().for_each(|timer| self.wheel.cancel(timer));
     }
 

@@ -49,7 +49,7 @@ impl Submission {
     }
 
     pub(crate) fn first_state(&self) -> State {
-        State::new(self.group.clone().unwrap_or(SmolStr::new_static("default")))
+        State::new(self.group.clone().unwrap_or(SmolStr::new_static(super::DEFAULT_GROUP)))
     }
 }
 

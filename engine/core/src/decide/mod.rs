@@ -16,6 +16,8 @@ use consign_log::{
 };
 
 use crate::{QueueKey, Rules};
+
+pub(crate) const DEFAULT_GROUP: &str = "default";
 pub use action::{Action, Amendment, Selector};
 pub use attempt::{Outcome, Preparation, Report};
 pub use intake::{Intake, Submission};

@@ -5,11 +5,27 @@ use std::collections::{BTreeMap, BTreeSet};
 use consign_log::SmolStr;
 
 use crate::Place;
+use crate::decide::DEFAULT_GROUP;
 use crate::note::Phase;
+
+/// A group's name in 8 bytes, since most deliveries have the default one.
+#[derive(Clone)]
+pub(super) struct Group(Option<Box<SmolStr>>);
+
+impl Group {
+    pub fn new(name: SmolStr) -> Group {
+        Group((name != DEFAULT_GROUP).then(|| Box::new(name)))
+    }
+
+    pub fn name(&self) -> &SmolStr {
+        static DEFAULT: SmolStr = SmolStr::new_static(DEFAULT_GROUP);
+        self.0.as_deref().unwrap_or(&DEFAULT)
+    }
+}
 
 #[derive(Clone)]
 pub(super) struct Entry {
-    pub group: SmolStr,
+    pub group: Group,
     pub index: u16,
     pub phase: Phase,
     /// It holds a credit.
@@ -59,9 +75,9 @@ impl Line {
 
     pub fn put(&mut self, place: Place, entry: Entry) {
         self.remove(place);
-        let old_head = self.head(&entry.group);
+        let old_head = self.head(entry.group.name());
         if let Some(groups) = &mut self.groups {
-            groups.entry(entry.group.clone()).or_default().insert(place);
+            groups.entry(entry.group.name().clone()).or_default().insert(place);
         }
         self.counts[entry.phase as usize] += 1;
         self.entries.insert(place, entry);
@@ -74,12 +90,12 @@ impl Line {
         self.eligible.remove(&place);
         self.sleepers.remove(&place);
         if let Some(groups) = &mut self.groups
-            && let Some(members) = groups.get_mut(&entry.group)
+            && let Some(members) = groups.get_mut(entry.group.name())
         {
             members.remove(&place);
             match members.first().copied() {
                 Some(head) => self.reconsider(head),
-                None => drop(groups.remove(&entry.group)),
+                None => drop(groups.remove(entry.group.name())),
             }
         }
     }
@@ -96,7 +112,7 @@ impl Line {
         let Some(entry) = self.entries.get(&place) else { return };
         let is_eligible = entry.phase == Phase::Ready
             && !entry.is_granted
-            && self.head(&entry.group).is_none_or(|head| head == place);
+            && self.head(entry.group.name()).is_none_or(|head| head == place);
         let is_sleeper = is_eligible && entry.is_asleep;
         for (set, belongs) in [(&mut self.eligible, is_eligible), (&mut self.sleepers, is_sleeper)]
         {

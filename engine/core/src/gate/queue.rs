@@ -7,7 +7,7 @@ use consign_log::Time;
 
 use super::Hold;
 use super::breaker::Breaker;
-use super::line::{Entry, Line};
+use super::line::{Entry, Group, Line};
 use crate::note::{FromGate, Phase, ToGate};
 use crate::{Place, QueuePolicy};
 
@@ -68,6 +68,7 @@ impl Gate {
     fn update(&mut self, place: Place, index: u16, group: consign_log::SmolStr, phase: Phase) {
         self.last_ticket = self.last_ticket.max(place.ticket);
         let is_granted = self.line.entries.get(&place).is_some_and(|entry| entry.is_granted);
+        let group = Group::new(group);
         self.line.put(place, Entry { group, index, phase, is_granted, is_asleep: false });
     }
 

@@ -146,7 +146,7 @@ impl Gate {
             place,
             delivery: (entry.phase != Phase::Committing)
                 .then_some(DeliveryId { message: place.message, index: entry.index }),
-            group: entry.group.clone(),
+            group: entry.group.name().clone(),
             is_consuming: entry.is_granted,
             transmission: match entry.phase {
                 Phase::Committing => Transmission::Committing,
@@ -166,13 +166,15 @@ impl Gate {
             Phase::AwaitingTargets => Some(Hold::Then),
             Phase::Failed => Some(Hold::Failed),
             Phase::Ready if entry.is_granted => None,
-            Phase::Ready => match self.line.head(&entry.group).filter(|&head| head != place) {
-                Some(head) => Some(Hold::Order {
-                    head: head.message,
-                    has_failed: self.line.entries.get(&head)?.phase == Phase::Failed,
-                }),
-                None => self.brake(policy, now),
-            },
+            Phase::Ready => {
+                match self.line.head(entry.group.name()).filter(|&head| head != place) {
+                    Some(head) => Some(Hold::Order {
+                        head: head.message,
+                        has_failed: self.line.entries.get(&head)?.phase == Phase::Failed,
+                    }),
+                    None => self.brake(policy, now),
+                }
+            }
         }
     }
 }

@@ -122,7 +122,8 @@ impl<D: Disk, H: Host> Node<D, H> {
         let Change { id, kind, state, lines, .. } = change;
         let mut machine = self.machine.borrow_mut();
         if kind == ChangeKind::Update {
-            let old = machine.live.get(&id).map_or(&[][..], |live| &live.state.deliveries);
+            let old =
+                machine.live.get(&id).map_or(Vec::new(), |live| live.state.unpack().deliveries);
             let changed = state.target_deliveries().filter(|&(index, new)| {
                 old.get(usize::from(index)).map_or(!new.is_finished(), |old| old.state != new.state)
             });

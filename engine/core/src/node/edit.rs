@@ -210,7 +210,7 @@ impl<D: Disk, H: Host> Node<D, H> {
 
     pub(super) fn find_live(&self, id: MessageId) -> Option<Found> {
         let machine = self.machine.borrow();
-        machine.live.get(&id).map(|live| Found { head: live.head, state: live.state.clone() })
+        machine.live.get(&id).map(|live| Found { head: live.head, state: live.state.unpack() })
     }
 
     /// The answer holds at the moment it is returned.

@@ -92,7 +92,7 @@ impl<D: Disk, H: Host> Node<D, H> {
                 live.map(|(&id, live)| Unfinished {
                     id,
                     head: live.head,
-                    state: live.state.clone(),
+                    state: live.state.unpack(),
                 })
                 .collect()
             };

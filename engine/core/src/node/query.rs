@@ -69,9 +69,10 @@ impl<D: Disk, H: Host> Node<D, H> {
         let (mut wanted, mut last) = (Vec::new(), None);
         let start = after.map_or(Bound::Unbounded, Bound::Excluded);
         for (&id, live) in self.machine.borrow().live.range((start, Bound::Unbounded)).take(limit) {
-            if is_wanted(&live.state) {
+            let state = live.state.unpack();
+            if is_wanted(&state) {
                 let is_receiving = self.receiving.borrow().contains(&id);
-                wanted.push(UnfinishedMessage { id, state: live.state.clone(), is_receiving });
+                wanted.push(UnfinishedMessage { id, state, is_receiving });
             }
             last = Some(id);
         }

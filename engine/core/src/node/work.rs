@@ -190,7 +190,7 @@ impl<D: Disk, H: Host> Node<D, H> {
         let value = decide(&mut draft);
         if draft.lines.is_empty() {
             let mut machine = self.machine.borrow_mut();
-            machine.hold(id, head, draft.state);
+            machine.hold(id, head, &draft.state);
             machine.next_wake().into_iter().for_each(|time| self.host.wake_by(time));
         } else {
             self.store(draft, Some(head));
