@@ -16,7 +16,7 @@ from . import machine
 
 TOKEN = "benchmark"
 WAIT_SECONDS_MAX = 900
-INBOX = '[targets.inbox]\ntype = "file-writer"\ndirectory = "inbox"\n'
+INBOX = '[targets.inbox]\ntype = "file-writer"\ndirectory = "inbox"\nconcurrency = 256\n'
 ROUTE = '[[routes]]\nname = "all"\ntargets = ["inbox"]\n'
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -84,11 +84,12 @@ class Hub:
 
     def __exit__(self, *_: object) -> None:
         self.kill()
-        had_many_files = any(itertools.islice(self.directory.glob("inbox/*"), 1000, None))
+        # For a minute, ext4 without a journal steps over each freed inode whenever it creates a file.
+        # So small files stay until the last round is over.
+        if any(itertools.islice(self.directory.glob("inbox/*"), 1000, None)):
+            (self.directory / "inbox").rename(self.directory.with_suffix(".inbox"))
         shutil.rmtree(self.directory)
         os.sync()
-        # For a few seconds ext4 steps over each freed inode, which would slow the next hub's files.
-        time.sleep(6 if had_many_files else 0)
 
     def configure(self, config: str) -> None:
         key = self.setup.keys / self.station

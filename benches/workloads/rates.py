@@ -67,7 +67,7 @@ def outbound(setup: Setup, figures: Figures) -> None:
                 raise RuntimeError(f"a post was answered with {answer.status}")
 
     with Hub(setup, partner(setup.keys, "hub") + INBOX + ROUTE, station="acme") as acme:
-        sender = '[targets.inbox]\ntype = "as2-sender"\n'
+        sender = '[targets.inbox]\ntype = "as2-sender"\nconcurrency = 256\n'
         with Hub(
             setup, partner(setup.keys, profile=f'url = "{acme.as2_url}"') + sender + ROUTE
         ) as hub:
