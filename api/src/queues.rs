@@ -4,9 +4,11 @@ use std::str::FromStr;
 
 use axum::Json;
 use axum::extract::{Path, State};
-use consign_config::QueueKind;
+use consign_config::{Config, QueueKind};
 use consign_log::SmolStr;
-use consign_runtime::{Hub, HubError, Place, QueueKey, QueueReport, SnapshotRow, Transmission};
+use consign_runtime::{
+    Hold, Hub, HubError, Place, QueueKey, QueueReport, SnapshotRow, Transmission,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -39,10 +41,17 @@ pub(crate) struct Queue {
     down_since: Option<Time>,
     /// Whether its sources push back.
     at_threshold: bool,
+    /// When the last in line will start, while it is the target's `rate` that holds the queue.
+    estimated_finish_at: Option<Time>,
 }
 
-impl From<QueueReport> for Queue {
-    fn from(report: QueueReport) -> Queue {
+impl Queue {
+    fn new(report: QueueReport, config: &Config) -> Queue {
+        let rate = config.targets.get(&report.queue.target).and_then(|target| target.rate);
+        let unsent = report.depth - report.delivering - report.awaiting_receipt;
+        let time_left = rate
+            .filter(|_| report.hold == Some(Hold::Rate))
+            .map(|rate| rate.interval().saturating_mul(unsent.try_into().unwrap_or(u32::MAX)));
         Queue {
             target: report.queue.target.into(),
             partner: unless_empty(&report.queue.partner),
@@ -57,6 +66,7 @@ impl From<QueueReport> for Queue {
             wait: report.hold.into(),
             down_since: report.down_since.map(Time),
             at_threshold: report.is_at_threshold,
+            estimated_finish_at: time_left.map(|left| Time(consign_runtime::now() + left)),
         }
     }
 }
@@ -93,7 +103,8 @@ pub(crate) async fn reports(hub: &Hub) -> Result<Vec<QueueReport>, HubError> {
 /// Every queue with its depth, by name.
 #[utoipa::path(get, path = "/queues", responses((status = 200, description = "The queues", body = List<Queue>)))]
 pub(crate) async fn list_queues(State(app): Shared) -> Result<Json<List<Queue>>, Problem> {
-    Ok(Json(reports(&app.hub).await?.into_iter().map(Queue::from).collect()))
+    let (reports, config) = (reports(&app.hub).await?, app.hub.config());
+    Ok(Json(reports.into_iter().map(|report| Queue::new(report, &config)).collect()))
 }
 
 #[derive(Serialize, ToSchema)]

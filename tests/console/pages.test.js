@@ -28,6 +28,7 @@ const BELOW_THE_MENU = [
   "/targets/partners",
   "/routes?from=acme&to=hub&file_name=ack-1",
   "/system/settings?tab=mail",
+  "/system/settings?tab=storage",
   "/system/settings?tab=file",
 ];
 let demo, browser, page;

@@ -124,6 +124,71 @@ fn the_dashboard_counts_real_traffic() {
 }
 
 #[test]
+fn a_certificate_is_in_use_until_the_partner_encrypts_for_another() {
+    let hub = Hub::start(MIRROR);
+    let users = |role: &str, name: &str| -> Vec<Vec<Value>> {
+        let of = |certificate: &Value| {
+            let at = format!("/certificates/{}/use", certificate["fingerprint"].as_str().unwrap());
+            hub.items(&at).iter().map(|it| it["partner"].clone()).collect()
+        };
+        let all = hub.items("/certificates");
+        all.iter().filter(|it| it["role"] == role && it["name"] == name).map(of).collect()
+    };
+    assert_eq!(users("station", "reflection"), [[] as [Value; 0]]);
+    hub.act("/partners/mirror/test?from=hub");
+    assert_eq!(users("station", "reflection"), [["us"]]);
+    assert_eq!(users("partner", "us"), [["us"]]);
+
+    let new = hub.act("/keys?name=new").json()["path"].as_str().unwrap().to_owned();
+    let rolled = MIRROR
+        .replace(r#"["acme.crt"]"#, &format!(r#"["acme.crt", "{new}"]"#))
+        .replace(r#""acme.key" }"#, &format!(r#""acme.key" }}, {{ certificate = "{new}" }}"#));
+    hub.reconfigure(&rolled);
+    assert_eq!(users("station", "reflection"), [vec!["us"], vec![]]);
+    hub.reconfigure(&rolled.replace(r#"["acme.crt", "#, "["));
+    hub.act("/partners/mirror/test?from=hub");
+    assert_eq!(users("station", "reflection"), [vec![], vec!["us"]]);
+    hub.api("GET", "/certificates/00/use", b"").expect(404);
+}
+
+#[test]
+fn a_profile_has_what_a_partner_needs_and_no_key() {
+    let hub = Hub::start("");
+    let profile = hub.api("GET", "/stations/hub/profile", b"").text();
+    assert!(profile.starts_with(&format!("AS2 ID: HUB\nURL: {}\n", hub.as2_url())), "{profile}");
+    let certificate = openssl::x509::X509::from_pem(profile.as_bytes()).unwrap();
+    assert_eq!(certificate.to_der().unwrap(), identity("hub").certificate().der());
+    assert!(!profile.contains("PRIVATE"));
+    hub.api("GET", "/stations/acme/profile", b"").expect(404);
+}
+
+#[test]
+fn usage_adds_up_by_partner_and_spares_what_is_not_delivered() {
+    let hub = Hub::start(
+        "[targets.out]\ntype = \"file-writer\"\ndirectory = \"out\"\nrate = \"1/h\"\n\
+         [[routes]]\ndirection = \"outbound\"\ntargets = [\"out\"]\n",
+    );
+    hub.wait_for(&hub.send("", &[b'a'; 1000]), "delivered");
+    (0..101).for_each(|_| drop(hub.send("", &[b'b'; 10])));
+    let sums = |item: &Value| {
+        ["messages", "bytes", "expiring_messages", "expiring_bytes"].map(|key| item[key].clone())
+    };
+    let all = hub.items("/usage?before=2999-01-01T00:00:00Z");
+    assert_eq!((all.len(), &all[0]["partner"]), (1, &json!("acme")));
+    assert_eq!(sums(&all[0]), [102, 2010, 1, 1000]);
+    assert_eq!(sums(&hub.items("/usage?before=2020-01-01T00:00:00Z")[0]), [102, 2010, 0, 0]);
+    let first = hub.get("/usage?limit=1");
+    let rest = hub.get(&format!("/usage?cursor={}", first["next_cursor"].as_str().unwrap()));
+    assert_eq!(sums(&first["items"][0]), [100, 1000, 0, 0]);
+    assert_eq!(sums(&rest["items"][0]), [2, 1010, 0, 0]);
+
+    let queue = hub.items("/queues").into_iter().find(|it| it["target"] == "out").unwrap();
+    let finish: jiff::Timestamp = queue["estimated_finish_at"].as_str().unwrap().parse().unwrap();
+    let hours = finish.duration_since(jiff::Timestamp::now()).as_secs_f64() / 3600.0;
+    assert_eq!(hours.round(), 101.0, "one an hour");
+}
+
+#[test]
 fn a_new_key_serves_a_station_and_only_its_certificate_is_handed_out() {
     let hub = Hub::start("");
     let key = hub.act("/keys?name=east").json();

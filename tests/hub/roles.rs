@@ -23,7 +23,8 @@ const TABLE: &str = "
     viewer   GET        alerts queues queues/{target} reprocessing reconciliation services
     viewer   GET        partners partners/{name} stations stations/{name} routes routes/{name}
     viewer   GET        sources sources/{name} targets targets/{name} settings smtp route-test
-    viewer   GET        certificates certificates/{fingerprint}
+    viewer   GET        certificates certificates/{fingerprint} certificates/{fingerprint}/use
+    viewer   GET        usage stations/{name}/profile
     operator POST       messages messages/{id}/replace
     operator POST       messages/redeliver messages/redispatch messages/move messages/discard
     operator POST       messages/{id}/redeliver messages/{id}/redispatch

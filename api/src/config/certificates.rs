@@ -53,6 +53,10 @@ pub(crate) fn configured(config: &Config) -> Vec<CertificateInfo> {
     ours.chain(theirs).collect()
 }
 
+pub(crate) fn no_such_certificate() -> Problem {
+    Problem::not_found("no station or partner has a certificate with that fingerprint")
+}
+
 /// The certificates of all stations and partners. Private keys are never shown.
 #[utoipa::path(get, path = "/certificates",
     responses((status = 200, description = "The certificates", body = List<CertificateInfo>)))]

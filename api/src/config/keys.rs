@@ -10,7 +10,7 @@ use consign_mime::attachment_disposition;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::certificates::{StoredFile, configured};
+use super::certificates::{StoredFile, configured, no_such_certificate};
 use crate::app::Shared;
 use crate::arguments::Arguments;
 use crate::auth::Caller;
@@ -58,9 +58,7 @@ pub(crate) async fn download_certificate(
 ) -> Result<impl IntoResponse, Problem> {
     let all = app.blocking(|app| Ok(configured(&app.hub.config()))).await?;
     let found = all.into_iter().find(|it| it.fingerprint.eq_ignore_ascii_case(&fingerprint));
-    let found = found.ok_or_else(|| {
-        Problem::not_found("no station or partner has a certificate with that fingerprint")
-    })?;
+    let found = found.ok_or_else(no_such_certificate)?;
     let headers = [
         (header::CONTENT_TYPE, "application/x-pem-file".to_owned()),
         (header::CONTENT_DISPOSITION, attachment_disposition(&format!("{}.crt", found.name))),

@@ -4,6 +4,7 @@ pub(crate) mod certificates;
 pub(crate) mod file;
 pub(crate) mod keys;
 pub(crate) mod sections;
+pub(crate) mod station_profile;
 pub(crate) mod tester;
 
 use std::sync::{Arc, MutexGuard, PoisonError};

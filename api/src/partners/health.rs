@@ -23,6 +23,8 @@ pub(crate) struct PartnerHealth {
     name: String,
     last_inbound: Option<LatestMessage>,
     last_outbound: Option<LatestMessage>,
+    /// They have sent nothing during hours in which they did in each of the last three weeks.
+    unusually_silent: bool,
     /// Their messages of the last 24 hours that are Error or Refused, counted up to 100.
     inbound_errors: usize,
     /// The same of ours to them.
@@ -72,12 +74,22 @@ fn health(
 ) -> Result<PartnerHealth, CatalogError> {
     let (last_inbound, inbound_errors) = traffic(catalog, name, Direction::Inbound)?;
     let (last_outbound, outbound_errors) = traffic(catalog, name, Direction::Outbound)?;
+    let has_sent = |since, until| {
+        let (from, since, until) = (Some(name.into()), Some(since), Some(until));
+        let filter = Filter { from, since, until, ..Filter::default() };
+        catalog.list(&filter, None, 1).map(|page| !page.entries.is_empty())
+    };
+    let unusually_silent = match &last_inbound {
+        Some(last) => super::silence::is_unusual(last.at.0, consign_runtime::now(), has_sent)?,
+        None => false,
+    };
     let theirs =
         || queues.iter().filter(|it| it.queue.partner == name && !it.queue.target.is_empty());
     Ok(PartnerHealth {
         name: name.into(),
         last_inbound,
         last_outbound,
+        unusually_silent,
         inbound_errors,
         outbound_errors,
         backlog: theirs().map(|queue| queue.depth).sum(),

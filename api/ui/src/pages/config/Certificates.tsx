@@ -21,6 +21,24 @@ export function Expiry({ certificate }: { certificate: Certificate }) {
   );
 }
 
+function Use({ fingerprint }: Pick<Certificate, "fingerprint">) {
+  type Row = { partner: string; message_id: string; at: string };
+  const { data, error } = useResource<List<Row>>(`/certificates/${fingerprint}/use`, {
+    once: true,
+  });
+  if (!data?.items.length)
+    return <span class="muted">{data ? "No partner's latest message" : error?.message}</span>;
+  return (
+    <span class="row">
+      {data.items.map(({ partner, message_id, at }) => (
+        <a key={partner} href={`/messages/${message_id}`}>
+          {partner} ({relative(at)})
+        </a>
+      ))}
+    </span>
+  );
+}
+
 export function Certificates({ role, name }: Pick<Certificate, "role" | "name">) {
   const all = useResource<List<Certificate>>("/certificates", { once: true }).data?.items ?? [];
   const own = all.filter((certificate) => certificate.role === role && certificate.name === name);
@@ -54,6 +72,7 @@ export function Certificates({ role, name }: Pick<Certificate, "role" | "name">)
                     </>,
                   ],
                   ["SHA-256", <code>{certificate.fingerprint}</code>],
+                  ["In use by", <Use fingerprint={certificate.fingerprint} />],
                 ]}
               />
             </li>

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { ApiError, call } from "../../api/client";
+import { ApiError, BASE, call } from "../../api/client";
 import { useMay } from "../../api/session";
 import type { List } from "../../api/types";
 import { useResource } from "../../api/useResource";
@@ -38,8 +38,14 @@ export function EntryPage({ section, name }: Props) {
   const test = name && isTestable && (
     <button onClick={() => openDialog(<TestDialog partner={name} />)}>Send a test message</button>
   );
+  const profile = name && noun === "station" && (
+    <a class="button" href={BASE + path`/stations/${name}/profile`} download>
+      Download the profile
+    </a>
+  );
+  const actions = noun === "station" ? profile : test;
   return (
-    <Page title={name ? `${words(noun)} ${name}` : `New ${noun}`} lead={lead} actions={test}>
+    <Page title={name ? `${words(noun)} ${name}` : `New ${noun}`} lead={lead} actions={actions}>
       {name && (noun === "partner" || noun === "station") && (
         <Certificates key={`list ${version}`} role={noun} name={name} />
       )}

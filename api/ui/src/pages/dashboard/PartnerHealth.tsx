@@ -17,6 +17,7 @@ interface Health {
   name: string;
   last_inbound: Latest;
   last_outbound: Latest;
+  unusually_silent: boolean;
   inbound_errors: number;
   outbound_errors: number;
   backlog: number;
@@ -51,6 +52,7 @@ function standing(partner: Health) {
   if (partner.inbound_errors + partner.outbound_errors)
     return <span class="badge warn">Errors</span>;
   if (partner.retrying) return <span class="badge warn">Retrying</span>;
+  if (partner.unusually_silent) return <span class="badge warn">Silent</span>;
   if (partner.backlog) return <span class="badge busy">Waiting</span>;
   if (partner.last_inbound ?? partner.last_outbound) return <span class="badge good">Healthy</span>;
   return <span class="badge plain">No traffic</span>;

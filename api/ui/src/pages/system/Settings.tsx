@@ -13,11 +13,12 @@ import { useQuery } from "../../router";
 import { below, ifUnchanged } from "../config/editing";
 import { SETTINGS, SMTP } from "../config/specs/settings";
 import { FileEditor } from "./FileEditor";
+import { Usage } from "./Usage";
 
 export function Settings() {
   const [query, change] = useQuery();
   const [version, setVersion] = useState(0);
-  const tabs = ["general", "mail", ...(useMay("admin") ? ["file"] : [])];
+  const tabs = ["general", "mail", "storage", ...(useMay("admin") ? ["file"] : [])];
   const tab = tabs.find((name) => name === query.tab) ?? "general";
   const shared = { key: `${tab} ${version}`, onReload: () => setVersion(version + 1) };
   return (
@@ -35,6 +36,8 @@ export function Settings() {
       </div>
       {tab === "file" ? (
         <FileEditor {...shared} />
+      ) : tab === "storage" ? (
+        <Usage />
       ) : (
         <Table {...shared} name={tab === "mail" ? "smtp" : "settings"} />
       )}

@@ -17,6 +17,7 @@ interface Queue extends Record<Counted, number> {
   waiting_for: string | null;
   down_since: string | null;
   at_threshold: boolean;
+  estimated_finish_at: string | null;
 }
 
 const number = (key: Counted): Column<Queue> => ({
@@ -45,6 +46,11 @@ const wait = (queue: Queue) => (
     )}{" "}
     {queue.at_threshold && <span class="badge warn">Pushing back</span>}{" "}
     {queue.waiting_for ?? <Nothing />}
+    {queue.estimated_finish_at && (
+      <>
+        ; the last goes <Ago at={queue.estimated_finish_at} />
+      </>
+    )}
   </>
 );
 
