@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -74,13 +75,14 @@ def main() -> None:
         if arguments.peer_url:
             rates.warm_up(setup, arguments.peer_url)
         for number in range(1, arguments.rounds + 1):
-            figures = {
-                "floor_ms": machine.rsa_floor_ms(),
-                "sync_ms": machine.synced_write_ms(setup.scratch),
-            }
+            figures: rates.Figures = {}
             rounds.append(figures)
+            # A shared machine's speed drifts, so one sample would skew every ratio of the round.
+            samples = []
             for name in (name for name in WORKLOADS if name in wanted):
                 print(f"round {number}: {name}", file=sys.stderr)
+                samples.append(machine.limits(setup.scratch))
+                figures |= {key: statistics.median(it[key] for it in samples) for key in samples[0]}
                 WORKLOADS[name](setup, figures)
                 (out / "figures.json").write_text(json.dumps(rounds, indent=1))
             if arguments.peer_url:

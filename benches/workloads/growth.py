@@ -79,8 +79,7 @@ def measure(hub: Hub, stored: int, figures: Figures, size: str) -> dict[str, flo
     figures[f"{size}_rate"] = hub.load(*load, MEASURED)["per_second"]
     hub.kill()
     figures[f"{size}_restart_seconds"] = hub.start()
-    time.sleep(6)
-    figures[f"{size}_bytes"] = hub.memory_bytes("RssAnon")
+    figures[f"{size}_bytes"] = hub.settled_heap_bytes()
     return pages_ms(hub)
 
 
@@ -100,8 +99,7 @@ def growth(setup: Setup, figures: Figures) -> None:
             hub.process.wait()
             hub.configure(f'[settings]\nrepeat_window = "{window}"\n{config}')
             hub.start()
-            time.sleep(6)
-            memory.append(hub.memory_bytes("RssAnon"))
+            memory.append(hub.settled_heap_bytes())
         figures["key_bytes"] = (memory[0] - memory[1]) / MANY
         figures["beyond_window_mib"] = memory[1] / 2**20
     sink.terminate()

@@ -130,6 +130,11 @@ class Hub:
     def memory_bytes(self, field: str = "VmRSS") -> int:
         return machine.memory_bytes(self.process.pid, field)
 
+    def settled_heap_bytes(self) -> int:
+        """The allocator returns free memory every five seconds."""
+        time.sleep(6)
+        return self.memory_bytes("RssAnon")
+
     def get(self, path: str) -> Any:
         url = f"http://127.0.0.1:{self.api_port}/api/v1{path}"
         request = urllib.request.Request(url, headers={"Authorization": f"Bearer {TOKEN}"})

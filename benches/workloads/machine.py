@@ -13,14 +13,22 @@ BLOCK = 4096
 SYNCED_WRITES = 1000
 
 
-def rsa_floor_ms() -> float:
+def rsa_floor_ms(processes: int = 1) -> float:
     """Two RSA-2048 private operations: one decrypts the message, one signs the receipt."""
-    command = ["openssl", "speed", "-mr", "-seconds", "2", "rsa2048"]
+    command = ["openssl", "speed", "-mr", "-multi", str(processes), "-seconds", "1", "rsa2048"]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    found = re.search(r"^\+F2:\d+:2048:([\d.]+)", output, re.MULTILINE)
-    if not found:
+    rates = re.findall(r"^Got: \+F2:\d+:2048:([\d.]+)", output, re.MULTILINE)
+    if len(rates) != processes:
         raise RuntimeError(f"cannot read the output of openssl speed: {output}")
-    return 2000 / float(found[1])
+    return 2000 / statistics.mean(map(float, rates))
+
+
+def limits(directory: Path) -> dict[str, float]:
+    return {
+        "floor_ms": rsa_floor_ms(),
+        "busy_floor_ms": rsa_floor_ms(cores()),
+        "sync_ms": synced_write_ms(directory),
+    }
 
 
 def synced_write_ms(directory: Path) -> float:
@@ -56,9 +64,11 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
 def describe() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    cores = len(os.sched_getaffinity(0))
-    return (
-        f"{cores} cores of {model[1] if model else os.uname().machine}, Linux {os.uname().release}"
-    )
+    processor = model[1] if model else os.uname().machine
+    return f"{cores()} cores of {processor}, Linux {os.uname().release}"

@@ -40,12 +40,11 @@ def plain(setup: Setup, figures: Figures) -> None:
 
 def intake(setup: Setup, figures: Figures) -> None:
     with inbound(setup, target="enabled = false\n") as hub:
+        # Fills the caches and buffers that do not grow with the backlog.
+        hub.load("--profile", "plain", "--connections", 64, "--count", 20_000, until="in_progress")
+        before = hub.settled_heap_bytes()
         report = hub.load("--profile", "plain", *busy(setup), until="in_progress")
-        grown = hub.memory_bytes("RssAnon")
-        more = hub.load(
-            "--profile", "plain", "--connections", 64, "--count", 100_000, until="in_progress"
-        )
-        figures["waiting_bytes"] = (hub.memory_bytes("RssAnon") - grown) / more["ok"]
+        figures["waiting_bytes"] = (hub.settled_heap_bytes() - before) / report["ok"]
     figures.update(intake_rate=report["per_second"], intake_cpu_ms=report["cpu_ms"])
 
 

@@ -32,6 +32,7 @@ def ratio_row(work: str, figure: str, unit: str, base: str, against: str, **targ
 BEST = "floor_ms+sync_ms"
 ROWS = [
     Row("floor: two RSA-2048 private operations", "floor_ms", "ms"),
+    ratio_row("the same, with every core at it", "busy_floor_ms", "ms", "floor_ms", "floor"),
     Row("one synced write", "sync_ms", "ms"),
     Row("peer, secure", "peer_secure_rate", "/s"),
     Row("peer, plain", "peer_plain_rate", "/s"),
