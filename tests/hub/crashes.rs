@@ -14,6 +14,8 @@ use consign_as2::DispositionKind;
 use crate::harness::{Hub, Partner, eventually};
 
 const SENDERS: usize = 8;
+/// So that the backlog at the end does not grow with the number of kills.
+const OUTBOX_FILES_MAX: usize = 100;
 
 fn sending_config(partner_url: &str) -> String {
     format!(
@@ -95,6 +97,10 @@ fn drop_files(outbox: &Path, is_over: &AtomicBool) -> Vec<String> {
     std::fs::create_dir_all(outbox).unwrap();
     let numbers = (0..).take_while(|_| !is_over.load(Ordering::Relaxed));
     let drop_one = |number| {
+        eventually("room in the outbox", || {
+            let has_room = std::fs::read_dir(outbox).unwrap().count() < OUTBOX_FILES_MAX;
+            (has_room || is_over.load(Ordering::Relaxed)).then_some(())
+        });
         let name = format!("out-0-{number}");
         std::fs::write(outbox.join("next.tmp"), document(&name, number)).unwrap();
         std::fs::rename(outbox.join("next.tmp"), outbox.join(&name)).unwrap();
@@ -131,7 +137,9 @@ fn every_acknowledged_message_is_delivered_exactly_once() {
         let dropper = scope.spawn(|| drop_files(&outbox, is_over));
         let killing = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             for kill in 0..kills {
-                std::thread::sleep(Duration::from_millis(random.u64(50..500)));
+                // The poller takes nothing in its first second, and each kill must hit both directions.
+                eventually("outbound traffic", || (!acme.files("inbox").is_empty()).then_some(()));
+                std::thread::sleep(Duration::from_millis(random.u64(0..300)));
                 hub.kill();
                 if kill % 4 == 3 {
                     acme.crash_and_restart();
