@@ -97,17 +97,16 @@ fn drop_files(outbox: &Path, is_over: &AtomicBool) -> Vec<String> {
     std::fs::create_dir_all(outbox).unwrap();
     let numbers = (0..).take_while(|_| !is_over.load(Ordering::Relaxed));
     let drop_one = |number| {
-        eventually("room in the outbox", || {
-            let has_room = std::fs::read_dir(outbox).unwrap().count() < OUTBOX_FILES_MAX;
-            (has_room || is_over.load(Ordering::Relaxed)).then_some(())
-        });
+        std::thread::sleep(Duration::from_millis(25));
+        if std::fs::read_dir(outbox).unwrap().count() >= OUTBOX_FILES_MAX {
+            return None;
+        }
         let name = format!("out-0-{number}");
         std::fs::write(outbox.join("next.tmp"), document(&name, number)).unwrap();
         std::fs::rename(outbox.join("next.tmp"), outbox.join(&name)).unwrap();
-        std::thread::sleep(Duration::from_millis(25));
-        name
+        Some(name)
     };
-    numbers.map(drop_one).collect()
+    numbers.filter_map(drop_one).collect()
 }
 
 /// Takes the finished files away, checks them, and counts them by document.
