@@ -4,6 +4,7 @@
 //! to message. A hit is confirmed against the stored key.
 
 use std::collections::HashMap;
+use std::f32::consts::LOG2_E;
 use std::hash::{BuildHasherDefault, Hasher};
 
 use consign_log::{MessageId, Time};
@@ -34,8 +35,11 @@ pub(crate) struct Keys {
     next_to_prune: usize,
 }
 
+/// The tables' shares of the keys rise evenly from one to two. With equal shares all would double
+/// at the same moment, and be more than half empty together.
 fn table_of(hash: u64) -> usize {
-    (hash >> 40) as usize % TABLES
+    let fraction = f32::from((hash >> 32) as u16) / 65536.0;
+    (fraction.ln_1p() * LOG2_E * TABLES as f32) as usize
 }
 
 impl Keys {
@@ -68,5 +72,27 @@ impl Keys {
         table.retain(|&hash, &mut stamp| MessageId { stamp, hash }.time() >= window_start);
         table.shrink_to_fit();
         self.next_to_prune = (self.next_to_prune + 1) % TABLES;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_hash_has_a_table_and_every_table_is_used() {
+        let mut tables: Vec<_> = (0..=0xffff).map(|bits| table_of(bits << 32)).collect();
+        tables.dedup();
+        assert_eq!(tables, Vec::from_iter(0..TABLES));
+    }
+
+    #[test]
+    fn the_tables_together_are_never_half_empty() {
+        let (mut keys, mut random) = (Keys::new(), fastrand::Rng::with_seed(1));
+        for round in 1..=40 {
+            (0..5000).for_each(|stamp| keys.insert(MessageId { stamp, hash: random.u64(..) }));
+            let room: usize = keys.tables.iter().map(HashMap::capacity).sum();
+            assert!(room <= round * 5000 * 3 / 2, "room for {room} after round {round}");
+        }
     }
 }
