@@ -34,7 +34,7 @@ impl Headers {
     }
 
     pub(crate) fn to_map(&self) -> Result<HeaderMap, InvalidHeader> {
-        let mut map = HeaderMap::new();
+        let mut map = HeaderMap::try_with_capacity(self.entries.len()).unwrap_or_default();
         for (name, value) in &self.entries {
             let invalid = || InvalidHeader(name.to_string());
             let key = HeaderName::from_bytes(name.as_bytes()).map_err(|_| invalid())?;

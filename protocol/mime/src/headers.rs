@@ -28,7 +28,9 @@ impl Headers {
                 Some(b' ' | b'\t') => {}
                 Some(_) => headers.take_field(&mut field),
             }
-            field.extend(line.iter().filter(|&&byte| byte == b'\t' || !byte.is_ascii_control()));
+            for piece in line.split(|&byte| byte.is_ascii_control() && byte != b'\t') {
+                field.extend_from_slice(piece);
+            }
         }
         headers.take_field(&mut field);
         headers
