@@ -77,7 +77,10 @@ def main() -> None:
         for number in range(1, arguments.rounds + 1):
             figures: rates.Figures = {}
             rounds.append(figures)
-            # A shared machine's speed drifts, so one sample would skew every ratio of the round.
+            # A shared machine's speed drifts. So the peer runs right before the workloads that are
+            # compared with it, and the limits are sampled throughout.
+            if arguments.peer_url:
+                rates.peer(setup, figures, arguments.peer_url)
             samples = []
             for name in (name for name in WORKLOADS if name in wanted):
                 print(f"round {number}: {name}", file=sys.stderr)
@@ -85,8 +88,6 @@ def main() -> None:
                 figures |= {key: statistics.median(it[key] for it in samples) for key in samples[0]}
                 WORKLOADS[name](setup, figures)
                 (out / "figures.json").write_text(json.dumps(rounds, indent=1))
-            if arguments.peer_url:
-                rates.peer(setup, figures, arguments.peer_url)
 
     text = f"{machine.describe()}; {arguments.rounds} rounds, {arguments.seconds:g} s a rate\n\n{report.table(rounds)}"
     (out / "figures.json").write_text(json.dumps(rounds, indent=1))

@@ -24,15 +24,17 @@ def rsa_floor_ms(processes: int = 1) -> float:
 
 
 def limits(directory: Path) -> dict[str, float]:
+    syncs = synced_writes_ms(directory)
     return {
         "floor_ms": rsa_floor_ms(),
         "busy_floor_ms": rsa_floor_ms(cores()),
-        "sync_ms": synced_write_ms(directory),
+        "sync_ms": statistics.median(syncs),
+        "sync_p99_ms": statistics.quantiles(syncs, n=100)[-1],
     }
 
 
-def synced_write_ms(directory: Path) -> float:
-    """The median time of a direct 4 KiB write and fdatasync in a preallocated file."""
+def synced_writes_ms(directory: Path) -> list[float]:
+    """The times of direct 4 KiB writes, each with its fdatasync, in a preallocated file."""
     path = directory / "sync-probe"
     file = os.open(path, os.O_CREAT | os.O_WRONLY | os.O_DIRECT)
     os.posix_fallocate(file, 0, BLOCK * SYNCED_WRITES)
@@ -43,10 +45,10 @@ def synced_write_ms(directory: Path) -> float:
         started = time.perf_counter()
         os.pwrite(file, block, number * BLOCK)
         os.fdatasync(file)
-        times.append(time.perf_counter() - started)
+        times.append((time.perf_counter() - started) * 1000)
     os.close(file)
     path.unlink()
-    return statistics.median(times) * 1000
+    return times
 
 
 def cpu_seconds(pid: int) -> float:

@@ -1,6 +1,7 @@
 """Throughput and latency. Each workload adds its figures to those of the round."""
 
 import http.client
+import os
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -29,13 +30,8 @@ def secure(setup: Setup, figures: Figures) -> None:
 
 def plain(setup: Setup, figures: Figures) -> None:
     with inbound(setup) as hub:
-        # Intake outruns the file writer, so a shorter burst keeps that busy for the whole time.
-        report = hub.load("--profile", "plain", "--connections", 64, "--seconds", setup.seconds / 2)
-    figures.update(
-        plain_rate=report["per_second"],
-        plain_cpu_ms=report["cpu_ms"],
-        plain_seconds=report["seconds"],
-    )
+        report = hub.load("--profile", "plain", *busy(setup))
+    figures.update(plain_rate=report["per_second"], plain_cpu_ms=report["cpu_ms"])
 
 
 def intake(setup: Setup, figures: Figures) -> None:
@@ -162,6 +158,8 @@ def peer(setup: Setup, figures: Figures, url: str) -> None:
         ]
     report = setup.bench(url, "--size", "100MiB", "--pool", 1, "--count", 1, "--timeout", 600)
     figures["peer_large_seconds"] = report["p50_ms"] / 1000
+    # What the peer has left in the page cache must not be written during the next workload.
+    os.sync()
 
 
 def warm_up(setup: Setup, url: str) -> None:
