@@ -2,14 +2,16 @@
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from . import growth, machine, rates, report
-from .hub import Setup
+from .hub import FREED_INODE_SECONDS, Setup
 
 WORKLOADS = {
     workload.__name__: workload
@@ -70,16 +72,19 @@ def main() -> None:
     wanted = set(arguments.only) | ({"secure"} if NEED_THE_PEAK & set(arguments.only) else set())
 
     rounds: list[rates.Figures] = []
-    with tempfile.TemporaryDirectory(dir=out) as scratch:
-        setup = Setup(binary, keys, Path(scratch), arguments.seconds)
-        if arguments.peer_url:
-            rates.warm_up(setup, arguments.peer_url)
-        for number in range(1, arguments.rounds + 1):
-            figures: rates.Figures = {}
-            rounds.append(figures)
+    for number in range(1, arguments.rounds + 1):
+        if rounds:
+            os.sync()
+            time.sleep(FREED_INODE_SECONDS)
+        figures: rates.Figures = {}
+        rounds.append(figures)
+        with tempfile.TemporaryDirectory(dir=out) as scratch:
+            setup = Setup(binary, keys, Path(scratch), arguments.seconds)
             # A shared machine's speed drifts. So the peer runs right before the workloads that are
             # compared with it, and the limits are sampled throughout.
             if arguments.peer_url:
+                if number == 1:
+                    rates.warm_up(setup, arguments.peer_url)
                 rates.peer(setup, figures, arguments.peer_url)
             samples = []
             for name in (name for name in WORKLOADS if name in wanted):
@@ -90,7 +95,6 @@ def main() -> None:
                 (out / "figures.json").write_text(json.dumps(rounds, indent=1))
 
     text = f"{machine.describe()}; {arguments.rounds} rounds, {arguments.seconds:g} s a rate\n\n{report.table(rounds)}"
-    (out / "figures.json").write_text(json.dumps(rounds, indent=1))
     (out / "table.md").write_text(text)
     (out / "chart.svg").write_text(report.chart(rounds, arguments.peer_name))
     print(f"{text}\nThe table, the chart and all figures are in {out}")

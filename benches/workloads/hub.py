@@ -16,6 +16,8 @@ from . import machine
 
 TOKEN = "benchmark"
 WAIT_SECONDS_MAX = 900
+#: For a minute, ext4 without a journal steps over each freed inode whenever it creates a file.
+FREED_INODE_SECONDS = 65
 INBOX = '[targets.inbox]\ntype = "file-writer"\ndirectory = "inbox"\nconcurrency = 256\n'
 ROUTE = '[[routes]]\nname = "all"\ntargets = ["inbox"]\n'
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -84,8 +86,7 @@ class Hub:
 
     def __exit__(self, *_: object) -> None:
         self.kill()
-        # For a minute, ext4 without a journal steps over each freed inode whenever it creates a file.
-        # So small files stay until the last round is over.
+        # Small files stay until the round is over; see FREED_INODE_SECONDS.
         if any(itertools.islice(self.directory.glob("inbox/*"), 1000, None)):
             (self.directory / "inbox").rename(self.directory.with_suffix(".inbox"))
         shutil.rmtree(self.directory)
