@@ -47,4 +47,4 @@ pub use delivery::{
     Delivery, DeliveryState, Fault, FaultKind, Progress, Request, Resolution, StagedFile,
 };
 pub use facts::{Attributes, Direction, Facts, Part, Stage};
-pub use state::{Alert, AlertKind, Links, PackedState, State, Status, Verdict};
+pub use state::{Alert, AlertKind, Links, State, Status, Verdict};

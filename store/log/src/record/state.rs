@@ -63,19 +63,6 @@ pub struct State {
     pub facts_at: Position,
 }
 
-/// A state in one allocation of about half the size, for the many that wait in memory.
-pub struct PackedState(Box<[u8]>);
-
-impl PackedState {
-    pub fn new(state: &State) -> PackedState {
-        PackedState(crate::frame::encode(state).as_slice().into())
-    }
-
-    pub fn unpack(&self) -> State {
-        crate::frame::decode(&self.0).expect("these bytes are a state that was encoded here")
-    }
-}
-
 #[derive(Archive, Serialize, Deserialize, Debug, Clone, Default, PartialEq, Eq)]
 pub struct Links {
     /// The message that must be delivered first, for as long as this one waits for it.
