@@ -18,7 +18,7 @@ TOKEN = "benchmark"
 WAIT_SECONDS_MAX = 900
 #: For a minute, ext4 without a journal steps over each freed inode whenever it creates a file.
 FREED_INODE_SECONDS = 65
-INBOX = '[targets.inbox]\ntype = "file-writer"\ndirectory = "inbox"\nconcurrency = 256\n'
+INBOX = '[targets.inbox]\ntype = "file-writer"\ndirectory = "inbox"\nconcurrency = 1024\n'
 ROUTE = '[[routes]]\nname = "all"\ntargets = ["inbox"]\n'
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
