@@ -6,11 +6,14 @@
 use std::collections::HashMap;
 use std::f32::consts::LOG2_E;
 use std::hash::{BuildHasherDefault, Hasher};
+use std::time::Duration;
 
 use consign_log::{MessageId, Time};
 
-/// Many small tables, so that growing or pruning one is never a long pause.
-const TABLES: usize = 256;
+/// Enough that growing or pruning one is a short pause. More would leave more holes in the heap.
+const TABLES: usize = 64;
+/// Pruning reads a whole table, so it waits until a key is past the window by this fraction of it.
+const OVERDUE_FRACTION: u32 = 128;
 
 /// The hashes are keyed already.
 #[derive(Default)]
@@ -30,8 +33,15 @@ impl Hasher for Unhashed {
     }
 }
 
+#[derive(Default, Clone)]
+struct Table {
+    stamps: HashMap<u64, u64, BuildHasherDefault<Unhashed>>,
+    /// No key here is older.
+    oldest: Option<Time>,
+}
+
 pub(crate) struct Keys {
-    tables: Vec<HashMap<u64, u64, BuildHasherDefault<Unhashed>>>,
+    tables: Vec<Table>,
     next_to_prune: usize,
 }
 
@@ -44,34 +54,40 @@ fn table_of(hash: u64) -> usize {
 
 impl Keys {
     pub fn new() -> Keys {
-        Keys { tables: vec![HashMap::default(); TABLES], next_to_prune: 0 }
+        Keys { tables: vec![Table::default(); TABLES], next_to_prune: 0 }
     }
 
     /// Of two holders of one key, the later one took it after the window of the earlier had ended.
     pub fn insert(&mut self, id: MessageId) {
-        let stamp = self.tables[table_of(id.hash)].entry(id.hash).or_default();
+        let table = &mut self.tables[table_of(id.hash)];
+        let stamp = table.stamps.entry(id.hash).or_default();
         *stamp = id.stamp.max(*stamp);
+        table.oldest = Some(table.oldest.map_or(id.time(), |oldest| oldest.min(id.time())));
     }
 
     pub fn remove(&mut self, id: MessageId) {
-        let table = &mut self.tables[table_of(id.hash)];
-        if table.get(&id.hash) == Some(&id.stamp) {
-            table.remove(&id.hash);
+        let stamps = &mut self.tables[table_of(id.hash)].stamps;
+        if stamps.get(&id.hash) == Some(&id.stamp) {
+            stamps.remove(&id.hash);
         }
     }
 
     /// The message that took this key at `window_start` or later.
     pub fn holder(&self, hash: u64, window_start: Time) -> Option<MessageId> {
-        let stamp = *self.tables[table_of(hash)].get(&hash)?;
+        let stamp = *self.tables[table_of(hash)].stamps.get(&hash)?;
         Some(MessageId { stamp, hash }).filter(|id| id.time() >= window_start)
     }
 
     /// Forgets the old keys of one table; each call takes the next.
-    pub fn prune(&mut self, window_start: Time) {
+    pub fn prune(&mut self, now: Time, window: Duration) {
         let table = &mut self.tables[self.next_to_prune];
-        table.retain(|&hash, &mut stamp| MessageId { stamp, hash }.time() >= window_start);
-        table.shrink_to_fit();
         self.next_to_prune = (self.next_to_prune + 1) % TABLES;
+        let start = now - window;
+        if table.oldest.is_some_and(|oldest| oldest < start - window / OVERDUE_FRACTION) {
+            table.stamps.retain(|&hash, &mut stamp| MessageId { stamp, hash }.time() >= start);
+            table.stamps.shrink_to_fit();
+            table.oldest = (!table.stamps.is_empty()).then_some(start);
+        }
     }
 }
 
@@ -91,8 +107,32 @@ mod tests {
         let (mut keys, mut random) = (Keys::new(), fastrand::Rng::with_seed(1));
         for round in 1..=40 {
             (0..5000).for_each(|stamp| keys.insert(MessageId { stamp, hash: random.u64(..) }));
-            let room: usize = keys.tables.iter().map(HashMap::capacity).sum();
+            let room: usize = keys.tables.iter().map(|table| table.stamps.capacity()).sum();
             assert!(room <= round * 5000 * 3 / 2, "room for {room} after round {round}");
         }
+    }
+
+    #[test]
+    fn keys_leave_memory_soon_after_the_window_and_never_before() {
+        const WINDOW_SECONDS: u64 = 1280;
+        let (mut keys, mut random) = (Keys::new(), fastrand::Rng::with_seed(1));
+        let (window, mut ids) = (Duration::from_secs(WINDOW_SECONDS), Vec::new());
+        for second in 0..4 * WINDOW_SECONDS {
+            let now = Time((1_000_000 + second) * 1000);
+            if second < 2 * WINDOW_SECONDS {
+                let id = MessageId { stamp: now.0 * 1000, hash: random.u64(..) };
+                keys.insert(id);
+                ids.push(id);
+            }
+            (0..TABLES).for_each(|_| keys.prune(now, window));
+            let of_age = |age| second.checked_sub(age).and_then(|at| ids.get(at as usize));
+            if let Some(&id) = of_age(WINDOW_SECONDS) {
+                assert_eq!(keys.holder(id.hash, now - window), Some(id));
+            }
+            if let Some(id) = of_age(WINDOW_SECONDS + 11) {
+                assert_eq!(keys.holder(id.hash, Time(0)), None);
+            }
+        }
+        assert!(keys.tables.iter().all(|table| table.stamps.capacity() == 0));
     }
 }

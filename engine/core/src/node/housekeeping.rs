@@ -43,7 +43,7 @@ impl<D: Disk, H: Host> Node<D, H> {
     /// everything as it was. Without `may_remove`, no segment or blob goes.
     pub async fn keep_house(&self, may_remove: impl Fn() -> bool) -> Result<(), LogError> {
         let (rules, now) = (self.host.rules(), self.host.now());
-        self.machine.borrow_mut().keys.prune(now - rules.repeat_window());
+        self.machine.borrow_mut().keys.prune(now, rules.repeat_window());
         let sequence = self.journal.next_sequence();
         let is_idle =
             std::mem::replace(&mut self.house.borrow_mut().last_sequence, sequence) == sequence;
