@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use consign_config::Config;
 use consign_log::{Follower, FsDisk, LogError, Segments, Time};
-use consign_runtime::Hub;
+use consign_runtime::{Hub, SystemAlert};
 use futures_lite::future::block_on;
 
 use crate::ROUND;
@@ -67,12 +67,11 @@ impl Collector<'_> {
             cursors.sequences[shard] = log.follower.sequence();
         }
         let (number, raised_at) = before.system_alert;
-        for alert in self.hub.system_alerts() {
-            // A number comes again if the disk was too full to save it.
-            if alert.number > number || alert.raised_at > raised_at {
-                notices.push(Notice::of_system(&alert));
-                cursors.system_alert = (alert.number, alert.raised_at.max(cursors.system_alert.1));
-            }
+        // A number comes again if the hub ended, or the disk was full, before it was saved.
+        let is_new = |alert: &SystemAlert| alert.number > number || alert.raised_at > raised_at;
+        for alert in self.hub.system_alerts_where(is_new) {
+            notices.push(Notice::of_system(&alert));
+            cursors.system_alert = (alert.number, alert.raised_at.max(cursors.system_alert.1));
         }
         notices.retain(|notice| notice.raised_at >= cursors.since);
         if cursors != before {

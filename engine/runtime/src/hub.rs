@@ -58,7 +58,7 @@ pub(crate) struct Shared {
     /// Held from a change of the view until the sources match it.
     pub changing: Mutex<()>,
     pub health: Mutex<Health>,
-    pub alerts: Mutex<SystemAlerts>,
+    pub alerts: SystemAlerts,
     pub space: Space,
     pub metrics: Metrics,
     pub last_stamp: AtomicU64,

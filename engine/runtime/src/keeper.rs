@@ -36,6 +36,8 @@ pub(crate) fn run(hub: &Hub) {
         if round % ROUNDS_PER_SOURCE_RETRY == 1 && !hub.is_ready() {
             let _ = hub.change_view_blocking(|_, _| Ok(()));
         }
+        // A failure is logged, and the next round tries again.
+        let _ = hub.save_alerts();
         std::thread::sleep(ROUND);
     }
 }

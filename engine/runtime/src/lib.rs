@@ -27,7 +27,7 @@ mod turns;
 mod view;
 mod worker;
 
-pub use alerts::{SystemAlert, SystemAlertKind};
+pub use alerts::{Cause, SystemAlert, SystemAlertKind};
 pub use connectors::{Connectors, ConnectorsFactory, Job, RunningSource};
 pub use consign_core::*;
 pub use content::{ContentReader, Describer, Spool, SpoolError, Upload};

@@ -13,7 +13,7 @@ use consign_log::{Blob, LogError, Segments};
 use consign_uring::UringDisk;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-use crate::alerts::ALERTS_FILE;
+use crate::alerts::{ALERTS_FILE, SystemAlerts};
 use crate::data_dir::create_directory;
 use crate::host::ShardHost;
 use crate::hub::{Call, Mailbox, Shared};
@@ -140,7 +140,7 @@ fn assemble(data: DataDir, config: Arc<Config>) -> Result<(Hub, Vec<Post>), Star
         }),
         changing: Default::default(),
         health: Default::default(),
-        alerts: std::sync::Mutex::new(alerts.unwrap_or_default()),
+        alerts: SystemAlerts::new(alerts.unwrap_or_default()),
         space: Default::default(),
         metrics: Metrics::new(),
         last_stamp: Default::default(),

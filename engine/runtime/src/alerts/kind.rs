@@ -1,0 +1,46 @@
+//! The kinds of alert about the hub itself.
+
+use serde::{Deserialize, Serialize};
+
+/// Declares the enum together with its list and names, so that no kind can be left out of them.
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal, $headline:literal;)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum SystemAlertKind {
+            $($(#[$doc])* #[serde(rename = $name)] $variant,)*
+        }
+
+        impl SystemAlertKind {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            /// The subject of its mail.
+            pub fn headline(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $headline,)*
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    CertificateExpiring = "certificate_expiring", "a certificate needs replacing";
+    ConfigRefused = "config_refused", "the configuration file was refused";
+    DiskLow = "disk_low", "the disk is nearly full";
+    /// Its subject starts with a source's name.
+    FileHeld = "file_held", "a file is held back";
+    PartnerDown = "partner_down", "a partner is down";
+    /// Its subject starts with a partner's name.
+    PartnerRefused = "partner_refused", "a partner's messages are refused";
+    RetentionBlocked = "retention_blocked", "old messages cannot be removed";
+    /// Its subject starts with a source's name.
+    SourceFailed = "source_failed", "a source does not work";
+    /// Its subject starts with a target's name.
+    TargetFailed = "target_failed", "a target does not work";
+}
