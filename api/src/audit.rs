@@ -1,5 +1,5 @@
-//! Who changed the configuration, a service, a user or a token. What is done to a message is in
-//! that message's history.
+//! Who changed the configuration, a service, a user or a token, or took a backup. What is done to a
+//! message is in that message's history.
 //!
 //! One JSON line each. A full file becomes the old file, and the one before that is dropped.
 

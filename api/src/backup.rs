@@ -1,7 +1,7 @@
 //! Lets `consign backup` copy the running hub.
 //!
 //! This is the one place where secrets leave through the API: a backup without its keys could not
-//! be restored. So it is for admins only, and each use is logged.
+//! be restored. So it is for admins only, and each use is audited.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -112,6 +112,13 @@ async fn begin_backup(
     backups.leases().insert(id.clone(), lease);
     tokio::spawn(backups.expire(id.clone()));
     tracing::warn!(user = %caller.name, "backup {id} begun; it includes the secrets and private keys");
+    let subject = id.clone();
+    app.blocking(move |app| {
+        let details = vec!["all messages, secrets and private keys".into()];
+        app.audit.record(&caller.name, "backup_begun", &subject, details);
+        Ok(())
+    })
+    .await?;
     let begun = BegunBackup { id, idle_seconds: IDLE_MAX.as_secs(), offer };
     Ok((StatusCode::CREATED, NO_STORE, Json(begun)))
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use consign_runtime::Hub;
+use consign_runtime::{Hub, SystemAlertKind};
 
 use crate::app::App;
 use crate::{LogStream, ReloadError, server};
@@ -57,6 +57,8 @@ pub fn start(hub: Hub, options: Options) -> Result<Api, StartError> {
         .max_blocking_threads(BLOCKING_THREADS_MAX)
         .build()?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
+    // A hub starts only on a good file.
+    hub.clear_alert(SystemAlertKind::ConfigRefused, crate::config::REFUSED_SUBJECT);
     let app = Arc::new(App::new(hub, options)?);
     runtime.spawn(crate::activity::follow(app.clone()));
     let serving = server::serve(app.clone(), listener, tls);
@@ -87,9 +89,9 @@ impl Api {
         self.address
     }
 
-    /// Puts the configuration file in force. If it is bad, the old one stays.
+    /// For SIGHUP: puts the configuration file in force. If it is bad, the old one stays.
     pub fn reload(&self) -> Result<(), ReloadError> {
-        self.app.reload().map(drop)
+        self.app.reload("SIGHUP").map(drop)
     }
 
     /// Ends the streams, gives other requests a few seconds, and closes the catalog.

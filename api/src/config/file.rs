@@ -18,13 +18,37 @@ use crate::problem::{Mistake, Problem};
 pub(crate) struct Configuration {
     /// Also the `ETag`.
     revision: String,
-    /// The file, as TOML.
+    /// The file, as TOML. If it is not TOML, this is the text that is in force.
     text: String,
     /// All that the file sets, without defaults.
     #[schema(value_type = Object)]
     config: serde_json::Value,
     /// About the configuration in force.
     warnings: Vec<Mistake>,
+    /// Null unless the file has been edited by hand since it was put in force.
+    not_in_force: Option<HandEdit>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct HandEdit {
+    /// The keys whose values differ from those in force.
+    changed_keys: Vec<String>,
+    /// Why a reload would refuse the file.
+    errors: Vec<Mistake>,
+    /// The file is not TOML, so `text` and `config` show what is in force instead.
+    is_unreadable: bool,
+}
+
+fn hand_edit(app: &App, file: &ConfigFile, in_force: &Config) -> Option<HandEdit> {
+    if file.is_source_of(in_force) {
+        return None;
+    }
+    let problems = Config::load(&app.config_path).err().map(|error| error.problems);
+    Some(HandEdit {
+        changed_keys: file.keys_changed_since(in_force),
+        errors: problems.iter().flatten().map(Mistake::from).collect(),
+        is_unreadable: file.is_stand_in(),
+    })
 }
 
 fn warnings(config: &Config) -> Vec<Mistake> {
@@ -32,16 +56,21 @@ fn warnings(config: &Config) -> Vec<Mistake> {
 }
 
 fn show(app: &App, file: &ConfigFile) -> Result<Response, Problem> {
-    let (revision, warnings) = (file.revision(), warnings(&app.hub.config()));
-    let shown =
-        Configuration { revision, text: file.masked_text()?, config: file.json()?, warnings };
+    let in_force = app.hub.config();
+    let shown = Configuration {
+        revision: file.revision(),
+        text: file.masked_text()?,
+        config: file.json()?,
+        warnings: warnings(&in_force),
+        not_in_force: hand_edit(app, file, &in_force),
+    };
     Ok((etag(file), Json(shown)).into_response())
 }
 
 /// The configuration file as it is on disk.
 #[utoipa::path(get, path = "/config", responses((status = 200, description = "The file", body = Configuration)))]
 pub(crate) async fn get_config(State(app): Shared) -> Result<Response, Problem> {
-    app.blocking(|app| show(app, &ConfigFile::open(&app.config_path)?)).await
+    app.blocking(|app| show(app, &app.open_whole_file()?)).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -53,6 +82,8 @@ pub(crate) struct Replacement {
 }
 
 /// Replaces the file and puts it in force. A bad one is refused whole.
+///
+/// While the file on disk is not the one in force, this needs the revision.
 #[utoipa::path(put, path = "/config", params(("If-Match" = Option<String>, Header, nullable = false)),
     request_body(content((Replacement = "application/json"), (String = "application/toml"))),
     responses((status = 200, description = "The file", body = Configuration)))]
@@ -74,8 +105,7 @@ pub(crate) async fn put_config(
         false => Replacement { text: body, revision: None },
     };
     let revision = expected_revision(&headers).or(revision);
-    app.blocking(move |app| show(app, &app.edit(&user, revision, |file| file.replace_text(&text))?))
-        .await
+    app.blocking(move |app| show(app, &app.replace_file(&user, revision, &text)?)).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -90,9 +120,7 @@ pub(crate) async fn reload_config(
     Extension(user): Caller,
 ) -> Result<Json<Reloaded>, Problem> {
     app.blocking(move |app| {
-        let config = app.reload()?;
-        let name = app.config_path.file_name().unwrap_or_default().to_string_lossy();
-        app.audit.record(&user.name, "config_reloaded", &name, Vec::new());
+        let config = app.reload(&user.name)?;
         Ok(Json(Reloaded { warnings: warnings(&config) }))
     })
     .await

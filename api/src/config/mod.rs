@@ -9,13 +9,16 @@ pub(crate) mod tester;
 
 use std::sync::{Arc, MutexGuard, PoisonError};
 
-use axum::http::{HeaderMap, HeaderName, header};
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use consign_config::{Config, ConfigError, ConfigFile, Draft, EditError};
-use consign_runtime::HubError;
+use consign_runtime::{Cause, HubError, SystemAlertKind};
 
 use crate::app::App;
 use crate::auth::Principal;
 use crate::problem::Problem;
+
+/// The subject of the alert `config_refused`.
+pub(crate) const REFUSED_SUBJECT: &str = "configuration";
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReloadError {
@@ -52,12 +55,43 @@ impl App {
         self.configuring.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn reload(&self) -> Result<Arc<Config>, ReloadError> {
-        let _turn = self.configuring();
-        Ok(self.put_in_force(Config::load(&self.config_path)?)?)
+    fn config_name(&self) -> String {
+        self.config_path.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// Every change of the file goes through here: checked whole, saved, then put in force.
+    /// Puts the file in force. A refusal raises an alert, since SIGHUP has nobody to answer to.
+    pub fn reload(&self, user: &str) -> Result<Arc<Config>, ReloadError> {
+        let _turn = self.configuring();
+        let (before, name) = (self.hub.config(), self.config_name());
+        let loaded = Config::load(&self.config_path).map_err(ReloadError::from);
+        let reloaded = loaded.and_then(|config| Ok(self.put_in_force(config)?));
+        match &reloaded {
+            Ok(config) => {
+                self.audit.record(user, "config_reloaded", &name, config.changes_since(&before));
+            }
+            Err(ReloadError::Hub(HubError::Stopping)) => {}
+            Err(error) => {
+                self.audit.record(user, "config_refused", &name, Vec::new());
+                self.hub.raise_alert(Cause {
+                    kind: SystemAlertKind::ConfigRefused,
+                    subject: REFUSED_SUBJECT.into(),
+                    target: None,
+                    text: format!(
+                        "{name} was refused, so the earlier configuration stays in force, and the \
+                         hub would not start again; mend the file and reload: {error}"
+                    ),
+                });
+            }
+        }
+        reloaded
+    }
+
+    /// The file on disk, as the file editor sees it.
+    fn open_whole_file(&self) -> Result<ConfigFile, ConfigError> {
+        Ok(ConfigFile::open(&self.config_path)?.or_text_of(&self.hub.config()))
+    }
+
+    /// Changes a part of the file.
     fn edit(
         &self,
         user: &Principal,
@@ -66,13 +100,48 @@ impl App {
     ) -> Result<ConfigFile, Problem> {
         let _turn = self.configuring();
         let file = ConfigFile::open(&self.config_path)?;
+        self.expect_in_force(&file)?;
         revision.map_or(Ok(()), |revision| file.expect_revision(&revision))?;
-        let draft = change(&file)?;
-        let changed = draft.changed_keys.clone();
+        self.save(user, change(&file)?)
+    }
+
+    /// Whoever names the revision on disk has seen the whole file, hand edits included.
+    fn replace_file(
+        &self,
+        user: &Principal,
+        revision: Option<String>,
+        text: &str,
+    ) -> Result<ConfigFile, Problem> {
+        let _turn = self.configuring();
+        let file = ConfigFile::open(&self.config_path)?;
+        match revision {
+            Some(revision) => file.expect_revision(&revision)?,
+            None => self.expect_in_force(&file)?,
+        }
+        self.save(user, file.or_text_of(&self.hub.config()).replace_text(text)?)
+    }
+
+    /// A change must neither put somebody's hand edit in force unseen, nor overwrite it.
+    fn expect_in_force(&self, file: &ConfigFile) -> Result<(), Problem> {
+        if file.is_source_of(&self.hub.config()) {
+            return Ok(());
+        }
+        Err(Problem::new(
+            StatusCode::CONFLICT,
+            format_args!(
+                "{} has changed on disk since it was put in force, so nothing is saved; an admin \
+                 can review it under Settings, and then reload it or save it whole",
+                self.config_name()
+            ),
+        ))
+    }
+
+    /// Every change of the file ends here: saved, audited, then put in force.
+    fn save(&self, user: &Principal, draft: Draft) -> Result<ConfigFile, Problem> {
         let (config, file) = draft.save()?;
-        if !changed.is_empty() {
-            let name = self.config_path.file_name().unwrap_or_default().to_string_lossy();
-            self.audit.record(&user.name, "config_changed", &name, changed);
+        let changes = config.changes_since(&self.hub.config());
+        if !changes.is_empty() {
+            self.audit.record(&user.name, "config_changed", &self.config_name(), changes);
         }
         self.put_in_force(config)?;
         Ok(file)
@@ -90,6 +159,7 @@ impl App {
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         let config = Arc::new(config);
         futures_lite::future::block_on(self.hub.apply_config(config.clone()))?;
+        self.hub.clear_alert(SystemAlertKind::ConfigRefused, REFUSED_SUBJECT);
         Ok(config)
     }
 }

@@ -94,3 +94,84 @@ fn tls_is_put_in_force_by_a_reload() {
     stream.read_to_string(&mut answer).unwrap();
     assert!(answer.starts_with("HTTP/1.1 200"), "{answer}");
 }
+
+fn last_audited(hub: &Hub) -> serde_json::Value {
+    let entry = hub.items("/audit").remove(0);
+    json!([entry["user"], entry["action"], entry["details"]])
+}
+
+#[test]
+fn no_change_puts_a_hand_edit_in_force_unseen() {
+    let hub = Hub::start(ERP);
+    let before = hub.get("/config");
+    hub.write_config(&format!("{ERP}concurrency = 3"));
+    let file = fs::read(hub.path("consign.toml")).unwrap();
+    let read = hub.api("GET", "/settings", b"");
+    let headers =
+        [("If-Match", read.headers.get("ETag").unwrap()), ("Content-Type", "application/json")];
+    for answer in [
+        put(&hub, "/settings", json!({ "reminders": 7 })),
+        with_headers(&hub, "PUT", "/settings", &headers, br#"{"reminders": 2}"#),
+        hub.api("DELETE", "/targets/erp", b""),
+        put(&hub, "/config", json!({ "text": before["text"] })),
+    ] {
+        assert_problem(answer, 409, "has changed on disk");
+    }
+    assert_eq!(fs::read(hub.path("consign.toml")).unwrap(), file);
+
+    let seen = hub.get("/config");
+    assert_eq!(seen["not_in_force"]["changed_keys"], json!(["targets.erp.concurrency"]));
+    assert!(put(&hub, "/config", seen).expect(200)["not_in_force"].is_null());
+    assert_eq!(last_audited(&hub), json!(["admin", "config_changed", ["targets.erp.concurrency"]]));
+    put(&hub, "/settings", json!({ "reminders": 7 })).expect(200);
+}
+
+#[test]
+fn the_file_editor_can_replace_a_file_that_is_not_toml_and_keeps_the_secrets() {
+    let hub = Hub::start(ERP);
+    let good = fs::read(hub.path("consign.toml")).unwrap();
+    hub.write_config(&format!("{ERP}[broken"));
+    let seen = hub.get("/config");
+    assert_eq!(seen["not_in_force"]["is_unreadable"], true);
+    assert!(!seen.to_string().contains("hunter2"));
+    put(&hub, "/config", seen).expect(200);
+    assert_eq!(fs::read(hub.path("consign.toml")).unwrap(), good);
+}
+
+#[test]
+fn a_reload_is_audited_and_a_refused_one_raises_an_alert_until_a_good_one() {
+    let mut hub = Hub::start(ERP);
+    let hang_up = |hub: &Hub, logged: &str| {
+        let count = || hub.log().matches(logged).count();
+        let before = count();
+        hub.signal(rustix::process::Signal::HUP);
+        crate::harness::eventually(logged, || (count() > before).then_some(()));
+    };
+    let refusals = |hub: &Hub| {
+        let alerts = hub.items("/alerts").into_iter();
+        alerts.filter(|alert| alert["kind"] == "config_refused").collect::<Vec<_>>()
+    };
+    hub.write_config(&format!("{ERP}concurency = 3"));
+    hang_up(&hub, "since the file is refused");
+    assert_problem(hub.api("POST", "/config/reload", b""), 422, "concurency");
+    assert_eq!(refusals(&hub).len(), 1);
+    assert!(text(&refusals(&hub)[0]["text"]).contains("concurency"));
+    assert_eq!(hub.items("/audit")[1]["user"], "SIGHUP");
+    assert_eq!(last_audited(&hub), json!(["admin", "config_refused", []]));
+
+    hub.write_config(&format!("{ERP}concurrency = 3"));
+    let pem = identity("globex").certificate().x509().to_pem().unwrap();
+    fs::write(hub.path("acme.crt"), pem).unwrap();
+    hang_up(&hub, "config reloaded");
+    let replaced = format!("the content of {}", hub.path("acme.crt").display());
+    let reloaded = json!(["SIGHUP", "config_reloaded", ["targets.erp.concurrency", replaced]]);
+    crate::harness::eventually("the audit", || (last_audited(&hub) == reloaded).then_some(()));
+    assert!(refusals(&hub).is_empty());
+
+    hub.write_config("[broken");
+    hub.api("POST", "/config/reload", b"").expect(422);
+    assert!(hub.stop().success());
+    hub.write_config(ERP);
+    hub.run();
+    assert!(refusals(&hub).is_empty());
+}

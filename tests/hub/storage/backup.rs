@@ -159,3 +159,12 @@ fn it_needs_a_token_and_a_directory_of_its_own() {
     back_up(&hub, to.path());
     assert_says(&consign(&other, &["backup", "--to", text(to.path())], 1), &["another hub"]);
 }
+
+#[test]
+fn it_is_audited_since_it_holds_the_keys() {
+    let (hub, to) = (Hub::start(&inbox("")), scratch());
+    back_up(&hub, to.path());
+    let entries = hub.items("/audit");
+    let entries: Vec<_> = entries.iter().map(|it| [&it["user"], &it["action"]]).collect();
+    assert_eq!(entries, [["admin", "backup_begun"]]);
+}

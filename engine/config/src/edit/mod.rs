@@ -4,6 +4,7 @@
 //! result passes every check. All that is read has its secrets masked, and a mask that comes back
 //! unchanged keeps the secret it stood for. Everything here blocks on the file system.
 
+mod difference;
 mod entry;
 mod json;
 mod layout;
@@ -16,6 +17,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use serde_json::Value as Json;
 use toml_edit::DocumentMut;
 
+pub(crate) use difference::Origin;
 pub use entry::Section;
 
 use crate::keys::{KeyFile, KeyFileError};
@@ -48,6 +50,8 @@ impl From<Problem> for EditError {
 pub struct ConfigFile {
     path: PathBuf,
     text: String,
+    /// What is on disk, where `text` only stands in for it.
+    broken_text: Option<String>,
 }
 
 /// A checked change that is not on disk yet.
@@ -62,14 +66,18 @@ pub struct Draft {
 
 impl ConfigFile {
     pub fn open(path: &Path) -> Result<Self, ConfigError> {
-        Ok(Self { path: path.to_owned(), text: read::load_text(path)? })
+        Ok(Self { path: path.to_owned(), text: read::load_text(path)?, broken_text: None })
+    }
+
+    fn text_on_disk(&self) -> &str {
+        self.broken_text.as_deref().unwrap_or(&self.text)
     }
 
     /// Changes whenever the content does. It is salted for each run of the process, or it would
     /// let a reader of the masked text test guesses at the passwords.
     pub fn revision(&self) -> String {
         static SALT: LazyLock<std::hash::RandomState> = LazyLock::new(Default::default);
-        format!("{:016x}", std::hash::BuildHasher::hash_one(&*SALT, &self.text))
+        format!("{:016x}", std::hash::BuildHasher::hash_one(&*SALT, self.text_on_disk()))
     }
 
     /// Fails unless this is the revision that the editor saw.
@@ -127,8 +135,8 @@ impl ConfigFile {
         Ok(Draft {
             config: Config::parse(&text, &self.path)?,
             changed_keys: json::changed_keys(&self.text, &text),
-            base: self.text.clone(),
-            result: Self { path: self.path.clone(), text },
+            base: self.text_on_disk().to_owned(),
+            result: Self { path: self.path.clone(), text, broken_text: None },
         })
     }
 

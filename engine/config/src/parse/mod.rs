@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
+use crate::edit::Origin;
 use crate::model::RouteIndex;
 use crate::read::{self, Lines, Node, Reader, Setting, Table};
 use crate::{API_SOURCE, Config, ConfigError, Endpoint, Problem};
@@ -63,6 +64,7 @@ impl Config {
         };
         config.warnings = in_file_order(reader.warnings.take());
         config.files = reader.files_read.take().into_iter().collect();
+        config.origin = Origin::new(text, &config.files);
         Ok(config)
     }
 }
@@ -133,6 +135,7 @@ fn config(root: &mut Table<'_>) -> Config {
         sources,
         targets,
         routes,
+        origin: Origin::default(),
         files: Vec::new(),
         warnings: Vec::new(),
     }

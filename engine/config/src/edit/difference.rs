@@ -1,0 +1,73 @@
+//! What one reading of the configuration has changed against another.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use super::{ConfigFile, json};
+use crate::{Config, read};
+
+/// What a configuration was read from.
+#[derive(Default)]
+pub(crate) struct Origin {
+    text: String,
+    /// The SHA-256 of each key, certificate and secret file.
+    digests: BTreeMap<PathBuf, [u8; 32]>,
+}
+
+impl Origin {
+    pub fn new(text: &str, files: &[PathBuf]) -> Origin {
+        let digest = |path: &PathBuf| {
+            let content = read::file(path, read::CONFIG_BYTES_MAX).ok()?;
+            Some((path.clone(), openssl::sha::sha256(&content)))
+        };
+        Origin { text: text.to_owned(), digests: files.iter().filter_map(digest).collect() }
+    }
+}
+
+/// It holds secrets.
+impl fmt::Debug for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Origin")
+    }
+}
+
+impl Config {
+    /// For an audit trail: the keys whose values differ from those of `earlier`, and the files that
+    /// both name and whose content differs. It names no value.
+    pub fn changes_since(&self, earlier: &Config) -> Vec<String> {
+        let (new, old) = (&self.origin, &earlier.origin);
+        let mut changes = json::changed_keys(&old.text, &new.text);
+        for (path, digest) in &new.digests {
+            if old.digests.get(path).is_some_and(|old| old != digest) {
+                changes.push(format!("the content of {}", path.display()));
+            }
+        }
+        changes
+    }
+}
+
+impl ConfigFile {
+    /// Whether `config` was read from exactly this text.
+    pub fn is_source_of(&self, config: &Config) -> bool {
+        self.text_on_disk() == config.origin.text
+    }
+
+    /// The keys whose values differ from those that `config` was read from.
+    pub fn keys_changed_since(&self, config: &Config) -> Vec<String> {
+        json::changed_keys(&config.origin.text, &self.text)
+    }
+
+    /// A file that is not TOML cannot be shown, since its secrets could not be found. The text that
+    /// `config` was read from then stands in for it, and a draft still replaces the broken file.
+    pub fn or_text_of(mut self, config: &Config) -> ConfigFile {
+        if read::document(&self.text, &self.path).is_err() {
+            self.broken_text = Some(std::mem::replace(&mut self.text, config.origin.text.clone()));
+        }
+        self
+    }
+
+    pub fn is_stand_in(&self) -> bool {
+        self.broken_text.is_some()
+    }
+}
