@@ -3,69 +3,36 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use axum::body::Bytes;
-use axum::extract::{FromRequest, Query, Request};
+use axum::extract::{FromRequestParts, Query};
+use axum::http::request::Parts;
 use axum::http::{Method, Uri};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::problem::{Problem, choices};
+use crate::problem::Problem;
 
 const LIMIT_DEFAULT: usize = 50;
 const LIMIT_MAX: usize = 1000;
 
-/// The values of the query and, in a request that changes something, those of a JSON object in the
-/// body. Several sets of parameters can take theirs from it; a value that none takes is refused,
-/// since a misspelt filter must not select more than was meant.
+/// The values of the query, which include those of a JSON object in the body. Several sets of
+/// parameters can take theirs from it.
 pub(crate) struct Arguments {
     values: BTreeMap<String, String>,
-    known: Vec<String>,
 }
 
-impl<S: Send + Sync> FromRequest<S> for Arguments {
+impl<S: Send + Sync> FromRequestParts<S> for Arguments {
     type Rejection = Problem;
 
-    async fn from_request(request: Request, state: &S) -> Result<Arguments, Problem> {
-        let query = Query::<Vec<(String, String)>>::try_from_uri(request.uri());
-        let mut pairs = query.map_err(|error| Problem::bad_request(error.body_text()))?.0;
-        if matches!(*request.method(), Method::GET | Method::HEAD) {
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Arguments, Problem> {
+        let query = Query::<BTreeMap<String, String>>::try_from_uri(&request.uri);
+        let mut values = query.map_err(|error| Problem::bad_request(error.body_text()))?.0;
+        if matches!(request.method, Method::GET | Method::HEAD) {
             // A form sends the fields that were left empty, too.
-            pairs.retain(|(_, value)| !value.is_empty());
-        } else {
-            let body = Bytes::from_request(request, state).await;
-            pairs.extend(members(&body.map_err(|it| Problem::new(it.status(), it.body_text()))?)?);
+            values.retain(|_, value| !value.is_empty());
         }
-        let mut values = BTreeMap::new();
-        for (name, value) in pairs {
-            if values.insert(name.clone(), value).is_some() {
-                return Err(Problem::bad_request(format_args!(
-                    "`{name}` is given twice; where several values are allowed, put commas between them"
-                )));
-            }
-        }
-        Ok(Arguments { values, known: Vec::new() })
+        Ok(Arguments { values })
     }
-}
-
-fn members(body: &[u8]) -> Result<Vec<(String, String)>, Problem> {
-    fn text(value: Value) -> String {
-        match value {
-            Value::String(text) => text,
-            Value::Array(values) => values.into_iter().map(text).collect::<Vec<_>>().join(","),
-            other => other.to_string(),
-        }
-    }
-    if body.trim_ascii().is_empty() {
-        return Ok(Vec::new());
-    }
-    let object: Option<serde_json::Map<String, Value>> =
-        serde_json::from_slice(body).map_err(|error| {
-            Problem::bad_request(format_args!("the body must be empty or a JSON object: {error}"))
-        })?;
-    let given = object.into_iter().flatten().filter(|(_, value)| !value.is_null());
-    Ok(given.map(|(name, value)| (name, text(value))).collect())
 }
 
 impl Arguments {
@@ -73,7 +40,6 @@ impl Arguments {
         let mut taken = Vec::new();
         for parameter in T::into_params(|| None) {
             taken.extend(self.values.remove_entry(&parameter.name));
-            self.known.push(parameter.name);
         }
         if let Some((name, _)) = taken.iter().find(|(_, value)| value.is_empty()) {
             return Err(Problem::bad_request(format_args!(
@@ -91,13 +57,13 @@ impl Arguments {
         Ok(parsed?.0)
     }
 
-    /// Takes the last set of parameters.
+    /// Takes the last set of parameters. One that the route declares and no set took is refused,
+    /// never ignored.
     pub fn finish<T: DeserializeOwned + IntoParams>(mut self) -> Result<T, Problem> {
         let last = self.take()?;
         match self.values.keys().next() {
             Some(name) => Err(Problem::bad_request(format_args!(
-                "there is no parameter `{name}`; the choices are {}",
-                choices(self.known)
+                "`{name}` does not apply to this request; leave it out"
             ))),
             None => Ok(last),
         }

@@ -19,6 +19,7 @@ mod log_stream;
 mod messages;
 mod metrics;
 mod openapi;
+mod parameters;
 mod partners;
 mod problem;
 mod queues;

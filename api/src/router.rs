@@ -13,6 +13,7 @@ use utoipa_axum::routes;
 
 use crate::app::App;
 use crate::auth::{self, Role};
+use crate::parameters::{self, Declarations};
 use crate::{actions, alerts, config, health, live, messages, metrics, openapi, problem};
 use crate::{activity, audit, console, partners, users};
 use crate::{queues, reconciliation, reprocessing, services};
@@ -100,25 +101,29 @@ fn for_admins() -> Routes {
 }
 
 pub(crate) fn build(app: &Arc<App>) -> Router {
+    // Inside the check of the role, so that no stranger's body is read.
+    let strict = |routes: Routes| routes.route_layer(from_fn(parameters::refuse_unknown));
     let guarded = |role, mut routes: Routes| {
         openapi::require(routes.get_openapi_mut(), role);
-        routes.route_layer(from_fn_with_state((app.clone(), role), auth::admit))
+        strict(routes).route_layer(from_fn_with_state((app.clone(), role), auth::admit))
     };
-    let versioned = for_logging_in()
+    let versioned = strict(for_logging_in())
         .layer(DefaultBodyLimit::max(LOGIN_BYTES_MAX))
         .merge(guarded(Role::Viewer, for_viewers()))
         .merge(guarded(Role::Operator, for_operators()))
         .merge(guarded(Role::Admin, for_admins()));
     let (routes, mut document) = Routes::with_openapi(openapi::base())
-        .merge(for_anyone())
+        .merge(strict(for_anyone()))
         .merge(guarded(Role::Viewer, Routes::new().routes(routes!(metrics::get_metrics))))
         .nest("/api/v1", versioned)
         .split_for_parts();
     openapi::complete(&mut document);
+    let declarations = Declarations::read(&serde_json::to_value(&document).unwrap_or_default());
     let document = Document(document.to_json().unwrap_or_default().into());
     let routes = routes
         .fallback(console::serve)
         .layer(Extension(document))
+        .layer(Extension(Arc::new(declarations)))
         .layer(DefaultBodyLimit::max(BODY_BYTES_MAX))
         .with_state(app.clone());
     // Wrapped whole, so that the layer also sees the `Allow` header of a 405.

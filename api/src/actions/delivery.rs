@@ -58,11 +58,12 @@ pub(crate) async fn get_delivery(
 #[derive(Deserialize, IntoParams, ToSchema)]
 #[into_params(parameter_in = Query)]
 pub(crate) struct NextAttempt {
-    next_attempt_at: Time,
+    /// Needed, in the body or in the query.
+    next_attempt_at: Option<Time>,
 }
 
 /// Sets the time of a retrying delivery's next attempt.
-#[utoipa::path(patch, path = "/deliveries/{id}", params(("id" = DeliveryId, Path), Manner), request_body = NextAttempt,
+#[utoipa::path(patch, path = "/deliveries/{id}", params(("id" = DeliveryId, Path), NextAttempt, Manner), request_body = NextAttempt,
     responses((status = 200, description = "The delivery", body = ActedDelivery)))]
 pub(crate) async fn patch_delivery(
     State(app): Shared,
@@ -70,7 +71,9 @@ pub(crate) async fn patch_delivery(
     Path(id): Path<DeliveryId>,
     mut arguments: Arguments,
 ) -> Answer {
-    let at = arguments.take::<NextAttempt>()?.next_attempt_at.0;
+    let Some(Time(at)) = arguments.take::<NextAttempt>()?.next_attempt_at else {
+        return Err(Problem::bad_request("give the time in `next_attempt_at`"));
+    };
     act(app, user, id, Action::SetNextAttempt { delivery: id.0.index, at }, arguments.finish()?)
         .await
 }

@@ -5,6 +5,7 @@ mod catalog;
 mod config;
 mod lists;
 mod live;
+mod parameters;
 mod problems;
 mod reconciliation;
 mod submitting;
