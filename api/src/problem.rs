@@ -30,6 +30,10 @@ pub(crate) struct Problem {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[schema(required = false)]
     pub needs_confirmation: bool,
+    /// Present if a change of the configuration needs confirming: the deliveries that it would leave
+    /// without their partner or target.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting_deliveries: Option<u64>,
     /// Each mistake in a configuration or a form.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
@@ -41,10 +45,10 @@ pub(crate) struct Problem {
 /// A mistake in the configuration, or a warning about it.
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Mistake {
-    line: Option<usize>,
+    pub line: Option<usize>,
     /// Such as `partners.acme.certificates[0]`; empty if no key is to blame.
-    key: String,
-    message: String,
+    pub key: String,
+    pub message: String,
 }
 
 impl From<&consign_config::Problem> for Mistake {
@@ -61,6 +65,7 @@ impl Problem {
             status: status.as_u16(),
             detail: detail.to_string(),
             needs_confirmation: false,
+            waiting_deliveries: None,
             errors: Vec::new(),
             retry_after: (status == StatusCode::SERVICE_UNAVAILABLE).then_some(RETRY_AFTER_SECONDS),
         }

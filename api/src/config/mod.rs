@@ -1,21 +1,24 @@
 //! Reading, changing and reloading the configuration file.
 
 pub(crate) mod certificates;
+mod change;
 pub(crate) mod file;
 pub(crate) mod keys;
+mod orphans;
 pub(crate) mod sections;
 pub(crate) mod station_profile;
 pub(crate) mod tester;
 
 use std::sync::{Arc, MutexGuard, PoisonError};
 
-use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use axum::http::{HeaderName, StatusCode, header};
 use consign_config::{Config, ConfigError, ConfigFile, Draft, EditError};
-use consign_runtime::{Cause, HubError, SystemAlertKind};
+use consign_runtime::{Cause, HubError, QueueReport, SystemAlertKind};
 
+use self::change::{ChangeRequest, ConfigChange, Outcome};
+use self::orphans::Orphans;
 use crate::app::App;
-use crate::auth::Principal;
-use crate::problem::Problem;
+use crate::problem::{Mistake, Problem};
 
 /// The subject of the alert `config_refused`.
 pub(crate) const REFUSED_SUBJECT: &str = "configuration";
@@ -35,14 +38,6 @@ impl From<ReloadError> for Problem {
             ReloadError::Hub(error) => error.into(),
         }
     }
-}
-
-/// The revision that `If-Match` asks for, if any.
-fn expected_revision(headers: &HeaderMap) -> Option<String> {
-    let tag = String::from_utf8_lossy(headers.get(header::IF_MATCH)?.as_bytes());
-    // A proxy that compresses answers makes their tags weak.
-    let tag = tag.trim().trim_start_matches("W/").trim_matches('"');
-    (tag != "*").then(|| tag.to_owned())
 }
 
 fn etag(file: &ConfigFile) -> [(HeaderName, String); 1] {
@@ -94,31 +89,39 @@ impl App {
     /// Changes a part of the file.
     fn edit(
         &self,
-        user: &Principal,
-        revision: Option<String>,
+        request: &ChangeRequest,
         change: impl FnOnce(&ConfigFile) -> Result<Draft, EditError>,
-    ) -> Result<ConfigFile, Problem> {
+    ) -> Result<Outcome, Problem> {
         let _turn = self.configuring();
         let file = ConfigFile::open(&self.config_path)?;
         self.expect_in_force(&file)?;
-        revision.map_or(Ok(()), |revision| file.expect_revision(&revision))?;
-        self.save(user, change(&file)?)
+        if let Some(revision) = &request.revision {
+            file.expect_revision(revision)?;
+        }
+        self.save(request, change(&file)?)
     }
 
     /// Whoever names the revision on disk has seen the whole file, hand edits included.
     fn replace_file(
         &self,
-        user: &Principal,
-        revision: Option<String>,
+        request: &ChangeRequest,
         text: &str,
-    ) -> Result<ConfigFile, Problem> {
+        config_as_read: Option<&serde_json::Value>,
+    ) -> Result<Outcome, Problem> {
         let _turn = self.configuring();
         let file = ConfigFile::open(&self.config_path)?;
-        match revision {
-            Some(revision) => file.expect_revision(&revision)?,
+        match &request.revision {
+            Some(revision) => file.expect_revision(revision)?,
             None => self.expect_in_force(&file)?,
         }
-        self.save(user, file.or_text_of(&self.hub.config()).replace_text(text)?)
+        let file = file.or_text_of(&self.hub.config());
+        if config_as_read.is_some() && config_as_read != Some(&file.json()?) {
+            return Err(Problem::at(
+                "config",
+                "cannot be changed here; edit `text`, and leave `config` out",
+            ));
+        }
+        self.save(request, file.replace_text(text)?)
     }
 
     /// A change must neither put somebody's hand edit in force unseen, nor overwrite it.
@@ -137,14 +140,41 @@ impl App {
     }
 
     /// Every change of the file ends here: saved, audited, then put in force.
-    fn save(&self, user: &Principal, draft: Draft) -> Result<ConfigFile, Problem> {
+    fn save(&self, request: &ChangeRequest, draft: Draft) -> Result<Outcome, Problem> {
+        let in_force = self.hub.config();
+        if request.is_dry_run {
+            return Ok(Outcome::DryRun(self.compare(&in_force, &draft.config, true)?));
+        }
+        if !request.is_confirmed {
+            Orphans::caused_by(&in_force, &draft.config, &self.queue_reports()?).refuse()?;
+        }
         let (config, file) = draft.save()?;
-        let changes = config.changes_since(&self.hub.config());
+        let changes = config.changes_since(&in_force);
         if !changes.is_empty() {
-            self.audit.record(&user.name, "config_changed", &self.config_name(), changes);
+            self.audit.record(&request.user.name, "config_changed", &self.config_name(), changes);
         }
         self.put_in_force(config)?;
-        Ok(file)
+        Ok(Outcome::Saved(file))
+    }
+
+    fn queue_reports(&self) -> Result<Vec<QueueReport>, HubError> {
+        futures_lite::future::block_on(self.hub.queues())
+    }
+
+    fn compare(&self, old: &Config, new: &Config, dry_run: bool) -> Result<ConfigChange, HubError> {
+        Ok(ConfigChange {
+            dry_run,
+            changed_keys: new.changes_since(old),
+            warnings: self.warnings(new)?,
+            waiting_deliveries: Orphans::caused_by(old, new, &self.queue_reports()?).total(),
+        })
+    }
+
+    /// The file's own, and those about deliveries that it cannot serve. The latter are counted
+    /// afresh, so they end with a repair.
+    fn warnings(&self, config: &Config) -> Result<Vec<Mistake>, HubError> {
+        let orphans = Orphans::under(config, &self.queue_reports()?);
+        Ok(config.warnings.iter().map(Mistake::from).chain(orphans.warnings()).collect())
     }
 
     fn put_in_force(&self, mut config: Config) -> Result<Arc<Config>, HubError> {
@@ -160,6 +190,9 @@ impl App {
         let config = Arc::new(config);
         futures_lite::future::block_on(self.hub.apply_config(config.clone()))?;
         self.hub.clear_alert(SystemAlertKind::ConfigRefused, REFUSED_SUBJECT);
+        for warning in Orphans::under(&config, &self.queue_reports()?).warnings() {
+            tracing::warn!("{}", warning.message);
+        }
         Ok(config)
     }
 }

@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
+use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
 use consign_config::{ConfigFile, Section};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{etag, expected_revision};
+use super::change::{ChangeOptions, ChangeRequest, ConfigChange, Outcome};
+use super::etag;
 use crate::app::{App, Shared};
 use crate::arguments::List;
-use crate::auth::{Caller, Principal};
 use crate::problem::Problem;
 use crate::router::Routes;
 
@@ -37,18 +37,21 @@ fn show(file: &ConfigFile, section: Section, name: Option<&str>) -> Answer {
     Ok((etag(file), Json(table(file.get(section, name)?, name))).into_response())
 }
 
-fn show_all(file: &ConfigFile, section: Section) -> Answer {
-    let list: List<_> = match file.get(section, None)? {
+fn entries(file: &ConfigFile, section: Section) -> Result<List<ConfigTable>, Problem> {
+    Ok(match file.get(section, None)? {
         Value::Array(entries) => entries.into_iter().map(|entry| table(entry, None)).collect(),
         entries => {
             table(entries, None).0.into_iter().map(|(name, it)| table(it, Some(&name))).collect()
         }
-    };
-    Ok((etag(file), Json(list)).into_response())
+    })
 }
 
 async fn list(app: Arc<App>, section: Section) -> Answer {
-    app.blocking(move |app| show_all(&ConfigFile::open(&app.config_path)?, section)).await
+    app.blocking(move |app| {
+        let file = ConfigFile::open(&app.config_path)?;
+        Ok((etag(&file), Json(entries(&file, section)?)).into_response())
+    })
+    .await
 }
 
 async fn get(app: Arc<App>, section: Section, name: Option<String>) -> Answer {
@@ -58,34 +61,30 @@ async fn get(app: Arc<App>, section: Section, name: Option<String>) -> Answer {
 
 async fn put(
     app: Arc<App>,
-    user: Principal,
-    headers: HeaderMap,
+    request: ChangeRequest,
     section: Section,
     name: Option<String>,
     table: ConfigTable,
 ) -> Answer {
     app.blocking(move |app| {
         let (name, value) = (name.as_deref(), Value::Object(table.0));
-        let file =
-            app.edit(&user, expected_revision(&headers), |file| file.put(section, name, &value))?;
+        let outcome = app.edit(&request, |file| file.put(section, name, &value))?;
         // A route that is given another `name` is renamed where it stands.
-        show(&file, section, name.map(|name| value["name"].as_str().unwrap_or(name)))
+        let new_name = name.map(|name| value["name"].as_str().unwrap_or(name));
+        outcome.answer(|file| show(file, section, new_name))
     })
     .await
 }
 
 async fn delete(
     app: Arc<App>,
-    user: Principal,
-    headers: HeaderMap,
+    request: ChangeRequest,
     section: Section,
     name: Option<String>,
 ) -> Answer {
     app.blocking(move |app| {
-        let file = app.edit(&user, expected_revision(&headers), |file| {
-            file.delete(section, name.as_deref())
-        })?;
-        Ok((StatusCode::NO_CONTENT, etag(&file)).into_response())
+        let outcome = app.edit(&request, |file| file.delete(section, name.as_deref()))?;
+        outcome.answer(|file| Ok((StatusCode::NO_CONTENT, etag(file)).into_response()))
     })
     .await
 }
@@ -108,29 +107,28 @@ macro_rules! entries {
 
         /// Adds or replaces an entry, and puts it in force.
         #[utoipa::path(put, path = $one, request_body = ConfigTable,
-            params(("name" = String, Path), ("If-Match" = Option<String>, Header, nullable = false)),
-            responses((status = 200, description = "The entry", body = ConfigTable)))]
+            params(("name" = String, Path), ChangeOptions, ("If-Match" = Option<String>, Header, nullable = false)),
+            responses((status = 200, description = "The entry, or for a dry run a `ConfigChange`", body = ConfigTable)))]
         async fn $put(
             State(app): Shared,
-            Extension(user): Caller,
             Path(name): Path<String>,
-            headers: HeaderMap,
+            request: ChangeRequest,
             Json(table): Json<ConfigTable>,
         ) -> Answer {
-            put(app, user, headers, Section::$section, Some(name), table).await
+            put(app, request, Section::$section, Some(name), table).await
         }
 
         /// Removes an entry, unless another refers to it.
         #[utoipa::path(delete, path = $one,
-            params(("name" = String, Path), ("If-Match" = Option<String>, Header, nullable = false)),
-            responses((status = 204, description = "It is gone")))]
+            params(("name" = String, Path), ChangeOptions, ("If-Match" = Option<String>, Header, nullable = false)),
+            responses((status = 204, description = "It is gone"),
+                (status = 200, description = "What a dry run found", body = ConfigChange)))]
         async fn $delete(
             State(app): Shared,
-            Extension(user): Caller,
             Path(name): Path<String>,
-            headers: HeaderMap,
+            request: ChangeRequest,
         ) -> Answer {
-            delete(app, user, headers, Section::$section, Some(name)).await
+            delete(app, request, Section::$section, Some(name)).await
         }
     };
 }
@@ -146,22 +144,22 @@ macro_rules! single {
 
         /// Replaces the section, and puts it in force.
         #[utoipa::path(put, path = $path, request_body = ConfigTable,
-            params(("If-Match" = Option<String>, Header, nullable = false)),
-            responses((status = 200, description = "The section", body = ConfigTable)))]
+            params(ChangeOptions, ("If-Match" = Option<String>, Header, nullable = false)),
+            responses((status = 200, description = "The section, or for a dry run a `ConfigChange`", body = ConfigTable)))]
         async fn $put(
             State(app): Shared,
-            Extension(user): Caller,
-            headers: HeaderMap,
+            request: ChangeRequest,
             Json(table): Json<ConfigTable>,
         ) -> Answer {
-            put(app, user, headers, Section::$section, None, table).await
+            put(app, request, Section::$section, None, table).await
         }
 
         /// Removes the section from the file.
-        #[utoipa::path(delete, path = $path, params(("If-Match" = Option<String>, Header, nullable = false)),
-            responses((status = 204, description = "It is gone")))]
-        async fn $delete(State(app): Shared, Extension(user): Caller, headers: HeaderMap) -> Answer {
-            delete(app, user, headers, Section::$section, None).await
+        #[utoipa::path(delete, path = $path, params(ChangeOptions, ("If-Match" = Option<String>, Header, nullable = false)),
+            responses((status = 204, description = "It is gone"),
+                (status = 200, description = "What a dry run found", body = ConfigChange)))]
+        async fn $delete(State(app): Shared, request: ChangeRequest) -> Answer {
+            delete(app, request, Section::$section, None).await
         }
     };
 }
@@ -206,6 +204,13 @@ entries!(Routes, "/routes", "/routes/{name}", list_routes, get_route, put_route,
 single!(Settings, "/settings", get_settings, put_settings, delete_settings);
 single!(Smtp, "/smtp", get_smtp, put_smtp, delete_smtp);
 
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+enum Reordered {
+    Saved(List<ConfigTable>),
+    DryRun(ConfigChange),
+}
+
 #[derive(Deserialize, ToSchema)]
 struct RouteOrder {
     items: Vec<ConfigTable>,
@@ -213,20 +218,22 @@ struct RouteOrder {
 
 /// Replaces all routes, which is how their order is changed.
 #[utoipa::path(put, path = "/routes", request_body = RouteOrder,
-    params(("If-Match" = Option<String>, Header, nullable = false)),
-    responses((status = 200, description = "The routes", body = List<ConfigTable>)))]
+    params(ChangeOptions, ("If-Match" = Option<String>, Header, nullable = false)),
+    responses((status = 200, description = "The routes, or what a dry run found", body = Reordered)))]
 async fn put_routes(
     State(app): Shared,
-    Extension(user): Caller,
-    headers: HeaderMap,
+    request: ChangeRequest,
     Json(order): Json<RouteOrder>,
 ) -> Answer {
     let routes = order.items.into_iter().map(|route| Value::Object(route.0)).collect();
     app.blocking(move |app| {
-        let file = app.edit(&user, expected_revision(&headers), |file| {
-            file.put(Section::Routes, None, &routes)
-        })?;
-        show_all(&file, Section::Routes)
+        Ok(match app.edit(&request, |file| file.put(Section::Routes, None, &routes))? {
+            Outcome::Saved(file) => {
+                let saved = Reordered::Saved(entries(&file, Section::Routes)?);
+                (etag(&file), Json(saved)).into_response()
+            }
+            Outcome::DryRun(change) => Json(Reordered::DryRun(change)).into_response(),
+        })
     })
     .await
 }

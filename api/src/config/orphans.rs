@@ -1,0 +1,114 @@
+//! The deliveries that a configuration leaves without their partner or target.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use axum::http::StatusCode;
+use consign_config::Config;
+use consign_log::SmolStr;
+use consign_runtime::{QueueKey, QueueReport};
+
+use crate::problem::{Mistake, Problem, choices};
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Missing {
+    Target(SmolStr),
+    Partner(SmolStr),
+}
+
+impl Missing {
+    /// What `config` lacks to serve this queue.
+    fn of(queue: &QueueKey, config: &Config) -> Option<Missing> {
+        if !queue.target.is_empty() && !config.targets.contains_key(&queue.target) {
+            Some(Missing::Target(queue.target.clone()))
+        } else if !queue.partner.is_empty() && !config.partners.contains_key(&queue.partner) {
+            Some(Missing::Partner(queue.partner.clone()))
+        } else {
+            None
+        }
+    }
+}
+
+impl fmt::Display for Missing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Missing::Target(name) => write!(f, "target {name}"),
+            Missing::Partner(name) => write!(f, "partner {name}"),
+        }
+    }
+}
+
+/// How many unfinished deliveries wait for each missing partner or target.
+pub(super) struct Orphans(BTreeMap<Missing, u64>);
+
+fn deliveries(count: u64) -> String {
+    format!("{count} unfinished {}", if count == 1 { "delivery" } else { "deliveries" })
+}
+
+impl Orphans {
+    /// The deliveries to targets that `config` cannot serve.
+    pub fn under(config: &Config, queues: &[QueueReport]) -> Orphans {
+        Orphans::count(config, queues.iter().filter(|report| !report.queue.target.is_empty()))
+    }
+
+    /// What can be served under `old` and not under `new`, the receipts that we owe included.
+    pub fn caused_by(old: &Config, new: &Config, queues: &[QueueReport]) -> Orphans {
+        // An owed receipt finds a renamed partner by its AS2 ID.
+        let follows_rename = |queue: &QueueKey| {
+            let partner = old.partners.get(&queue.partner).filter(|_| queue.target.is_empty());
+            partner.is_some_and(|partner| new.partner_by_as2_id(&partner.as2_id).is_some())
+        };
+        let affected = queues.iter().filter(|QueueReport { queue, .. }| {
+            Missing::of(queue, old).is_none() && !follows_rename(queue)
+        });
+        Orphans::count(new, affected)
+    }
+
+    fn count<'a>(config: &Config, queues: impl Iterator<Item = &'a QueueReport>) -> Orphans {
+        let mut counts = BTreeMap::new();
+        for report in queues.filter(|report| report.depth + report.failed > 0) {
+            if let Some(missing) = Missing::of(&report.queue, config) {
+                *counts.entry(missing).or_default() += report.depth + report.failed;
+            }
+        }
+        Orphans(counts)
+    }
+
+    pub fn total(&self) -> u64 {
+        self.0.values().sum()
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = Mistake> {
+        self.0.iter().map(|(missing, &count)| {
+            let key = match missing {
+                Missing::Target(name) => format!("targets.{name}"),
+                Missing::Partner(name) => format!("partners.{name}"),
+            };
+            let message = format!(
+                "{missing} is not configured, and has {}; put it back, or move or discard what \
+                 waits in reconciliation",
+                deliveries(count)
+            );
+            Mistake { line: None, key, message }
+        })
+    }
+
+    /// The 409 that asks for confirmation, if there are any.
+    pub fn refuse(&self) -> Result<(), Problem> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        let each =
+            self.0.iter().map(|(missing, &count)| format!("{missing} with {}", deliveries(count)));
+        let detail = format!(
+            "this removes or renames {}, which would wait until a person moves or discards them in \
+             reconciliation; repeat with confirm=true to go ahead",
+            choices(each)
+        );
+        Err(Problem {
+            needs_confirmation: true,
+            waiting_deliveries: Some(self.total()),
+            ..Problem::new(StatusCode::CONFLICT, detail)
+        })
+    }
+}
