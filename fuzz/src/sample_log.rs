@@ -98,8 +98,6 @@ fn new_message(number: u64) -> Change {
 fn retrying_delivery() -> Delivery {
     let fault = Fault { kind: FaultKind::Operation, text: "the disk is full".into() };
     Delivery {
-        target: "inbox".into(),
-        partner: "acme".into(),
         state: DeliveryState::Retrying,
         resolution: None,
         attempts: 1,
@@ -112,6 +110,7 @@ fn retrying_delivery() -> Delivery {
         follows: Box::new([0]),
         last_error: Some(Box::new(fault)),
         progress: Some(Box::default()),
+        ..Delivery::new("inbox".into(), "acme".into(), Time(1))
     }
 }
 

@@ -30,11 +30,10 @@ impl Manner {
 
     fn order(&self, action: Action, user: &Principal) -> Order {
         Order {
-            action,
-            user: Some(user.name.clone()),
             reason: self.reason.clone(),
             confirm: self.confirm == Some(true),
             dry_run: self.is_dry_run(),
+            ..Order::new(action, Some(user.name.clone()))
         }
     }
 }

@@ -185,12 +185,11 @@ async fn replace(
     copy: Submission,
     confirm: bool,
 ) -> Result<Admission, HubError> {
-    let admission = app.hub.replace(original, copy.clone(), confirm).await;
-    if matches!(admission, Err(HubError::Rejected(_))) && app.hub.message(copy.id).await?.is_none()
-    {
+    let stored = app.hub.replace(original, copy.clone(), confirm).await;
+    if matches!(stored, Err(HubError::Rejected(_))) {
         app.hub.abandon(copy).await;
     }
-    admission
+    stored.map(|()| Admission::Stored)
 }
 
 async fn answer(app: &App, id: log::MessageId, admission: Admission) -> Result<Response, Problem> {

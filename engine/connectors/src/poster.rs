@@ -16,38 +16,58 @@ const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
 
 pub async fn attempt(job: &Job, settings: &HttpPoster, web: &Web) -> Result<Report, Setback> {
     let documents = attempt::documents(job, settings.stage)?;
-    let (way, count) = (Way::of_poster(settings), documents.len());
-    let mut last_answer = String::new();
-    for (number, document) in (1..).zip(&documents) {
-        let mut headers = describing_headers(job, document, (count > 1).then_some((number, count)));
-        headers.add("Content-Type", content_type(job, settings.stage, document).await?);
-        add_configured(&mut headers, settings);
-        let upload = Upload {
-            method: settings.method.clone(),
-            headers,
-            length: document.len(),
-            body: &|| attempt::chunks(job, &document.contents),
-            response_size_max: ANSWER_BYTES_MAX,
-        };
-        let response = web.send(way, upload).await?;
-        let place = match count {
-            1 => way.shown(),
-            _ => format!("for attachment {number} of {count}, {}", way.shown()),
-        };
-        Setback::of_response(&place, &response).map_or(Ok(()), Err)?;
-        last_answer = format!("{place} answered {}", answer::describe(&response));
+    let accepted_before = job.delivery.posting().parts_accepted;
+    let mut last_answer = String::from("the server has accepted every document");
+    for (parts_accepted, document) in (0..).zip(&documents).skip(accepted_before.into()) {
+        let part = (usize::from(parts_accepted) + 1, documents.len());
+        match post(job, settings, web, document, part).await {
+            Ok(answer) => last_answer = answer,
+            Err(setback) => return Ok(Report { parts_accepted, ..setback.into() }),
+        }
     }
     Ok(Report::new(Outcome::Delivered, last_answer))
 }
 
+/// Returns the server's answer, in words for the history.
+async fn post(
+    job: &Job,
+    settings: &HttpPoster,
+    web: &Web,
+    document: &Document<'_>,
+    (number, count): (usize, usize),
+) -> Result<String, Setback> {
+    let way = Way::of_poster(settings);
+    let mut headers = describing_headers(job, document, (count > 1).then_some((number, count)));
+    headers.add("Content-Type", content_type(job, settings.stage, document).await?);
+    add_configured(&mut headers, settings);
+    let upload = Upload {
+        method: settings.method.clone(),
+        headers,
+        length: document.len(),
+        body: &|| attempt::chunks(job, &document.contents),
+        response_size_max: ANSWER_BYTES_MAX,
+    };
+    let response = web.send(way, upload).await?;
+    let place = match count {
+        1 => way.shown(),
+        _ => format!("for attachment {number} of {count}, {}", way.shown()),
+    };
+    Setback::of_response(&place, &response).map_or(Ok(()), Err)?;
+    Ok(format!("{place} answered {}", answer::describe(&response)))
+}
+
 fn describing_headers(job: &Job, document: &Document<'_>, part: Option<(usize, usize)>) -> Headers {
     let (delivery, facts) = (job.lease.delivery, &job.facts);
+    let key = match job.delivery.posting().key_number {
+        0 => delivery.to_string(),
+        number => format!("{delivery}-r{number}"),
+    };
     let mut headers = Headers::default();
     if let Some((number, count)) = part {
-        headers.add("Idempotency-Key", format!("{delivery}.{number}"));
+        headers.add("Idempotency-Key", format!("{key}.{number}"));
         headers.add("Consign-Part", format!("{number}/{count}"));
     } else {
-        headers.add("Idempotency-Key", delivery.to_string());
+        headers.add("Idempotency-Key", key);
     }
     headers.add("Consign-Message-Id", delivery.message.to_string());
     let file_name = document.part.and_then(attempt::file_name);

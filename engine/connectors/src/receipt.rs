@@ -87,7 +87,8 @@ impl Arrived {
         let mics = hub.read_whole(id.message, request.mics.clone()).await?;
         let (finding, text) = self.judge(&lines, &mics);
         let (request_id, receipt) = (request.message_id.clone(), self.to_stored());
-        Ok(Some((id, ReceiptReport { request_id, finding, text, receipt })))
+        let is_positive = self.receipt.disposition.is_positive();
+        Ok(Some((id, ReceiptReport { request_id, finding, is_positive, text, receipt })))
     }
 }
 

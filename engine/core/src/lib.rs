@@ -8,6 +8,7 @@
 
 mod decide;
 mod gate;
+mod ids;
 mod keys;
 mod machine;
 mod node;
@@ -16,13 +17,13 @@ mod rules;
 mod wheel;
 
 pub use decide::{
-    Action, Amendment, Finding, Intake, Outcome, Preparation, ReceiptReport, Rejection, Report,
-    Selector, StoredReceipt, Submission,
+    Action, Amendment, Finding, Intake, Order, Outcome, Preparation, ReceiptReport, Rejection,
+    Report, Selector, StoredReceipt, Submission,
 };
 pub use gate::{Hold, QueueReport, SnapshotRow, Transmission};
+pub use ids::IdGenerator;
 pub use node::{
-    Admission, Attempt, EngineError, Event, Host, LEASE, Lease, Node, NodeOptions, Order,
-    UnfinishedMessage,
+    Admission, Attempt, EngineError, Event, Host, Lease, Node, NodeOptions, UnfinishedMessage,
 };
 pub use note::{Note, Place};
 pub use rules::{Plan, PlannedTarget, QueueKey, QueuePolicy, RetryPolicy, Rules};

@@ -97,7 +97,7 @@ impl Machine {
         self.hold(id, head, &state);
     }
 
-    /// Also for deadlines that need not be stored: a renewed lease, a suspended reminder.
+    /// Also for deadlines that need not be stored: a suspended reminder.
     pub fn hold(&mut self, id: MessageId, head: Position, state: &State) {
         let deadline = state.deliveries.iter().filter_map(|delivery| delivery.deadline).min();
         let timer = deadline.map(|deadline| self.wheel.set(deadline, id));

@@ -105,11 +105,21 @@ pub struct Plan {
     pub routes: Vec<SmolStr>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+impl Plan {
+    pub(crate) fn target(&self, name: &str) -> Option<&PlannedTarget> {
+        self.targets.iter().find(|target| target.name == name)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct PlannedTarget {
     pub name: SmolStr,
     /// Targets of the same plan that must have the message first.
     pub follows: Vec<SmolStr>,
+    /// Only routes that ask for certain EDI parties name it.
+    pub is_for_edi_parties: bool,
+    /// Why it must not get the document, which also holds EDI of other parties.
+    pub objection: Option<String>,
 }
 
 /// One consistent reading of the configuration and of which services run.
@@ -118,6 +128,8 @@ pub trait Rules {
     fn has_target(&self, target: &str) -> bool;
     /// The partner that a target sends this message to, or empty.
     fn partner(&self, target: &str, facts: &Facts) -> SmolStr;
+    /// The station as which a target sends this message, if it is an AS2 sender.
+    fn station(&self, target: &str, facts: &Facts) -> Option<SmolStr>;
     fn queue(&self, queue: &QueueKey) -> QueuePolicy;
     fn exception_target(&self, target: &str) -> Option<SmolStr>;
     /// A hash of the keys and algorithms with which a target would pack this message now.

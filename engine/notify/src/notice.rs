@@ -45,12 +45,15 @@ impl Notice {
         let text = match alert.kind {
             AlertKind::MessageNotRouted => "no route matches; add one, then redispatch",
             AlertKind::DeliveryStalled => "the target is not running or cannot keep up",
-            AlertKind::MessageFailed => match delivery.and_then(|it| it.last_error.as_ref()) {
+            AlertKind::MessageFailed | AlertKind::ReceiptUndelivered => match delivery
+                .and_then(|it| it.last_error.as_ref())
+            {
                 Some(fault) => &fault.text,
                 None => change.lines.last().map_or("it could not be taken in", |line| &line.text),
             },
         };
-        let target = delivery.map(|delivery| delivery.target.to_string());
+        let target =
+            delivery.filter(|it| !it.is_receipt()).map(|delivery| delivery.target.to_string());
         Notice {
             cause: Cause { kind: alert.kind.name().into(), target, text: one_line(text) },
             raised_at: alert.raised_at.0,

@@ -22,7 +22,7 @@ pub trait Connectors {
         source: Arc<Source>,
     ) -> BoxedLocal<Result<Box<dyn RunningSource>, String>>;
 
-    /// Makes one attempt, on the message's shard. The hub renews the lease meanwhile.
+    /// Makes one attempt, on the message's shard. No other is made until it ends.
     fn attempt(self: Rc<Self>, job: Job) -> BoxedLocal<Report>;
 }
 
@@ -37,7 +37,7 @@ pub struct Job {
     pub config: Arc<Config>,
     /// `None` for an asynchronous receipt that we owe: `facts.receipt`, to `delivery.partner`.
     pub target: Option<Arc<Target>>,
-    /// After an expired lease its worker may still be running, so temporary names hold the number.
+    /// Its number tells the attempts of one delivery apart.
     pub lease: Lease,
     /// As it was claimed, with what earlier attempts have stored.
     pub delivery: Delivery,

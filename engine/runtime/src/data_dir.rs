@@ -6,6 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use consign_core::IdGenerator;
 use consign_log::{FORMAT_VERSION, FsDisk, Segments};
 use serde::{Deserialize, Serialize};
 
@@ -92,7 +93,8 @@ impl Manifest {
     pub fn next_generation(&self, shards: usize) -> Manifest {
         let (generation, epoch) =
             (self.generation + 1, self.epoch.wrapping_add(fastrand::u32(1..)));
-        Manifest { shards, generation, epoch, ..self.clone() }.with_checksum()
+        Manifest { format: FORMAT_VERSION, shards, generation, epoch, ..self.clone() }
+            .with_checksum()
     }
 
     /// `file` is where it was read from.
@@ -112,6 +114,11 @@ impl Manifest {
             words.into_iter().chain(self.hash_key).flat_map(u32::to_le_bytes).collect();
         let checksum = u32::from_le_bytes(blake3::hash(&bytes).as_bytes().as_chunks().0[0]);
         Manifest { checksum, ..self }
+    }
+
+    pub(crate) fn id_generator(&self) -> IdGenerator {
+        let [a, b, c, d] = self.hash_key.map(u64::from);
+        IdGenerator::new((a << 32 | b, c << 32 | d), fastrand::u64(..))
     }
 
     pub fn shard_salt(&self, shard: usize) -> u64 {
@@ -156,8 +163,18 @@ impl DataDir {
                 Err(DataDirError::OtherShardCount { stored: manifest.shards, asked })
             }
             (_, Some(missing)) => Err(DataDirError::Missing(missing)),
-            _ => create_directory(&data.blobs_path()).map(|()| data),
+            _ => create_directory(&data.blobs_path()).and_then(|()| data.with_current_format()),
         }
+    }
+
+    /// Done before anything of this format is written, so that an older release refuses the data.
+    fn with_current_format(mut self) -> Result<DataDir, DataDirError> {
+        if self.manifest.format < FORMAT_VERSION {
+            self.manifest = Manifest { format: FORMAT_VERSION, ..self.manifest }.with_checksum();
+            let file = self.path.join(MANIFEST);
+            write_json(&file, &self.manifest).map_err(failed("upgrade", &file))?;
+        }
+        Ok(self)
     }
 
     /// For the offline tools.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use consign_core::{Attempt, Event, Host, Note, Rules};
-use consign_log::{DeliveryState, Mark, SmolStr, Status, Time};
+use consign_log::{DeliveryState, Mark, MessageId, SmolStr, Status, Time};
 
 use crate::Hub;
 use crate::metrics::Name;
@@ -136,6 +136,10 @@ impl Host for ShardHost {
 
     fn advance(&self, durable: Mark) {
         self.hub.durable(self.shard).advance(durable);
+    }
+
+    fn recovered_up_to(&self, newest: MessageId) {
+        self.hub.0.ids.continue_after(newest);
     }
 
     fn observe(&self, event: Event) {

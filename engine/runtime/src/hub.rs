@@ -1,15 +1,14 @@
 //! The handle to a running hub. It reaches the shards only through their mailboxes.
 
-use std::hash::Hasher;
 use std::rc::Rc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use arc_swap::ArcSwap;
 use async_channel::Sender;
 use consign_config::Config;
-use consign_core::{EngineError, Note, Rejection};
+use consign_core::{EngineError, IdGenerator, Note, Rejection};
 use consign_log::{LogError, MessageId, Time, Watermark};
 
 use crate::alerts::SystemAlerts;
@@ -43,6 +42,10 @@ pub fn now() -> Time {
     SystemTime::now().into()
 }
 
+fn now_micros() -> u64 {
+    SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_micros() as u64
+}
+
 pub(crate) type Call = Box<dyn FnOnce(Rc<Shard>) + Send>;
 
 pub(crate) struct Mailbox {
@@ -61,7 +64,7 @@ pub(crate) struct Shared {
     pub alerts: SystemAlerts,
     pub space: Space,
     pub metrics: Metrics,
-    pub last_stamp: AtomicU64,
+    pub ids: IdGenerator,
     pub removal_pauses: AtomicUsize,
     pub started_at: Time,
 }
@@ -115,29 +118,12 @@ impl Hub {
 
     /// The ID for a new message. Messages with one repeat key get one shard.
     pub fn new_id(&self, repeat_key: Option<&str>) -> MessageId {
-        let stamp = self.new_stamp();
-        let [a, b, c, d] = self.0.data.manifest().hash_key.map(u64::from);
-        let mut hasher = siphasher::sip::SipHasher24::new_with_keys(a << 32 | b, c << 32 | d);
-        match repeat_key {
-            Some(key) => hasher.write(key.as_bytes()),
-            // The first byte is never in UTF-8, so this is no key's hash.
-            None => [&[0xff][..], &stamp.to_le_bytes()]
-                .into_iter()
-                .for_each(|bytes| hasher.write(bytes)),
-        }
-        MessageId { stamp, hash: hasher.finish() }
+        self.0.ids.next(now_micros(), repeat_key)
     }
 
     /// The ID for a corrected copy, which lives on its original's shard.
     pub fn new_id_beside(&self, original: MessageId) -> MessageId {
-        MessageId { stamp: self.new_stamp(), hash: original.hash }
-    }
-
-    fn new_stamp(&self) -> u64 {
-        let since_epoch =
-            SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        let next = |last: u64| (since_epoch.as_micros() as u64).max(last + 1);
-        next(self.0.last_stamp.update(Ordering::Relaxed, Ordering::Relaxed, next))
+        self.0.ids.next_beside(now_micros(), original)
     }
 
     /// Runs `work` on a shard, to its end, even if the caller stops waiting.

@@ -13,7 +13,9 @@ impl Hub {
     /// Stores a message as Received, with no verdict; `intake` is ignored. Optional, and for a
     /// message that takes long to arrive. It must be followed by `admit` under the same ID.
     pub async fn begin(&self, submission: Submission) -> Result<(), HubError> {
-        self.with(submission.id, async move |shard| shard.node.begin(submission).await).await
+        Ok(self
+            .with(submission.id, async move |shard| shard.node.begin(submission).await)
+            .await??)
     }
 
     /// When this returns `Stored`, the message and its deliveries are durable.
@@ -50,7 +52,7 @@ impl Hub {
         original: MessageId,
         copy: Submission,
         confirm: bool,
-    ) -> Result<Admission, HubError> {
+    ) -> Result<(), HubError> {
         Ok(self
             .with(original, async move |shard| shard.node.replace(original, copy, confirm).await)
             .await??)

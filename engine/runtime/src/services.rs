@@ -150,6 +150,7 @@ impl Hub {
             while shard.node.attempts_running() > 0 && std::time::Instant::now() < deadline {
                 glommio::timer::sleep(std::time::Duration::from_millis(10)).await;
             }
+            shard.node.cancel_attempts();
         })
         .await?;
         self.seal().await

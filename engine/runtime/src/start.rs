@@ -131,6 +131,7 @@ fn assemble(data: DataDir, config: Arc<Config>) -> Result<(Hub, Vec<Post>), Star
     }
     posts.iter_mut().for_each(|post| post.old_blobs.sort_unstable());
     let shared = Shared {
+        ids: data.manifest().id_generator(),
         data,
         mailboxes,
         view: ArcSwap::from_pointee(View {
@@ -143,7 +144,6 @@ fn assemble(data: DataDir, config: Arc<Config>) -> Result<(Hub, Vec<Post>), Star
         alerts: SystemAlerts::new(alerts.unwrap_or_default()),
         space: Default::default(),
         metrics: Metrics::new(),
-        last_stamp: Default::default(),
         removal_pauses: Default::default(),
         started_at: crate::now(),
     };

@@ -5,19 +5,9 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
-use consign_config::{As2Sender, Config, QueueKind, RouteInput, TargetKind};
-use consign_core::{Plan, PlannedTarget, QueueKey, QueuePolicy, RetryPolicy, Rules};
-use consign_log::{Direction, Facts, SmolStr};
-
-/// The names, among a message's identifiers, that routes can use.
-pub mod identifier {
-    use consign_edi::Field;
-
-    pub const DOCUMENT_TYPE: &str = Field::DocumentType.name();
-    pub const EDI_SENDER: &str = Field::Sender.name();
-    pub const EDI_RECEIVER: &str = Field::Receiver.name();
-    pub const BUSINESS_NUMBER: &str = Field::BusinessNumber.name();
-}
+use consign_config::{As2Sender, Config, QueueKind, TargetKind};
+use consign_core::{Plan, QueueKey, QueuePolicy, RetryPolicy, Rules};
+use consign_log::{Facts, SmolStr};
 
 /// A partner that misses its receipt sends the message again, so we try often and for a day.
 const RECEIPT_RETRY: RetryPolicy = RetryPolicy {
@@ -55,34 +45,9 @@ pub fn sender_parties<'a>(sender: &'a As2Sender, facts: &'a Facts) -> (&'a SmolS
     (sender.station.as_ref().unwrap_or(&facts.from), sender.partner.as_ref().unwrap_or(&facts.to))
 }
 
-/// Shows `ask` a message as the routes see it.
-pub fn route_input<T>(facts: &Facts, group: &str, ask: impl FnOnce(&RouteInput) -> T) -> T {
-    let all = |name| facts.identifiers.all(name).map(SmolStr::new).collect::<Vec<_>>();
-    ask(&RouteInput {
-        direction: match facts.direction {
-            Direction::Inbound => consign_config::Direction::Inbound,
-            Direction::Outbound => consign_config::Direction::Outbound,
-        },
-        source: &facts.source,
-        from: &facts.from,
-        to: &facts.to,
-        file_name: facts.file_name(),
-        content_type: facts.content_type(),
-        group: Some(group),
-        document_types: &all(identifier::DOCUMENT_TYPE),
-        edi_senders: &all(identifier::EDI_SENDER),
-        edi_receivers: &all(identifier::EDI_RECEIVER),
-        business_numbers: &all(identifier::BUSINESS_NUMBER),
-    })
-}
-
 impl Rules for View {
     fn route(&self, facts: &Facts, group: &str) -> Plan {
-        let routing = route_input(facts, group, |input| self.config.route(input));
-        let targets = routing.targets.into_iter();
-        let targets =
-            targets.map(|target| PlannedTarget { name: target.name, follows: target.follows });
-        Plan { targets: targets.collect(), group: routing.group, routes: routing.routes }
+        crate::routing::plan(&self.config, facts, group)
     }
 
     fn has_target(&self, target: &str) -> bool {
@@ -92,6 +57,10 @@ impl Rules for View {
     fn partner(&self, target: &str, facts: &Facts) -> SmolStr {
         let name = self.sender(target).map(|sender| sender_parties(sender, facts).1);
         name.filter(|&name| self.config.partners.contains_key(name)).cloned().unwrap_or_default()
+    }
+
+    fn station(&self, target: &str, facts: &Facts) -> Option<SmolStr> {
+        self.sender(target).map(|sender| sender_parties(sender, facts).0.clone())
     }
 
     fn queue(&self, queue: &QueueKey) -> QueuePolicy {

@@ -2,23 +2,16 @@
 
 use std::rc::Rc;
 
-use consign_core::{Attempt, LEASE, Outcome, QueueKey, Report, Rules};
+use consign_core::{Attempt, Outcome, QueueKey, Report, Rules};
 use consign_log::{FaultKind, LogError};
-use futures_lite::FutureExt;
 use tracing::Instrument;
 
 use crate::{Connectors, Job, Shard};
 
 pub(crate) async fn run(shard: Rc<Shard>, connectors: Rc<dyn Connectors>, attempt: Attempt) {
     let (lease, queue) = (attempt.lease, QueueKey::of(&attempt.delivery));
-    let keep_lease = async {
-        loop {
-            glommio::timer::sleep(LEASE / 3).await;
-            shard.node.renew(lease);
-        }
-    };
     let span = tracing::debug_span!("attempt", message_id = %lease.delivery.message);
-    let report = make(&shard, connectors, attempt).instrument(span).or(keep_lease).await;
+    let report = make(&shard, connectors, attempt).instrument(span).await;
     let trouble = matches!(report.outcome, Outcome::Transient { .. }).then(|| report.text.clone());
     shard.note_target_health(queue, trouble);
     shard.node.finish(lease, report);
@@ -26,12 +19,13 @@ pub(crate) async fn run(shard: Rc<Shard>, connectors: Rc<dyn Connectors>, attemp
 
 async fn make(shard: &Rc<Shard>, connectors: Rc<dyn Connectors>, attempt: Attempt) -> Report {
     let Attempt { lease, delivery, group } = attempt;
-    let later = |text: String| Report::new(Outcome::Transient { retry_after: None }, text);
+    let own_fault = |outcome, text| Report { is_own_fault: true, ..Report::new(outcome, text) };
+    let later = |text: String| own_fault(Outcome::Transient { retry_after: None }, text);
     let facts = match shard.node.facts(lease.delivery.message).await {
         Ok(Some(facts)) => facts,
         Ok(None) => return later("the message is gone".into()),
         Err(error @ LogError::Io { .. }) => return later(error.to_string()),
-        Err(error) => return Report::new(Outcome::Failed(FaultKind::Operation), error.to_string()),
+        Err(error) => return own_fault(Outcome::Failed(FaultKind::Operation), error.to_string()),
     };
     let view = shard.hub().0.view.load_full();
     let target = view.config.targets.get(&delivery.target).cloned();

@@ -25,7 +25,9 @@ pub(crate) fn say(message: &mut Message, user: &str, text: String, now: Time) {
 
 /// For a delivery that may have gone further than its record says.
 pub(crate) fn distrust(delivery: &mut Delivery) {
-    let Some(progress) = &mut delivery.progress else { return };
+    delivery.may_have_arrived = true;
+    let progress = delivery.progress.get_or_insert_default();
+    progress.posting.is_unanswered = true;
     // That a temporary file is gone proves its delivery only to the log that saw it all, and only on
     // the disk where it was made. So it is written again.
     progress.files.clear();
@@ -76,12 +78,18 @@ pub(crate) fn after_losses(message: &mut Message, losses: &Losses, now: Time) ->
 fn raise_alerts(message: &mut Message, now: Time) {
     let state = &mut message.state;
     let is_failed = state.verdict == Verdict::Failed && !state.dismissed;
-    let failed = state.target_deliveries().filter(|(_, delivery)| delivery.needs_a_person());
-    let causes: Vec<_> =
-        failed.map(|(index, _)| Some(index)).chain(is_failed.then_some(None)).collect();
-    let kind = AlertKind::MessageFailed;
-    state.alerts.retain(|alert| alert.kind == kind || !causes.contains(&alert.delivery));
-    for delivery in causes {
+    let failed = (0..).zip(&state.deliveries).filter(|(_, delivery)| delivery.needs_a_person());
+    let mut causes: Vec<_> = failed
+        .map(|(index, delivery)| match delivery.is_receipt() {
+            true => (AlertKind::ReceiptUndelivered, Some(index)),
+            false => (AlertKind::MessageFailed, Some(index)),
+        })
+        .collect();
+    causes.extend(is_failed.then_some((AlertKind::MessageFailed, None)));
+    state.alerts.retain(|alert| {
+        causes.iter().all(|&(kind, delivery)| delivery != alert.delivery || kind == alert.kind)
+    });
+    for (kind, delivery) in causes {
         if !state.alerts.iter().any(|alert| alert.delivery == delivery) {
             let revision = state.revision;
             state.alerts.push(Alert {

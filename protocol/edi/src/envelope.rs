@@ -95,6 +95,17 @@ impl<'a> Envelope<'a> {
         let (key, documents) = stored.rsplit_once('\t')?;
         Some(Self { key, documents: documents.parse().unwrap_or(0) })
     }
+
+    pub fn level(&self) -> Level {
+        if self.key.starts_with('g') { Level::Group } else { Level::Interchange }
+    }
+
+    /// The sender and receiver of the interchange, and then those of the group, if it is one.
+    pub fn parties(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let before = if self.level() == Level::Group { 3 } else { 2 };
+        let mut names = self.key.split('\t').skip(before);
+        std::iter::from_fn(move || names.next().zip(names.next()))
+    }
 }
 
 /// One verdict of a 997, 999, TA1 or CONTRL.

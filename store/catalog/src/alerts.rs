@@ -80,7 +80,7 @@ impl AlertEntry {
                 AlertKind::DeliveryStalled => {
                     "no attempt was made: the target is stopped or cannot keep up"
                 }
-                AlertKind::MessageFailed => fault
+                AlertKind::MessageFailed | AlertKind::ReceiptUndelivered => fault
                     .map_or("the message could not be taken in; its history says why", |it| {
                         &it.text
                     }),
@@ -88,7 +88,9 @@ impl AlertEntry {
             let Alert { revision, kind, delivery: index, raised_at, .. } = *alert;
             AlertEntry {
                 id: AlertId { message, revision, kind, delivery: index },
-                target: delivery.map(|delivery| delivery.target.to_string()),
+                target: delivery
+                    .filter(|it| !it.is_receipt())
+                    .map(|delivery| delivery.target.to_string()),
                 text: text.to_owned(),
                 raised_at,
                 acknowledged: alert.acknowledged.as_ref().map(|(user, at)| (user.to_string(), *at)),

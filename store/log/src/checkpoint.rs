@@ -6,7 +6,7 @@
 use rkyv::{Archive, Deserialize, Serialize};
 
 use crate::disk::{self, Opened, pad_to};
-use crate::frame::{self, FRAME_HEADER_BYTES, FrameKind};
+use crate::frame::{self, FRAME_HEADER_BYTES, Frame, FrameKind};
 use crate::index::Leaf;
 use crate::{BLOCK_BYTES, Disk, Index, LogError, Mark, MessageId, Position, Segments, State};
 
@@ -81,16 +81,17 @@ impl<D: Disk> Checkpoint<D> {
             let bytes = file.read(offset, len).await?;
             let at = frame_position(number, offset);
             let open = |kind| frame::open_frame(&bytes, segments.salt, at, kind);
-            if let Some(Summary { mark, leaves }) =
-                open(FrameKind::Checkpoint).and_then(frame::decode)
-            {
+            let (last, piece) = (open(FrameKind::Checkpoint), open(FrameKind::Unfinished));
+            if let Some(Frame { version, .. }) = last.or(piece).filter(|frame| frame.is_newer()) {
+                return Err(LogError::Newer { file: file.path.clone(), version });
+            }
+            if let Some(Summary { mark, leaves }) = last.and_then(Frame::unchanged) {
                 // The process may have died before it synced this.
                 file.sync().await?;
                 let index = Index::open(segments.clone(), leaves).await?;
                 return Ok(Checkpoint { mark: Some(mark), unfinished, index });
             }
-            let piece = open(FrameKind::Unfinished).and_then(frame::decode::<Vec<Unfinished>>);
-            unfinished.extend(piece.ok_or_else(cut_short)?);
+            unfinished.extend(piece.and_then(Frame::unfinished).ok_or_else(cut_short)?);
             offset += len.next_multiple_of(BLOCK_BYTES) as u64;
         }
     }

@@ -23,9 +23,10 @@ use rkyv::ser::allocator::ArenaHandle;
 use rkyv::util::AlignedVec;
 
 use crate::disk::pad_to;
-use crate::{BLOCK_BYTES, Change, Position, Time};
+use crate::record::format_1;
+use crate::{BLOCK_BYTES, Change, Position, Time, Unfinished};
 
-pub const FORMAT_VERSION: u8 = 1;
+pub const FORMAT_VERSION: u8 = 2;
 pub(crate) const BATCH_HEADER_BYTES: usize = 48;
 pub(crate) const FRAME_HEADER_BYTES: usize = 16;
 const FRAME_ALIGNMENT: usize = 16;
@@ -77,12 +78,59 @@ pub(crate) fn frame_len(bytes: &[u8]) -> Option<usize> {
     Some((FRAME_HEADER_BYTES + u32_at(bytes, 4)? as usize).next_multiple_of(FRAME_ALIGNMENT))
 }
 
-/// The payload of the frame that `bytes` start with, if it is whole and of this kind.
-pub(crate) fn open_frame(bytes: &[u8], salt: u64, at: Position, kind: FrameKind) -> Option<&[u8]> {
+/// A frame whose checksum is right. Its methods decode the payload by the frame's version, and give
+/// `None` if that is unknown or the payload is invalid.
+#[derive(Clone, Copy)]
+pub(crate) struct Frame<'a> {
+    pub version: u8,
+    pub payload: &'a [u8],
+}
+
+impl Frame<'_> {
+    pub fn is_newer(self) -> bool {
+        self.version > FORMAT_VERSION
+    }
+
+    pub fn change(self) -> Option<Change> {
+        match self.version {
+            1 => decode::<format_1::Change>(self.payload).map(Change::from),
+            FORMAT_VERSION => decode(self.payload),
+            _ => None,
+        }
+    }
+
+    pub fn unfinished(self) -> Option<Vec<Unfinished>> {
+        match self.version {
+            1 => {
+                let piece = decode::<Vec<format_1::Unfinished>>(self.payload)?;
+                Some(piece.into_iter().map(Unfinished::from).collect())
+            }
+            FORMAT_VERSION => decode(self.payload),
+            _ => None,
+        }
+    }
+
+    /// For the types that have the same layout in every version so far.
+    pub fn unchanged<T>(self) -> Option<T>
+    where
+        T: rkyv::Archive,
+        T::Archived: for<'a> CheckBytes<HighValidator<'a, rancor::Failure>>
+            + rkyv::Deserialize<T, HighDeserializer<rancor::Failure>>,
+    {
+        if self.is_newer() { None } else { decode(self.payload) }
+    }
+}
+
+/// The frame that `bytes` start with, if it is whole and of this kind.
+pub(crate) fn open_frame(
+    bytes: &[u8],
+    salt: u64,
+    at: Position,
+    kind: FrameKind,
+) -> Option<Frame<'_>> {
     let frame = bytes.get(..FRAME_HEADER_BYTES + u32_at(bytes, 4)? as usize)?;
-    let is_whole = frame[8..10] == [kind as u8, FORMAT_VERSION]
-        && u32_at(frame, 0)? == checksum(salt, at, &frame[4..]);
-    is_whole.then(|| &frame[FRAME_HEADER_BYTES..])
+    let is_whole = frame[8] == kind as u8 && u32_at(frame, 0)? == checksum(salt, at, &frame[4..]);
+    is_whole.then(|| Frame { version: frame[9], payload: &frame[FRAME_HEADER_BYTES..] })
 }
 
 pub(crate) fn encode<T>(value: &T) -> AlignedVec
@@ -174,8 +222,9 @@ impl BatchHeader {
             let frame = batch.get(offset..offset + frame_len(batch.get(offset..)?)?)?;
             if frame[8] == FrameKind::Change as u8 {
                 let payload = &frame[FRAME_HEADER_BYTES..][..u32_at(frame, 4)? as usize];
+                let change = Frame { version: frame[9], payload }.change()?;
                 let sequence = self.first_sequence.checked_add(changes.len() as u64)?;
-                changes.push(Logged { sequence, at: at.plus(offset), change: decode(payload)? });
+                changes.push(Logged { sequence, at: at.plus(offset), change });
             }
             offset += frame.len();
         }

@@ -11,7 +11,7 @@ use std::rc::Rc;
 use rkyv::{Archive, Deserialize, Serialize};
 
 use crate::disk::{self, Opened, pad_to};
-use crate::frame::{self, FrameKind};
+use crate::frame::{self, Frame, FrameKind};
 use crate::{BLOCK_BYTES, Disk, LogError, MessageId, Position, Segments};
 
 const EXTENSION: &str = "index";
@@ -69,6 +69,13 @@ impl<D: Disk> Index<D> {
 
     pub fn remove(&self, id: MessageId) {
         self.changes.borrow_mut().insert(id, None);
+    }
+
+    /// No entry has a higher ID.
+    pub fn newest(&self) -> Option<MessageId> {
+        let stored = self.leaves.borrow().last().map(|leaf| leaf.last);
+        let flushing = self.flushing.borrow().keys().next_back().copied();
+        stored.max(flushing).max(self.changes.borrow().keys().next_back().copied())
     }
 
     /// The answer holds at the moment it is returned.
@@ -185,8 +192,8 @@ impl<D: Disk> Index<D> {
         let file = Opened::open(&self.segments.disk, &name).await?;
         let (bytes, at) =
             (file.read(0, leaf.bytes as usize).await?, Position::start_of(leaf.number));
-        let payload = frame::open_frame(&bytes, self.segments.salt, at, FrameKind::Index);
-        let entries = payload.and_then(frame::decode).map(Rc::new);
+        let frame = frame::open_frame(&bytes, self.segments.salt, at, FrameKind::Index);
+        let entries = frame.and_then(Frame::unchanged).map(Rc::new);
         entries.ok_or_else(|| self.damaged(leaf, "a checksum does not match"))
     }
 

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use rkyv::{Archive, Deserialize, Serialize};
 
-use crate::frame::{self, BATCH_HEADER_BYTES, BatchHeader, FRAME_HEADER_BYTES, FrameKind};
+use crate::frame::{self, BATCH_HEADER_BYTES, BatchHeader, FRAME_HEADER_BYTES, Frame, FrameKind};
 use crate::{Change, Content, Disk, Facts, LogError, Message, Position, Segments, State, Time};
 
 /// Deliveries mostly read what was just written, so the latest batches stay in memory.
@@ -165,7 +165,7 @@ impl<D: Disk> Journal<D> {
     }
 
     pub async fn read_change(&self, at: Position) -> Result<Change, LogError> {
-        let decoded = self.read_frame(at, FrameKind::Change, CHANGE_BYTES_GUESS, frame::decode);
+        let decoded = self.read_frame(at, FrameKind::Change, CHANGE_BYTES_GUESS, |it| it.change());
         decoded.await?.ok_or_else(|| self.segments.damaged(at, "a record cannot be decoded"))
     }
 
@@ -177,7 +177,7 @@ impl<D: Disk> Journal<D> {
 
     pub async fn read_inline(&self, at: Position, len: u32) -> Result<Vec<u8>, LogError> {
         let bytes = FRAME_HEADER_BYTES + len as usize;
-        self.read_frame(at, FrameKind::Content, bytes, <[u8]>::to_vec).await
+        self.read_frame(at, FrameKind::Content, bytes, |frame| frame.payload.to_vec()).await
     }
 
     /// Follows a message's chain back from its latest change.
@@ -211,13 +211,13 @@ impl<D: Disk> Journal<D> {
         at: Position,
         kind: FrameKind,
         likely_bytes: usize,
-        take: impl FnOnce(&[u8]) -> T,
+        take: impl FnOnce(Frame) -> T,
     ) -> Result<T, LogError> {
         let salt = self.segments.salt;
         if let Some(bytes) = self.tail.borrow().in_memory(at)
-            && let Some(payload) = frame::open_frame(bytes, salt, at, kind)
+            && let Some(frame) = frame::open_frame(bytes, salt, at, kind)
         {
-            return Ok(take(payload));
+            return Ok(take(frame));
         }
         let file = self.segments.file(at.segment).await?;
         let mut bytes = file.read(at.offset.into(), likely_bytes).await?;
@@ -226,8 +226,8 @@ impl<D: Disk> Journal<D> {
         {
             bytes = file.read(at.offset.into(), len).await?;
         }
-        let payload = frame::open_frame(&bytes, salt, at, kind);
-        payload.map(take).ok_or_else(|| self.segments.damaged(at, "a checksum does not match"))
+        let frame = frame::open_frame(&bytes, salt, at, kind);
+        frame.map(take).ok_or_else(|| self.segments.damaged(at, "a checksum does not match"))
     }
 }
 

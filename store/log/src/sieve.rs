@@ -171,8 +171,8 @@ impl<'a, D: Disk> Sieve<'a, D> {
             let open = |kind| frame::open_frame(rest, salt, at, kind);
             let mut len = frame::frame_len(rest);
             if let Some(content) = open(FrameKind::Content) {
-                stretch.contents.push((at, content.len() as u32));
-            } else if let Some(change) = open(FrameKind::Change).and_then(frame::decode) {
+                stretch.contents.push((at, content.payload.len() as u32));
+            } else if let Some(change) = open(FrameKind::Change).and_then(frame::Frame::change) {
                 stretch.changes.push((at, change));
             } else {
                 len = None;

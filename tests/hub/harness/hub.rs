@@ -40,6 +40,11 @@ pub struct Hub {
     pub environment: Vec<(&'static str, String)>,
 }
 
+/// The binary under test. `CONSIGN_BIN` names another, such as a packaged or an earlier one.
+pub fn binary() -> PathBuf {
+    std::env::var_os("CONSIGN_BIN").unwrap_or(env!("CARGO_BIN_EXE_consign").into()).into()
+}
+
 /// The texts of a message's history, one a line.
 pub fn history(message: &Value) -> String {
     let lines = message["history"].as_array().unwrap().iter();
@@ -95,7 +100,7 @@ impl Hub {
 
     /// `consign` with these arguments, set up to find this hub's data and API.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_consign"));
+        let mut command = Command::new(binary());
         command.args(arguments).current_dir(self.directory.path());
         command.env("CONSIGN_DATA", self.directory.path()).env("CONSIGN_ADMIN_TOKEN", TOKEN);
         command.env("CONSIGN_URL", self.url("")).env("CONSIGN_TOKEN", TOKEN).env_remove("RUST_LOG");

@@ -22,7 +22,7 @@ pub use party::{
     Compress, NoCertificate, Partner, PartnerCertificate, Receipt, ReceiptHost, Station,
     StationKey, TransferEncoding,
 };
-pub use route::{Conditions, Direction, Globs, Mismatch, Route, RouteInput};
+pub use route::{Conditions, Direction, EdiParties, Globs, Mismatch, Route, RouteInput};
 pub use router::{DEFAULT_GROUP, RouteVerdict, RoutedTarget, Routing};
 pub use secret::{MASK, Secret};
 pub use settings::{Api, Settings, Smtp, SmtpSecurity, WrittenDuration};

@@ -64,7 +64,16 @@ pub struct RouteInput<'a> {
     pub document_types: &'a [SmolStr],
     pub edi_senders: &'a [SmolStr],
     pub edi_receivers: &'a [SmolStr],
+    /// Empty unless the document names more than one sender or receiver.
+    pub edi_envelopes: &'a [EdiParties],
     pub business_numbers: &'a [SmolStr],
+}
+
+/// The names that one EDI envelope is from and for: those of the interchange, then of the group.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct EdiParties {
+    pub senders: Vec<SmolStr>,
+    pub receivers: Vec<SmolStr>,
 }
 
 /// A condition that a message does not meet.
@@ -130,6 +139,15 @@ impl Test<'_> {
 impl Conditions {
     pub(super) fn are_met(&self, input: &RouteInput<'_>) -> bool {
         self.tests(input).iter().all(|(_, test)| test.passes())
+    }
+
+    pub(super) fn ask_for_edi_parties(&self) -> bool {
+        !self.edi_sender.is_empty() || !self.edi_receiver.is_empty()
+    }
+
+    pub(super) fn take_envelope(&self, parties: &EdiParties) -> bool {
+        Test::Edi(&self.edi_sender, &parties.senders).passes()
+            && Test::Edi(&self.edi_receiver, &parties.receivers).passes()
     }
 
     pub(super) fn mismatches(&self, input: &RouteInput<'_>) -> Vec<Mismatch> {

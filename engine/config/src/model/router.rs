@@ -24,6 +24,10 @@ pub struct RoutedTarget {
     pub name: SmolStr,
     /// Targets of the same routing that must have the message first. They never form a cycle.
     pub follows: Vec<SmolStr>,
+    /// Only routes with `edi_sender` or `edi_receiver` name it.
+    pub is_for_edi_parties: bool,
+    /// Why it must not get the document, which also holds EDI of other parties.
+    pub objection: Option<String>,
 }
 
 /// Why one route does or does not take a message.
@@ -38,17 +42,21 @@ impl Config {
     pub fn route(&self, input: &RouteInput<'_>) -> Routing {
         let mut group = input.group.filter(|group| *group != DEFAULT_GROUP).map(SmolStr::new);
         let mut targets = Vec::new();
-        let mut routes = Vec::new();
+        let mut matched = Vec::new();
         let candidates = self.route_index.candidates(input);
         for route in candidates.into_iter().filter_map(|position| self.routes.get(position)) {
             if !route.conditions.are_met(input) {
                 continue;
             }
-            routes.push(route.name.clone());
+            matched.push(route);
             route.targets.iter().for_each(|name| add_target(&mut targets, name, &[]));
             route.then.iter().for_each(|name| add_target(&mut targets, name, &route.targets));
             group = group.or_else(|| group_of(route, input));
         }
+        for target in &mut targets {
+            check_edi_parties(target, &matched, input);
+        }
+        let routes = matched.iter().map(|route| route.name.clone()).collect();
         Routing { targets, group: group.unwrap_or(SmolStr::new_static(DEFAULT_GROUP)), routes }
     }
 
@@ -64,7 +72,12 @@ impl Config {
 
 fn add_target(targets: &mut Vec<RoutedTarget>, name: &SmolStr, follows: &[SmolStr]) {
     let Some(known) = targets.iter_mut().find(|target| target.name == *name) else {
-        targets.push(RoutedTarget { name: name.clone(), follows: follows.to_vec() });
+        targets.push(RoutedTarget {
+            name: name.clone(),
+            follows: follows.to_vec(),
+            is_for_edi_parties: false,
+            objection: None,
+        });
         return;
     };
     for earlier in follows {
@@ -72,6 +85,29 @@ fn add_target(targets: &mut Vec<RoutedTarget>, name: &SmolStr, follows: &[SmolSt
             known.follows.push(earlier.clone());
         }
     }
+}
+
+/// A document goes whole, so each of its envelopes must be one that a route sends to the target.
+fn check_edi_parties(target: &mut RoutedTarget, matched: &[&Route], input: &RouteInput<'_>) {
+    let name = &target.name;
+    let routes = matched.iter().filter(|it| it.targets.contains(name) || it.then.contains(name));
+    target.is_for_edi_parties = routes.clone().all(|route| route.conditions.ask_for_edi_parties());
+    let is_taken = |parties| routes.clone().any(|route| route.conditions.take_envelope(parties));
+    target.objection = input.edi_envelopes.iter().find(|it| !is_taken(it)).map(|foreign| {
+        format!(
+            "the document mixes interchanges of several EDI parties, and no route sends the one \
+             from {} to {} to {name}, so it is not sent whole; submit each interchange as a \
+             message of its own and discard this one, or add that party to the route and redeliver",
+            distinct(&foreign.senders),
+            distinct(&foreign.receivers),
+        )
+    });
+}
+
+fn distinct(names: &[SmolStr]) -> String {
+    let mut names = names.to_vec();
+    names.dedup();
+    names.join("/")
 }
 
 fn group_of(route: &Route, input: &RouteInput<'_>) -> Option<SmolStr> {

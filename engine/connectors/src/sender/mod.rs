@@ -31,6 +31,14 @@ pub async fn attempt(job: &Job, settings: &As2Sender, web: &Web) -> Result<Repor
             "{partner} is not a partner; add it under [partners], or set the target's `partner`"
         ))
     })?;
+    let routed_to = &job.delivery.partner;
+    if !routed_to.is_empty() && *routed_to != partner.name {
+        return Err(Setback::lasting(format!(
+            "the delivery is for {routed_to}, and the target's `partner` is now {0}; redeliver it \
+             to send it to {0}, or change the target back first",
+            partner.name
+        )));
+    }
     let url = partner.url.as_ref().ok_or_else(|| {
         Setback::incomplete(format!("partner {} has no `url` to send to; set one", partner.name))
     })?;

@@ -76,5 +76,6 @@ fn settle(
     // A positive receipt that we cannot accept still means that the partner has the document.
     let may_have_arrived =
         outcome != Outcome::Delivered && (is_repeat || arrived.receipt.disposition.is_positive());
-    Some(Report { outcome, text, may_have_arrived, receipt: Some(arrived.to_stored()) })
+    let receipt = Some(arrived.to_stored());
+    Some(Report { may_have_arrived, receipt, ..Report::new(outcome, text) })
 }

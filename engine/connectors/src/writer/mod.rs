@@ -77,7 +77,11 @@ impl Writer {
         let steps = async {
             self.fill(job, documents, &names).await?;
             let files = names.iter().map(|(temporary, destination)| {
-                Ok(StagedFile { temporary: text(temporary)?, destination: text(destination)? })
+                Ok(StagedFile {
+                    temporary: text(temporary)?,
+                    destination: text(destination)?,
+                    directory: None,
+                })
             });
             let files = files.collect::<Result<_, Setback>>()?;
             Ok(job.prepare(Preparation::Files(files)).await?)

@@ -1,20 +1,45 @@
 //! What a person can do to a message.
 
 use consign_log::{
-    AlertKind, Attributes, ChangeKind, Delivery, DeliveryState, Resolution, SmolStr, Time, Verdict,
+    AlertKind, Attributes, ChangeKind, DeliveryState, SmolStr, Status, Time, Verdict,
 };
 
-use super::{Draft, Rejection};
+use super::{Draft, Rejection, Selector, conflict, describe};
 
-/// Which of a message's deliveries an action is for.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Selector {
-    /// All that the action suits.
-    All,
-    /// As `All`, at one target.
-    Target(SmolStr),
-    /// This one, named by a person who has looked at it.
-    Named(u16),
+/// An action, with who wants it and how.
+#[derive(Debug, Clone)]
+pub struct Order {
+    pub action: Action,
+    /// `None` where the hub acts by itself.
+    pub user: Option<SmolStr>,
+    /// Added to the history.
+    pub reason: Option<String>,
+    /// Added to the history as it is, in the same record as the action.
+    pub note: Option<String>,
+    /// Go ahead although it could make a second copy.
+    pub confirm: bool,
+    /// Only say whether it would change anything.
+    pub dry_run: bool,
+    /// The revision that the person was shown. At any other, the action is refused.
+    pub revision: Option<u32>,
+    /// The statuses by which the message was chosen, if it was. Deliveries that stand for none of
+    /// them are left alone.
+    pub statuses: Vec<Status>,
+}
+
+impl Order {
+    pub fn new(action: Action, user: Option<SmolStr>) -> Order {
+        Order {
+            action,
+            user,
+            reason: None,
+            note: None,
+            confirm: false,
+            dry_run: false,
+            revision: None,
+            statuses: Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -54,25 +79,15 @@ pub struct Amendment {
     pub file_name: Option<String>,
 }
 
-fn conflict<T>(text: impl Into<String>) -> Result<T, Rejection> {
-    Err(Rejection::Conflict(text.into()))
-}
-
-fn describe(delivery: &Delivery) -> String {
-    let state = delivery.resolution.map_or(delivery.state.name(), Resolution::name);
-    format!("the delivery to {} is {}", delivery.target, state.replace('_', " "))
-}
-
-fn is_stuck(delivery: &Delivery) -> bool {
-    delivery.needs_a_person()
-        || matches!(delivery.state, DeliveryState::Retrying | DeliveryState::Stalled)
-}
-
 impl Draft<'_> {
-    pub fn act(&mut self, action: &Action, confirm: bool) -> Result<(), Rejection> {
-        match action {
+    pub fn act(&mut self, order: &Order) -> Result<(), Rejection> {
+        if order.revision.is_some_and(|shown| shown != self.state.revision) {
+            return Err(Rejection::Changed);
+        }
+        let (confirm, statuses) = (order.confirm, order.statuses.as_slice());
+        match &order.action {
             Action::Redeliver(which) => {
-                let chosen = self.select(which, is_stuck, "failed, retrying or stalled")?;
+                let chosen = self.select_stuck(which, statuses)?;
                 chosen.into_iter().try_for_each(|index| self.redeliver(index, confirm))
             }
             Action::Redispatch if self.state.verdict != Verdict::Accepted => conflict(
@@ -87,10 +102,10 @@ impl Draft<'_> {
             }
             Action::SetNextAttempt { delivery, at } => self.set_next_attempt(*delivery, *at),
             Action::Move { which, to } => {
-                let chosen = self.select_to_end(which)?;
+                let chosen = self.select_to_end(which, statuses)?;
                 chosen.into_iter().try_for_each(|index| self.move_away(index, to.clone(), confirm))
             }
-            Action::Discard(which) => self.discard(which, confirm),
+            Action::Discard(which) => self.discard(which, statuses, confirm),
             Action::Acknowledge { kind, delivery } => self.acknowledge(*kind, *delivery),
             Action::Amend(amendment) => self.amend(amendment, confirm),
             Action::Purge
@@ -114,91 +129,8 @@ impl Draft<'_> {
         }
     }
 
-    fn select(
-        &self,
-        which: &Selector,
-        suits: impl Fn(&Delivery) -> bool,
-        suitable: &str,
-    ) -> Result<Vec<u16>, Rejection> {
-        let chosen = self.state.target_deliveries().filter(|(index, delivery)| match which {
-            Selector::All => suits(delivery),
-            Selector::Target(target) => delivery.target == *target && suits(delivery),
-            Selector::Named(named) => index == named,
-        });
-        let chosen: Vec<u16> = chosen.map(|(index, _)| index).collect();
-        match which {
-            _ if !chosen.is_empty() => Ok(chosen),
-            Selector::Named(index) => {
-                Err(Rejection::NotFound(format!("the message has no delivery {index}")))
-            }
-            _ => {
-                let states: Vec<_> =
-                    self.state.target_deliveries().map(|(_, d)| describe(d)).collect();
-                let states =
-                    if states.is_empty() { "it has none at all".into() } else { states.join(", ") };
-                conflict(format!("the message has no delivery that is {suitable}: {states}"))
-            }
-        }
-    }
-
-    /// Where something has failed, only that is meant; the rest may be on its way.
-    fn select_to_end(&self, which: &Selector) -> Result<Vec<u16>, Rejection> {
-        self.select(which, Delivery::needs_a_person, "failed")
-            .or_else(|_| self.select(which, |delivery| !delivery.is_finished(), "unfinished"))
-    }
-
-    fn redeliver(&mut self, index: u16, confirm: bool) -> Result<(), Rejection> {
-        let facts = self.new_facts.as_ref().map_or(self.facts(), Ok)?;
-        let old = &self.state.deliveries[usize::from(index)];
-        if matches!(old.state, DeliveryState::Queued | DeliveryState::Delivering) {
-            return conflict(format!("{}, so it is on its way already", describe(old)));
-        }
-        let partner = self.rules.partner(&old.target, facts);
-        let partner =
-            if self.rules.has_target(&old.target) { partner } else { old.partner.clone() };
-        let profile = self.rules.profile(&old.target, facts);
-        let is_awaiting = old.state == DeliveryState::AwaitingReceipt;
-        let is_delivered = old.state == DeliveryState::Delivered;
-        let request = old.request_to_repeat();
-        let repack =
-            request.is_some_and(|r| is_delivered || r.receipt.is_some() || r.profile != profile);
-        if repack
-            && !is_delivered
-            && !confirm
-            && request.is_some_and(|r| r.unanswered || is_awaiting)
-        {
-            return Err(Rejection::NeedsConfirmation(format!(
-                "an earlier attempt may have reached {}, and the message must be packed afresh under \
-                 a new Message-ID, so the partner could get a second copy",
-                old.partner
-            )));
-        }
-        let rejoins = old.is_finished() || partner != old.partner;
-        let is_wanted =
-            |&other: &u16| self.state.deliveries[usize::from(other)].resolution.is_none();
-        let follows = old.follows.iter().copied().filter(is_wanted).collect();
-        if is_awaiting {
-            self.mark_unanswered(index);
-        }
-        self.enter(index, DeliveryState::Queued, None);
-        let now = self.now;
-        let delivery = self.delivery(index);
-        (delivery.partner, delivery.follows, delivery.resolution) = (partner, follows, None);
-        (delivery.budget_attempts, delivery.budget_since) = (delivery.attempts, now);
-        if let Some(progress) = &mut delivery.progress {
-            progress.repack |= repack;
-        }
-        if rejoins {
-            self.join_line(index);
-        }
-        self.urged.push(self.queue(index));
-        let how = if repack { ", to be packed afresh under a new Message-ID" } else { "" };
-        self.say_of(index, format_args!("redelivery requested{how}"));
-        Ok(())
-    }
-
     fn set_next_attempt(&mut self, index: u16, at: Time) -> Result<(), Rejection> {
-        self.select(&Selector::Named(index), is_stuck, "retrying")?;
+        self.select_stuck(&Selector::Named(index), &[])?;
         let delivery = self.delivery(index);
         if delivery.state != DeliveryState::Retrying {
             return conflict(format!(
@@ -208,77 +140,6 @@ impl Draft<'_> {
         }
         delivery.deadline = Some(at);
         self.say_of(index, format_args!("next attempt set to {at}"));
-        Ok(())
-    }
-
-    pub(super) fn check_can_end(&self, index: u16, confirm: bool) -> Result<(), Rejection> {
-        let delivery = &self.state.deliveries[usize::from(index)];
-        match delivery.state {
-            _ if delivery.is_finished() => {
-                conflict(format!("{}, so it has ended already", describe(delivery)))
-            }
-            DeliveryState::Delivering => {
-                conflict(format!("{}; wait until the attempt ends", describe(delivery)))
-            }
-            DeliveryState::AwaitingReceipt if !confirm => {
-                Err(Rejection::NeedsConfirmation(format!(
-                    "{}: the partner may have the message already, so sending it another way could make \
-                 a second copy",
-                    describe(delivery)
-                )))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    pub(super) fn end(&mut self, index: u16, resolution: Resolution) {
-        if self.delivery(index).state == DeliveryState::AwaitingReceipt {
-            self.mark_unanswered(index);
-        }
-        self.enter(index, DeliveryState::Failed, None);
-        self.delivery(index).resolution = Some(resolution);
-    }
-
-    fn move_away(
-        &mut self,
-        index: u16,
-        to: Option<SmolStr>,
-        confirm: bool,
-    ) -> Result<(), Rejection> {
-        self.check_can_end(index, confirm)?;
-        let from = self.queue(index).target;
-        let Some(to) = to.or_else(|| self.rules.exception_target(&from)) else {
-            return conflict(format!(
-                "target {from} has no exception_target; set one, or discard the delivery"
-            ));
-        };
-        if to == from || !self.rules.has_target(&to) {
-            return conflict(format!("{to} is not another configured target"));
-        }
-        match self.state.deliveries.iter().find(|delivery| delivery.target == to) {
-            Some(there) if there.resolution.is_some() => {
-                return conflict(format!("{}; redeliver that one first", describe(there)));
-            }
-            Some(_) => {}
-            None => _ = self.add_delivery(to.clone(), self.rules.partner(&to, self.facts()?)),
-        }
-        self.end(index, Resolution::Moved);
-        self.say_of(index, format_args!("moved to {to}"));
-        Ok(())
-    }
-
-    fn discard(&mut self, which: &Selector, confirm: bool) -> Result<(), Rejection> {
-        let is_own_error = self.state.alerts.iter().any(|alert| alert.delivery.is_none());
-        if *which == Selector::All && is_own_error {
-            self.state.dismissed = true;
-            self.say("discarded");
-            return Ok(());
-        }
-        for index in self.select_to_end(which)? {
-            self.check_can_end(index, confirm)?;
-            self.end(index, Resolution::Discarded);
-            self.say_of(index, "discarded");
-        }
         Ok(())
     }
 
@@ -297,7 +158,7 @@ impl Draft<'_> {
     }
 
     fn amend(&mut self, amendment: &Amendment, confirm: bool) -> Result<(), Rejection> {
-        let failed = self.select(&Selector::All, Delivery::needs_a_person, "failed")?;
+        let failed = self.select_failed(&Selector::All, &[])?;
         let mut facts = self.facts()?.clone();
         for (name, field, value) in
             [("from", &mut facts.from, &amendment.from), ("to", &mut facts.to, &amendment.to)]

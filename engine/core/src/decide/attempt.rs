@@ -5,11 +5,17 @@ use std::time::Duration;
 use consign_log::{DeliveryState, FaultKind, Request, StagedFile};
 
 use super::{Draft, Rejection, StoredReceipt, phase};
+use crate::Lease;
 use crate::note::Phase;
-use crate::{LEASE, Lease};
 
 /// A server cannot put a delivery off for longer than this.
 const RETRY_AFTER_MAX: Duration = Duration::from_hours(24);
+/// A delivery that was under way at so many crashes in a row may be their cause, and fails.
+const INTERRUPTIONS_MAX: u8 = 5;
+/// From this many on, the next attempt waits for a random part of `INTERRUPTED_WAIT_MAX`. That
+/// parts the deliveries which were merely under way from the one that brings the hub down.
+const INTERRUPTIONS_TO_WAIT: u8 = 3;
+const INTERRUPTED_WAIT_MAX: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Outcome {
@@ -29,15 +35,26 @@ pub struct Report {
     pub outcome: Outcome,
     /// For the history: what was done, or what went wrong and what to change.
     pub text: String,
-    /// The AS2 request may have reached the partner, and no receipt says so.
+    /// The other side may have the request, although the outcome is not `Delivered`.
     pub may_have_arrived: bool,
+    /// How many documents, from the first on, the other side has accepted, if not all.
+    pub parts_accepted: u16,
+    /// The fault is the hub's own, such as a full disk, and says nothing about the other side.
+    pub is_own_fault: bool,
     /// The partner's synchronous receipt, good or bad.
     pub receipt: Option<StoredReceipt>,
 }
 
 impl Report {
     pub fn new(outcome: Outcome, text: impl Into<String>) -> Report {
-        Report { outcome, text: text.into(), may_have_arrived: false, receipt: None }
+        Report {
+            outcome,
+            text: text.into(),
+            may_have_arrived: false,
+            parts_accepted: 0,
+            is_own_fault: false,
+            receipt: None,
+        }
     }
 }
 
@@ -54,8 +71,12 @@ impl Draft<'_> {
         if phase(&self.state, index.into()) != Some(Phase::Ready) {
             return None;
         }
-        self.enter(index, DeliveryState::Delivering, Some(self.now + LEASE));
+        self.enter(index, DeliveryState::Delivering, None);
+        let now = self.now;
         let delivery = self.delivery(index);
+        if !delivery.other_side_may_have_it() {
+            delivery.attempted_at = now;
+        }
         delivery.attempts += 1;
         delivery.lease += 1;
         let (attempts, lease) = (delivery.attempts, delivery.lease);
@@ -66,7 +87,7 @@ impl Draft<'_> {
         Some(lease)
     }
 
-    pub fn holds(&self, lease: Lease) -> bool {
+    fn holds(&self, lease: Lease) -> bool {
         let delivery = self.state.deliveries.get(usize::from(lease.delivery.index));
         delivery.is_some_and(|d| d.state == DeliveryState::Delivering && d.lease == lease.number)
     }
@@ -77,6 +98,7 @@ impl Draft<'_> {
         }
         let index = lease.delivery.index;
         let progress = self.delivery(index).progress.get_or_insert_default();
+        progress.repack = false;
         let text = match preparation {
             Preparation::Files(files) if files.is_empty() => {
                 progress.files.clear();
@@ -90,7 +112,6 @@ impl Draft<'_> {
                 let text =
                     format!("packed as {}, {} bytes", request.message_id, request.body.len());
                 progress.requests.push(*request);
-                progress.repack = false;
                 text
             }
         };
@@ -103,6 +124,10 @@ impl Draft<'_> {
         let (index, text) = (lease.delivery.index, report.text.as_str());
         if !self.holds(lease) {
             return self.say_of(index, format_args!("the attempt ended after the receipt: {text}"));
+        }
+        self.delivery(index).interruptions = 0;
+        if self.delivery(index).partner.is_empty() && report.outcome != Outcome::Delivered {
+            self.note_posting(index, &report);
         }
         if report.may_have_arrived {
             self.mark_unanswered(index);
@@ -130,16 +155,34 @@ impl Draft<'_> {
         }
     }
 
+    fn note_posting(&mut self, index: u16, report: &Report) {
+        let delivery = self.delivery(index);
+        let mut posting = delivery.posting();
+        if report.parts_accepted > posting.parts_accepted {
+            posting.parts_accepted = report.parts_accepted;
+            posting.is_unanswered = false;
+            delivery.may_have_arrived = true;
+        }
+        posting.is_refused = report.outcome == Outcome::Failed(FaultKind::Operation);
+        if posting != delivery.posting() {
+            delivery.progress.get_or_insert_default().posting = posting;
+        }
+    }
+
+    /// From 0 to 1. The ID is random, so it spreads retries without making the decision impure.
+    fn jitter(&self, attempts: u32) -> f64 {
+        f64::from(self.id.hash.rotate_right(attempts.wrapping_mul(7)) as u16) / 65536.0
+    }
+
     fn retry(&mut self, index: u16, text: &str, retry_after: Option<Duration>) {
         let policy = self.rules.queue(&self.queue(index)).retry;
-        let (hash, now) = (self.id.hash, self.now);
+        let now = self.now;
         let delivery = self.delivery(index);
         let (attempts, used) = (delivery.attempts, delivery.attempts - delivery.budget_attempts);
-        // The ID is random, so it spreads retries without making the decision impure.
-        let jitter = f64::from(hash.rotate_right(attempts.wrapping_mul(7)) as u16) / 65536.0;
+        let budget_since = delivery.budget_since;
         let asked = retry_after.unwrap_or_default().min(RETRY_AFTER_MAX);
-        let next = now + policy.delay(used, jitter).max(asked);
-        let has_expired = policy.expiry.is_some_and(|expiry| next > delivery.budget_since + expiry);
+        let next = now + policy.delay(used, self.jitter(attempts)).max(asked);
+        let has_expired = policy.expiry.is_some_and(|expiry| next > budget_since + expiry);
         if used >= policy.attempts || has_expired {
             let why = if has_expired {
                 "the retry policy's expiry has come"
@@ -160,11 +203,33 @@ impl Draft<'_> {
         );
     }
 
-    /// The worker is gone. That is our fault, so it costs the delivery none of its budget.
+    /// The hub is stopping and cancels the attempt, which is therefore not to blame.
+    pub fn cancel(&mut self, lease: Lease) {
+        if self.holds(lease) {
+            self.delivery(lease.delivery.index).interruptions = 0;
+            self.say_of(lease.delivery.index, "the hub stops with the attempt still under way");
+        }
+    }
+
+    /// The hub ended in mid-attempt. That is our fault, so it costs the delivery none of its budget.
     pub fn interrupt(&mut self, index: u16) {
         self.mark_unanswered(index);
-        self.enter(index, DeliveryState::Queued, None);
-        self.delivery(index).budget_attempts += 1;
         self.say("attempt interrupted: lease expired");
+        let delivery = self.delivery(index);
+        delivery.budget_attempts += 1;
+        delivery.interruptions = delivery.interruptions.saturating_add(1);
+        let (interruptions, attempts) = (delivery.interruptions, delivery.attempts);
+        if interruptions >= INTERRUPTIONS_MAX {
+            let text = format!(
+                "the hub crashed during {interruptions} attempts in a row, so this delivery may be \
+                 the cause; look at the hub's log, then redeliver or discard it"
+            );
+            self.fail(index, FaultKind::Operation, &text);
+        } else if interruptions >= INTERRUPTIONS_TO_WAIT {
+            let next = self.now + INTERRUPTED_WAIT_MAX.mul_f64(self.jitter(attempts));
+            self.enter(index, DeliveryState::Retrying, Some(next));
+        } else {
+            self.enter(index, DeliveryState::Queued, None);
+        }
     }
 }

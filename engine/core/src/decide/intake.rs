@@ -1,6 +1,6 @@
 //! A source's verdict on a message, and the deliveries that are created with it.
 
-use consign_log::{DeliveryState, Facts, Links, MessageId, Resolution, SmolStr, State, Verdict};
+use consign_log::{Facts, Links, MessageId, SmolStr, State, Verdict};
 
 use super::{Draft, Rejection};
 
@@ -79,87 +79,5 @@ impl Draft<'_> {
             self.add_delivery(SmolStr::default(), partner.clone());
         }
         Ok(())
-    }
-
-    /// Adds the deliveries that the routes call for and the message lacks. Says whether any were.
-    pub(super) fn dispatch(&mut self, facts: &Facts, verb: &str) -> bool {
-        let plan = self.rules.route(facts, &self.state.group);
-        let index_of = |state: &State, name: &str| {
-            state.target_deliveries().find(|(_, d)| d.target == name).map(|(index, _)| index)
-        };
-        let is_missing =
-            |target: &&crate::PlannedTarget| index_of(&self.state, &target.name).is_none();
-        let missing: Vec<_> = plan.targets.iter().filter(is_missing).collect();
-        if missing.is_empty() {
-            return false;
-        }
-        // The group orders the deliveries, so it is fixed once there are any.
-        if self.state.target_deliveries().next().is_none() {
-            self.state.group = plan.group;
-        }
-        let first = self.indexes().end;
-        for target in &missing {
-            self.add_delivery(target.name.clone(), self.rules.partner(&target.name, facts));
-        }
-        for (index, target) in (first..).zip(&missing) {
-            let follows = target.follows.iter().filter_map(|name| index_of(&self.state, name));
-            self.delivery(index).follows = follows.collect();
-        }
-        self.state.dismissed = false;
-        let names: Vec<_> = missing.iter().map(|target| target.name.as_str()).collect();
-        self.say(format!("{verb} to {} by route {}", names.join(", "), plan.routes.join(", ")));
-        true
-    }
-
-    /// Ends the unfinished deliveries and gives their places to a corrected copy, whose change
-    /// becomes the companion. Where there are no deliveries to take over, there is no companion.
-    pub fn replace(&mut self, copy: &Submission, confirm: bool) -> Result<(), Rejection> {
-        if let Some(earlier) = self.state.replaced_by() {
-            return Err(Rejection::Conflict(format!(
-                "it is already replaced by message {earlier}"
-            )));
-        }
-        let open = self.state.target_deliveries().filter(|(_, delivery)| !delivery.is_finished());
-        let open: Vec<u16> = open.map(|(index, _)| index).collect();
-        let needs_a_person =
-            !self.state.alerts.is_empty() || self.state.verdict == Verdict::Refused;
-        if open.is_empty() && !needs_a_person {
-            return Err(Rejection::Conflict(
-                "it has no unfinished delivery and no error to correct".into(),
-            ));
-        }
-        open.iter().try_for_each(|&index| self.check_can_end(index, confirm))?;
-        if open.is_empty() {
-            self.state.dismissed = true;
-        } else {
-            self.companion = self.copy_taking_over(&open, copy);
-        }
-        for &index in &open {
-            self.end(index, Resolution::Replaced);
-        }
-        self.state.links.get_or_insert_default().replaced_by = Some(copy.id);
-        self.say(format!("replaced by the corrected copy {}", copy.id));
-        Ok(())
-    }
-
-    fn copy_taking_over(&self, open: &[u16], copy: &Submission) -> Option<consign_log::Change> {
-        let mut draft =
-            Draft::new(copy.id, State::new(self.state.group.clone()), self.rules, self.now);
-        draft.user = self.user.clone();
-        draft.new_facts = Some(copy.facts.clone());
-        draft.state.verdict = Verdict::Accepted;
-        draft.state.links = self.state.links.clone();
-        copy.lines.iter().for_each(|line| draft.say(line.as_str()));
-        for &index in open {
-            let old = &self.state.deliveries[usize::from(index)];
-            let new = draft.add_delivery(old.target.clone(), old.partner.clone());
-            let follows =
-                old.follows.iter().filter_map(|other| open.iter().position(|i| i == other));
-            let delivery = draft.delivery(new);
-            (delivery.ticket, delivery.state) = (old.ticket, DeliveryState::Queued);
-            delivery.follows = follows.map(|position| position as u16).collect();
-            draft.say_of(new, format_args!("takes the place of message {}", self.id));
-        }
-        draft.into_change(None)
     }
 }

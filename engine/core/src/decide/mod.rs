@@ -5,23 +5,29 @@
 
 mod action;
 mod attempt;
+mod correct;
+mod dispatch;
+mod end;
 mod intake;
 mod receipt;
+mod redeliver;
+mod select;
 mod settle;
 mod wait;
 
 use consign_log::{
     Change, ChangeKind, Delivery, DeliveryState, Facts, Fault, FaultKind, Line, MessageId,
-    Position, SmolStr, State, Time,
+    Position, Resolution, SmolStr, State, Time,
 };
 
 use crate::{QueueKey, Rules};
 
 pub(crate) const DEFAULT_GROUP: &str = "default";
-pub use action::{Action, Amendment, Selector};
+pub use action::{Action, Amendment, Order};
 pub use attempt::{Outcome, Preparation, Report};
 pub use intake::{Intake, Submission};
 pub use receipt::{Finding, ReceiptReport, StoredReceipt};
+pub use select::Selector;
 pub(crate) use settle::{fate, phase};
 
 /// A history line quotes partners and servers, and every later record repeats a last error.
@@ -38,6 +44,9 @@ pub enum Rejection {
     /// It could make a second copy, and works once that is confirmed.
     #[error("{0}; repeat with confirm=true to go ahead")]
     NeedsConfirmation(String),
+    /// The action was for an earlier revision of the message.
+    #[error("the message has changed since it was counted; look at it again")]
+    Changed,
     #[error("the lease has expired")]
     LeaseExpired,
 }
@@ -57,10 +66,26 @@ pub(crate) struct Draft<'a> {
     pub tickets: &'a [(QueueKey, u64)],
     /// If there are any, the draft is void: get these tickets and decide again.
     pub tickets_wanted: Vec<QueueKey>,
+    /// The deliveries with an attempt under way. A receipt can end one before its attempt ends.
+    pub attempts_running: Vec<u16>,
     /// Queues that a person wants tried at once.
     pub urged: Vec<QueueKey>,
     /// Another message's change that must become durable together with this one.
     pub companion: Option<Change>,
+}
+
+fn conflict<T>(text: impl Into<String>) -> Result<T, Rejection> {
+    Err(Rejection::Conflict(text.into()))
+}
+
+/// Such as "the delivery to erp is retrying".
+fn describe(delivery: &Delivery) -> String {
+    let state = delivery.resolution.map_or(delivery.state.name(), Resolution::name);
+    let state = state.replace('_', " ");
+    match delivery.is_receipt() {
+        true => format!("the receipt for {} is {state}", delivery.partner),
+        false => format!("the delivery to {} is {state}", delivery.target),
+    }
 }
 
 fn shortened(mut text: String) -> String {
@@ -86,6 +111,7 @@ impl<'a> Draft<'a> {
             lines: Vec::new(),
             tickets: &[],
             tickets_wanted: Vec::new(),
+            attempts_running: Vec::new(),
             urged: Vec::new(),
             companion: None,
         }
@@ -125,6 +151,14 @@ impl<'a> Draft<'a> {
         QueueKey::of(&self.state.deliveries[usize::from(index)])
     }
 
+    fn check_no_attempt_runs(&self, index: u16) -> Result<(), Rejection> {
+        let delivery = &self.state.deliveries[usize::from(index)];
+        if delivery.state == DeliveryState::Delivering || self.attempts_running.contains(&index) {
+            return conflict(format!("{}; wait until the attempt ends", describe(delivery)));
+        }
+        Ok(())
+    }
+
     fn indexes(&self) -> std::ops::Range<u16> {
         0..self.state.deliveries.len() as u16
     }
@@ -154,36 +188,30 @@ impl<'a> Draft<'a> {
         self.enter(index, DeliveryState::Delivered, None);
         let delivery = self.delivery(index);
         delivery.last_error = None;
+        delivery.may_have_arrived = true;
         delivery.progress.take_if(|progress| progress.requests.is_empty());
         self.say_of(index, format_args!("delivered: {text}"));
     }
 
-    /// The partner may have the current request, and has not said so.
+    /// The other side may have the current request, and has not said so.
     fn mark_unanswered(&mut self, index: u16) {
-        let progress = self.delivery(index).progress.as_mut().filter(|progress| !progress.repack);
+        let delivery = self.delivery(index);
+        if delivery.partner.is_empty() {
+            delivery.progress.get_or_insert_default().posting.is_unanswered = true;
+            delivery.may_have_arrived = true;
+            return;
+        }
+        // An AS2 request is stored before it is sent, so without one nothing has left.
+        let progress = delivery.progress.as_mut().filter(|progress| !progress.repack);
         if let Some(request) = progress.and_then(|progress| progress.requests.last_mut()) {
             request.unanswered = true;
+            delivery.may_have_arrived = true;
         }
     }
 
     /// Adds a queued delivery at the end of its line.
     fn add_delivery(&mut self, target: SmolStr, partner: SmolStr) -> u16 {
-        self.state.deliveries.push(Delivery {
-            target,
-            partner,
-            state: DeliveryState::Queued,
-            resolution: None,
-            attempts: 0,
-            budget_attempts: 0,
-            budget_since: self.now,
-            lease: 0,
-            reminders: 0,
-            deadline: None,
-            ticket: 0,
-            follows: Box::default(),
-            last_error: None,
-            progress: None,
-        });
+        self.state.deliveries.push(Delivery::new(target, partner, self.now));
         let index = self.indexes().end - 1;
         self.join_line(index);
         index

@@ -30,6 +30,8 @@ pub struct ReceiptReport {
     /// The Message-ID of the request it answers, as that is stored.
     pub request_id: String,
     pub finding: Finding,
+    /// It says that the partner has the document, whatever else is wrong with it.
+    pub is_positive: bool,
     pub text: String,
     pub receipt: StoredReceipt,
 }
@@ -63,6 +65,13 @@ impl Draft<'_> {
                 report.receipt.clone(),
                 report.finding == Finding::Confirmed,
             );
+        }
+        if report.finding != Finding::Untrusted && report.is_positive {
+            let delivery = self.delivery(index);
+            delivery.may_have_arrived = true;
+            if report.finding == Finding::Rejected && is_current {
+                self.mark_unanswered(index);
+            }
         }
         match report.finding {
             _ if !why_not.is_empty() => {

@@ -1,6 +1,6 @@
 //! What follows from a message's state: held deliveries, first reminders, alerts, and its fate.
 
-use consign_log::{Alert, AlertKind, DeliveryState, FaultKind, State, Status, Verdict};
+use consign_log::{Alert, AlertKind, DeliveryState, FaultKind, Resolution, State, Status, Verdict};
 
 use super::Draft;
 use crate::note::{Fate, Phase};
@@ -31,7 +31,7 @@ pub(crate) fn fate(state: &State) -> Option<Fate> {
     if let Some(copy) = state.replaced_by() {
         return Some(Fate::ReplacedBy(copy));
     }
-    let resolution = state.deliveries.iter().find_map(|delivery| delivery.resolution);
+    let resolution = state.target_deliveries().find_map(|(_, delivery)| delivery.resolution);
     match state.status() {
         Some(Status::Delivered) => Some(Fate::Delivered),
         Some(Status::Refused) => Some(Fate::Abandoned("refused")),
@@ -46,6 +46,7 @@ impl Draft<'_> {
     pub(super) fn settle(&mut self) {
         for index in self.indexes() {
             self.fail_if_abandoned(index);
+            self.give_up_receipt_of_refusal(index);
             self.arm_reminder(index);
         }
         self.settle_alerts();
@@ -68,6 +69,15 @@ impl Draft<'_> {
         }
     }
 
+    /// Anyone can provoke a refusal, so the receipt for one never needs a person.
+    fn give_up_receipt_of_refusal(&mut self, index: u16) {
+        let is_accepted = self.state.verdict == Verdict::Accepted;
+        let delivery = self.delivery(index);
+        if !is_accepted && delivery.needs_a_person() {
+            delivery.resolution = Some(Resolution::Discarded);
+        }
+    }
+
     pub(crate) fn arm_reminder(&mut self, index: u16) {
         let is_ready = phase(&self.state, index.into()) == Some(Phase::Ready);
         let (rules, now) = (self.rules, self.now);
@@ -87,11 +97,12 @@ impl Draft<'_> {
             _ if state.verdict == Verdict::Failed => Some((AlertKind::MessageFailed, None)),
             _ => None,
         };
-        let of_deliveries = state.target_deliveries().filter_map(|(index, delivery)| {
+        let of_deliveries = (0..).zip(&state.deliveries).filter_map(|(index, delivery)| {
             let kind = match delivery.state {
                 DeliveryState::Stalled => AlertKind::DeliveryStalled,
-                _ if delivery.needs_a_person() => AlertKind::MessageFailed,
-                _ => return None,
+                _ if !delivery.needs_a_person() => return None,
+                _ if delivery.is_receipt() => AlertKind::ReceiptUndelivered,
+                _ => AlertKind::MessageFailed,
             };
             Some((kind, Some(index)))
         });

@@ -36,7 +36,6 @@ impl Draft<'_> {
             }
             match self.delivery(index).state {
                 DeliveryState::Queued => to_remind.push(index),
-                DeliveryState::Delivering => self.interrupt(index),
                 DeliveryState::Retrying => {
                     self.enter(index, DeliveryState::Queued, None);
                     self.say_of(index, "queued for its next attempt");
@@ -46,7 +45,10 @@ impl Draft<'_> {
                     self.mark_unanswered(index);
                     self.fail(index, FaultKind::Operation, &format!("no receipt within {timeout}"));
                 }
-                DeliveryState::Delivered | DeliveryState::Failed | DeliveryState::Stalled => {}
+                DeliveryState::Delivering
+                | DeliveryState::Delivered
+                | DeliveryState::Failed
+                | DeliveryState::Stalled => {}
             }
         }
         to_remind

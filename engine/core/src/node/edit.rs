@@ -15,27 +15,7 @@ use super::commit::Output;
 use super::{EngineError, Host, Node, no_message};
 use crate::decide::Draft;
 use crate::note::{Content, ToGate};
-use crate::{Action, Place, QueueKey, ReceiptReport, Rejection};
-
-/// An action, with who wants it and how.
-#[derive(Debug, Clone)]
-pub struct Order {
-    pub action: Action,
-    /// `None` where the hub acts by itself.
-    pub user: Option<SmolStr>,
-    /// Added to the history.
-    pub reason: Option<String>,
-    /// Go ahead although it could make a second copy.
-    pub confirm: bool,
-    /// Only say whether it would change anything.
-    pub dry_run: bool,
-}
-
-impl Order {
-    pub fn new(action: Action, user: Option<SmolStr>) -> Order {
-        Order { action, user, reason: None, confirm: false, dry_run: false }
-    }
-}
+use crate::{Action, Order, Place, QueueKey, ReceiptReport, Rejection};
 
 enum Reservation {
     Asked(Option<Waker>),
@@ -72,10 +52,13 @@ impl<D: Disk, H: Host> Node<D, H> {
         }
         let decide = |draft: &mut Draft| {
             draft.user = order.user.clone();
-            draft.act(&order.action, order.confirm)?;
+            draft.act(order)?;
             let has_effect = !draft.lines.is_empty();
             if let Some(reason) = order.reason.as_ref().filter(|_| has_effect) {
                 draft.say(format!("reason: {reason}"));
+            }
+            if let Some(note) = order.note.as_ref().filter(|_| has_effect) {
+                draft.say(note.as_str());
             }
             if order.dry_run {
                 (draft.lines, draft.tickets_wanted) = Default::default();
@@ -109,9 +92,20 @@ impl<D: Disk, H: Host> Node<D, H> {
         needs_facts: bool,
         decide: impl Fn(&mut Draft) -> Result<T, Rejection>,
     ) -> Result<T, EngineError> {
+        self.edit_for(id, id, needs_facts, decide).await
+    }
+
+    /// As [`Node::edit`], where the tickets that the decision wants are for the message `joiner`.
+    pub(super) async fn edit_for<T>(
+        &self,
+        id: MessageId,
+        joiner: MessageId,
+        needs_facts: bool,
+        decide: impl Fn(&mut Draft) -> Result<T, Rejection>,
+    ) -> Result<T, EngineError> {
         let mut tickets = Tickets::new();
-        let result = self.edit_with(id, needs_facts, &mut tickets, decide).await;
-        self.void(id, tickets);
+        let result = self.edit_with(id, joiner, needs_facts, &mut tickets, decide).await;
+        self.void(joiner, tickets);
         self.durable().await;
         result
     }
@@ -119,6 +113,7 @@ impl<D: Disk, H: Host> Node<D, H> {
     async fn edit_with<T>(
         &self,
         id: MessageId,
+        joiner: MessageId,
         needs_facts: bool,
         tickets: &mut Tickets,
         decide: impl Fn(&mut Draft) -> Result<T, Rejection>,
@@ -135,19 +130,20 @@ impl<D: Disk, H: Host> Node<D, H> {
             if needs_facts && self.head(id).await? != Some(head) {
                 continue;
             }
-            // A lease may have been renewed meanwhile, which changes only the state in memory.
+            // A reminder may have been suspended meanwhile, which changes only the state in memory.
             let live = needs_facts.then(|| self.find_live(id)).flatten();
             let state = live.map_or(state, |live| live.state);
             let (facts, rules) = (facts.transpose()?, self.host.rules());
             let mut draft = Draft::new(id, state, &*rules, self.host.now());
             (draft.facts, draft.tickets) = (facts.as_ref(), &*tickets);
+            draft.attempts_running = self.attempts_running_for(id);
             let value = decide(&mut draft)?;
             if draft.tickets_wanted.is_empty() {
                 self.store(draft, Some(head));
                 return Ok(value);
             }
-            let (wanted, group) = (draft.tickets_wanted, draft.state.group);
-            self.reserve(id, wanted, group, false, tickets).await;
+            let group = draft.companion.map_or(draft.state.group, |copy| copy.state.group);
+            self.reserve(joiner, draft.tickets_wanted, group, false, tickets).await;
         }
     }
 

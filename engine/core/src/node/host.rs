@@ -1,16 +1,13 @@
 //! The world as a shard sees it.
 
 use std::rc::Rc;
-use std::time::Duration;
 
 use consign_log::{Delivery, DeliveryId, Line, Mark, MessageId, SmolStr, Status, Time};
 
 use crate::{Note, Rules};
 
-/// A worker that has not renewed its lease for this long has lost it.
-pub const LEASE: Duration = Duration::from_secs(60);
-
-/// One worker's sole right to a delivery.
+/// One worker's sole right to a delivery. It lasts until the attempt ends or the process does: a
+/// lease that ran out by the clock would let a second attempt start beside the first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Lease {
     pub delivery: DeliveryId,
@@ -18,7 +15,7 @@ pub struct Lease {
     pub number: u32,
 }
 
-/// A claimed delivery. Its worker renews the lease while it works and then finishes it.
+/// A claimed delivery. Its worker must finish the lease.
 #[derive(Debug, Clone)]
 pub struct Attempt {
     pub lease: Lease,
@@ -48,6 +45,8 @@ pub trait Host {
     fn wake_by(&self, time: Time);
     /// The log is durable up to here. Told before any answer that depends on it leaves.
     fn advance(&self, durable: Mark);
+    /// Recovery has found no message with a higher ID.
+    fn recovered_up_to(&self, newest: MessageId);
     fn observe(&self, event: Event);
     /// Lets other work run between the pieces of a long job.
     async fn pause(&self);

@@ -5,7 +5,7 @@ use consign_log::{Disk, Facts, LogError, Message, MessageId};
 use super::edit::Tickets;
 use super::{EngineError, Host, Node};
 use crate::decide::Draft;
-use crate::{Intake, QueueKey, Submission};
+use crate::{Intake, QueueKey, Rejection, Submission};
 
 /// What became of a submission. Where nothing was stored it comes back, to be submitted again as
 /// refused or to be abandoned.
@@ -21,8 +21,9 @@ pub enum Admission {
 
 impl<D: Disk, H: Host> Node<D, H> {
     /// Stores a message as Received. Its source must later admit or abandon it.
-    pub async fn begin(&self, submission: Submission) {
+    pub async fn begin(&self, submission: Submission) -> Result<(), EngineError> {
         self.room().await;
+        self.check_is_new(submission.id).await?;
         self.receiving.borrow_mut().insert(submission.id);
         let rules = self.host.rules();
         let mut draft =
@@ -32,6 +33,16 @@ impl<D: Disk, H: Host> Node<D, H> {
         draft.new_facts = Some(submission.facts);
         self.store(draft, None);
         self.durable().await;
+        Ok(())
+    }
+
+    /// Storing under an ID that is taken would overwrite an acknowledged message.
+    async fn check_is_new(&self, id: MessageId) -> Result<(), EngineError> {
+        if self.head(id).await?.is_some() {
+            let text = format!("the ID {id} is taken, since the clock was set back; send it again");
+            return Err(Rejection::Conflict(text).into());
+        }
+        Ok(())
     }
 
     /// Removes the blobs of a submission that was not stored.
@@ -60,6 +71,9 @@ impl<D: Disk, H: Host> Node<D, H> {
         tickets: &mut Tickets,
     ) -> Result<Admission, EngineError> {
         let (id, mut full, mut other_key) = (submission.id, None, None);
+        if !self.receiving.borrow().contains(&id) {
+            self.check_is_new(id).await?;
+        }
         loop {
             self.room().await;
             if let Some(original) = self.key_holder(&submission).filter(|&id| Some(id) != other_key)
@@ -122,35 +136,12 @@ impl<D: Disk, H: Host> Node<D, H> {
         original: MessageId,
         copy: Submission,
         confirm: bool,
-    ) -> Result<Admission, EngineError> {
-        let takes_over = |is_trial: bool| {
-            let copy = &copy;
-            move |draft: &mut Draft| {
-                draft.user = copy.user.clone();
-                draft.replace(copy, confirm)?;
-                let takes_over = draft.companion.is_some();
-                if is_trial && !takes_over {
-                    draft.lines.clear();
-                }
-                Ok(takes_over)
-            }
+    ) -> Result<(), EngineError> {
+        self.check_is_new(copy.id).await?;
+        let decide = |draft: &mut Draft| {
+            draft.user = copy.user.clone();
+            draft.replace(&copy, confirm)
         };
-        if self.edit(original, false, takes_over(true)).await? {
-            return Ok(Admission::Stored);
-        }
-        // With no deliveries to take over, the copy is routed like any new message.
-        let admission = self.admit(copy.clone()).await?;
-        if matches!(admission, Admission::Stored) {
-            let link = |draft: &mut Draft| {
-                takes_over(false)(draft)?;
-                draft.companion = None;
-                Ok(())
-            };
-            // The copy is stored, and must be reported so, even if the original has moved on.
-            if let Err(error @ EngineError::Store(_)) = self.edit(original, false, link).await {
-                return Err(error);
-            }
-        }
-        Ok(admission)
+        self.edit_for(original, copy.id, true, decide).await
     }
 }

@@ -23,8 +23,7 @@ use consign_log::{Disk, Index, Journal, LogError, MessageId, Time};
 use crate::gate::Gates;
 use crate::machine::Machine;
 use crate::{Place, QueueKey, Rejection};
-pub use edit::Order;
-pub use host::{Attempt, Event, Host, LEASE, Lease};
+pub use host::{Attempt, Event, Host, Lease};
 pub use intake::Admission;
 pub use query::UnfinishedMessage;
 

@@ -33,6 +33,9 @@ impl<D: Disk, H: Host> Node<D, H> {
             }
         }
         let (journal, torn) = replay.finish(options.segment_bytes).await?;
+        if let Some(newest) = index.newest().max(machine.live.keys().next_back().copied()) {
+            host.recovered_up_to(newest);
+        }
         let node = Node {
             last_tick: Cell::new(host.now()),
             options,

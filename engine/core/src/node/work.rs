@@ -1,10 +1,10 @@
 //! Moves deliveries along: notes from gates and other shards, timers, and workers' answers.
 
-use consign_log::{DeliveryId, DeliveryState, Disk, LogError, MessageId, Time};
+use consign_log::{DeliveryId, Disk, LogError, MessageId, Time};
 
 use super::commit::Output;
 use super::edit::Found;
-use super::{Attempt, Credit, EngineError, Host, LEASE, Lease, Node};
+use super::{Attempt, Credit, EngineError, Host, Lease, Node};
 use crate::decide::{Draft, fate};
 use crate::gate::{Gates, Replies};
 use crate::note::{Content, Fate, FromGate, Reach, ToGate};
@@ -62,26 +62,17 @@ impl<D: Disk, H: Host> Node<D, H> {
     }
 
     fn pass_deadlines(&self, id: MessageId) {
-        let passed = self.edit_live(id, |draft| {
-            let now = draft.now;
-            let expired = (0..).zip(&draft.state.deliveries).filter(|(_, delivery)| {
-                delivery.state == DeliveryState::Delivering && delivery.deadline <= Some(now)
-            });
-            let lease = |(index, delivery): (u16, &consign_log::Delivery)| Lease {
-                delivery: DeliveryId { message: id, index },
-                number: delivery.lease,
-            };
-            let expired: Vec<Lease> = expired.map(lease).collect();
+        let reminders = self.edit_live(id, |draft| {
             let reminders = draft.pass_deadlines().into_iter().map(|index| {
                 let delivery = &draft.state.deliveries[usize::from(index)];
                 let place = Place { ticket: delivery.ticket, message: id };
                 Content::ToGate(QueueKey::of(delivery), ToGate::Remind(place))
             });
-            (expired, reminders.collect::<Vec<_>>())
+            reminders.collect::<Vec<_>>()
         });
-        let (expired, reminders) = passed.unwrap_or_default();
-        expired.into_iter().for_each(|lease| self.release_credit(lease, Reach::Unknown));
-        reminders.into_iter().for_each(|note| self.emit(Output::Note(note)));
+        for note in reminders.unwrap_or_default() {
+            self.emit(Output::Note(note));
+        }
     }
 
     fn hear_gate(&self, queue: QueueKey, reply: FromGate) {
@@ -130,19 +121,6 @@ impl<D: Disk, H: Host> Node<D, H> {
         }
     }
 
-    /// Says whether the worker still holds the lease.
-    pub fn renew(&self, lease: Lease) -> bool {
-        let renewed = self.edit_live(lease.delivery.message, |draft| {
-            let holds = draft.holds(lease);
-            if holds {
-                draft.state.deliveries[usize::from(lease.delivery.index)].deadline =
-                    Some(draft.now + LEASE);
-            }
-            holds
-        });
-        renewed == Some(true)
-    }
-
     /// Durable when it returns. On an error the worker must not act on what it has prepared.
     pub async fn prepare(&self, lease: Lease, preparation: Preparation) -> Result<(), EngineError> {
         self.room().await;
@@ -158,6 +136,7 @@ impl<D: Disk, H: Host> Node<D, H> {
             return;
         };
         let reach = match report.outcome {
+            _ if report.is_own_fault => Reach::Unknown,
             Outcome::Transient { .. } => Reach::Down,
             Outcome::Failed(consign_log::FaultKind::Incomplete) => Reach::Unknown,
             _ => Reach::Up,
@@ -169,6 +148,23 @@ impl<D: Disk, H: Host> Node<D, H> {
     /// The attempts that have been started and have not ended.
     pub fn attempts_running(&self) -> usize {
         self.running.borrow().len()
+    }
+
+    /// Records that the hub is about to stop with these attempts under way, so that the next start
+    /// does not take them for the cause of a crash.
+    pub fn cancel_attempts(&self) {
+        let leases: Vec<Lease> = self.running.borrow().keys().copied().collect();
+        for lease in leases {
+            self.edit_live(lease.delivery.message, |draft| draft.cancel(lease));
+        }
+    }
+
+    /// The indexes of one message's deliveries that have an attempt under way.
+    pub(super) fn attempts_running_for(&self, message: MessageId) -> Vec<u16> {
+        let first = Lease { delivery: DeliveryId { message, index: 0 }, number: 0 };
+        let running = self.running.borrow();
+        let deliveries = running.range(first..).map(|(lease, _)| lease.delivery);
+        deliveries.take_while(|it| it.message == message).map(|it| it.index).collect()
     }
 
     fn release_credit(&self, lease: Lease, reach: Reach) {

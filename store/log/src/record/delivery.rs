@@ -53,7 +53,7 @@ pub struct Delivery {
     /// Counts claims, so that an answer from an earlier one can be told apart.
     pub lease: u32,
     pub reminders: u32,
-    /// By state: the next reminder, the end of the lease, the next attempt, the receipt timeout.
+    /// By state: the next reminder, the next attempt, the receipt timeout.
     pub deadline: Option<Time>,
     /// Its place in line, or 0 in a queue that hands out none.
     pub ticket: u64,
@@ -61,6 +61,14 @@ pub struct Delivery {
     pub follows: Box<[u16]>,
     pub last_error: Option<Box<Fault>>,
     pub progress: Option<Box<Progress>>,
+    /// An attempt has reached the other side, or may have. It is never cleared.
+    pub may_have_arrived: bool,
+    /// The start of the first attempt that may have arrived, or else of the latest one.
+    pub attempted_at: Time,
+    /// How many attempts in a row were cut off by a crash.
+    pub interruptions: u8,
+    /// The document holds EDI of parties that the routes do not send to this target.
+    pub is_misaddressed: bool,
 }
 
 #[derive(Archive, Serialize, Deserialize, Debug, Clone, PartialEq, Eq)]
@@ -75,8 +83,22 @@ pub struct Progress {
     pub files: Vec<StagedFile>,
     /// Oldest first. Earlier ones stay, as evidence and for late receipts.
     pub requests: Vec<Request>,
-    /// The next attempt packs the message afresh.
+    /// The next attempt packs the message afresh, or may write its files afresh.
     pub repack: bool,
+    pub posting: Posting,
+}
+
+/// How far a delivery that is not AS2 has come under its current idempotency key.
+#[derive(Archive, Serialize, Deserialize, Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Posting {
+    /// Tells the keys of one delivery apart. The first is 0.
+    pub key_number: u32,
+    /// So many documents, from the first on, have been accepted and are not sent again.
+    pub parts_accepted: u16,
+    /// The next document may have arrived without an answer.
+    pub is_unanswered: bool,
+    /// The latest attempt was refused for good.
+    pub is_refused: bool,
 }
 
 /// A synced temporary file. Once its name is gone, it has been renamed and is delivered.
@@ -84,6 +106,8 @@ pub struct Progress {
 pub struct StagedFile {
     pub temporary: String,
     pub destination: String,
+    /// Identifies the directory that it was written in. Format 1 did not store this.
+    pub directory: Option<String>,
 }
 
 /// An outbound AS2 request, stored before it is sent.
@@ -107,18 +131,53 @@ pub struct Request {
 }
 
 impl Delivery {
+    /// A queued delivery with no place in line yet.
+    pub fn new(target: SmolStr, partner: SmolStr, now: Time) -> Delivery {
+        Delivery {
+            target,
+            partner,
+            state: DeliveryState::Queued,
+            resolution: None,
+            attempts: 0,
+            budget_attempts: 0,
+            budget_since: now,
+            lease: 0,
+            reminders: 0,
+            deadline: None,
+            ticket: 0,
+            follows: Box::default(),
+            last_error: None,
+            progress: None,
+            may_have_arrived: false,
+            attempted_at: Time::default(),
+            interruptions: 0,
+            is_misaddressed: false,
+        }
+    }
+
     pub fn is_receipt(&self) -> bool {
         self.target.is_empty()
     }
 
     /// Failed, and no person has dealt with it.
     pub fn needs_a_person(&self) -> bool {
-        self.state == DeliveryState::Failed && self.resolution.is_none() && !self.is_receipt()
+        self.state == DeliveryState::Failed && self.resolution.is_none()
     }
 
     pub fn is_finished(&self) -> bool {
         matches!(self.state, DeliveryState::Delivered | DeliveryState::Failed)
             && !self.needs_a_person()
+    }
+
+    /// Whether the other side has the message or may have it, so that another would be a second copy.
+    pub fn other_side_may_have_it(&self) -> bool {
+        self.may_have_arrived
+            || self.state == DeliveryState::AwaitingReceipt
+            || !self.staged_files().is_empty()
+    }
+
+    pub fn posting(&self) -> Posting {
+        self.progress.as_ref().map(|progress| progress.posting).unwrap_or_default()
     }
 
     pub fn next_attempt_at(&self) -> Option<Time> {

@@ -1,7 +1,8 @@
 //! The stored types.
 //!
-//! rkyv decodes a wrong schema silently, so these are frozen by golden bytes: add a frame version
-//! rather than edit one. [`Attributes`] take new facts without that.
+//! rkyv decodes a wrong schema silently, so these are frozen by golden bytes: to change one, raise the
+//! format version and keep the old layout in a module such as `format_1`. [`Attributes`] take new
+//! facts without that.
 
 /// Declares a stored enum together with the names it has in the API.
 macro_rules! named {
@@ -39,12 +40,13 @@ mod change;
 mod content;
 mod delivery;
 mod facts;
+pub(crate) mod format_1;
 mod state;
 
 pub use change::{Change, ChangeKind, Line, Message};
 pub use content::{Blob, Content};
 pub use delivery::{
-    Delivery, DeliveryState, Fault, FaultKind, Progress, Request, Resolution, StagedFile,
+    Delivery, DeliveryState, Fault, FaultKind, Posting, Progress, Request, Resolution, StagedFile,
 };
 pub use facts::{Attributes, Direction, Facts, Part, Stage};
 pub use state::{Alert, AlertKind, Links, State, Status, Verdict};

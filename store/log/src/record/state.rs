@@ -40,6 +40,7 @@ named! {
         MessageFailed = "message_failed",
         DeliveryStalled = "delivery_stalled",
         MessageNotRouted = "message_not_routed",
+        ReceiptUndelivered = "receipt_undelivered",
     }
 }
 
@@ -125,6 +126,12 @@ impl State {
                 Some(row.map_or(Status::NotRouted, |(_, status)| status))
             }
         }
+    }
+
+    /// It has an error that nobody has resolved, or no route. A stall is neither: it ends by itself
+    /// once the target runs.
+    pub fn needs_attention(&self) -> bool {
+        self.alerts.iter().any(|alert| alert.kind != AlertKind::DeliveryStalled)
     }
 
     /// No work is left and no person is needed, so it may leave memory and, in time, the disk.

@@ -1,17 +1,18 @@
-//! Freezes format version 1. If a test here fails, existing data would be misread: add a version.
+//! Freezes the format. If a test here fails, existing data would be misread: add a version.
 //!
-//! `format-1.hex` is a shard's directory with every stored type and variant in it, each field with
-//! a value of its own. Rows of zeros are left out.
+//! Each `format-N.hex` is a shard's directory with every stored type and variant of that version in
+//! it, each field with a value of its own. Rows of zeros are left out.
 
 use consign_log::{
     Alert, AlertKind, Attributes, Blob, Checkpoint, CheckpointWriter, Delivery, DeliveryState,
-    Fault, FaultKind, IndexEntry, Line, Links, Part, Position, Progress, Request, Resolution,
-    StagedFile, Unfinished, Verdict,
+    Fault, FaultKind, IndexEntry, Line, Links, Part, Position, Posting, Progress, Request,
+    Resolution, StagedFile, Unfinished, Verdict,
 };
 
 use super::*;
 
-const GOLDEN: &str = include_str!("format-1.hex");
+const GOLDEN: &str = include_str!("format-2.hex");
+const FORMAT_1: &str = include_str!("format-1.hex");
 const ROW_BYTES: usize = 32;
 const ENTRY: IndexEntry =
     IndexEntry { id: MessageId { stamp: 5, hash: 6 }, head: at(7), holds_key: true };
@@ -64,8 +65,14 @@ fn progress() -> Progress {
         receipt: Some(inline(17)),
         details: attributes("signer"),
     };
-    let file = StagedFile { temporary: "temporary".into(), destination: "destination".into() };
-    Progress { files: vec![file], requests: vec![request], repack: true }
+    let file = StagedFile {
+        temporary: "temporary".into(),
+        destination: "destination".into(),
+        directory: Some("directory".into()),
+    };
+    let posting =
+        Posting { key_number: 43, parts_accepted: 44, is_unanswered: true, is_refused: false };
+    Progress { files: vec![file], requests: vec![request], repack: true, posting }
 }
 
 /// Variants are named here, so that a change in their order changes the bytes.
@@ -91,13 +98,21 @@ fn delivery(row: usize) -> Delivery {
         follows: [25, 26].into(),
         last_error: (row < 2).then(|| Box::new(Fault { kind, text: "fault".into() })),
         progress: (row == 0).then(|| Box::new(progress())),
+        may_have_arrived: row == 0,
+        attempted_at: Time(45),
+        interruptions: 46,
+        is_misaddressed: row == 1,
     }
 }
 
 fn state(row: usize) -> State {
     let verdicts = "pending accepted refused failed unmatched_receipt expired";
     let alert = Alert {
-        kind: nth("message_failed delivery_stalled message_not_routed", row, AlertKind::from_name),
+        kind: nth(
+            "message_failed delivery_stalled message_not_routed receipt_undelivered",
+            row,
+            AlertKind::from_name,
+        ),
         delivery: Some(27),
         revision: 28,
         raised_at: Time(29),
@@ -112,7 +127,7 @@ fn state(row: usize) -> State {
         modified_by: "modifier".into(),
         group: "group".into(),
         deliveries: vec![delivery(row)],
-        alerts: Vec::from_iter((row < 3).then_some(alert)),
+        alerts: Vec::from_iter((row < 4).then_some(alert)),
         links: (row == 0)
             .then(|| Box::new(Links { after: Some(id(33)), replaced_by: Some(id(34)) })),
         origin: at(35),
@@ -167,9 +182,9 @@ fn dump(shard: &Shard) -> String {
     text
 }
 
-fn golden_shard() -> Shard {
+fn shard_of(golden: &str) -> Shard {
     let (shard, mut file) = (Shard::new(), None);
-    for line in GOLDEN.lines() {
+    for line in golden.lines() {
         match line.split(' ').collect::<Vec<_>>()[..] {
             ["file", name, len] => {
                 let file = file.insert(File::create(shard.path(name)).unwrap());
@@ -196,7 +211,7 @@ fn this_release_writes_the_golden_bytes() {
 
 #[test]
 fn this_release_reads_the_golden_bytes() {
-    let ((changes, mark), shard) = (write_everything(&Shard::new()), golden_shard());
+    let ((changes, mark), shard) = (write_everything(&Shard::new()), shard_of(GOLDEN));
     assert_eq!(shard.replay().unwrap().1, changes);
     let checkpoint = block_on(Checkpoint::newest(&shard.segments())).unwrap();
     assert_eq!(checkpoint.mark, Some(mark));
@@ -208,6 +223,48 @@ fn this_release_reads_the_golden_bytes() {
     assert_eq!(block_on(shard.open().read_inline(at, len)).unwrap(), b"the body");
 }
 
+/// What is left of a state that has been through format 1.
+fn as_of_format_1(mut state: State) -> State {
+    state.alerts.retain(|alert| alert.kind != AlertKind::ReceiptUndelivered);
+    let delivery = &mut state.deliveries[0];
+    let has_gone = [DeliveryState::AwaitingReceipt, DeliveryState::Delivered];
+    delivery.may_have_arrived = has_gone.contains(&delivery.state) || delivery.progress.is_some();
+    delivery.attempted_at = Time(0);
+    delivery.interruptions = 0;
+    delivery.is_misaddressed = false;
+    delivery.deadline.take_if(|_| delivery.state == DeliveryState::Delivering);
+    if let Some(progress) = &mut delivery.progress {
+        progress.posting = Posting::default();
+        progress.files[0].directory = None;
+    }
+    state
+}
+
+#[test]
+fn this_release_reads_format_1_and_appends_to_it() {
+    let ((written, _), shard) = (write_everything(&Shard::new()), shard_of(FORMAT_1));
+    let read = shard.replay().unwrap().1;
+    assert_eq!(read.len(), written.len());
+    for (read, written) in read.iter().zip(written) {
+        // Positions follow from the sizes of the records.
+        let State { origin, facts_at, .. } = read.state;
+        assert_eq!(read.state, State { origin, facts_at, ..as_of_format_1(written.state) });
+        assert_eq!((read.id, read.kind, &read.lines), (written.id, written.kind, &written.lines));
+        assert_eq!(
+            read.facts.as_ref().map(|it| &it.parts),
+            written.facts.as_ref().map(|it| &it.parts)
+        );
+    }
+    let checkpoint = block_on(Checkpoint::newest(&shard.segments())).unwrap();
+    assert_eq!(checkpoint.unfinished[0].state, as_of_format_1(state(6)));
+    assert_eq!(block_on(checkpoint.index.get(ENTRY.id)).unwrap(), Some(ENTRY.head));
+
+    let (journal, mut later) = (shard.open(), Change { state: state(1), ..read[3].clone() });
+    journal.append(&mut later);
+    block_on(journal.commit(Time(50))).unwrap();
+    assert_eq!(shard.replay().unwrap().1, [read, vec![later]].concat());
+}
+
 fn checksum(offset: u32, bytes: &[u8]) -> [u8; 4] {
     let salted = [&offset.to_le_bytes()[..], &1_u32.to_le_bytes(), &SALT.to_le_bytes(), bytes];
     crc32fast::hash(&salted.concat()).to_le_bytes()
@@ -215,17 +272,17 @@ fn checksum(offset: u32, bytes: &[u8]) -> [u8; 4] {
 
 #[test]
 fn batches_and_frames_are_laid_out_as_documented() {
-    let bytes = fs::read(golden_shard().path(&segment(1))).unwrap();
+    let bytes = fs::read(shard_of(GOLDEN).path(&segment(1))).unwrap();
     let number = |at: usize| u32::from_le_bytes(bytes[at..at + 4].try_into().unwrap()) as usize;
     let (batch, seal) = bytes.split_at(number(4));
     assert_eq!(batch[..4], checksum(0, &batch[4..48]));
-    assert_eq!(&batch[8..16], b"CSG\x01\0\0\0\0");
+    assert_eq!(&batch[8..16], b"CSG\x02\0\0\0\0");
     assert_eq!(batch[16..20], checksum(0, &batch[48..]));
     assert_eq!((number(24), number(32)), (0, 39));
 
     assert_eq!(batch[48..52], checksum(48, &batch[52..72]));
-    assert_eq!(&batch[52..80], b"\x08\0\0\0\x01\x01\0\0\0\0\0\0the body\0\0\0\0\0\0\0\0");
-    assert_eq!(batch[88..90], [2, 1], "a change follows its content");
+    assert_eq!(&batch[52..80], b"\x08\0\0\0\x01\x02\0\0\0\0\0\0the body\0\0\0\0\0\0\0\0");
+    assert_eq!(batch[88..90], [2, 2], "a change follows its content");
 
     assert_eq!((seal.len(), &seal[12..16]), (4096, &batch[..4]));
     assert_eq!([20, 24, 32].map(|at| number(batch.len() + at)), [48, 7, 40]);
@@ -233,11 +290,11 @@ fn batches_and_frames_are_laid_out_as_documented() {
 
 #[test]
 fn a_batch_of_a_later_version_asks_for_a_newer_release() {
-    let shard = golden_shard();
+    let shard = shard_of(GOLDEN);
     let mut bytes = fs::read(shard.path(&segment(1))).unwrap();
-    bytes[11] = 2;
+    bytes[11] = 3;
     let crc = checksum(0, &bytes[4..48]);
     bytes[..4].copy_from_slice(&crc);
     fs::write(shard.path(&segment(1)), bytes).unwrap();
-    assert!(matches!(shard.replay(), Err(LogError::Newer { version: 2, .. })));
+    assert!(matches!(shard.replay(), Err(LogError::Newer { version: 3, .. })));
 }

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use consign_core::{Node, NodeOptions};
+use consign_core::{IdGenerator, Node, NodeOptions};
 use consign_log::{Blob, MessageId, Segments, Time};
 
 use super::host::{self, Mailbox, SimHost};
@@ -42,7 +42,6 @@ pub struct Cluster {
     config: Rc<RefCell<Rc<Config>>>,
     process: RefCell<Option<Rc<Process>>>,
     nodes: RefCell<Vec<Option<Rc<SimNode>>>>,
-    last_stamp: Cell<u64>,
 }
 
 impl Cluster {
@@ -57,7 +56,6 @@ impl Cluster {
             config: Rc::new(RefCell::new(Rc::new(config))),
             process: RefCell::default(),
             nodes: RefCell::new(vec![None; layout.shards]),
-            last_stamp: Cell::default(),
             executor,
             drive,
             layout,
@@ -75,6 +73,7 @@ impl Cluster {
             executor: self.executor.clone(),
             config: self.config.clone(),
             outside,
+            ids: IdGenerator::new((1, 2), self.executor.number(0..u64::MAX)),
             mailboxes: (0..shards).map(|_| Mailbox::new(shards)).collect(),
             exit: Default::default(),
             is_backing_up: Cell::default(),
@@ -156,10 +155,12 @@ impl Cluster {
 
     /// Messages with the same key have the same hash.
     pub fn new_id(&self, key: Option<u64>) -> MessageId {
-        let count = self.last_stamp.replace(self.last_stamp.get() + 1);
-        let random = || self.executor.number(0..u64::MAX);
-        let hash = key.map_or_else(random, |key| fastrand::Rng::with_seed(key).u64(..));
-        MessageId { stamp: self.executor.now().0 * 1000 + count % 1000, hash }
+        let key = key.map(|key| key.to_string());
+        self.process().ids.next(self.executor.now().0 * 1000, key.as_deref())
+    }
+
+    pub fn new_id_beside(&self, original: MessageId) -> MessageId {
+        self.process().ids.next_beside(self.executor.now().0 * 1000, original)
     }
 
     /// Runs until the condition holds, the time is over or the hub is dead. Says whether it holds.

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::Duration;
 
-use consign_core::{Attempt, Event, Host, Note, Rules};
-use consign_log::{Mark, Time, Watermark};
+use consign_core::{Attempt, Event, Host, IdGenerator, Note, Rules};
+use consign_log::{Mark, MessageId, Time, Watermark};
 use futures_lite::FutureExt;
 use futures_lite::future::yield_now;
 
@@ -47,6 +47,7 @@ pub struct Process {
     pub(super) executor: Rc<Executor>,
     pub(super) config: Rc<RefCell<Rc<Config>>>,
     pub(super) outside: Rc<dyn Outside>,
+    pub(super) ids: IdGenerator,
     pub mailboxes: Vec<Mailbox>,
     /// Why it has ended itself.
     pub exit: OnceCell<consign_log::LogError>,
@@ -91,6 +92,10 @@ impl Host for SimHost {
     fn advance(&self, durable: Mark) {
         self.mailbox().durable.advance(durable);
         self.process.outside.advance(self.shard, &self.mailbox().durable);
+    }
+
+    fn recovered_up_to(&self, newest: MessageId) {
+        self.process.ids.continue_after(newest);
     }
 
     fn observe(&self, _: Event) {}

@@ -43,7 +43,7 @@ impl Config {
     }
 
     pub fn queue_of(target: &str) -> QueueKey {
-        let partner = if target == "as2" { "acme" } else { "" };
+        let partner = if target.starts_with("as2") { "acme" } else { "" };
         QueueKey { target: target.into(), partner: partner.into() }
     }
 }
@@ -54,7 +54,8 @@ impl Rules for Config {
         for step in facts.to.split('>') {
             let names = step.split(',').filter(|name| self.has_target(name));
             let names: Vec<SmolStr> = names.map(SmolStr::new).collect();
-            let planned = |name| PlannedTarget { name, follows: follows.clone() };
+            let planned =
+                |name| PlannedTarget { name, follows: follows.clone(), ..Default::default() };
             targets.extend(names.iter().cloned().map(planned));
             follows = names;
         }
@@ -67,6 +68,10 @@ impl Rules for Config {
 
     fn partner(&self, target: &str, _: &Facts) -> SmolStr {
         Config::queue_of(target).partner
+    }
+
+    fn station(&self, target: &str, _: &Facts) -> Option<SmolStr> {
+        target.starts_with("as2").then(|| "hub".into())
     }
 
     fn queue(&self, queue: &QueueKey) -> QueuePolicy {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use consign_core::{Action, Order, Selector};
 use consign_log::{State, Verdict};
 
-use super::model::is_finished;
+use super::model::{CONFIRMING, is_finished};
 use super::world::World;
 use crate::harness::secs;
 
@@ -30,8 +30,10 @@ impl World {
             let states = self.model.borrow().states.clone();
             for (id, state) in states {
                 let action = self.remedy(&state, quiet_rounds >= ROUNDS_TO_STANDSTILL);
-                let order =
-                    action.map(|action| Order { confirm: true, ..Order::new(action, None) });
+                let order = action.map(|action| Order {
+                    confirm: true,
+                    ..Order::new(action, Some(CONFIRMING.into()))
+                });
                 order
                     .into_iter()
                     .for_each(|order| self.executor.spawn(self.clone().act(id, order)));

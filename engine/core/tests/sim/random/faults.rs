@@ -28,7 +28,8 @@ impl World {
         match executor.number(0..100) {
             0..35 => executor.spawn(self.clone().submit()),
             35..40 => (0..4).for_each(|_| executor.spawn(self.clone().submit())),
-            40..65 => executor.spawn(self.clone().operate()),
+            40..61 => executor.spawn(self.clone().operate()),
+            61..65 => executor.spawn(self.clone().end_errors_in_bulk()),
             65..69 => executor.spawn(self.clone().correct()),
             69..72 => executor.spawn(self.clone().read_back()),
             72..78 => cluster.configure(|config| {
@@ -41,6 +42,7 @@ impl World {
             85 => cluster.drive.is_full.set(true),
             86..91 => self.set_clock(),
             91..95 => cluster.fuse.set(executor.number(0..300)),
+            95..97 => self.restart_in_the_past(),
             _ => self.crash_in_housekeeping(),
         }
     }
@@ -52,6 +54,25 @@ impl World {
         let is_forward = self.executor.percent(60);
         self.cluster.shift_clock(if is_forward { millis } else { -millis });
         self.count(if is_forward { "clock set forward" } else { "clock set back" });
+    }
+
+    /// Restarts with the clock back at the very moment at which a stored message came, and has
+    /// another come with the same repeat key.
+    fn restart_in_the_past(self: &Rc<Self>) {
+        let key = self.some_key();
+        let earlier = self.cluster.new_id(key);
+        self.executor.spawn(self.clone().submit_as(earlier, key));
+        self.cluster.run(secs(5));
+        self.crash();
+        self.restart();
+        if !self.model.borrow().states.contains_key(&earlier) {
+            return;
+        }
+        let now = self.executor.now();
+        self.model.borrow_mut().see(now);
+        self.cluster.shift_clock(-(now.since(earlier.time()).as_millis() as i64));
+        self.count("clock set back to a stored ID");
+        self.executor.spawn(self.clone().submit_as(self.cluster.new_id(key), key));
     }
 
     /// Checkpoints and retention are too brief for chance alone to hit them often.

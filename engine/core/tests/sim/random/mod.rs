@@ -22,8 +22,11 @@ const FAILURES_MAX: usize = 20;
 const SEEDS_PER_REPORT: u64 = 10_000;
 
 /// A run of seeds in which one of these never happens proves less than it seems to.
-const MUST_HAPPEN: [&str; 24] = [
+const MUST_HAPPEN: [&str; 29] = [
+    "attempt interrupted",
     "blob read back",
+    "bulk action on an error",
+    "clock set back to a stored ID",
     "clock set back",
     "clock set forward",
     "corrected copy",
@@ -34,7 +37,6 @@ const MUST_HAPPEN: [&str; 24] = [
     "exit on a full disk",
     "follower overtaken by retention",
     "kill",
-    "lease expired",
     "message copied forward",
     "message reduced to its key",
     "message removed",
@@ -43,7 +45,10 @@ const MUST_HAPPEN: [&str; 24] = [
     "receipt before the answer",
     "receipt too late",
     "repeat",
+    "receipt undelivered",
     "request repeated",
+    "second copy confirmed",
+    "second copy prevented",
     "staged file found again",
     "stall",
     "torn tail",

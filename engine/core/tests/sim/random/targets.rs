@@ -5,11 +5,10 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use consign_core::{
-    Attempt, EngineError, Finding, LEASE, Lease, Outcome, Preparation, ReceiptReport, Report,
+    Attempt, EngineError, Finding, Lease, Outcome, Preparation, ReceiptReport, Report,
     StoredReceipt,
 };
 use consign_log::{Content, DeliveryId, DeliveryState, Disk, FaultKind, StagedFile};
-use futures_lite::FutureExt;
 
 use super::users::receipt_for;
 use super::world::World;
@@ -23,6 +22,8 @@ pub struct Remote {
     /// How often each delivery has been taken. The partner counts each good Message-ID once.
     pub copies: BTreeMap<DeliveryId, u32>,
     temporary_files: BTreeSet<String>,
+    /// The idempotency keys that the HTTP server has seen.
+    keys: BTreeSet<(DeliveryId, u32)>,
     /// By Message-ID: the bytes that came, and what the partner made of them.
     requests: BTreeMap<String, (Vec<u8>, Finding)>,
     /// The receipts that the partner posts until we have taken them.
@@ -41,20 +42,11 @@ fn answer(outcome: Outcome) -> Option<Report> {
 impl World {
     pub async fn work(self: Rc<Self>, attempt: Attempt) {
         let (lease, node) = (attempt.lease, self.cluster.node(attempt.lease.delivery.message));
-        // A worker that hangs renews nothing, and later goes on as if nothing had happened.
         let hangs = self.misbehaves() && self.executor.percent(20);
-        let keep_lease = async {
-            loop {
-                self.executor.sleep(LEASE / 3).await;
-                if !hangs && node.renew(lease) {
-                    self.model.borrow_mut().workers.insert(lease, self.executor.now() + LEASE);
-                }
-            }
-        };
         let pace = if hangs { secs(100) } else { secs(self.trouble.get()) };
-        let report = self.make(&attempt, pace).or(keep_lease).await;
+        let report = self.make(&attempt, pace).await;
         node.finish(lease, report.or(answer(TRANSIENT)).unwrap());
-        self.model.borrow_mut().workers.remove(&lease);
+        self.model.borrow_mut().workers.remove(&lease.delivery);
     }
 
     /// `None` is a temporary fault.
@@ -76,12 +68,20 @@ impl World {
             assert!(document == *self.model.borrow().sent[&id].bytes, "{id} has other content");
         }
         match attempt.delivery.target.as_str() {
-            "as2" => self.send_as2(attempt, &document, pace).await,
+            "as2" | "as2-b" => self.send_as2(attempt, &document, pace).await,
             "files" | "spare" => self.write_file(attempt, pace).await,
             _ => {
-                self.take_copy(attempt.lease.delivery);
+                // A careful server, which drops a key that it has seen.
+                let (id, key) = (attempt.lease.delivery, attempt.delivery.posting().key_number);
+                let is_new = self.remote.borrow_mut().keys.insert((id, key));
+                if is_new {
+                    self.take_copy(attempt);
+                }
                 self.executor.sleep(self.some_time(pace)).await;
-                answer(if self.misbehaves() { TRANSIENT } else { Outcome::Delivered })
+                if self.misbehaves() {
+                    return Some(Report { may_have_arrived: true, ..answer(TRANSIENT)? });
+                }
+                answer(Outcome::Delivered)
             }
         }
     }
@@ -93,7 +93,9 @@ impl World {
         read.inspect_err(|error| self.model.borrow().check_moved(id, content, error)).ok()
     }
 
-    fn take_copy(&self, delivery: DeliveryId) {
+    fn take_copy(&self, attempt: &Attempt) {
+        let delivery = attempt.lease.delivery;
+        self.model.borrow_mut().take_copy(delivery.message, &attempt.delivery);
         *self.remote.borrow_mut().copies.entry(delivery).or_default() += 1;
     }
 
@@ -115,14 +117,18 @@ impl World {
             _ => {
                 let temporary = format!("{delivery}.{number}");
                 self.remote.borrow_mut().temporary_files.insert(temporary.clone());
-                let file = StagedFile { temporary: temporary.clone(), destination: String::new() };
+                let file = StagedFile {
+                    temporary: temporary.clone(),
+                    destination: String::new(),
+                    directory: None,
+                };
                 let is_logged = self.prepare(attempt.lease, Preparation::Files(vec![file])).await;
                 is_logged.then_some(temporary)?
             }
         };
         self.executor.sleep(self.some_time(pace)).await;
         if self.remote.borrow_mut().temporary_files.remove(&temporary) {
-            self.take_copy(delivery);
+            self.take_copy(attempt);
             let copies = self.remote.borrow().copies[&delivery];
             let due = self.model.borrow().course(delivery).times_delivered + 1;
             assert_eq!(copies, due, "the file of {delivery} was written twice");
@@ -161,7 +167,7 @@ impl World {
             self.make_receipt(delivery, &message_id, Finding::Untrusted);
             return None;
         }
-        let finding = self.reach_partner(delivery, &message_id, packed);
+        let finding = self.reach_partner(attempt, &message_id, packed);
         let is_synchronous = self.executor.percent(20);
         let receipts = if self.misbehaves() { self.executor.pick(&[0, 2]) } else { 1 };
         if !is_synchronous {
@@ -179,7 +185,8 @@ impl World {
         Some(Report { receipt: Some(mdn()), ..answer(outcome)? })
     }
 
-    fn reach_partner(&self, delivery: DeliveryId, message_id: &str, packed: Vec<u8>) -> Finding {
+    fn reach_partner(&self, attempt: &Attempt, message_id: &str, packed: Vec<u8>) -> Finding {
+        let delivery = attempt.lease.delivery;
         if let Some((first, finding)) = self.remote.borrow().requests.get(message_id) {
             assert!(*first == packed, "{message_id} came again with other bytes");
             self.count("request repeated");
@@ -188,7 +195,7 @@ impl World {
         let finding = if self.misbehaves() { Finding::Rejected } else { Finding::Confirmed };
         self.remote.borrow_mut().requests.insert(message_id.into(), (packed, finding));
         if finding == Finding::Confirmed {
-            self.take_copy(delivery);
+            self.take_copy(attempt);
         }
         let (remote, prefix) = (self.remote.borrow(), format!("<{delivery}."));
         let sent = remote.requests.keys().filter(|other| other.starts_with(&prefix)).count() as u32;
@@ -221,7 +228,9 @@ impl World {
             Some(DeliveryState::Failed) => self.count("receipt too late"),
             _ => {}
         }
-        let report = ReceiptReport { request_id, finding, text: "MDN".into(), receipt: mdn() };
+        let is_positive = finding == Finding::Confirmed;
+        let report =
+            ReceiptReport { request_id, finding, is_positive, text: "MDN".into(), receipt: mdn() };
         match self.cluster.node(delivery.message).receipt(delivery, &report, None).await {
             Ok(()) => self.model.borrow().check_receipt(delivery, &report),
             Err(error) => assert!(self.model.borrow().is_gone(delivery.message), "{error}"),

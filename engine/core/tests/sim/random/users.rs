@@ -3,16 +3,26 @@
 use std::rc::Rc;
 
 use consign_core::{
-    Action, Admission, Amendment, EngineError, Intake, Order, Selector, Submission,
+    Action, Admission, Amendment, EngineError, Intake, Order, Rejection, Selector, Submission,
 };
-use consign_log::{AlertKind, Content, INLINE_BYTES_MAX, MessageId};
+use consign_log::{AlertKind, Content, INLINE_BYTES_MAX, MessageId, Status};
 
-use super::model::{Sent, is_finished};
+use super::model::{BULK, CONFIRMING, NAMING, Sent, is_finished};
 use super::world::World;
 use crate::harness::{facts, secs};
 
-const ROUTES: [&str; 9] =
-    ["as2", "as2", "files", "post", "files,post", "as2>files", "as2,post>files", "new", "post,new"];
+const ROUTES: [&str; 10] = [
+    "as2",
+    "as2",
+    "as2-b,as2",
+    "files",
+    "post",
+    "files,post",
+    "as2>files",
+    "as2,post>files",
+    "new",
+    "post,new",
+];
 const KEYS: u64 = 6;
 
 /// What we answer a partner's message with.
@@ -48,10 +58,18 @@ impl World {
         (!ids.is_empty()).then(|| self.executor.pick(&ids))
     }
 
+    pub fn some_key(&self) -> Option<u64> {
+        self.executor.percent(40).then(|| self.executor.number(0..KEYS))
+    }
+
     pub async fn submit(self: Rc<Self>) {
-        let _call = self.model.borrow().calls.clone();
-        let key = self.executor.percent(40).then(|| self.executor.number(0..KEYS));
+        let key = self.some_key();
         let id = self.cluster.new_id(key);
+        self.submit_as(id, key).await;
+    }
+
+    pub async fn submit_as(self: Rc<Self>, id: MessageId, key: Option<u64>) {
+        let _call = self.model.borrow().calls.clone();
         let after = self.some_message().filter(|_| self.executor.percent(15));
         let (node, (mut submission, bytes)) = (self.cluster.node(id), self.invent(id, after));
         if key.is_some() {
@@ -60,7 +78,7 @@ impl World {
             submission.owes_receipt_to = self.executor.percent(30).then(|| "acme".into());
         }
         if self.executor.percent(15) {
-            node.begin(submission.clone()).await;
+            node.begin(submission.clone()).await.unwrap();
             self.executor.sleep(self.some_time(secs(60))).await;
         }
         match self.spool(id, &bytes).await {
@@ -88,17 +106,21 @@ impl World {
     pub async fn correct(self: Rc<Self>) {
         let _call = self.model.borrow().calls.clone();
         let Some(original) = self.some_message() else { return };
-        let id = MessageId { hash: original.hash, ..self.cluster.new_id(None) };
+        let id = self.cluster.new_id_beside(original);
         let (node, (mut copy, bytes)) = (self.cluster.node(id), self.invent(id, None));
         let Some(content) = self.spool(id, &bytes).await else { return };
         (copy.facts.parts[0].content, copy.facts.original) = (content, Some(original));
-        match node.replace(original, copy.clone(), self.executor.percent(50)).await {
-            Ok(Admission::Stored) => {
+        let confirm = self.executor.percent(50);
+        copy.user = Some(if confirm { CONFIRMING } else { "admin" }.into());
+        self.model.borrow_mut().correct(original, id);
+        match node.replace(original, copy.clone(), confirm).await {
+            Ok(()) => {
                 self.count("corrected copy");
                 self.model.borrow_mut().acknowledge(id);
             }
             Err(EngineError::Store(error)) => panic!("{error}"),
-            _ => {
+            Err(EngineError::Rejected(rejection)) => {
+                self.note_rejection(&rejection);
                 let is_stored = self.model.borrow().states.contains_key(&id);
                 assert!(!is_stored, "the copy {id} was declined, and is stored");
                 node.abandon(&copy);
@@ -113,7 +135,10 @@ impl World {
         let action = match executor.number(0..16) {
             0..6 => Action::Redeliver(which),
             6..8 => Action::Discard(which),
-            8..10 => Action::Move { which, to: None },
+            8..10 => {
+                let to = executor.pick(&[None, None, Some("as2"), Some("as2-b"), Some("post")]);
+                Action::Move { which, to: to.map(Into::into) }
+            }
             10 => Action::Redispatch,
             11 => {
                 let at = executor.now() + self.some_time(secs(100));
@@ -126,9 +151,35 @@ impl World {
             14 => Action::Annotate { text: "seen".into(), details: Default::default() },
             _ => Action::Purge,
         };
-        let (confirm, dry_run) = (executor.percent(70), executor.percent(5));
-        let order = Order { confirm, dry_run, ..Order::new(action, Some("admin".into())) };
+        let (confirm, dry_run) = (executor.percent(50), executor.percent(5));
+        let user = match action {
+            _ if confirm => CONFIRMING,
+            Action::Redeliver(Selector::Named(_)) => NAMING,
+            _ => "admin",
+        };
+        let order = Order { confirm, dry_run, ..Order::new(action, Some(user.into())) };
         self.clone().act(id, order).await;
+    }
+
+    /// Chooses the errors, and ends them a while later, when they may be errors no longer.
+    pub async fn end_errors_in_bulk(self: Rc<Self>) {
+        let (executor, _call) = (&self.executor, self.model.borrow().calls.clone());
+        let states = self.model.borrow().states.clone();
+        let which =
+            executor.pick(&[Selector::All, Selector::All, Selector::Target("files".into())]);
+        let action =
+            executor.pick(&[Action::Discard(which.clone()), Action::Move { which, to: None }]);
+        executor.sleep(self.some_time(secs(60))).await;
+        for (id, _) in states.iter().filter(|(_, state)| state.status() == Some(Status::Error)) {
+            let order = Order::new(action.clone(), Some(BULK.into()));
+            self.clone().act(*id, Order { statuses: vec![Status::Error], ..order }).await;
+        }
+    }
+
+    fn note_rejection(&self, rejection: &Rejection) {
+        if matches!(rejection, Rejection::NeedsConfirmation(_)) {
+            self.count("second copy prevented");
+        }
     }
 
     pub async fn act(self: Rc<Self>, id: MessageId, order: Order) {
@@ -144,7 +195,8 @@ impl World {
                 )
             }
             Err(EngineError::Store(error)) => panic!("{order:?} on {id}: {error}"),
-            _ => {}
+            Err(EngineError::Rejected(rejection)) => self.note_rejection(&rejection),
+            Ok(_) => {}
         }
     }
 }

@@ -13,7 +13,7 @@ use super::model::Model;
 use super::targets::Remote;
 use crate::harness::{Cluster, Config, Crash, Executor, Layout, Outside, is_injected, secs};
 
-pub const TARGETS: [&str; 4] = ["as2", "files", "post", "spare"];
+pub const TARGETS: [&str; 5] = ["as2", "as2-b", "files", "post", "spare"];
 
 pub struct World {
     pub cluster: Rc<Cluster>,

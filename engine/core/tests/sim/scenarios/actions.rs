@@ -5,13 +5,13 @@ use consign_log::{DeliveryState, Resolution};
 
 use super::*;
 
-const REDELIVER: Action = Action::Redeliver(Selector::Named(0));
-const DISCARD: Action = Action::Discard(Selector::All);
-const MOVE: Action = Action::Move { which: Selector::All, to: None };
+pub const REDELIVER: Action = Action::Redeliver(Selector::Named(0));
+pub const DISCARD: Action = Action::Discard(Selector::All);
+pub const MOVE: Action = Action::Move { which: Selector::All, to: None };
 
 /// How the first request ended.
 #[derive(Debug, Clone, Copy)]
-enum Past {
+pub enum Past {
     NeverArrived,
     Unanswered,
     Awaiting,
@@ -19,7 +19,7 @@ enum Past {
     Answered(Finding),
 }
 
-fn message_with(hub: &Hub, past: Past) -> MessageId {
+pub fn message_with(hub: &Hub, past: Past) -> MessageId {
     let (id, attempt) = (hub.send("as2"), hub.attempt());
     hub.pack(&attempt, "<1>").unwrap();
     let (outcome, may_have_arrived) = match past {
@@ -183,7 +183,7 @@ fn a_waiter_that_is_replaced_and_then_redelivered_still_waits() {
     let first = hub.send_awaiting();
     let waiter = hub.send_with("post", |submission| submission.after = Some(first));
     hub.replace(waiter, "post").unwrap();
-    hub.act(waiter, REDELIVER).unwrap();
+    hub.confirm(waiter, REDELIVER).unwrap();
     assert_eq!(hub.deliver_all(), []);
     hub.receipt(first, "<1>", Finding::Confirmed).unwrap();
     assert_eq!(hub.deliver_all().len(), 2);

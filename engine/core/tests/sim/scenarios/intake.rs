@@ -46,7 +46,7 @@ fn only_an_accepted_message_takes_its_key() {
     }
     let cut_off = keyed(&hub, 7);
     let (id, node) = (cut_off.id, hub.cluster.node(cut_off.id));
-    hub.call(async move { node.begin(cut_off).await });
+    hub.call(async move { node.begin(cut_off).await.unwrap() });
     assert!(matches!(hub.act(id, Action::Purge), Err(Rejection::Conflict(_))));
     hub.restart_after(MILLISECOND);
     assert_eq!(hub.status(id), Status::Received);

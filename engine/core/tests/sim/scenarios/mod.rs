@@ -1,9 +1,11 @@
 //! The rules, one by one, with the hub's real defaults. The test plays source, target and operator.
 
 mod actions;
+mod copies;
 mod intake;
 mod queues;
 mod receipts;
+mod selections;
 mod timers;
 
 use std::cell::RefCell;
@@ -189,7 +191,9 @@ impl Hub {
         let text = format!("{finding:?}");
         let content = Content::Held(text.clone().into_bytes());
         let receipt = StoredReceipt { content, details: Default::default() };
-        let report = ReceiptReport { request_id: request.into(), finding, text, receipt };
+        let is_positive = finding == Finding::Confirmed;
+        let report =
+            ReceiptReport { request_id: request.into(), finding, is_positive, text, receipt };
         let (node, delivery) = (self.cluster.node(id), DeliveryId { message: id, index: 0 });
         self.call(async move { node.receipt(delivery, &report, None).await }).map_err(rejection)
     }
@@ -208,10 +212,14 @@ impl Hub {
     }
 
     fn replace(&self, id: MessageId, to: &str) -> Result<MessageId, Rejection> {
+        self.replace_with(id, to, false)
+    }
+
+    fn replace_with(&self, id: MessageId, to: &str, confirm: bool) -> Result<MessageId, Rejection> {
         let (mut copy, node) = (self.submission(to, None), self.cluster.node(id));
         (copy.id.hash, copy.facts.original) = (id.hash, Some(id));
         let copy_id = copy.id;
-        self.call(async move { node.replace(id, copy, false).await }).map_err(rejection)?;
+        self.call(async move { node.replace(id, copy, confirm).await }).map_err(rejection)?;
         Ok(copy_id)
     }
 

@@ -1,6 +1,6 @@
 //! Reminders, retries and leases, and that a restart keeps them all.
 
-use consign_core::{LEASE, Selector};
+use consign_core::Selector;
 use consign_log::DeliveryState;
 
 use super::*;
@@ -34,10 +34,7 @@ fn a_target_that_cannot_keep_up_stalls_its_backlog() {
     let hub = Hub::new(|config| config.target("post").concurrency = 1);
     let (start, _, waiting) = (hub.now(), hub.send("post"), hub.send("post"));
     let slow = hub.attempt();
-    while hub.now() < start + STALL {
-        hub.run(LEASE / 3);
-        assert!(hub.cluster.node(slow.lease.delivery.message).renew(slow.lease));
-    }
+    hub.run(STALL);
     assert_eq!(hub.said(waiting, "stalled after 5 reminders"), [start + STALL]);
     hub.finish(&slow, Outcome::Delivered);
     assert_eq!(hub.deliver_all(), [waiting]);
@@ -100,23 +97,48 @@ fn the_next_attempt_can_be_set_while_retrying() {
 }
 
 #[test]
-fn a_lease_that_is_not_renewed_expires_and_its_answer_is_ignored() {
+fn an_attempt_keeps_its_delivery_however_long_it_takes_and_whatever_the_clock_does() {
+    let hub = Hub::new(|_| ());
+    let (id, slow) = (hub.send("post"), hub.attempt());
+    hub.run(DAY);
+    hub.cluster.shift_clock(DAY.as_millis() as i64);
+    hub.settle();
+    assert!(hub.attempts().is_empty());
+    hub.finish(&slow, Outcome::Delivered);
+    assert_eq!((hub.status(id), hub.delivery(id, 0).attempts), (Status::Delivered, 1));
+}
+
+#[test]
+fn an_interruption_costs_no_attempt_and_its_answer_is_ignored() {
     let hub = Hub::new(|config| config.target("as2").retry.attempts = 2);
     let (id, lost) = (hub.send("as2"), hub.attempt());
-    hub.run(LEASE - MILLISECOND);
-    assert!(hub.attempts().is_empty());
-    hub.run(MILLISECOND);
-    let second = hub.attempt();
-    assert_eq!(hub.said(id, "attempt interrupted: lease expired"), [hub.now()]);
-
-    let before = hub.message(id);
-    assert!(!hub.cluster.node(id).renew(lost.lease));
+    hub.restart_after(secs(1));
+    let (second, before) = (hub.attempt(), hub.message(id));
     assert_eq!(hub.pack(&lost, "<late>"), Err(Rejection::LeaseExpired));
     hub.finish(&lost, Outcome::Delivered);
     assert_eq!(hub.message(id), before);
 
     hub.finish(&second, TRANSIENT);
     assert_eq!(hub.status(id), Status::Retrying, "the interruption cost an attempt");
+}
+
+#[test]
+fn five_crashes_in_a_row_fail_a_delivery_and_clean_stops_do_not() {
+    for (is_clean, status) in [(false, Status::Error), (true, Status::InProgress)] {
+        let hub = Hub::new(|_| ());
+        let id = hub.send("post");
+        for _ in 0..5 {
+            hub.run(secs(3));
+            hub.attempt();
+            if is_clean {
+                hub.cluster.node(id).cancel_attempts();
+                hub.settle();
+            }
+            hub.restart_after(secs(1));
+        }
+        assert_eq!(hub.status(id), status);
+        assert_eq!(hub.said(id, "attempt interrupted: lease expired").len(), 5);
+    }
 }
 
 #[test]
@@ -164,21 +186,4 @@ fn redelivering_a_stalled_delivery_starts_its_reminders_anew() {
     assert_eq!(hub.alerts(id), []);
     hub.run(STALL);
     assert_eq!(hub.said(id, "stalled after"), [start + STALL, start + STALL * 2]);
-}
-
-#[test]
-fn an_action_that_is_reading_the_disk_does_not_undo_a_renewal() {
-    let hub = Hub::new(|_| ());
-    let id = hub.send("post");
-    hub.restart_after(Duration::ZERO);
-    let (node, lease) = (hub.cluster.node(id), hub.attempt().lease);
-    hub.run(LEASE - secs(1));
-    let note = Action::Annotate { text: "seen".into(), details: Default::default() };
-    hub.call(async move {
-        let order = Order::new(note, None);
-        let both = futures_lite::future::zip(node.act(id, &order), async { node.renew(lease) });
-        assert!(matches!(both.await, (Ok(true), true)));
-    });
-    hub.run(LEASE - secs(1));
-    assert!(hub.attempts().is_empty());
 }

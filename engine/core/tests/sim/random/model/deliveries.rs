@@ -1,8 +1,8 @@
 //! Leases, order, flow control, and that Delivered is the truth.
 
 use consign_core::Attempt;
-use consign_log::DeliveryState::{AwaitingReceipt, Delivered, Delivering, Queued, Stalled};
-use consign_log::{Change, Delivery, DeliveryId, MessageId, Resolution, State, Verdict};
+use consign_log::DeliveryState::{AwaitingReceipt, Delivered, Delivering, Failed, Queued, Stalled};
+use consign_log::{Change, Delivery, DeliveryId, Line, MessageId, Resolution, State, Verdict};
 
 use super::Model;
 use super::status::{has_ended, is_settled};
@@ -16,6 +16,10 @@ pub struct Course {
     last_started: u32,
     pub times_delivered: u32,
     pub redeliveries: u32,
+}
+
+fn is_interruption(line: &Line) -> bool {
+    line.text == "attempt interrupted: lease expired"
 }
 
 impl Model {
@@ -37,7 +41,7 @@ impl Model {
         let course = self.courses.get_mut(&id).unwrap();
         assert!(course.last_started < lease.number, "two workers have {lease:?}");
         course.last_started = lease.number;
-        self.workers.insert(lease, attempt.delivery.deadline.unwrap());
+        assert!(self.workers.insert(id), "two attempts at {id} overlap");
     }
 
     pub(super) fn follow_deliveries(
@@ -69,8 +73,12 @@ impl Model {
                     assert!(matches!(before, Queued | Stalled), "{id} was claimed while {before}");
                     self.check_claim(id, new, &change.state);
                 }
-                (Delivering, Queued) if new.attempts == was.attempts => {
-                    self.check_expiry(id, change)
+                (Delivering, _) if change.lines.iter().any(is_interruption) => {
+                    assert!(!self.workers.contains(&id), "{id} was taken from a running attempt");
+                    self.count("attempt interrupted");
+                }
+                (_, Failed) if new.is_receipt() && !has_ended(new) => {
+                    self.count("receipt undelivered");
                 }
                 (_, Delivered) => self.check_delivered(id, new, remote),
                 (_, Stalled) => self.count("stall"),
@@ -88,14 +96,6 @@ impl Model {
         if let Some((index, _)) = heir {
             let joined = self.course(id).joined;
             self.courses.get_mut(&DeliveryId { message, index }).unwrap().joined = joined;
-        }
-    }
-
-    fn check_expiry(&mut self, id: DeliveryId, change: &Change) {
-        let number = change.state.deliveries[usize::from(id.index)].lease;
-        if let Some(&until) = self.workers.get(&consign_core::Lease { delivery: id, number }) {
-            assert!(until <= change.state.modified_at, "{id} lost a lease that ran until {until}");
-            self.count("lease expired");
         }
     }
 

@@ -1,13 +1,14 @@
 //! What must be true. The model hears of each change at the moment it is durable, and of each
 //! promise at the moment it is made.
 
+mod copies;
 mod deliveries;
 mod status;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use consign_core::{Finding, Lease, ReceiptReport};
+use consign_core::{Finding, ReceiptReport};
 use consign_log::{
     Change, ChangeKind, Content, Delivery, DeliveryId, Facts, LogError, Logged, MessageId,
     Position, State, Time, Verdict,
@@ -16,6 +17,8 @@ use consign_log::{
 use super::Tally;
 use super::targets::Remote;
 use crate::harness::Config;
+use copies::Copies;
+pub use copies::{BULK, CONFIRMING, NAMING};
 use deliveries::Course;
 pub use status::is_finished;
 
@@ -52,11 +55,14 @@ pub struct Model {
     pub states: BTreeMap<MessageId, State>,
     pub logs: Vec<Vec<Entry>>,
     pub updates: u64,
-    /// The attempts under way, and until when each has its lease.
-    pub workers: BTreeMap<Lease, Time>,
+    /// The deliveries with an attempt under way.
+    pub workers: BTreeSet<DeliveryId>,
     /// Each call under way holds a clone.
     pub calls: Rc<()>,
     pub tally: Tally,
+    copies: Copies,
+    /// Every ID that has been durable.
+    stored: BTreeSet<MessageId>,
     courses: BTreeMap<DeliveryId, Course>,
     /// The messages that were accepted with each repeat key.
     holders: BTreeMap<String, Vec<MessageId>>,
@@ -82,6 +88,7 @@ impl Model {
     }
 
     pub fn send(&mut self, id: MessageId, sent: Sent) {
+        assert!(!self.stored.contains(&id), "the ID {id} was given out a second time");
         self.turn += 1;
         self.sent.insert(id, Sent { turn: self.turn, ..sent });
     }
@@ -141,6 +148,7 @@ impl Model {
         self.logs[shard].push(Entry { id, at, kind });
         self.turn += 1;
         self.see(now);
+        self.stored.insert(id);
         let old = self.states.remove(&id);
         match kind {
             ChangeKind::Update => self.update(old.as_ref(), &change, remote),
@@ -165,6 +173,7 @@ impl Model {
             self.take_key(*id, change.facts.as_ref().unwrap());
         }
         self.follow_deliveries(old, change, remote);
+        self.follow_actions(old, change);
     }
 
     fn take_key(&mut self, id: MessageId, facts: &Facts) {

@@ -11,8 +11,7 @@ fn to_targets(state: &State) -> impl Iterator<Item = (u16, &Delivery)> {
 }
 
 pub fn has_ended(delivery: &Delivery) -> bool {
-    let is_given_up = delivery.resolution.is_some() || delivery.target.is_empty();
-    delivery.state == Delivered || delivery.state == Failed && is_given_up
+    delivery.state == Delivered || delivery.state == Failed && delivery.resolution.is_some()
 }
 
 pub fn is_finished(state: &State) -> bool {
@@ -27,7 +26,7 @@ pub fn is_settled(state: &State) -> bool {
     matches!(state.verdict, Verdict::Refused | Verdict::Failed)
         || state.dismissed
         || status(state) == Status::Delivered
-        || state.deliveries.iter().any(|delivery| delivery.resolution.is_some())
+        || to_targets(state).any(|(_, delivery)| delivery.resolution.is_some())
 }
 
 fn status(state: &State) -> Status {
@@ -54,13 +53,19 @@ pub fn check(id: MessageId, state: &State) {
         _ if state.verdict == Verdict::Failed => vec![(AlertKind::MessageFailed, None)],
         _ => vec![],
     };
-    for (index, delivery) in to_targets(state) {
-        assert_eq!(state.verdict, Verdict::Accepted, "{id} is not accepted, and has a delivery");
+    for (index, delivery) in (0..).zip(&state.deliveries) {
+        let is_receipt = delivery.target.is_empty();
+        let is_accepted = state.verdict == Verdict::Accepted;
+        assert!(is_accepted || is_receipt, "{id} is not accepted, and has a delivery");
         assert!(delivery.resolution.is_none() || delivery.state == Failed, "{id}: {delivery:?}");
-        let waits = matches!(delivery.state, Delivering | Retrying | AwaitingReceipt);
+        let waits = matches!(delivery.state, Retrying | AwaitingReceipt);
         assert!(!waits || delivery.deadline.is_some(), "{id} waits with no deadline");
         match delivery.state {
             Stalled => due.push((AlertKind::DeliveryStalled, Some(index))),
+            Failed if is_receipt && !has_ended(delivery) => {
+                assert!(is_accepted, "the receipt for the refusal {id} needs a person");
+                due.push((AlertKind::ReceiptUndelivered, Some(index)));
+            }
             Failed if !has_ended(delivery) => due.push((AlertKind::MessageFailed, Some(index))),
             _ => {}
         }
