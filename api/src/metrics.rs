@@ -6,6 +6,7 @@ use std::time::Duration;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
+use consign_catalog::Count;
 use consign_log::AlertKind;
 use consign_runtime::{Hub, QueueReport, ServiceState, SystemAlertKind};
 use prometheus_client::encoding::prometheus_text::{CONTENT_TYPE, encode};
@@ -48,14 +49,25 @@ impl Gauges {
         );
         let _ = app.catalog.catch_up(CATALOG_PATIENCE);
         let counts = app.catalog.read(|catalog| catalog.counts()).unwrap_or_default();
-        let counts = counts.into_iter().map(|count| {
-            let labels = vec![
-                ("direction", count.direction.to_string()),
-                ("status", count.status.to_string()),
-            ];
-            (labels, count.messages as f64)
-        });
-        self.family("messages", "Stored messages, by direction and status", counts);
+        let series = |value: fn(&Count) -> u64| {
+            counts.iter().map(move |count| {
+                let labels = vec![
+                    ("direction", count.direction.to_string()),
+                    ("status", count.status.to_string()),
+                ];
+                (labels, value(count) as f64)
+            })
+        };
+        self.family(
+            "messages",
+            "Stored messages, by direction and status",
+            series(|it| it.messages),
+        );
+        self.family(
+            "messages_needing_attention",
+            "Those with an error or no route, that nobody has dealt with",
+            series(|it| it.needing_attention),
+        );
         let of_messages = AlertKind::ALL.iter().filter_map(|&kind| {
             Some((kind.name(), app.catalog.read(|catalog| catalog.open_alerts(kind)).ok()?))
         });

@@ -19,7 +19,7 @@ use crate::problem::Problem;
 const PAGE_MESSAGES: usize = 1000;
 /// Without the byte order mark, Excel does not read UTF-8.
 const HEAD: &str = "\u{feff}id,created_at,status,direction,source,from,to,file_name,document_type,\
-    business_number,as2_message_id,content_type,size,group,reference,targets\r\n";
+    business_number,as2_message_id,content_type,size,group,reference,targets,needs_attention\r\n";
 
 /// Quoted, with an apostrophe before whatever would start a formula. A spreadsheet that splits at
 /// semicolons or tabs disregards our quotes, so a cell may also start after one of those.
@@ -40,7 +40,7 @@ fn cell(text: &str) -> String {
 
 fn row(Entry { id, facts, standing }: &Entry) -> String {
     let all = |name| facts.identifiers.all(name).collect::<Vec<_>>().join(" ");
-    let cells: [&str; 16] = [
+    let cells: [&str; 17] = [
         &id.to_string(),
         &id.time().to_string(),
         standing.status.name(),
@@ -57,6 +57,7 @@ fn row(Entry { id, facts, standing }: &Entry) -> String {
         &standing.group,
         facts.reference.as_deref().unwrap_or_default(),
         &standing.targets.join(" "),
+        &standing.needs_attention.to_string(),
     ];
     cells.map(cell).join(",") + "\r\n"
 }

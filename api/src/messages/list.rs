@@ -21,6 +21,8 @@ pub(crate) struct Filter {
     #[serde(default, deserialize_with = "commas")]
     #[param(style = Form, explode = false, min_items = 1)]
     status: Option<Vec<Status>>,
+    /// True for errors that nobody has dealt with, and what is not routed and not discarded.
+    needs_attention: Option<bool>,
     direction: Option<Direction>,
     source: Option<String>,
     from: Option<String>,
@@ -50,6 +52,7 @@ impl From<Filter> for consign_catalog::Filter {
     fn from(filter: Filter) -> consign_catalog::Filter {
         consign_catalog::Filter {
             statuses: filter.status.into_iter().flatten().map(|it| it.0).collect(),
+            needs_attention: filter.needs_attention,
             ids: filter.ids.into_iter().flatten().map(|it| it.0).collect(),
             direction: filter.direction.map(|it| it.0),
             source: filter.source,
@@ -92,6 +95,10 @@ pub(crate) struct Summary {
     statuses: BTreeMap<String, u64>,
     /// The same for each direction.
     directions: BTreeMap<String, BTreeMap<String, u64>>,
+    /// How many messages need a person.
+    needs_attention: u64,
+    /// The same for each of the nine statuses.
+    needs_attention_by_status: BTreeMap<String, u64>,
     total: u64,
 }
 
@@ -103,6 +110,9 @@ pub(crate) async fn get_summary(State(app): Shared) -> Result<Json<Summary>, Pro
         let of_direction = summary.directions.entry(count.direction.to_string()).or_default();
         of_direction.insert(count.status.to_string(), count.messages);
         *summary.statuses.entry(count.status.to_string()).or_default() += count.messages;
+        *summary.needs_attention_by_status.entry(count.status.to_string()).or_default() +=
+            count.needing_attention;
+        summary.needs_attention += count.needing_attention;
         summary.total += count.messages;
     }
     Ok(Json(summary))

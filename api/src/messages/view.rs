@@ -15,6 +15,9 @@ use crate::values::{Direction, MessageId, Status, Time};
 pub(crate) struct Message {
     id: MessageId,
     status: Status,
+    /// It has an error that nobody has dealt with, or is not routed and not discarded. An error that
+    /// was moved, discarded or replaced keeps its status, and has false here.
+    needs_attention: bool,
     direction: Direction,
     source: String,
     /// A name from the configuration, or the AS2 name of an unknown party.
@@ -89,6 +92,7 @@ impl Message {
         Message {
             id: MessageId(id),
             status: Status(standing.status),
+            needs_attention: standing.needs_attention,
             direction: Direction(facts.direction),
             source: facts.source.to_string(),
             from: facts.from.to_string(),

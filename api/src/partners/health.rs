@@ -25,7 +25,8 @@ pub(crate) struct PartnerHealth {
     last_outbound: Option<LatestMessage>,
     /// They have sent nothing during hours in which they did in each of the last three weeks.
     unusually_silent: bool,
-    /// Their messages of the last 24 hours that are Error or Refused, counted up to 100.
+    /// Their messages of the last 24 hours that are Refused, or an Error that needs attention,
+    /// counted up to 100.
     inbound_errors: usize,
     /// The same of ours to them.
     outbound_errors: usize,
@@ -59,12 +60,15 @@ fn traffic(
         at: Time(entry.id.time()),
         status: Status(entry.standing.status),
     });
-    let (statuses, since) = (
-        vec![log::Status::Error, log::Status::Refused],
-        Some(consign_runtime::now() - ERRORS_WITHIN),
-    );
-    let errors = catalog.list(&Filter { statuses, since, ..all }, None, ERRORS_COUNTED_MAX)?;
-    Ok((latest, errors.entries.len()))
+    let recent = Filter { since: Some(consign_runtime::now() - ERRORS_WITHIN), ..all };
+    let mut errors = 0;
+    for (status, needs_attention) in
+        [(log::Status::Error, Some(true)), (log::Status::Refused, None)]
+    {
+        let filter = Filter { statuses: vec![status], needs_attention, ..recent.clone() };
+        errors += catalog.list(&filter, None, ERRORS_COUNTED_MAX)?.entries.len();
+    }
+    Ok((latest, errors.min(ERRORS_COUNTED_MAX)))
 }
 
 fn health(

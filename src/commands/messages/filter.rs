@@ -16,6 +16,9 @@ pub struct Filter {
     /// Any of these, with commas between them
     #[arg(long, value_delimiter = ',', value_parser = statuses(), ignore_case = true)]
     status: Vec<String>,
+    /// Errors and unrouted messages that nobody has dealt with; =false for all others
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    needs_attention: Option<bool>,
     /// Which way it travels
     #[arg(long, value_parser = ["inbound", "outbound"], ignore_case = true)]
     direction: Option<String>,
@@ -63,6 +66,7 @@ impl Filter {
             "status",
             (!self.status.is_empty()).then(|| self.status.join(",").to_lowercase()),
         )
+        .query("needs_attention", self.needs_attention)
         .query("direction", self.direction.as_deref().map(str::to_lowercase))
         .query("source", self.source.as_ref())
         .query("from", self.from.as_ref())

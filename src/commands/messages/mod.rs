@@ -18,6 +18,7 @@ const COLUMNS: &[Column] = &[
     ("ID", "id"),
     ("CREATED", "created_at"),
     ("STATUS", "status"),
+    ("ATTENTION", "needs_attention"),
     ("FROM", "from"),
     ("TO", "to"),
     ("BYTES", "size"),

@@ -8,6 +8,7 @@ use crate::commands::deliveries;
 const FIELDS: &[&str] = &[
     "id",
     "status",
+    "needs_attention",
     "direction",
     "source",
     "from",

@@ -12,23 +12,35 @@ pub struct Count {
     pub direction: Direction,
     pub status: Status,
     pub messages: u64,
+    /// How many of them need a person.
+    pub needing_attention: u64,
 }
 
 #[derive(Default)]
-pub(crate) struct Deltas(BTreeMap<(Direction, Status), i64>);
+struct Delta {
+    messages: i64,
+    needing_attention: i64,
+}
+
+#[derive(Default)]
+pub(crate) struct Deltas(BTreeMap<(Direction, Status), Delta>);
 
 impl Deltas {
-    pub fn add(&mut self, entry: &Entry, delta: i64) {
-        *self.0.entry((entry.facts.direction, entry.standing.status)).or_default() += delta;
+    pub fn add(&mut self, entry: &Entry, messages: i64) {
+        let delta = self.0.entry((entry.facts.direction, entry.standing.status)).or_default();
+        delta.messages += messages;
+        if entry.standing.needs_attention {
+            delta.needing_attention += messages;
+        }
     }
 
     pub fn save(&self, connection: &Connection) -> rusqlite::Result<()> {
         let mut add = connection.prepare_cached(
-            "INSERT INTO counts VALUES (?1, ?2, ?3)
-             ON CONFLICT DO UPDATE SET messages = messages + ?3",
+            "INSERT INTO counts VALUES (?1, ?2, ?3, ?4) ON CONFLICT
+             DO UPDATE SET messages = messages + ?3, needing_attention = needing_attention + ?4",
         )?;
-        for (&(direction, status), &delta) in &self.0 {
-            add.execute((direction as u8, status as u8, delta))?;
+        for (&(direction, status), delta) in &self.0 {
+            add.execute((direction as u8, status as u8, delta.messages, delta.needing_attention))?;
         }
         Ok(())
     }
@@ -37,13 +49,20 @@ impl Deltas {
 impl Reader<'_> {
     /// One for each direction and status, even if it is zero.
     pub fn counts(&self) -> Result<Vec<Count>, CatalogError> {
-        let sql = "SELECT messages FROM counts WHERE direction = ? AND status = ?";
-        let (mut find, mut counts) = (self.0.prepare_cached(sql)?, Vec::new());
+        let mut find = self.0.prepare_cached(
+            "SELECT messages, needing_attention FROM counts WHERE direction = ? AND status = ?",
+        )?;
+        let mut counts = Vec::new();
         for &direction in Direction::ALL {
             for &status in Status::ALL {
-                let row = find.query_row([direction as u8, status as u8], |row| row.get(0));
-                let messages = row.optional()?.map_or(0, i64::cast_unsigned);
-                counts.push(Count { direction, status, messages });
+                let row = find.query_row([direction as u8, status as u8], |row| row.try_into());
+                let (messages, needing_attention): (i64, i64) = row.optional()?.unwrap_or_default();
+                counts.push(Count {
+                    direction,
+                    status,
+                    messages: messages.cast_unsigned(),
+                    needing_attention: needing_attention.cast_unsigned(),
+                });
             }
         }
         Ok(counts)

@@ -16,7 +16,7 @@ const DATABASE: &str = "catalog.sqlite";
 const IN_USE: &str = "in-use";
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 /// Raise it whenever the tables, the terms or the stored `Facts` change.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 const WRITE_AHEAD_LOG_BYTES_MAX: u64 = 64 << 20;
 
 /// Keys grow with time, so `messages` and its index are appended to. Everything with random keys
@@ -24,7 +24,8 @@ const WRITE_AHEAD_LOG_BYTES_MAX: u64 = 64 << 20;
 pub(crate) const TABLES: &str = "
     CREATE TABLE sequences (shard INTEGER PRIMARY KEY, epoch INTEGER, next INTEGER);
     CREATE TABLE counts (
-        direction INTEGER, status INTEGER, messages INTEGER, PRIMARY KEY (direction, status)
+        direction INTEGER, status INTEGER, messages INTEGER, needing_attention INTEGER,
+        PRIMARY KEY (direction, status)
     ) WITHOUT ROWID;
     CREATE TABLE messages (
         key INTEGER PRIMARY KEY, hash INTEGER, status INTEGER, has_alerts INTEGER,

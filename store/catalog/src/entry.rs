@@ -27,6 +27,7 @@ pub struct Entry {
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize, Debug, Clone, PartialEq, Eq)]
 pub struct Standing {
     pub status: Status,
+    pub needs_attention: bool,
     pub revision: u32,
     pub modified_at: Time,
     pub modified_by: SmolStr,
@@ -46,6 +47,7 @@ impl Standing {
             || deliveries().next().is_some() && deliveries().all(|it| it.resolution.is_some());
         Some(Standing {
             status: state.status()?,
+            needs_attention: state.needs_attention(),
             revision: state.revision,
             modified_at: state.modified_at,
             modified_by: state.modified_by.clone(),

@@ -12,6 +12,7 @@ pub(crate) const DOCUMENT_TYPE: &str = Field::DocumentType.name();
 pub struct Filter {
     /// Any of them.
     pub statuses: Vec<Status>,
+    pub needs_attention: Option<bool>,
     /// Any of them.
     pub ids: Vec<MessageId>,
     pub direction: Option<Direction>,
@@ -69,6 +70,7 @@ impl Filter {
             wanted.as_deref().is_none_or(test)
         };
         (self.statuses.is_empty() || self.statuses.contains(&standing.status))
+            && self.needs_attention.is_none_or(|wanted| wanted == standing.needs_attention)
             && (self.ids.is_empty() || self.ids.contains(id))
             && self.direction.is_none_or(|direction| direction == facts.direction)
             && self.since.is_none_or(|since| id.time() >= since)

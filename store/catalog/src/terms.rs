@@ -23,6 +23,7 @@ pub(crate) enum Kind {
     From = b'f',
     Group = b'g',
     DocumentType = b'k',
+    NeedsAttention = b'n',
     Searchable = b'q',
     Target = b'r',
     Source = b's',
@@ -78,6 +79,9 @@ pub(crate) fn of(entry: &Entry) -> String {
     for answer in crate::acknowledgements::answers(facts) {
         words.push(Kind::Answers, [&*facts.to, &facts.from, answer.key].map(str::as_bytes));
     }
+    if standing.needs_attention {
+        words.push(Kind::NeedsAttention, []);
+    }
     if standing.is_meant {
         let digests = facts.parts.iter().map(|part| &part.digest[..]);
         words.push_of_parties(Kind::SameContent, entry, digests);
@@ -90,7 +94,8 @@ pub(crate) fn of(entry: &Entry) -> String {
 
 /// Whether the same facts have other words with the one standing than with the other.
 pub(crate) fn differ(a: &Standing, b: &Standing) -> bool {
-    (&a.group, &a.targets, a.is_meant) != (&b.group, &b.targets, b.is_meant)
+    (&a.group, &a.targets, a.is_meant, a.needs_attention)
+        != (&b.group, &b.targets, b.is_meant, b.needs_attention)
 }
 
 /// The word of every message that acknowledges this envelope of the entry.
@@ -122,6 +127,9 @@ pub(crate) fn required_by(filter: &Filter) -> String {
     ];
     for (kind, value) in exact {
         value.into_iter().for_each(|value| words.push_exact(kind, value));
+    }
+    if filter.needs_attention == Some(true) {
+        words.push(Kind::NeedsAttention, []);
     }
     filter.document_type.iter().for_each(|value| words.push_folded(Kind::DocumentType, value));
     let searched = [&filter.q, &filter.file_name, &filter.as2_message_id, &filter.reference];

@@ -37,6 +37,7 @@ fn random_change(random: &mut Rng, model: &Model) -> Change {
             acknowledged: None,
         });
     }
+    state.dismissed = random.u8(..4) == 0;
     let kind = skewed(random, &[ChangeKind::Update, ChangeKind::Copy, ChangeKind::Removal]);
     let has_facts = !model.contains_key(&id) || kind == ChangeKind::Copy || random.u8(..4) == 0;
     Change {
@@ -81,6 +82,8 @@ fn compare(reader: &Reader, model: &Model) {
         Filter { statuses: vec![Status::Received, Status::NotRouted], ..any() },
         Filter { statuses: vec![Status::Received], from: some("acme"), ..any() },
         Filter { statuses: vec![Status::Refused], from: some("rare"), ..any() },
+        Filter { needs_attention: Some(true), ..any() },
+        Filter { needs_attention: Some(false), statuses: vec![Status::NotRouted], ..any() },
         Filter { group: some("east"), ..any() },
         Filter { q: some("REF 7"), since: Some(Time(100)), until: Some(Time(300)), ..any() },
     ] {
@@ -95,8 +98,10 @@ fn compare(reader: &Reader, model: &Model) {
     for count in
         reader.counts().unwrap().into_iter().filter(|it| it.direction == Direction::Inbound)
     {
-        let expected = entries.iter().filter(|entry| entry.standing.status == count.status).count();
-        assert_eq!(count.messages, expected as u64, "{}", count.status);
+        let expected = entries.iter().filter(|entry| entry.standing.status == count.status);
+        assert_eq!(count.messages, expected.clone().count() as u64, "{}", count.status);
+        let open = expected.filter(|entry| entry.standing.needs_attention);
+        assert_eq!(count.needing_attention, open.count() as u64, "{}", count.status);
     }
     let open =
         reader.alerts(&AlertFilter { is_open: Some(true), ..AlertFilter::default() }, None, 1000);

@@ -1,6 +1,7 @@
 //! The REST API's routes, with good input and bad.
 
 mod actions;
+mod attention;
 mod catalog;
 mod config;
 mod lists;
