@@ -15,15 +15,18 @@ pub const URL: &str = "receipt_url";
 const ANSWER_BYTES_MAX: usize = 64 << 10;
 
 pub async fn attempt(job: &Job, web: &Web) -> Result<Report, Setback> {
+    let stored = attempt::read_whole(job, job.facts.receipt.iter().cloned().collect()).await?;
+    let (lines, body) = receipt::split(&stored);
+    // The partner is known by its AS2 ID, since it may have been renamed.
+    let head = consign_as2::Request::new(consign_as2::Headers::parse(lines)).ok();
+    let partner = head.and_then(|head| job.config.partner_by_as2_id(&head.to));
     let name = &job.delivery.partner;
     let gone = || Setback::incomplete(format!("partner {name} is no longer configured"));
-    let partner = job.config.partners.get(name).ok_or_else(gone)?;
+    let partner = partner.ok_or_else(gone)?;
     let asked = job.facts.details.get(URL).unwrap_or_default();
     // The profile may have changed since the message was taken.
     let url = allowed_url(partner, asked).map_err(Setback::lasting)?;
 
-    let stored = attempt::read_whole(job, job.facts.receipt.iter().cloned().collect()).await?;
-    let (lines, body) = receipt::split(&stored);
     let mut headers = crate::web::headers_of(lines);
     let is_configured_server = partner.url.as_ref().is_some_and(|it| it.origin() == url.origin());
     if let Some(auth) = partner.auth.as_ref().filter(|_| is_configured_server) {

@@ -67,7 +67,8 @@ impl Arrived {
         StoredReceipt { content: Content::Held(self.stored.clone()), details }
     }
 
-    /// Finds the request to `partner` that it answers, if there is one.
+    /// Finds the request to `partner` that it answers, if there is one. The partner is known by its
+    /// AS2 ID, since its name in the configuration may have changed or gone to another.
     pub async fn report(
         &self,
         hub: &Hub,
@@ -78,12 +79,15 @@ impl Arrived {
         };
         let Some(message) = hub.message(id.message).await? else { return Ok(None) };
         let delivery = message.state.deliveries.get(usize::from(id.index));
-        let requests = delivery.filter(|it| it.partner == partner.name).map(|it| it.requests());
+        let requests = delivery.map(|it| it.requests());
         let mut requests = requests.unwrap_or_default().iter();
         let Some(request) = requests.find(|it| self.receipt.answers(&it.message_id)) else {
             return Ok(None);
         };
         let lines = hub.read_whole(id.message, request.headers.clone()).await?;
+        if !Request::new(Headers::parse(&lines)).is_ok_and(|sent| sent.to == partner.as2_id) {
+            return Ok(None);
+        }
         let mics = hub.read_whole(id.message, request.mics.clone()).await?;
         let (finding, text) = self.judge(&lines, &mics);
         let (request_id, receipt) = (request.message_id.clone(), self.to_stored());
@@ -117,13 +121,15 @@ async fn judge_stored_receipt(
     hub: &Hub,
     unmatched: &Message,
 ) -> Result<Option<(DeliveryId, ReceiptReport)>, HubError> {
-    let Facts { from, headers: Some(lines), received: Some(body), created_at, .. } =
-        &unmatched.facts
+    let Facts { headers: Some(lines), received: Some(body), created_at, .. } = &unmatched.facts
     else {
         return Ok(None);
     };
-    let Some(partner) = hub.config().partners.get(from).cloned() else { return Ok(None) };
     let lines = hub.read_whole(unmatched.id, lines.clone()).await?;
+    let Ok(head) = Request::new(Headers::parse(&lines)) else { return Ok(None) };
+    let Some(partner) = hub.config().partner_by_as2_id(&head.from).cloned() else {
+        return Ok(None);
+    };
     let body = hub.read_whole(unmatched.id, body.clone()).await?;
     let Ok(arrived) = Arrived::read(&partner, &lines, &body, *created_at) else { return Ok(None) };
     let report = arrived.report(hub, &partner).await?;
