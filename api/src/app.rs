@@ -13,13 +13,13 @@ use crate::LogStream;
 use crate::activity::Activity;
 use crate::audit::Audit;
 use crate::auth::Authenticator;
+use crate::jobs::{Jobs, Selections};
 use crate::problem::Problem;
 
 /// How long a request waits for the catalog to show what was answered before it.
 const CATALOG_PATIENCE: Duration = Duration::from_secs(20);
 /// Keeps most blocking threads free for other work while the catalog is behind.
 const CATALOG_QUERIES_MAX: usize = 8;
-const BULK_RUNS_MAX: usize = 8;
 
 pub(crate) struct App {
     pub hub: Hub,
@@ -33,7 +33,8 @@ pub(crate) struct App {
     pub configuring: Mutex<()>,
     pub stopping: watch::Sender<bool>,
     pub live_clients: Arc<Semaphore>,
-    pub bulk_runs: Arc<Semaphore>,
+    pub jobs: Jobs,
+    pub selections: Selections,
     queries: Semaphore,
 }
 
@@ -66,13 +67,14 @@ impl App {
             authenticator: Authenticator::new(&hub, options.admin_token),
             audit: Audit::new(hub.data().path()),
             activity: Activity::default(),
+            jobs: Jobs::open(hub.data().path()),
+            selections: Selections::default(),
             hub,
             logs: options.logs,
             config_path: options.config_path,
             configuring: Mutex::new(()),
             stopping: watch::Sender::new(false),
             live_clients: Arc::new(Semaphore::new(crate::live::CLIENTS_MAX)),
-            bulk_runs: Arc::new(Semaphore::new(BULK_RUNS_MAX)),
             queries: Semaphore::new(CATALOG_QUERIES_MAX),
         })
     }

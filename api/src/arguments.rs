@@ -57,6 +57,11 @@ impl Arguments {
         Ok(parsed?.0)
     }
 
+    /// The values that no set has taken yet.
+    pub fn rest(&self) -> &BTreeMap<String, String> {
+        &self.values
+    }
+
     /// Takes the last set of parameters. One that the route declares and no set took is refused,
     /// never ignored.
     pub fn finish<T: DeserializeOwned + IntoParams>(mut self) -> Result<T, Problem> {

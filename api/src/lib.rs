@@ -14,6 +14,7 @@ mod backup;
 mod config;
 mod console;
 mod health;
+mod jobs;
 mod live;
 mod log_stream;
 mod messages;

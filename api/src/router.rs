@@ -16,7 +16,7 @@ use crate::auth::{self, Role};
 use crate::parameters::{self, Declarations};
 use crate::{actions, alerts, config, health, live, messages, metrics, openapi, problem};
 use crate::{activity, audit, console, partners, users};
-use crate::{queues, reconciliation, reprocessing, services};
+use crate::{jobs, queues, reconciliation, reprocessing, services};
 
 pub(crate) type Routes = OpenApiRouter<Arc<App>>;
 
@@ -42,6 +42,8 @@ fn for_viewers() -> Routes {
         .routes(routes!(messages::evidence::get_evidence))
         .routes(routes!(actions::delivery::get_delivery))
         .routes(routes!(alerts::list_alerts))
+        .routes(routes!(jobs::routes::list_jobs))
+        .routes(routes!(jobs::routes::get_job))
         .routes(routes!(queues::list_queues))
         .routes(routes!(queues::get_queue))
         .routes(routes!(reprocessing::list_unresolved_errors))
@@ -75,6 +77,7 @@ fn for_operators() -> Routes {
         .routes(routes!(actions::bulk::redispatch_messages))
         .routes(routes!(actions::bulk::move_messages))
         .routes(routes!(actions::bulk::discard_messages))
+        .routes(routes!(jobs::routes::cancel_job))
         .routes(routes!(actions::delivery::patch_delivery))
         .routes(routes!(actions::delivery::redeliver_delivery))
         .routes(routes!(actions::delivery::move_delivery))

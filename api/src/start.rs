@@ -61,6 +61,7 @@ pub fn start(hub: Hub, options: Options) -> Result<Api, StartError> {
     hub.clear_alert(SystemAlertKind::ConfigRefused, crate::config::REFUSED_SUBJECT);
     let app = Arc::new(App::new(hub, options)?);
     runtime.spawn(crate::activity::follow(app.clone()));
+    crate::jobs::Jobs::resume(&app, &runtime);
     let serving = server::serve(app.clone(), listener, tls);
     let thread = std::thread::Builder::new().name("api".into()).spawn(move || {
         runtime.block_on(serving);

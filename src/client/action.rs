@@ -3,14 +3,14 @@
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use serde_json::Value;
 
-use super::output::{Output, cell, items};
-use super::{Call, progress};
+use super::output::{Output, cell};
+use super::{Call, job, progress};
 
-/// The hub answers a bulk action only at its end.
-const BULK_WAIT_MAX: Duration = Duration::from_hours(24);
+/// A dry run over millions of messages answers only at its end.
+const COUNT_WAIT_MAX: Duration = Duration::from_hours(1);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = None)]
@@ -53,10 +53,25 @@ pub struct Bulk {
     /// Messages a second, at most [default: 2000]
     #[arg(long, value_name = "N")]
     rate: Option<u32>,
+    /// Act on exactly what an earlier --dry-run counted
+    #[arg(long, value_name = "ID")]
+    selection: Option<String>,
+    /// Start the job and return; follow it with `consign jobs`
+    #[arg(long, conflicts_with = "dry_run")]
+    no_wait: bool,
 }
 
 impl Bulk {
-    /// Counts with a dry run, asks if a person is there, and then acts.
+    pub fn has_selection(&self) -> bool {
+        self.selection.is_some()
+    }
+
+    /// Whether an option is given that only a bulk action has use for.
+    pub fn has_job_options(&self) -> bool {
+        self.selection.is_some() || self.no_wait || self.rate.is_some()
+    }
+
+    /// Counts with a dry run, asks if a person is there, and then acts on exactly what was counted.
     pub fn act(
         &self,
         call: Call,
@@ -64,20 +79,38 @@ impl Bulk {
         manner: &Manner,
         output: Output,
     ) -> anyhow::Result<()> {
-        let call = manner.describe(call).query("rate", self.rate).patience(BULK_WAIT_MAX);
+        let call = manner.describe(call).query("rate", self.rate);
         let spinner = progress::spinner("counting");
-        let mut tally = call.clone().flag("dry_run", true).json()?;
+        let dry_run =
+            call.clone().query("selection", self.selection.as_ref()).flag("dry_run", true);
+        let mut tally = dry_run.patience(COUNT_WAIT_MAX).json()?;
         drop(spinner);
-        if !manner.dry_run {
-            if tally["count"] != 0 {
-                eprintln!("{}", headline(&tally, verb));
-                ensure!(self.is_agreed()?, "nothing was changed");
-                let _spinner = progress::spinner("working; the hub goes on even if you interrupt");
-                tally = call.json().context("the action may be partly done")?;
+        if manner.dry_run || tally["count"] == 0 {
+            tally["dry_run"] = manner.dry_run.into();
+            output.show(&tally, || job::describe(&tally, verb))?;
+            if tally["count"] != 0 && !output.json {
+                eprintln!(
+                    "To act on exactly these, give --selection {}",
+                    cell(&tally["selection"])
+                );
             }
-            tally["dry_run"] = false.into();
+            return Ok(());
         }
-        Ok(output.show(&tally, || describe(&tally, verb))?)
+        eprintln!("{}", job::headline(&tally, verb));
+        ensure!(self.is_agreed()?, "nothing was changed");
+        let client = call.client();
+        let started = call
+            .query("selection", tally["selection"].as_str())
+            .query("wait", Some(false))
+            .json()?;
+        if self.no_wait {
+            return Ok(
+                output.show(&started, || format!("job {} is started", cell(&started["id"])))?
+            );
+        }
+        let ended = job::follow(client, started)?;
+        output.show(&ended, || job::describe(&ended, verb))?;
+        job::expect_done(&ended)
     }
 
     fn is_agreed(&self) -> io::Result<bool> {
@@ -89,23 +122,4 @@ impl Bulk {
         io::stdin().read_line(&mut answer)?;
         Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
     }
-}
-
-fn headline(tally: &Value, verb: &str) -> String {
-    let tense = if tally["dry_run"] == true { "would be " } else { "" };
-    format!("{} of {} selected {tense}{verb}", cell(&tally["count"]), cell(&tally["matched"]))
-}
-
-fn describe(tally: &Value, verb: &str) -> String {
-    let mut lines = vec![headline(tally, verb)];
-    if tally["skipped"] != 0 {
-        lines.push(format!("{} left alone, such as:", cell(&tally["skipped"])));
-    }
-    for example in items(&tally["skipped_examples"]) {
-        lines.push(format!("  {}  {}", cell(&example["message_id"]), cell(&example["detail"])));
-    }
-    if tally["needs_confirmation"] != 0 {
-        lines.push(format!("--confirm would include {}", cell(&tally["needs_confirmation"])));
-    }
-    lines.join("\n")
 }

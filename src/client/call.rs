@@ -66,6 +66,10 @@ impl<'a> Call<'a> {
         }
     }
 
+    pub fn client(&self) -> &'a Client {
+        self.client
+    }
+
     /// Adds the parameter if it has a value.
     pub fn query(mut self, name: &'static str, value: Option<impl ToString>) -> Self {
         self.query.extend(value.map(|value| (name, value.to_string())));

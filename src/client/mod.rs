@@ -3,6 +3,7 @@
 pub mod action;
 mod call;
 mod connection;
+pub mod job;
 pub mod output;
 mod paging;
 pub mod progress;

@@ -10,6 +10,7 @@ pub mod demo;
 pub mod errors;
 pub mod evidence;
 pub mod import;
+pub mod jobs;
 pub mod messages;
 pub mod password;
 pub mod queues;

@@ -33,14 +33,15 @@ enum Command {
 
 /// Apply the repairs that the report names
 ///
-/// Ready messages are dispatched and failed operations redelivered. An orphaned delivery is
-/// discarded; a stray receipt, or a message that a crash cut short, is removed for good. An
-/// incomplete message needs what it lacks, and a duplicate must be named with --message.
+/// Ready messages are dispatched and failed operations redelivered. An orphaned delivery goes to
+/// --to-target, or to its renamed partner with --to, and is otherwise discarded. A stray receipt,
+/// or a message that a crash cut short, is removed for good. An incomplete message needs what it
+/// lacks, and a duplicate must be named with --message.
 #[derive(clap::Args)]
 #[command(after_long_help = "Examples:
   consign reconcile repair --kind failed_operation --dry-run
   consign reconcile repair FINDING --to-target inbox")]
-#[command(group = clap::ArgGroup::new("subject").required(true).multiple(true))]
+#[command(group = clap::ArgGroup::new("subject").required(true).multiple(true).arg("selection"))]
 struct Repair {
     /// One finding of the report
     #[arg(group = "subject")]
@@ -57,13 +58,13 @@ struct Repair {
     /// For an incomplete message: the sender to give it
     #[arg(long, value_name = "NAME")]
     from: Option<String>,
-    /// For an incomplete message: the recipient to give it
+    /// For an incomplete message: the recipient to give it. For orphans: the partner's new name
     #[arg(long, value_name = "NAME")]
     to: Option<String>,
     /// For an incomplete message: the file name to give it
     #[arg(long, value_name = "NAME")]
     file_name: Option<String>,
-    /// For an incomplete message: the target to move it to instead
+    /// For an incomplete message or orphans: the target to move them to
     #[arg(long, value_name = "NAME")]
     to_target: Option<String>,
     #[command(flatten)]
@@ -108,5 +109,5 @@ fn describe(finding: &Value) -> String {
     let shown: Vec<_> = members.iter().take(MEMBERS_SHOWN_MAX).map(cell).collect();
     let more = if members.len() > shown.len() { ", ..." } else { "" };
     finding["messages"] = (shown.join(", ") + more).into();
-    fields(&finding, &["id", "kind", "target", "count", "cause", "repair", "messages"])
+    fields(&finding, &["id", "kind", "target", "partner", "count", "cause", "repair", "messages"])
 }

@@ -30,6 +30,8 @@ const TABLE: &str = "
     operator POST       messages/{id}/redeliver messages/{id}/redispatch
     operator POST       messages/{id}/move messages/{id}/discard
     operator POST       deliveries/{id}/redeliver deliveries/{id}/move deliveries/{id}/discard
+    viewer   GET        jobs jobs/{id}
+    operator POST       jobs/{id}/cancel
     operator PATCH      deliveries/{id}
     operator POST       alerts/{id}/acknowledge reconciliation/repair partners/{name}/test
     operator POST       services/{name}/start services/{name}/stop

@@ -2,22 +2,25 @@
 
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::extract::State;
-use axum::{Extension, Json};
-use consign_log::MessageId;
-use consign_runtime::{Action, Selector};
+use axum::response::Response;
+use consign_log::Status;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::paced::{Pace, Run, Step, Tally};
 use super::{Destination, Manner};
 use crate::app::{App, Shared};
 use crate::arguments::Arguments;
-use crate::auth::{Caller, Principal};
+use crate::auth::Caller;
+use crate::jobs::plan::Plan;
+use crate::jobs::request::{BulkAnswer, BulkOptions, answer};
+use crate::jobs::step::{Step, StepKind};
+use crate::jobs::{BulkAction, Job};
 use crate::messages::list::Filter;
 use crate::problem::Problem;
+use crate::values;
 
-const SELECTED_MAX: usize = 2_000_000;
 const PAGE_MESSAGES: usize = 2000;
 
 #[derive(Deserialize, IntoParams)]
@@ -27,90 +30,100 @@ pub(crate) struct Everything {
     pub all: Option<bool>,
 }
 
-type Answer = Result<Json<Tally>, Problem>;
-
-async fn act(
-    app: Arc<App>,
-    user: Principal,
-    mut arguments: Arguments,
-    action: impl FnOnce(Selector) -> Action,
-) -> Answer {
+async fn plan(app: Arc<App>, mut arguments: Arguments, kind: StepKind) -> Result<Plan, Problem> {
     let filter = consign_catalog::Filter::from(arguments.take::<Filter>()?);
-    let is_all = arguments.take::<Everything>()?.all == Some(true);
-    let run = Run::new(app.clone(), user, arguments.take()?, arguments.finish()?)?;
+    let is_all = arguments.finish::<Everything>()?.all == Some(true);
     if filter == consign_catalog::Filter::default() && !is_all {
         return Err(Problem::bad_request(
             "give a filter, such as status=error, or all=true for every message",
         ));
     }
-    let step = Step::Act(action(
-        filter.target.as_ref().map_or(Selector::All, |it| Selector::Target(it.into())),
-    ));
-    let newest_first = select(&app, filter).await?;
-    run.take(newest_first.into_iter().rev().map(move |id| (id, step.clone()))).await.map(Json)
-}
-
-/// The selection is fixed before the first action, so nothing that an action causes can extend it.
-async fn select(
-    app: &Arc<App>,
-    filter: consign_catalog::Filter,
-) -> Result<Vec<MessageId>, Problem> {
-    let (filter, mut ids, mut cursor) = (Arc::new(filter), Vec::new(), None);
-    while ids.len() <= SELECTED_MAX {
-        let filter = filter.clone();
-        let page = app.query(move |catalog| catalog.list(&filter, cursor, PAGE_MESSAGES)).await?;
-        ids.extend(page.entries.iter().map(|entry| entry.id));
+    let filter = Arc::new(filter);
+    let mut plan = Plan::default();
+    let mut cursor = None;
+    loop {
+        let wanted = filter.clone();
+        let page = app.query(move |catalog| catalog.list(&wanted, cursor, PAGE_MESSAGES)).await?;
+        for entry in &page.entries {
+            let statuses = statuses_to_touch(&filter, entry.standing.status);
+            let step = Step {
+                target: filter.target.clone(),
+                statuses: statuses.into_iter().map(values::Status).collect(),
+                ..Step::new(kind.clone())
+            };
+            plan.add(entry.id, entry.standing.revision, &[step])?;
+        }
         cursor = page.next;
         if cursor.is_none() {
-            return Ok(ids);
+            return Ok(plan);
         }
     }
-    Err(Problem::unprocessable(format_args!(
-        "the filter selects more than {SELECTED_MAX} messages; narrow it, for example with `since` and `until`"
-    )))
+}
+
+/// A message that was chosen for a status is touched only in the deliveries that gave it that status.
+fn statuses_to_touch(filter: &consign_catalog::Filter, status: Status) -> Vec<Status> {
+    if filter.needs_attention == Some(true) {
+        return vec![Status::Error, Status::NotRouted];
+    }
+    let mut statuses = filter.statuses.clone();
+    // The hub's own attempts and reminders may take it there before its turn comes.
+    if status == Status::InProgress && !statuses.is_empty() {
+        statuses.extend([Status::Retrying, Status::Stalled]);
+    }
+    statuses
 }
 
 /// Redelivers the failed, retrying and stalled deliveries of the selected messages.
-#[utoipa::path(post, path = "/messages/redeliver", params(Filter, Everything, Manner, Pace),
-    responses((status = 200, description = "What was done", body = Tally)))]
+#[utoipa::path(post, path = "/messages/redeliver", params(Filter, Everything, Manner, BulkOptions),
+    responses((status = 200, description = "What a dry run counted, or the job at its end", body = BulkAnswer),
+        (status = 202, description = "With `wait=false`, the job at its start", body = Job)))]
 pub(crate) async fn redeliver_messages(
     State(app): Shared,
     Extension(user): Caller,
     arguments: Arguments,
-) -> Answer {
-    act(app, user, arguments, Action::Redeliver).await
+) -> Result<Response, Problem> {
+    let choose = |app, arguments| plan(app, arguments, StepKind::Redeliver);
+    answer(app, user, BulkAction::Redeliver, arguments, choose).await
 }
 
 /// Redispatches the selected messages, oldest first.
-#[utoipa::path(post, path = "/messages/redispatch", params(Filter, Everything, Manner, Pace),
-    responses((status = 200, description = "What was done", body = Tally)))]
+#[utoipa::path(post, path = "/messages/redispatch", params(Filter, Everything, Manner, BulkOptions),
+    responses((status = 200, description = "What a dry run counted, or the job at its end", body = BulkAnswer),
+        (status = 202, description = "With `wait=false`, the job at its start", body = Job)))]
 pub(crate) async fn redispatch_messages(
     State(app): Shared,
     Extension(user): Caller,
     arguments: Arguments,
-) -> Answer {
-    act(app, user, arguments, |_| Action::Redispatch).await
+) -> Result<Response, Problem> {
+    let choose = |app, arguments| plan(app, arguments, StepKind::Redispatch);
+    answer(app, user, BulkAction::Redispatch, arguments, choose).await
 }
 
-/// Moves each selected message's failed deliveries or, if it has none, its unfinished ones.
-#[utoipa::path(post, path = "/messages/move", params(Filter, Everything, Destination, Manner, Pace),
-    responses((status = 200, description = "What was done", body = Tally)))]
+/// Moves each selected message's failed deliveries or, unless it is an error, its unfinished ones.
+#[utoipa::path(post, path = "/messages/move", params(Filter, Everything, Destination, Manner, BulkOptions),
+    responses((status = 200, description = "What a dry run counted, or the job at its end", body = BulkAnswer),
+        (status = 202, description = "With `wait=false`, the job at its start", body = Job)))]
 pub(crate) async fn move_messages(
     State(app): Shared,
     Extension(user): Caller,
-    mut arguments: Arguments,
-) -> Answer {
-    let to = arguments.take::<Destination>()?.to_target.map(Into::into);
-    act(app, user, arguments, |which| Action::Move { which, to }).await
+    arguments: Arguments,
+) -> Result<Response, Problem> {
+    let choose = |app, mut arguments: Arguments| async move {
+        let Destination { to_target } = arguments.take()?;
+        plan(app, arguments, StepKind::Move { to_target }).await
+    };
+    answer(app, user, BulkAction::Move, arguments, choose).await
 }
 
-/// Discards each selected message's failed deliveries or, if it has none, its unfinished ones.
-#[utoipa::path(post, path = "/messages/discard", params(Filter, Everything, Manner, Pace),
-    responses((status = 200, description = "What was done", body = Tally)))]
+/// Discards each selected message's failed deliveries or, unless it is an error, its unfinished ones.
+#[utoipa::path(post, path = "/messages/discard", params(Filter, Everything, Manner, BulkOptions),
+    responses((status = 200, description = "What a dry run counted, or the job at its end", body = BulkAnswer),
+        (status = 202, description = "With `wait=false`, the job at its start", body = Job)))]
 pub(crate) async fn discard_messages(
     State(app): Shared,
     Extension(user): Caller,
     arguments: Arguments,
-) -> Answer {
-    act(app, user, arguments, Action::Discard).await
+) -> Result<Response, Problem> {
+    let choose = |app, arguments| plan(app, arguments, StepKind::Discard);
+    answer(app, user, BulkAction::Discard, arguments, choose).await
 }

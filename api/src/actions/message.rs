@@ -91,7 +91,7 @@ pub(crate) async fn redispatch_message(
     act(app, user, id, Action::Redispatch, arguments.finish()?).await
 }
 
-/// Moves the failed deliveries or, if there are none, all unfinished ones.
+/// Moves the failed deliveries or, unless the message is an error, all unfinished ones.
 #[utoipa::path(post, path = "/messages/{id}/move", params(("id" = MessageId, Path), Which, Destination, Manner),
     responses((status = 200, description = "The message", body = ActedMessage)))]
 pub(crate) async fn move_message(
@@ -105,7 +105,7 @@ pub(crate) async fn move_message(
     act(app, user, id, Action::Move { which, to }, arguments.finish()?).await
 }
 
-/// Discards the failed deliveries or, if there are none, all unfinished ones.
+/// Discards the failed deliveries or, unless the message is an error, all unfinished ones.
 ///
 /// A message that is not routed or could not be taken in stops needing a person. The content and
 /// the history stay.

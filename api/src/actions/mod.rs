@@ -3,7 +3,6 @@
 pub(crate) mod bulk;
 pub(crate) mod delivery;
 pub(crate) mod message;
-pub(crate) mod paced;
 
 use consign_runtime::{Action, Order};
 use serde::{Deserialize, Serialize};
@@ -16,9 +15,9 @@ use crate::auth::Principal;
 #[into_params(parameter_in = Query)]
 pub(crate) struct Manner {
     /// Added to the history.
-    reason: Option<String>,
+    pub reason: Option<String>,
     /// Go ahead although the partner could get a second copy.
-    confirm: Option<bool>,
+    pub confirm: Option<bool>,
     /// Only say what would happen.
     dry_run: Option<bool>,
 }

@@ -21,9 +21,9 @@ pub(crate) struct Filter {
     #[serde(default, deserialize_with = "commas")]
     #[param(style = Form, explode = false, min_items = 1)]
     status: Option<Vec<Status>>,
+    direction: Option<Direction>,
     /// True for errors that nobody has dealt with, and what is not routed and not discarded.
     needs_attention: Option<bool>,
-    direction: Option<Direction>,
     source: Option<String>,
     from: Option<String>,
     to: Option<String>,

@@ -32,8 +32,15 @@ pub(super) enum Cause {
 pub(super) struct Members {
     /// The cause in full, as the first member has it.
     pub text: String,
-    /// Each with its delivery, if the cause concerns one.
-    pub messages: Vec<(MessageId, Option<u16>)>,
+    pub messages: Vec<Member>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Member {
+    pub id: MessageId,
+    pub revision: u32,
+    /// If the cause concerns one delivery.
+    pub delivery: Option<u16>,
 }
 
 /// An error's text without the words that differ from one message to the next: IDs, times, sizes.
@@ -73,6 +80,13 @@ impl Cause {
         }
     }
 
+    pub fn partner(&self) -> Option<&SmolStr> {
+        match self {
+            Cause::PartnerGone { partner, .. } => Some(partner),
+            _ => None,
+        }
+    }
+
     pub fn describe(&self) -> String {
         match self {
             Cause::NowRouted => "not routed, and a route now matches".into(),
@@ -97,8 +111,11 @@ impl Cause {
                 "supply `from`, `to` or `file_name`, or choose another target with `to_target`"
             }
             Cause::Failed { .. } => "redeliver the group",
-            Cause::TargetGone { .. } | Cause::PartnerGone { .. } => {
-                "purge: discard the delivery and keep its message"
+            Cause::TargetGone { .. } => {
+                "move the delivery to another target with `to_target`, or else discard it and keep its message"
+            }
+            Cause::PartnerGone { .. } => {
+                "give the partner's new name in `to`, move the delivery with `to_target`, or else discard it and keep its message"
             }
             Cause::StrayReceipt | Cause::LeftByCrash => "purge: remove it",
         }

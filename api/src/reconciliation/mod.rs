@@ -6,4 +6,5 @@
 mod finding;
 pub(crate) mod repair;
 pub(crate) mod report;
+mod supply;
 mod survey;

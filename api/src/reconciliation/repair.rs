@@ -1,26 +1,27 @@
 //! The repairs. Each is an ordinary action, so the history has it with its user.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::extract::State;
-use axum::{Extension, Json};
-use consign_config::Config;
-use consign_log as log;
-use consign_runtime::{Action, Amendment, Selector};
+use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::finding::{Cause, FindingKind, id_of};
+use super::finding::{Cause, FindingKind, Members, id_of};
 use super::report::{FINDINGS_MAX, MEMBERS_SHOWN_MAX, duplicates_id};
+use super::supply::Supply;
 use super::survey::Survey;
 use crate::actions::Manner;
 use crate::actions::bulk::Everything;
-use crate::actions::paced::{Pace, Run, Step, Tally};
 use crate::app::{App, Shared};
 use crate::arguments::Arguments;
 use crate::auth::Caller;
-use crate::messages::documents::check_text;
-use crate::messages::submit::check_party;
+use crate::jobs::plan::Plan;
+use crate::jobs::request::{BulkAnswer, BulkOptions, answer};
+use crate::jobs::step::{Step, StepKind};
+use crate::jobs::{BulkAction, Job};
 use crate::problem::{Problem, choices};
 use crate::values::MessageId;
 
@@ -42,78 +43,26 @@ impl Subject {
     }
 }
 
-/// What mends an `incomplete` finding.
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub(crate) struct Supply {
-    /// For `incomplete`: the sender to give the message.
-    from: Option<String>,
-    /// For `incomplete`: the receiver to give it.
-    to: Option<String>,
-    /// For `incomplete`: the file name to give it.
-    file_name: Option<String>,
-    /// For `incomplete`: the target to move it to instead.
-    to_target: Option<String>,
-}
-
-impl Supply {
-    fn check(&self, config: &Config) -> Result<(), Problem> {
-        self.from.iter().try_for_each(|name| check_party(config, "from", name))?;
-        self.to.iter().try_for_each(|name| check_party(config, "to", name))?;
-        check_text("file_name", self.file_name.as_deref())?;
-        match &self.to_target {
-            Some(_) if self.amendment().is_some() => {
-                Err(Problem::bad_request("give `to_target` or the missing fields, not both"))
-            }
-            Some(name) if !config.targets.contains_key(name.as_str()) => {
-                Err(Problem::unprocessable(format_args!(
-                    "to_target: there is no target `{name}`; the choices are {}",
-                    choices(config.targets.keys())
-                )))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn amendment(&self) -> Option<Amendment> {
-        let [from, to] = [&self.from, &self.to].map(|name| name.as_ref().map(Into::into));
-        Some(Amendment { from, to, file_name: self.file_name.clone() })
-            .filter(|it| *it != Amendment::default())
-    }
-
-    /// It selects by target and not by number, so a delivery that has got through since is left alone.
-    fn step(&self, cause: &Cause) -> Option<Step> {
-        let which = cause.target().cloned().map_or(Selector::All, Selector::Target);
-        Some(Step::Act(match cause {
-            Cause::ReceiptNowFits => return Some(Step::ApplyReceipt),
-            Cause::NowRouted => Action::Redispatch,
-            Cause::Incomplete { .. } => match &self.to_target {
-                Some(target) => Action::Move { which, to: Some(target.into()) },
-                None => Action::Amend(self.amendment()?),
-            },
-            Cause::Failed { .. } => Action::Redeliver(which),
-            Cause::TargetGone { .. } | Cause::PartnerGone { .. } => Action::Discard(which),
-            Cause::StrayReceipt | Cause::LeftByCrash => Action::Purge,
-        }))
-    }
-}
-
-type Steps = Vec<(log::MessageId, Step)>;
-
-/// Repairs findings, as they stand now.
+/// Repairs findings, as they stand now or as a dry run counted them.
 ///
 /// `incomplete` needs what is missing, and `duplicate` the one message to discard; `all=true`
-/// leaves those alone.
-#[utoipa::path(post, path = "/reconciliation/repair", params(Subject, Everything, Supply, Manner, Pace),
-    responses((status = 200, description = "What was done", body = Tally)))]
+/// leaves those alone. An `orphan` delivery is discarded, unless `to_target` or `to` says where it
+/// goes instead.
+#[utoipa::path(post, path = "/reconciliation/repair", params(Subject, Everything, Supply, Manner, BulkOptions),
+    responses((status = 200, description = "What a dry run counted, or the job at its end", body = BulkAnswer),
+        (status = 202, description = "With `wait=false`, the job at its start", body = Job)))]
 pub(crate) async fn repair_findings(
     State(app): Shared,
     Extension(user): Caller,
-    mut arguments: Arguments,
-) -> Result<Json<Tally>, Problem> {
-    let (subject, supply): (Subject, Supply) = (arguments.take()?, arguments.take()?);
-    let is_all = arguments.take::<Everything>()?.all == Some(true);
-    let run = Run::new(app.clone(), user, arguments.take()?, arguments.finish()?)?;
+    arguments: Arguments,
+) -> Result<Response, Problem> {
+    answer(app, user, BulkAction::Repair, arguments, plan).await
+}
+
+async fn plan(app: Arc<App>, mut arguments: Arguments) -> Result<Plan, Problem> {
+    let subject: Subject = arguments.take()?;
+    let supply: Supply = arguments.take()?;
+    let is_all = arguments.finish::<Everything>()?.all == Some(true);
     let is_named = subject.kind.is_some() || subject.finding.is_some();
     if !is_named && subject.message_id.is_none() && !is_all {
         return Err(Problem::bad_request(
@@ -121,44 +70,102 @@ pub(crate) async fn repair_findings(
         ));
     }
     supply.check(&app.hub.config())?;
-    let mut steps = Steps::new();
-    for (cause, members) in Survey::take(&app.hub).await?.findings {
-        let ids = members.messages.into_iter().map(|(id, _)| id);
-        let ids: Vec<_> =
-            ids.filter(|&id| subject.message_id.is_none_or(|it| it.0 == id)).collect();
-        match supply.step(&cause) {
-            _ if ids.is_empty() || !subject.covers(cause.kind(), &id_of(&cause)) => {}
-            Some(step) => steps.extend(ids.into_iter().map(|id| (id, step.clone()))),
-            None if is_all => {}
-            None => {
-                return Err(Problem::unprocessable(format_args!(
-                    "{}: {}",
-                    members.text,
-                    cause.repair()
-                )));
-            }
+    let mut findings = Survey::take(&app.hub).await?.findings;
+    findings.retain(|cause, members| {
+        members.messages.retain(|member| subject.message_id.is_none_or(|it| it.0 == member.id));
+        !members.messages.is_empty() && subject.covers(cause.kind(), &id_of(cause))
+    });
+    if is_named && findings.is_empty() && subject.kind.is_none_or(|it| it == FindingKind::Duplicate)
+    {
+        return discard_duplicate(&app, &subject, &supply).await;
+    }
+
+    // A message in several findings gets all their steps at one visit.
+    let steps = steps(&findings, &supply, is_all)?;
+    let mut by_message = BTreeMap::new();
+    for (step, members) in &steps {
+        for member in &members.messages {
+            by_message.entry((member.id, member.revision)).or_insert_with(Vec::new).push(step);
         }
     }
-    if is_named && steps.is_empty() && subject.kind.is_none_or(|it| it == FindingKind::Duplicate) {
-        steps = discard_duplicate(&app, &subject).await?;
+    let mut plan = Plan::default();
+    for ((id, revision), steps) in by_message {
+        let mut steps: Vec<Step> = steps.into_iter().cloned().collect();
+        steps.dedup();
+        plan.add(id, revision, &steps)?;
     }
-    steps.sort_by_key(|(id, _)| *id);
-    run.take(steps.into_iter()).await.map(Json)
+    Ok(plan)
 }
 
-async fn discard_duplicate(app: &Arc<App>, subject: &Subject) -> Result<Steps, Problem> {
+/// The step for each finding that can be repaired with what is supplied.
+fn steps<'a>(
+    findings: &'a BTreeMap<Cause, Members>,
+    supply: &Supply,
+    is_all: bool,
+) -> Result<Vec<(Step, &'a Members)>, Problem> {
+    let mut steps = Vec::new();
+    let mut refusal = None;
+    let mut renamed = BTreeSet::new();
+    for (cause, members) in findings {
+        let step = match cause {
+            // With `all`, what is supplied is for the incomplete ones. It must not send orphans
+            // somewhere unasked, and whoever gave it may not want them discarded.
+            Cause::TargetGone { .. } | Cause::PartnerGone { .. }
+                if is_all && !supply.is_empty() =>
+            {
+                None
+            }
+            Cause::Incomplete { .. } => supply.step(cause),
+            _ if is_all => Supply::default().step(cause),
+            _ => supply.step(cause),
+        };
+        let Some(step) = step else {
+            let misfit = if supply.is_empty() {
+                ""
+            } else {
+                "what is given does not apply; the repair is: "
+            };
+            refusal.get_or_insert_with(|| format!("{}: {misfit}{}", members.text, cause.repair()));
+            continue;
+        };
+        if matches!(step.kind, StepKind::Readdress { .. }) {
+            renamed.extend(cause.partner());
+        }
+        steps.push((step, members));
+    }
+    if renamed.len() > 1 {
+        return Err(Problem::unprocessable(format_args!(
+            "`to` would give the deliveries of several partners ({}) to one; name one `finding`",
+            choices(renamed)
+        )));
+    }
+    match refusal {
+        Some(refusal) if !is_all && (supply.is_empty() || steps.is_empty()) => {
+            Err(Problem::unprocessable(refusal))
+        }
+        _ => Ok(steps),
+    }
+}
+
+async fn discard_duplicate(
+    app: &Arc<App>,
+    subject: &Subject,
+    supply: &Supply,
+) -> Result<Plan, Problem> {
     let (_, mut sets) =
         app.query(|catalog| catalog.duplicates(FINDINGS_MAX, MEMBERS_SHOWN_MAX)).await?;
     sets.retain(|set| subject.covers(FindingKind::Duplicate, &duplicates_id(set)));
-    match subject.message_id {
-        Some(MessageId(id))
-            if sets.iter().flat_map(|set| &set.entries).any(|entry| entry.id == id) =>
-        {
-            Ok(vec![(id, Step::Act(Action::Discard(Selector::All)))])
-        }
-        None if !sets.is_empty() => Err(Problem::unprocessable(
-            "duplicates can be intended, so name the one to discard in `message_id`",
-        )),
-        _ => Ok(Steps::new()),
+    let mut plan = Plan::default();
+    if sets.is_empty() {
+        return Ok(plan);
     }
+    let Some(MessageId(id)) = subject.message_id.filter(|_| supply.is_empty()) else {
+        return Err(Problem::unprocessable(
+            "duplicates can be intended, so name the one to discard in `message_id`, and supply nothing else",
+        ));
+    };
+    if let Some(entry) = sets.iter().flat_map(|set| &set.entries).find(|entry| entry.id == id) {
+        plan.add(id, entry.standing.revision, &[Step::new(StepKind::Discard)])?;
+    }
+    Ok(plan)
 }

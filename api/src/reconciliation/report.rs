@@ -10,7 +10,7 @@ use consign_log as log;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::finding::{Cause, FindingKind, Members, id_of};
+use super::finding::{Cause, FindingKind, Member, Members, id_of};
 use super::survey::Survey;
 use crate::app::Shared;
 use crate::problem::Problem;
@@ -52,6 +52,8 @@ struct Finding {
     cause: String,
     repair: &'static str,
     target: Option<String>,
+    /// The partner that is no longer configured.
+    partner: Option<String>,
     /// How many members it has.
     count: u64,
     /// The oldest 100, or of duplicates the newest. A stored receipt's ID is good only for its payload.
@@ -62,16 +64,17 @@ struct Finding {
 impl Finding {
     fn new(cause: Cause, members: Members) -> Finding {
         let shown = || members.messages.iter().take(MEMBERS_SHOWN_MAX);
-        let delivery = |&(message, index): &(_, Option<u16>)| {
-            Some(DeliveryId(log::DeliveryId { message, index: index? }))
+        let delivery = |member: &Member| {
+            Some(DeliveryId(log::DeliveryId { message: member.id, index: member.delivery? }))
         };
         Finding {
             id: id_of(&cause),
             kind: cause.kind(),
             repair: cause.repair(),
             target: cause.target().map(ToString::to_string),
+            partner: cause.partner().map(ToString::to_string),
             count: members.messages.len() as u64,
-            message_ids: shown().map(|&(id, _)| MessageId(id)).collect(),
+            message_ids: shown().map(|member| MessageId(member.id)).collect(),
             delivery_ids: shown().filter_map(delivery).collect(),
             cause: members.text,
         }
@@ -89,6 +92,7 @@ impl Finding {
             cause: format!("{} messages from {from} to {to} have {same}", set.messages),
             repair: "none, as they can be intended; to discard one that is not delivered yet, name it in `message_id`",
             target: None,
+            partner: None,
             count: set.messages,
             message_ids: set.entries.iter().map(|entry| MessageId(entry.id)).collect(),
             delivery_ids: Vec::new(),

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use consign_config::Config;
-use consign_log::{Delivery, DeliveryState, FaultKind, MessageId, State, Status, Verdict};
+use consign_log::{Delivery, DeliveryState, FaultKind, State, Status, Verdict};
 use consign_runtime::{Action, Hub, HubError, Order, UnfinishedMessage};
 use futures_util::future::join_all;
 
-use super::finding::{Cause, Members, pattern};
-use crate::actions::paced::AT_ONCE_MAX;
+use super::finding::{Cause, Member, Members, pattern};
+use crate::jobs::AT_ONCE_MAX;
 
 /// Counted on the shards, so that healthy messages need not be copied to be counted.
 #[derive(Default)]
@@ -113,21 +113,24 @@ impl Survey {
         for chunk in suspects.chunks(AT_ONCE_MAX) {
             let trials: Vec<_> = chunk.iter().map(|message| own_cause(hub, message)).collect();
             for (message, cause) in chunk.iter().zip(join_all(trials).await) {
-                cause?.into_iter().for_each(|cause| self.add(cause, None, (message.id, None)));
+                let member =
+                    Member { id: message.id, revision: message.state.revision, delivery: None };
+                if let Some(cause) = cause? {
+                    self.add(cause, None, member);
+                }
                 for (index, delivery) in message.state.target_deliveries() {
-                    self.examine_delivery(config, delivery, (message.id, Some(index)));
+                    self.examine_delivery(
+                        config,
+                        delivery,
+                        Member { delivery: Some(index), ..member },
+                    );
                 }
             }
         }
         Ok(())
     }
 
-    fn examine_delivery(
-        &mut self,
-        config: &Config,
-        delivery: &Delivery,
-        member: (MessageId, Option<u16>),
-    ) {
+    fn examine_delivery(&mut self, config: &Config, delivery: &Delivery, member: Member) {
         if let Some(cause) = orphaned(config, delivery) {
             self.add(cause, None, member);
         } else if let Some(fault) =
@@ -142,7 +145,7 @@ impl Survey {
         }
     }
 
-    fn add(&mut self, cause: Cause, text: Option<&str>, member: (MessageId, Option<u16>)) {
+    fn add(&mut self, cause: Cause, text: Option<&str>, member: Member) {
         let first = |cause: &Cause| Members {
             text: text.map_or_else(|| cause.describe(), Into::into),
             messages: Vec::new(),

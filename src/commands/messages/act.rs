@@ -55,10 +55,14 @@ impl Selection {
     pub fn run(&self, client: &Client, verb: Verb, output: Output) -> anyhow::Result<ExitCode> {
         if !self.ids.is_empty() {
             ensure!(!self.filter.selects_messages(), "give IDs or a filter, not both");
+            ensure!(
+                !self.bulk.has_job_options(),
+                "--selection, --rate and --no-wait go with a filter, not with IDs"
+            );
             return self.run_on_each(client, verb, output);
         }
         ensure!(
-            self.all || self.filter != Filter::default(),
+            self.all || self.bulk.has_selection() || self.filter != Filter::default(),
             "give a message's ID, a filter such as --status error, or --all for every message"
         );
         let call = self.filter.apply(verb.call(client, &["messages"])).flag("all", self.all);

@@ -66,7 +66,7 @@ enum Command {
     Redispatch(Selection),
     /// End deliveries, and hand their messages to the exception target
     ///
-    /// It takes a message's failed deliveries or, if there are none, all unfinished ones. The
+    /// It takes a message's failed deliveries or, unless it is an error, all unfinished ones. The
     /// message stays an error, stops needing a person, and frees its queue.
     #[command(after_long_help = "Example:
   consign messages move --status error --target erp --to-target inbox")]
@@ -79,7 +79,7 @@ enum Command {
     },
     /// End deliveries without delivering
     ///
-    /// It takes a message's failed deliveries or, if there are none, all unfinished ones, and frees
+    /// It takes a message's failed deliveries or, unless it is an error, all unfinished ones, and frees
     /// their queues. The message, its content and its history stay.
     #[command(after_long_help = "Example:
   consign messages discard --status error --group tests --reason 'test data'")]

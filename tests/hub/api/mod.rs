@@ -4,11 +4,14 @@ mod actions;
 mod attention;
 mod catalog;
 mod config;
+mod jobs;
 mod lists;
 mod live;
+mod orphans;
 mod parameters;
 mod problems;
 mod reconciliation;
+mod selections;
 mod submitting;
 
 use std::sync::Arc;

@@ -1,6 +1,7 @@
 //! The commands that are clients of the API, and the demo.
 
 mod demo;
+mod jobs;
 mod messages;
 mod operations;
 mod send;

@@ -63,6 +63,12 @@ pub enum Action {
     },
     /// Supplies what a target found missing, and tries the failed deliveries again.
     Amend(Amendment),
+    /// Hands the unfinished delivery at `target` from a partner to that partner under its new name.
+    Readdress {
+        target: SmolStr,
+        old: SmolStr,
+        new: SmolStr,
+    },
     /// Removes what nobody was promised: an unmatched receipt, or a Received left by a crash.
     Purge,
     /// Adds a history line and details.
@@ -108,6 +114,7 @@ impl Draft<'_> {
             Action::Discard(which) => self.discard(which, statuses, confirm),
             Action::Acknowledge { kind, delivery } => self.acknowledge(*kind, *delivery),
             Action::Amend(amendment) => self.amend(amendment, confirm),
+            Action::Readdress { target, old, new } => self.readdress(target, old, new, confirm),
             Action::Purge
                 if matches!(self.state.verdict, Verdict::Pending | Verdict::UnmatchedReceipt) =>
             {

@@ -9,6 +9,7 @@ mod correct;
 mod dispatch;
 mod end;
 mod intake;
+mod readdress;
 mod receipt;
 mod redeliver;
 mod select;
