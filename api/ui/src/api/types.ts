@@ -21,6 +21,7 @@ export type Status = (typeof STATUSES)[number];
 export interface Message {
   id: string;
   status: Status;
+  needs_attention: boolean;
   direction: "inbound" | "outbound";
   source: string;
   from: string;
@@ -104,5 +105,31 @@ export interface Service {
   role: "source" | "target";
   type: string;
   state: "running" | "stopped" | "failed";
+  trouble: string | null;
+}
+
+export interface Tally {
+  matched: number;
+  count: number;
+  skipped: number;
+  remaining: number;
+  needs_confirmation: number;
+  skipped_examples: { message_id: string; detail: string }[];
+}
+
+export interface DryRun extends Tally {
+  selection: string;
+}
+
+export interface Job extends Tally {
+  id: string;
+  action: string;
+  parameters: Record<string, string>;
+  state: "running" | "done" | "cancelled" | "failed";
+  started_by: string;
+  started_at: string;
+  reason: string | null;
+  cancelled_by: string | null;
+  ended_at: string | null;
   trouble: string | null;
 }

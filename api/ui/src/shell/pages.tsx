@@ -13,6 +13,7 @@ import { Services } from "../pages/system/Services";
 import { Settings } from "../pages/system/Settings";
 import { Users } from "../pages/system/Users";
 import { Alerts } from "../pages/work/Alerts";
+import { JobPage, Jobs } from "../pages/work/Jobs";
 import { Queues } from "../pages/work/Queues";
 import { Reconciliation } from "../pages/work/Reconciliation";
 import { Reprocessing } from "../pages/work/Reprocessing";
@@ -54,6 +55,7 @@ export const MENU: { title: string; pages: Place[] }[] = [
       },
       { at: "/reprocessing", label: "Reprocessing", page: () => <Reprocessing /> },
       { at: "/reconciliation", label: "Reconciliation", page: () => <Reconciliation /> },
+      { at: "/jobs", label: "Jobs", page: () => <Jobs />, item: (id) => <JobPage id={id} /> },
       { at: "/alerts", label: "Alerts", page: () => <Alerts /> },
     ],
   },

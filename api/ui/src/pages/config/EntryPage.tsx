@@ -12,7 +12,7 @@ import { ConfigForm } from "../../forms/ConfigForm";
 import type { FieldSpec } from "../../forms/spec";
 import { asText, type Entry } from "../../forms/values";
 import { words } from "../../format";
-import { navigate, path } from "../../router";
+import { navigate, path, withQuery } from "../../router";
 import { Certificates } from "./Certificates";
 import { below, ifUnchanged } from "./editing";
 import type { Section } from "./sections";
@@ -85,8 +85,8 @@ function Editor({ section, name, onReload }: Props & { onReload: () => void }) {
     else navigate(at + path`/${own}`);
   }
 
-  async function remove() {
-    await call("DELETE", at + path`/${name ?? ""}`, {
+  async function remove(confirm: boolean) {
+    await call("DELETE", withQuery(at + path`/${name ?? ""}`, { confirm }), {
       headers: await ifUnchanged(at, seen, named(name)),
     });
     navigate(at);

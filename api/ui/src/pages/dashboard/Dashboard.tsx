@@ -5,7 +5,7 @@ import { Loaded } from "../../components/Loaded";
 import { Page } from "../../components/Page";
 import { Segments } from "../../components/Segments";
 import { brief, words } from "../../format";
-import { useQuery } from "../../router";
+import { useQuery, withQuery } from "../../router";
 import { ActivityCharts, WINDOWS } from "./ActivityCharts";
 import { ExpiringCertificates } from "./ExpiringCertificates";
 import { OpenAlerts } from "./OpenAlerts";
@@ -13,6 +13,7 @@ import { PartnerHealth } from "./PartnerHealth";
 
 interface Summary {
   statuses: Record<Status, number>;
+  needs_attention_by_status: Record<Status, number>;
   total: number;
 }
 
@@ -32,7 +33,7 @@ export function Dashboard() {
         />
       }
     >
-      <Loaded resource={summary}>{(counts) => <Counts {...counts} />}</Loaded>
+      <Loaded resource={summary}>{(counts) => <Counts summary={counts} />}</Loaded>
       <ActivityCharts window={window} />
       <div class="with-aside">
         <div class="stack">
@@ -45,10 +46,26 @@ export function Dashboard() {
   );
 }
 
-function Counts({ statuses, total }: Summary) {
+/** Errors and unrouted messages count only while they need a person. */
+function Tile({ status, summary }: { status: Status; summary: Summary }) {
+  const isResolvable = status === "error" || status === "not_routed";
+  const shown = (isResolvable ? summary.needs_attention_by_status : summary.statuses)[status];
+  const resolved = summary.statuses[status] - shown;
+  return (
+    <a
+      class={`card tile ${shown ? toneOf(status) : "zero plain"}`}
+      href={withQuery("/messages", { status, needs_attention: isResolvable || null })}
+    >
+      <span class="dot">{words(status)}</span> <strong>{brief(shown)}</strong>
+      {resolved > 0 && <small class="muted"> and {brief(resolved)} resolved</small>}
+    </a>
+  );
+}
+
+function Counts({ summary }: { summary: Summary }) {
   return (
     <>
-      {total === 0 && (
+      {summary.total === 0 && (
         <p class="notice busy">
           No messages yet. Add a <a href="/partners">partner</a>, give them the certificate of your{" "}
           <a href="/stations">station</a>, and send a test from the partner's page.
@@ -56,13 +73,7 @@ function Counts({ statuses, total }: Summary) {
       )}
       <div class="tiles">
         {STATUSES.map((status) => (
-          <a
-            key={status}
-            class={`card tile ${statuses[status] ? toneOf(status) : "zero plain"}`}
-            href={`/messages?status=${status}`}
-          >
-            <span class="dot">{words(status)}</span> <strong>{brief(statuses[status])}</strong>
-          </a>
+          <Tile key={status} status={status} summary={summary} />
         ))}
       </div>
     </>

@@ -1,8 +1,7 @@
 import type { ComponentChildren } from "preact";
 import type { MessageDetail } from "../../api/types";
-import { toneOf } from "../../components/Badge";
 import { MessageLink } from "../../components/MessageLink";
-import { words } from "../../format";
+import { statusTone, statusWords } from "../../components/StatusBadge";
 import { isOpen } from "./Deliveries";
 
 function advice({
@@ -67,7 +66,7 @@ function advice({
 }
 
 export const Advice = ({ message }: { message: MessageDetail }) => (
-  <p class={`notice ${toneOf(message.status)}`} role="status">
-    <b>{words(message.status)}.</b> {advice(message)}
+  <p class={`notice ${statusTone(message)}`} role="status">
+    <b>{statusWords(message)}.</b> {advice(message)}
   </p>
 );

@@ -1,13 +1,15 @@
 import { useState } from "preact/hooks";
-import { call } from "../../api/client";
+import { ApiError, asApiError, call } from "../../api/client";
+import type { Job } from "../../api/types";
 import { useNames } from "../../api/useNames";
 import { useTask } from "../../api/useTask";
-import { closeDialog, Dialog } from "../../components/Dialog";
+import { closeDialog, Dialog, openDialog } from "../../components/Dialog";
 import { Loaded } from "../../components/Loaded";
 import { toast } from "../../components/Toasts";
 import { Select, TextInput } from "../../forms/inputs";
 import { words } from "../../format";
-import { Forecast, outcome, type Tally, useDryRun } from "./Tally";
+import { JobDialog } from "../work/JobDialog";
+import { Forecast, useDryRun } from "./Tally";
 
 export const EFFECTS = {
   redeliver: "Tries again at once, with a fresh attempt budget.",
@@ -24,7 +26,7 @@ interface Props {
   effect?: string;
   path: string;
   body?: object;
-  /** Counts first. */
+  /** Counts first, and then acts on exactly what was counted. */
   isBulk?: boolean;
   onDone?: () => void;
 }
@@ -33,25 +35,36 @@ export function ActionDialog({ verb, subject, effect, path, body, isBulk, onDone
   const [reason, setReason] = useState("");
   const [target, setTarget] = useState("");
   const [isSure, setSure] = useState(false);
+  const [round, setRound] = useState(0);
   const targets = useNames("targets");
   const task = useTask();
   const confirm = isSure || task.error?.needsConfirming === true;
   const request = { ...body, confirm, ...(target && { to_target: target }) };
-  const forecast = useDryRun(path, isBulk ? request : undefined);
+  const forecast = useDryRun(path, isBulk ? request : undefined, round);
 
-  async function submit() {
-    const done = await call<Tally & { changed?: boolean }>("POST", path, {
+  async function act() {
+    const { changed } = await call<{ changed: boolean }>("POST", path, {
       body: { ...request, reason: reason.trim() || null },
     });
     closeDialog();
     onDone?.();
-    toast(
-      isBulk
-        ? outcome(done)
-        : done.changed
-          ? `${words(verb)}: done.`
-          : "There was nothing to change.",
-    );
+    toast(changed ? `${words(verb)}: done.` : "There was nothing to change.");
+  }
+
+  async function startJob() {
+    const body = {
+      selection: forecast.data?.selection,
+      reason: reason.trim() || null,
+      wait: false,
+    };
+    try {
+      openDialog(<JobDialog started={await call<Job>("POST", path, { body })} />);
+    } catch (error) {
+      if (asApiError(error).status !== 410) throw error;
+      setRound(round + 1);
+      throw new ApiError(410, "The count was out of date, so nothing was done. Check the new one.");
+    }
+    onDone?.();
   }
 
   return (
@@ -60,7 +73,7 @@ export function ActionDialog({ verb, subject, effect, path, body, isBulk, onDone
       submit={words(verb) + (confirm ? " anyway" : "")}
       isReady={!isBulk || !!forecast.data?.count}
       task={task}
-      onSubmit={submit}
+      onSubmit={isBulk ? startJob : act}
     >
       <p class="wrap">{effect ?? (verb !== "repair" && EFFECTS[verb])}</p>
       {verb === "move" && (

@@ -16,10 +16,10 @@ export function BulkActions({ selected, filter, onDone }: Props) {
     return <span class="muted optional">Select or filter messages to act on them</span>;
   }
   function open(verb: Verb) {
-    // What arrives while the dialog is open was not in the count.
-    const bounded = { until: new Date().toISOString(), ...filter };
     const subject = hasSelection ? counted(selected.length, "message") : "all that match";
-    const body = hasSelection ? { ids: selected, target: filter.target } : bounded;
+    // Rows that were picked from a list of errors are still chosen as errors.
+    const { target, status, needs_attention } = filter;
+    const body = hasSelection ? { ids: selected, target, status, needs_attention } : filter;
     openDialog(
       <ActionDialog
         verb={verb}

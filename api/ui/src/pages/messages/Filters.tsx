@@ -5,7 +5,7 @@ import { Select, TextInput } from "../../forms/inputs";
 import { local, words } from "../../format";
 import { navigate, useAddress, withQuery } from "../../router";
 
-const MAIN = ["q", "status", "direction", "from", "to"];
+const MAIN = ["q", "status", "needs_attention", "direction", "from", "to"];
 const TEXTS = {
   document_type: "Document type",
   file_name: "File name",
@@ -80,6 +80,12 @@ export function Filters() {
         options={STATUSES}
         show={(names) => names.split(",").map(words).join(", ")}
         {...chosen("status")}
+      />
+      <Select
+        label="Needs attention"
+        options={["true", "false"]}
+        show={(value) => (value === "true" ? "Yes" : "No")}
+        {...chosen("needs_attention")}
       />
       <Select
         label="Direction"

@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
 import { useMay } from "../../api/session";
 import type { Message } from "../../api/types";
-import { Badge } from "../../components/Badge";
 import { MessageLink } from "../../components/MessageLink";
+import { StatusBadge } from "../../components/StatusBadge";
 import { type Column, Table } from "../../components/Table";
 import { Nothing, Time } from "../../components/Time";
 import { useSteady } from "../../components/useSteady";
@@ -20,7 +20,7 @@ function document({ document_type, identifiers }: Message) {
 }
 
 const COLUMNS: Column<Message>[] = [
-  { title: "Status", width: "132px", cell: ({ status }) => <Badge name={status} /> },
+  { title: "Status", width: "172px", cell: (message) => <StatusBadge message={message} /> },
   { title: "Message", cell: ({ id, file_name }) => <MessageLink id={id} name={file_name} /> },
   {
     title: "From → to",

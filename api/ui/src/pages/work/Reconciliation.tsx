@@ -10,6 +10,7 @@ import { Nothing } from "../../components/Time";
 import { brief, count, counted, words } from "../../format";
 import { withQuery } from "../../router";
 import { ActionDialog } from "../messages/ActionDialog";
+import { OrphanDialog } from "./OrphanDialog";
 import { SupplyDialog } from "./SupplyDialog";
 
 export interface Finding {
@@ -18,6 +19,7 @@ export interface Finding {
   cause: string;
   repair: string;
   target: string | null;
+  partner: string | null;
   count: number;
   message_ids: string[];
 }
@@ -38,6 +40,8 @@ function Repair({ finding }: { finding: Finding }) {
   const dialog =
     kind === "incomplete" ? (
       <SupplyDialog finding={finding} />
+    ) : kind === "orphan" && finding.target ? (
+      <OrphanDialog finding={finding} />
     ) : (
       <ActionDialog
         verb="repair"
@@ -49,6 +53,13 @@ function Repair({ finding }: { finding: Finding }) {
       />
     );
   return <button onClick={() => openDialog(dialog)}>Repair</button>;
+}
+
+/** The hub's own wording names the API's parameters. */
+function remedy({ kind, target, partner, repair }: Finding) {
+  if (kind === "incomplete") return "supply what is missing, or choose another target";
+  if (partner) return "give the partner's new name, or move or discard the deliveries";
+  return kind === "orphan" && target ? "move or discard the deliveries" : repair;
 }
 
 const COLUMNS: Column<Finding>[] = [
@@ -65,12 +76,7 @@ const COLUMNS: Column<Finding>[] = [
   },
   { title: "Target", class: "nowrap", cell: ({ target }) => target ?? <Nothing /> },
   { title: "Cause", class: "prose", cell: ({ cause }) => cause },
-  {
-    title: "Repair",
-    class: "remedy muted",
-    cell: ({ kind, repair }) =>
-      kind === "incomplete" ? "supply what is missing, or choose another target" : repair,
-  },
+  { title: "Repair", class: "remedy muted", cell: remedy },
   { title: "Actions", class: "actions", cell: (finding) => <Repair finding={finding} /> },
 ];
 

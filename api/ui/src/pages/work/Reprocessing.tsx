@@ -1,5 +1,5 @@
 import { useMay } from "../../api/session";
-import type { List, Message } from "../../api/types";
+import { type List, type Message, STATUSES } from "../../api/types";
 import { useResource } from "../../api/useResource";
 import { openDialog } from "../../components/Dialog";
 import { Loaded } from "../../components/Loaded";
@@ -13,6 +13,12 @@ import { words } from "../../format";
 import { useQuery, withQuery } from "../../router";
 import { ActionDialog, type Verb } from "../messages/ActionDialog";
 import { BulkActions } from "../messages/BulkActions";
+
+/** What this page lists. A message whose receipt could not be posted may have any status. */
+const UNRESOLVED = {
+  needs_attention: "true",
+  status: STATUSES.filter((status) => status !== "not_routed").join(),
+};
 
 interface Unresolved {
   alert_id: string;
@@ -88,7 +94,10 @@ export function Reprocessing() {
   const errors = useResource<List<Unresolved>>(withQuery("/reprocessing", { target, cursor }));
   const mayAct = useMay("operator") && !!errors.data?.items.length;
   const actions = mayAct && (
-    <BulkActions selected={[]} filter={{ status: "error", ...(target && { target }) }} />
+    <BulkActions
+      selected={[]}
+      filter={{ ...UNRESOLVED, ...(target && { target }) }}
+    />
   );
   return (
     <Page
