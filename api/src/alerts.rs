@@ -24,8 +24,10 @@ const SYSTEM_PREFIX: &str = "system-";
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Alert {
     id: String,
-    /// `message_failed`, `delivery_stalled` or `message_not_routed`; or, about the hub itself,
-    /// `certificate_expiring`, `disk_low`, `partner_down` or `source_failed`.
+    /// `message_failed`, `delivery_stalled`, `message_not_routed` or `receipt_undelivered`; or, about
+    /// the hub itself, `certificate_expiring`, `config_refused`, `disk_low`, `file_held`,
+    /// `notice_failed`, `partner_down`, `partner_refused`, `restore_held`, `retention_blocked`,
+    /// `source_failed` or `target_failed`.
     kind: &'static str,
     /// Null for an alert about the hub itself.
     message_id: Option<MessageId>,

@@ -101,6 +101,13 @@ impl Audit {
     }
 }
 
+/// For `consign restore`: the new directory has the keys, and lacks all entries since the backup.
+pub fn audit_restore(data: &Path, backup_taken_at: consign_log::Time, is_held: bool) {
+    let details = vec![if is_held { "held" } else { "not held" }.to_owned()];
+    let subject = format!("the backup of {backup_taken_at}");
+    Audit::new(data).record("command line", "backup_restored", &subject, details);
+}
+
 fn newest_first(content: &[u8]) -> impl Iterator<Item = AuditEntry> {
     content.rsplit(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok())
 }

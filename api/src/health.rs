@@ -11,7 +11,7 @@ pub(crate) async fn healthz() -> &'static str {
     "ok\n"
 }
 
-/// Whether every shard has recovered and the receivers listen.
+/// Whether every shard has recovered, the queues know their depths, and the receivers listen.
 #[utoipa::path(get, path = "/readyz", responses((status = 200, description = "The hub takes work", body = String)))]
 pub(crate) async fn readyz(State(app): Shared) -> Result<&'static str, Problem> {
     match app.hub.is_ready() {

@@ -15,6 +15,7 @@ mod config;
 mod console;
 mod health;
 mod jobs;
+mod holds;
 mod live;
 mod log_stream;
 mod messages;
@@ -33,6 +34,7 @@ mod start;
 mod users;
 mod values;
 
+pub use audit::audit_restore;
 pub use config::ReloadError;
 pub use log_stream::LogStream;
 pub use start::{Api, Options, StartError, start};

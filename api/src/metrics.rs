@@ -7,8 +7,9 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 use consign_catalog::Count;
+use consign_config::Config;
 use consign_log::AlertKind;
-use consign_runtime::{Hub, QueueReport, ServiceState, SystemAlertKind};
+use consign_runtime::{Hub, QueueReport, ServiceState, SystemAlertKind, has_other_side};
 use prometheus_client::encoding::prometheus_text::{CONTENT_TYPE, encode};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -84,7 +85,7 @@ impl Gauges {
         self.family("alerts_open", "Open alerts, by kind", alerts);
     }
 
-    fn add_queues(&mut self, reports: &[QueueReport]) {
+    fn add_queues(&mut self, reports: &[QueueReport], config: &Config) {
         let now = consign_runtime::now();
         let mut add = |name, help, value: &dyn Fn(&QueueReport) -> f64| {
             let series = reports.iter().map(|report| {
@@ -104,7 +105,9 @@ impl Gauges {
         add("queue_awaiting_receipt", "Deliveries that await a receipt", &|it| {
             it.awaiting_receipt as f64
         });
-        add("queue_down", "1 while the other side is down", &|it| it.down_since.is_some().into());
+        add("queue_down", "1 while the other side is down", &|it| {
+            (it.down_since.is_some() && has_other_side(&it.queue, config)).into()
+        });
         add("queue_oldest_age_seconds", "Age of the first delivery in line", &|it| {
             it.oldest.map_or(0.0, |oldest| now.since(oldest).as_secs_f64())
         });
@@ -159,11 +162,13 @@ impl Gauges {
 /// Prometheus metrics.
 #[utoipa::path(get, path = "/metrics", responses((status = 200, description = "The text format", body = String)))]
 pub(crate) async fn get_metrics(State(app): Shared) -> Result<impl IntoResponse, Problem> {
-    let queues = crate::queues::reports(&app.hub).await?;
+    let mut queues = crate::queues::reports(&app.hub).await?;
+    let of_receipts = app.hub.queues().await?.into_iter().filter(|it| it.queue.target.is_empty());
+    queues.extend(of_receipts);
     app.blocking(move |app| {
         let (mut gauges, mut text) = (Gauges(Registry::with_prefix("consign")), String::new());
         gauges.add_catalog(app);
-        gauges.add_queues(&queues);
+        gauges.add_queues(&queues, &app.hub.config());
         gauges.add_hub(&app.hub);
         for registry in [&app.hub.metrics().registry, &gauges.0] {
             encode(&mut text, registry).map_err(Problem::internal)?;

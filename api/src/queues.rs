@@ -94,6 +94,7 @@ pub(crate) async fn reports(hub: &Hub) -> Result<Vec<QueueReport>, HubError> {
         oldest: None,
         hold: None,
         down_since: None,
+        has_answered: false,
         is_at_threshold: false,
     }));
     reports.sort_by(|a, b| a.queue.cmp(&b.queue));

@@ -22,6 +22,8 @@ pub(crate) struct Service {
     r#type: &'static str,
     /// `running`, `stopped`, or `failed` if it should run and could not start.
     state: &'static str,
+    /// It is stopped because a restore holds it; see `/holds`.
+    held: bool,
     /// Whether it runs without trouble.
     healthy: bool,
     /// Why it could not start, or what its latest work ran into.
@@ -46,6 +48,7 @@ impl From<consign_runtime::Service> for Service {
                 ServiceState::Stopped => "stopped",
                 ServiceState::Failed => "failed",
             },
+            held: service.is_held,
             healthy: service.state == ServiceState::Running && service.trouble.is_none(),
             trouble: service.trouble,
         }
@@ -78,7 +81,7 @@ async fn switch(
         .ok_or_else(|| Problem::not_found("the service has just been removed"))
 }
 
-/// Starts a source or target, also after restarts.
+/// Starts a source or target, also after restarts. If a restore holds it, this releases it.
 #[utoipa::path(post, path = "/services/{name}/start", params(("name" = String, Path)),
     responses((status = 200, description = "The service", body = Service)))]
 pub(crate) async fn start_service(

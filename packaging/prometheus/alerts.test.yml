@@ -194,3 +194,138 @@ tests:
     input_series:
       - { series: 'consign_catalog_lag_records', values: 500x20 }
     alert_rule_test: [{ alertname: ConsignCatalogBehind, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="target_failed"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignTargetFailed
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { kind: target_failed, severity: critical }
+            exp_annotations:
+              summary: A target cannot write to its folder; `consign alerts` says why.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="target_failed"}', values: 0x20 }
+    alert_rule_test: [{ alertname: ConsignTargetFailed, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="file_held"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignFileHeld
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { kind: file_held, severity: warning }
+            exp_annotations:
+              summary: A poller holds back a file that needs a person; see `consign alerts`.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="file_held"}', values: 0x20 }
+    alert_rule_test: [{ alertname: ConsignFileHeld, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="partner_refused"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignPartnerRefused
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { kind: partner_refused, severity: critical }
+            exp_annotations:
+              summary: A partner's messages are being refused; `consign alerts` says why.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="partner_refused"}', values: 0x20 }
+    alert_rule_test: [{ alertname: ConsignPartnerRefused, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="receipt_undelivered"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignReceiptsUndelivered
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { kind: receipt_undelivered, severity: warning }
+            exp_annotations:
+              summary: Receipts did not reach their partners; see `consign errors`.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="receipt_undelivered"}', values: 0x20 }
+    alert_rule_test: [{ alertname: ConsignReceiptsUndelivered, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="retention_blocked"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignRetentionBlocked
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { kind: retention_blocked, severity: warning }
+            exp_annotations:
+              summary: Old messages are not removed, so the disk will fill; `consign alerts` has the remedy.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="retention_blocked"}', values: 0x20 }
+    alert_rule_test: [{ alertname: ConsignRetentionBlocked, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="config_refused"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignConfigRefused
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { kind: config_refused, severity: warning }
+            exp_annotations:
+              summary: A reload was refused, and the hub would not start on that file; see `consign check`.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="config_refused"}', values: 0x20 }
+    alert_rule_test: [{ alertname: ConsignConfigRefused, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="notice_failed"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignNoticesFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { kind: notice_failed, severity: critical }
+            exp_annotations:
+              summary: Alerts do not get through by mail or webhook; `consign alerts` says why.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="notice_failed"}', values: 0x20 }
+    alert_rule_test: [{ alertname: ConsignNoticesFailing, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="restore_held"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignRestoreHeld
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { kind: restore_held, severity: warning }
+            exp_annotations:
+              summary: A restored hub holds its work until it is released; see `consign holds`.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="restore_held"}', values: 0x20 }
+    alert_rule_test: [{ alertname: ConsignRestoreHeld, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="disk_low"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignDiskLow
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { kind: disk_low, severity: warning }
+            exp_annotations:
+              summary: Less than twice the reserve is free; free space or shorten the retention.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="disk_low"}', values: 0x20 }
+    alert_rule_test: [{ alertname: ConsignDiskLow, eval_time: 15m, exp_alerts: [] }]

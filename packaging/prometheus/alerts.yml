@@ -44,6 +44,60 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: A queue has unsent deliveries, and its first is over an hour old.
+      - alert: ConsignTargetFailed
+        expr: consign_alerts_open{kind="target_failed"} > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: A target cannot write to its folder; `consign alerts` says why.
+      - alert: ConsignFileHeld
+        expr: consign_alerts_open{kind="file_held"} > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A poller holds back a file that needs a person; see `consign alerts`.
+      - alert: ConsignPartnerRefused
+        expr: consign_alerts_open{kind="partner_refused"} > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: A partner's messages are being refused; `consign alerts` says why.
+      - alert: ConsignReceiptsUndelivered
+        expr: consign_alerts_open{kind="receipt_undelivered"} > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Receipts did not reach their partners; see `consign errors`.
+      - alert: ConsignRetentionBlocked
+        expr: consign_alerts_open{kind="retention_blocked"} > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Old messages are not removed, so the disk will fill; `consign alerts` has the remedy.
+      - alert: ConsignConfigRefused
+        expr: consign_alerts_open{kind="config_refused"} > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A reload was refused, and the hub would not start on that file; see `consign check`.
+      - alert: ConsignNoticesFailing
+        expr: consign_alerts_open{kind="notice_failed"} > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: Alerts do not get through by mail or webhook; `consign alerts` says why.
+      - alert: ConsignRestoreHeld
+        expr: consign_alerts_open{kind="restore_held"} > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: A restored hub holds its work until it is released; see `consign holds`.
+      - alert: ConsignDiskLow
+        expr: consign_alerts_open{kind="disk_low"} > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Less than twice the reserve is free; free space or shorten the retention.
       - alert: ConsignDiskFull
         expr: consign_disk_free_bytes <= consign_disk_reserve_bytes
         for: 1m

@@ -86,8 +86,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     api.stop();
     // The API may have stored more while the rest was draining.
     runtime.block_on(hub.seal())?;
-    // A failure is logged, and no message depends on this.
-    let _ = hub.save_alerts();
+    hub.save_before_exit();
     tracing::info!("stopped");
     Ok(ExitCode::SUCCESS)
 }

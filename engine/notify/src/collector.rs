@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use consign_config::Config;
 use consign_log::{Follower, FsDisk, LogError, Segments, Time};
-use consign_runtime::{Hub, SystemAlert};
+use consign_runtime::{Hub, SystemAlert, SystemAlertKind};
 use futures_lite::future::block_on;
 
-use crate::ROUND;
 use crate::ledger::{Cursors, SharedLedger};
 use crate::notice::Notice;
 use crate::recipient::Recipient;
+use crate::{ROUND, health};
 
 const CHANGES_PER_READ: usize = 512;
 /// A cursor that is saved late costs only reading those changes again.
@@ -53,6 +53,7 @@ impl Collector<'_> {
     fn round(&mut self) {
         let started = Instant::now();
         while self.step() && started.elapsed() < READING_TIME_MAX {}
+        health::follow(self.hub, &self.ledger.lock());
         self.save_if_older_than(SAVE_INTERVAL);
     }
 
@@ -69,21 +70,29 @@ impl Collector<'_> {
         let (number, raised_at) = before.system_alert;
         // A number comes again if the hub ended, or the disk was full, before it was saved.
         let is_new = |alert: &SystemAlert| alert.number > number || alert.raised_at > raised_at;
-        for alert in self.hub.system_alerts_where(is_new) {
-            notices.push(Notice::of_system(&alert));
+        let mut alerts = self.hub.system_alerts_where(is_new);
+        for alert in &alerts {
             cursors.system_alert = (alert.number, alert.raised_at.max(cursors.system_alert.1));
         }
         notices.retain(|notice| notice.raised_at >= cursors.since);
+        alerts.retain(|alert| alert.raised_at >= cursors.since);
         if cursors != before {
-            self.record(cursors, &notices);
+            self.record(cursors, &notices, &alerts);
         }
         has_more
     }
 
-    fn record(&mut self, cursors: Cursors, notices: &[Notice]) {
+    fn record(&mut self, cursors: Cursors, notices: &[Notice], alerts: &[SystemAlert]) {
         // Taken after the reading, so that it is no older than any of these alerts.
         let (config, mut ledger) = (self.hub.config(), self.ledger.lock());
-        notices.iter().for_each(|notice| ledger.add(&config, notice));
+        for notice in notices {
+            ledger.add(&config, notice, None);
+        }
+        for alert in alerts {
+            // A recipient would hear that it cannot be reached only once that is untrue.
+            let except = (alert.kind == SystemAlertKind::NoticeFailed).then_some(&*alert.subject);
+            ledger.add(&config, &Notice::of_system(alert), except);
+        }
         ledger.cursors = Some(cursors);
         self.moved_at.get_or_insert_with(Instant::now);
     }
@@ -158,11 +167,13 @@ impl Log {
         let (durable, end) = (hub.durable(shard), hub.durable(shard).sequence());
         match block_on(self.follower.read(&self.segments, durable, CHANGES_PER_READ)) {
             Ok(changes) => {
+                health::has_read_log(hub, shard);
                 notices.extend(changes.iter().flat_map(|it| Notice::raised_by(&it.change)));
                 self.follower.sequence() < end
             }
             Err(error) => {
                 tracing::error!("notices of shard {shard} are held up: {error}");
+                health::cannot_read_log(hub, shard, &error.to_string());
                 self.failed_at = Some(Instant::now());
                 false
             }

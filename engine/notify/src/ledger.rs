@@ -36,9 +36,16 @@ pub(crate) struct Cursors {
 }
 
 impl Ledger {
-    pub fn add(&mut self, config: &Config, notice: &Notice) {
-        for channel in [Channel::Mail, Channel::Webhook] {
-            self.address(config, channel, Digest::of(notice.clone()));
+    /// `except` is the subject of a recipient that is left out.
+    pub fn add(&mut self, config: &Config, notice: &Notice, except: Option<&str>) {
+        for channel in Channel::ALL {
+            let is_left_out = except.is_some_and(|except| {
+                let recipient = Recipient::of(config, channel, notice.cause.target.as_deref());
+                recipient.is_some_and(|recipient| recipient.subject() == except)
+            });
+            if !is_left_out {
+                self.address(config, channel, Digest::of(notice.clone()));
+            }
         }
     }
 

@@ -7,6 +7,7 @@
 
 mod collector;
 mod digest;
+mod health;
 mod ledger;
 mod mail;
 mod notice;
@@ -14,6 +15,7 @@ mod outbox;
 mod recipient;
 mod report;
 mod sender;
+mod smtp;
 mod webhook;
 
 use std::sync::Arc;
@@ -37,7 +39,7 @@ pub struct Notifier {
 
 pub fn start(hub: &Hub) -> std::io::Result<Notifier> {
     let ledger = Arc::new(SharedLedger::open(hub.data().path()));
-    for channel in [Channel::Mail, Channel::Webhook] {
+    for channel in Channel::ALL {
         let (hub, ledger) = (hub.clone(), ledger.clone());
         Builder::new()
             .name("notify-send".into())
@@ -48,9 +50,27 @@ pub fn start(hub: &Hub) -> std::io::Result<Notifier> {
     Ok(Notifier { stop, collector: Some(Builder::new().name("notify".into()).spawn(collect)?) })
 }
 
+fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
+}
+
 impl Drop for Notifier {
     fn drop(&mut self) {
         let _ = self.stop.send(());
         let _ = self.collector.take().map(JoinHandle::join);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_this_machine_is_spared_the_check_of_its_certificate() {
+        for host in ["localhost", "127.0.0.1", "::1", "[::1]"] {
+            assert!(super::is_loopback(host), "{host}");
+        }
+        for host in ["localhost.example.com", "127.0.0.1.example.com", "192.0.2.1", ""] {
+            assert!(!super::is_loopback(host), "{host}");
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! What one recipient has yet to hear, and when it may go.
 
 use std::mem::take;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use consign_log::Time;
 use serde::{Deserialize, Serialize};
@@ -23,12 +23,15 @@ pub(crate) struct Outbox {
     /// When the last attempt failed, and how long to wait from then.
     #[serde(skip)]
     backoff: Option<(Time, Duration)>,
+    /// When the first of the attempts that have failed in a row began.
+    #[serde(skip)]
+    pub failing_since: Option<Instant>,
 }
 
 impl Outbox {
     pub fn new(recipient: Recipient) -> Outbox {
         let (sending, gathering) = Default::default();
-        Outbox { recipient, sending, gathering, sent_at: None, backoff: None }
+        Outbox { recipient, sending, gathering, sent_at: None, backoff: None, failing_since: None }
     }
 
     pub fn add(&mut self, digest: Digest) {
@@ -49,6 +52,12 @@ impl Outbox {
 
     pub fn succeed(&mut self, now: Time) {
         (self.sending, self.sent_at, self.backoff) = (Digest::default(), Some(now.0), None);
+        self.failing_since = None;
+    }
+
+    /// The number of alerts that have not gone out.
+    pub fn unsent(&self) -> u64 {
+        self.sending.count + self.gathering.count
     }
 
     /// Returns the time until the next attempt.

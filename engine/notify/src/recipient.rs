@@ -9,6 +9,17 @@ pub(crate) enum Channel {
     Webhook,
 }
 
+impl Channel {
+    pub const ALL: [Channel; 2] = [Channel::Mail, Channel::Webhook];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Channel::Mail => "mail",
+            Channel::Webhook => "webhook",
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Recipient {
@@ -36,6 +47,14 @@ impl Recipient {
         let audiences =
             [(Channel::Webhook, None), (Channel::Mail, None)].into_iter().chain(targets);
         audiences.filter_map(|(channel, target)| Recipient::of(config, channel, target))
+    }
+
+    /// Of the alert that says that it gets no notices.
+    pub fn subject(&self) -> String {
+        match self {
+            Recipient::Mail(addresses) => format!("mail/{}", addresses.join(", ")),
+            Recipient::Webhook => "webhook".into(),
+        }
     }
 
     pub fn channel(&self) -> Channel {

@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use consign_log::{Message, Time};
-use consign_runtime::Hub;
+use consign_log::{AlertKind, Message, Time};
+use consign_runtime::{Hub, SystemAlertKind};
 use serde::Serialize;
 
 use crate::digest::Digest;
@@ -39,16 +39,15 @@ struct Entry {
 }
 
 fn headline(kind: &str) -> &'static str {
-    match kind {
-        "message_failed" => "a message failed",
-        "delivery_stalled" => "a delivery is stalled",
-        "message_not_routed" => "a message matches no route",
-        "certificate_expiring" => "a certificate needs replacing",
-        "disk_low" => "the disk is nearly full",
-        "partner_down" => "a partner is down",
-        "source_failed" => "a source cannot start",
-        _ => "an alert was raised",
-    }
+    let of_message = AlertKind::from_name(kind).map(|kind| match kind {
+        AlertKind::MessageFailed => "a message failed",
+        AlertKind::DeliveryStalled => "a delivery is stalled",
+        AlertKind::MessageNotRouted => "a message matches no route",
+        AlertKind::ReceiptUndelivered => "a receipt did not reach its partner",
+    });
+    let of_hub = SystemAlertKind::ALL.iter().find(|it| it.name() == kind).map(|it| it.headline());
+    // Only a later release can have saved a kind that is neither.
+    of_message.or(of_hub).unwrap_or("an alert was raised")
 }
 
 fn describe(Cause { kind, target, text }: &Cause) -> String {

@@ -1,5 +1,7 @@
 //! Sends the digests of one channel as they fall due.
 
+use std::time::Instant;
+
 use anyhow::Context;
 use consign_config::Config;
 use consign_runtime::{Hub, now};
@@ -8,30 +10,41 @@ use crate::digest::Digest;
 use crate::ledger::SharedLedger;
 use crate::recipient::{Channel, Recipient};
 use crate::report::Report;
-use crate::{ROUND, mail, webhook};
+use crate::{ROUND, health, mail, webhook};
 
 pub(crate) fn run(hub: &Hub, ledger: &SharedLedger, channel: Channel) {
     // What a stop cut off in the middle would be sent twice.
     while !hub.is_draining() {
         let config = hub.config();
-        let Some((recipient, digest)) = next(ledger, &config, channel) else {
+        let due = if hub.are_notices_held() { None } else { next(ledger, &config, channel) };
+        let Some((recipient, digest)) = due else {
             std::thread::sleep(ROUND);
             continue;
         };
-        let count = digest.count;
+        let (count, started) = (digest.count, Instant::now());
         let result = send(&config, &recipient, &Report::new(hub, digest));
+        hub.metrics().count_notice(channel.name(), result.is_ok());
         let mut locked = ledger.lock();
         let Some(outbox) = locked.outbox(&recipient) else { continue };
         match result {
-            Ok(destination) => {
+            Ok(Sent { destination, refusals }) => {
                 outbox.succeed(now());
                 drop(locked);
+                if refusals.is_empty() {
+                    health::got_through(hub, &recipient);
+                } else {
+                    health::was_refused_by_some(hub, &recipient, &refusals.join("; "));
+                }
                 ledger.save();
                 tracing::info!(alerts = count, "a notice was sent to {destination}");
             }
             Err(error) => {
                 let delay = humantime::format_duration(outbox.fail(now()));
                 tracing::warn!(alerts = count, "{error:#}; the next attempt is in {delay}");
+                let failing_for = outbox.failing_since.get_or_insert(started).elapsed();
+                if failing_for >= health::FAILING_SPAN_MAX {
+                    health::cannot_send(hub, &recipient, &format!("{error:#}"));
+                }
             }
         }
     }
@@ -48,22 +61,28 @@ fn next(ledger: &SharedLedger, config: &Config, channel: Channel) -> Option<(Rec
     Some((outboxes.last()?.recipient.clone(), digest))
 }
 
-/// Returns where it went, in words that hold no secret.
-fn send(config: &Config, recipient: &Recipient, report: &Report) -> anyhow::Result<String> {
+struct Sent {
+    /// In words that hold no secret.
+    destination: String,
+    /// The addresses that it did not reach.
+    refusals: Vec<String>,
+}
+
+fn send(config: &Config, recipient: &Recipient, report: &Report) -> anyhow::Result<Sent> {
     match recipient {
         Recipient::Mail(addresses) => {
             let (smtp, to) =
                 (config.smtp.as_ref().context("[smtp] is gone")?, addresses.join(", "));
-            mail::send(smtp, addresses, report).with_context(|| {
+            let refusals = mail::send(smtp, addresses, report).with_context(|| {
                 format!("cannot mail a notice to {to} through {}:{}", smtp.host, smtp.port)
             })?;
-            Ok(to)
+            Ok(Sent { destination: to, refusals })
         }
         Recipient::Webhook => {
             let endpoint = config.settings.webhook.as_ref().context("the webhook is gone")?;
             webhook::post(endpoint, report)
                 .with_context(|| format!("cannot post a notice to the webhook at {endpoint}"))?;
-            Ok(format!("the webhook at {endpoint}"))
+            Ok(Sent { destination: format!("the webhook at {endpoint}"), refusals: Vec::new() })
         }
     }
 }

@@ -12,7 +12,8 @@ use crate::report::Report;
 const WAIT_MAX: Duration = Duration::from_secs(30);
 
 pub(crate) fn post(endpoint: &Endpoint, report: &Report) -> anyhow::Result<()> {
-    let tls = TlsConfig::builder().provider(TlsProvider::NativeTls);
+    let is_local = endpoint.url.host_str().is_some_and(crate::is_loopback);
+    let tls = TlsConfig::builder().provider(TlsProvider::NativeTls).disable_verification(is_local);
     let settings = Agent::config_builder()
         .tls_config(tls.root_certs(RootCerts::PlatformVerifier).build())
         .http_status_as_error(false)

@@ -32,6 +32,12 @@ pub enum DataDirError {
     Missing(PathBuf),
 
     #[error(
+        "the log in {} is missing; put it back, restore a backup, or keep the other shards' \
+         messages with `consign verify --salvage`", .0.display()
+    )]
+    MissingLog(PathBuf),
+
+    #[error(
         "{} has been edited or damaged; undo that, or restore a backup. To change the number of \
          shards, use `consign reshard`", .0.display()
     )]
@@ -162,7 +168,7 @@ impl DataDir {
             (Some(asked), _) if asked != manifest.shards => {
                 Err(DataDirError::OtherShardCount { stored: manifest.shards, asked })
             }
-            (_, Some(missing)) => Err(DataDirError::Missing(missing)),
+            (_, Some(missing)) => Err(DataDirError::MissingLog(missing)),
             _ => create_directory(&data.blobs_path()).and_then(|()| data.with_current_format()),
         }
     }

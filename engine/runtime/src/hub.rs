@@ -13,6 +13,7 @@ use consign_log::{LogError, MessageId, Time, Watermark};
 
 use crate::alerts::SystemAlerts;
 use crate::disk_space::Space;
+use crate::log_ends::LogEndsWriter;
 use crate::services::Health;
 use crate::view::View;
 use crate::{DataDir, Metrics, Shard};
@@ -62,6 +63,7 @@ pub(crate) struct Shared {
     pub changing: Mutex<()>,
     pub health: Mutex<Health>,
     pub alerts: SystemAlerts,
+    pub log_ends: LogEndsWriter,
     pub space: Space,
     pub metrics: Metrics,
     pub ids: IdGenerator,

@@ -30,7 +30,9 @@ pub(crate) fn run(hub: &Hub) {
     let mut samples = VecDeque::new();
     for round in (0..).take_while(|_| !hub.is_draining()) {
         hub.measure_disk();
+        hub.record_log_ends(false);
         if round % ROUNDS_PER_LOOK == 0 {
+            hub.end_empty_hold();
             look(hub, &mut samples);
         }
         if round % ROUNDS_PER_SOURCE_RETRY == 1 && !hub.is_ready() {
@@ -43,13 +45,16 @@ pub(crate) fn run(hub: &Hub) {
 }
 
 fn look(hub: &Hub, samples: &mut VecDeque<(Instant, u64)>) {
+    // Without the queues, their alerts would seem to have lost their causes.
+    let Ok(queues) = futures_lite::future::block_on(hub.queues()) else { return };
     let space = hub.disk_space();
     crate::ballast::fill(hub.data().path(), space);
     samples.truncate(SPACE_SAMPLES_MAX);
     samples.push_front((Instant::now(), space.free));
     let mut causes = certificate_causes(&hub.config(), crate::now());
     causes.extend(disk_cause(space, samples));
-    causes.extend(partner_causes(hub));
+    causes.extend(hub.partner_down_causes(&queues));
+    causes.extend(hub.restore_held_cause());
     causes.extend(hub.health().failed_sources.iter().map(|(source, cause)| Cause {
         kind: SystemAlertKind::SourceFailed,
         subject: source.to_string(),
@@ -88,27 +93,6 @@ fn disk_cause(space: DiskSpace, samples: &VecDeque<(Instant, u64)>) -> Option<Ca
         return None;
     };
     Some(Cause { kind: SystemAlertKind::DiskLow, subject: subject.into(), target: None, text })
-}
-
-fn partner_causes(hub: &Hub) -> Vec<Cause> {
-    let reports = futures_lite::future::block_on(hub.queues()).unwrap_or_default();
-    let (health, now) = (hub.health(), crate::now());
-    let down = reports.into_iter().filter(|report| report.depth > 0);
-    down.filter_map(|report| {
-        let (since, queue) = (report.down_since?, &report.queue);
-        let age = rounded(now.since(report.oldest.unwrap_or(now)));
-        let error = health.troubled_queues.get(queue).map_or("", String::as_str);
-        Some(Cause {
-            kind: SystemAlertKind::PartnerDown,
-            subject: queue.to_string(),
-            target: Some(queue.target.to_string()).filter(|target| !target.is_empty()),
-            text: format!(
-                "{queue} is down since {since}; {} wait, the oldest for {age}: {error}",
-                report.depth
-            ),
-        })
-    })
-    .collect()
 }
 
 fn certificate_causes(config: &Config, now: Time) -> Vec<Cause> {

@@ -2,6 +2,7 @@
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
@@ -35,9 +36,23 @@ pub struct Metrics {
     pub(crate) intake: Counters<2>,
     pub(crate) deliveries: Counters<2>,
     pub(crate) shard_intake: Counters<1>,
+    notices: Counters<2>,
+    unsent_alerts: Family<[(&'static str, Name); 1], Gauge>,
 }
 
 impl Metrics {
+    /// One attempt to send a notice by mail or to the webhook.
+    pub fn count_notice(&self, channel: &'static str, was_sent: bool) {
+        let outcome = if was_sent { "sent" } else { "failed" };
+        let labels = [("channel", Name(channel.into())), ("outcome", Name(outcome.into()))];
+        self.notices.get_or_create(&labels).inc();
+    }
+
+    pub fn set_unsent_alerts(&self, channel: &'static str, count: u64) {
+        let count = count.try_into().unwrap_or(i64::MAX);
+        self.unsent_alerts.get_or_create(&[("channel", Name(channel.into()))]).set(count);
+    }
+
     pub(crate) fn new() -> Metrics {
         let mut registry = Registry::with_prefix("consign");
         fn add<M: prometheus_client::registry::Metric + Clone>(
@@ -99,6 +114,18 @@ impl Metrics {
                 r,
                 "shard_intake",
                 "Messages taken in, by the shard that stores them",
+                Family::default(),
+            ),
+            notices: add(
+                r,
+                "notices",
+                "Attempts to send a notice, by channel and outcome",
+                Family::default(),
+            ),
+            unsent_alerts: add(
+                r,
+                "alerts_unsent",
+                "Alerts that wait to go out in a notice, by channel",
                 Family::default(),
             ),
             registry,

@@ -1,5 +1,7 @@
 //! Looking at the queues, from any thread.
 
+use std::time::Duration;
+
 use consign_core::{Hold, Place, QueueKey, QueueReport, SnapshotRow};
 use consign_log::{Delivery, MessageId};
 
@@ -14,7 +16,21 @@ impl Hub {
             reports.extend(self.on(shard, async |shard| shard.node.queues()).await?);
         }
         reports.sort_by(|a, b| a.queue.cmp(&b.queue));
+        self.recall_outages(&mut reports);
         Ok(reports)
+    }
+
+    /// Blocks until every shard has told the gates of all its deliveries. Before that, the depths of
+    /// the queues are too low.
+    pub(crate) fn wait_for_gates(&self) -> Result<(), HubError> {
+        for shard in 0..self.shards() {
+            futures_lite::future::block_on(self.on(shard, async |shard| {
+                while !shard.node.is_open() {
+                    glommio::timer::sleep(Duration::from_millis(2)).await;
+                }
+            }))?;
+        }
+        Ok(())
     }
 
     /// A queue's deliveries in the order in which they go.

@@ -36,6 +36,8 @@ pub struct Service {
     /// Its `type` in the configuration.
     pub kind: &'static str,
     pub state: ServiceState,
+    /// A restore holds it, so it is stopped whatever its switch says.
+    pub is_held: bool,
     /// Why it could not start, or what its latest work ran into. `None` if it is healthy.
     pub trouble: Option<String>,
 }
@@ -83,24 +85,30 @@ impl Hub {
     /// Sources, then targets, each by name.
     pub fn services(&self) -> Vec<Service> {
         let (view, health) = (self.0.view.load(), self.health());
-        let service = |name: &SmolStr, role, kind, is_enabled, trouble: Option<String>| {
+        let service = |name: &SmolStr, role, kind, should_run: bool, trouble: Option<String>| {
             let failure = health.failed_sources.get(name).filter(|_| role == ServiceRole::Source);
             let (state, trouble) = match failure {
-                _ if !view.should_run(name, is_enabled) => (ServiceState::Stopped, None),
+                _ if !should_run => (ServiceState::Stopped, None),
                 Some(cause) => (ServiceState::Failed, Some(cause.clone())),
                 None => (ServiceState::Running, trouble),
             };
-            Service { name: name.clone(), role, kind, state, trouble }
+            let is_held = match role {
+                ServiceRole::Source => view.is_source_held(name),
+                ServiceRole::Target => view.is_target_held(name),
+            };
+            Service { name: name.clone(), role, kind, state, is_held, trouble }
         };
         let sources = view.config.sources.values().map(|source| {
             let trouble = health.troubled_sources.get(&source.name).cloned();
-            service(&source.name, ServiceRole::Source, source.kind.name(), source.enabled, trouble)
+            let should_run = view.should_run(&source.name, source.enabled);
+            service(&source.name, ServiceRole::Source, source.kind.name(), should_run, trouble)
         });
         let targets = view.config.targets.values().map(|target| {
             let troubled =
                 health.troubled_queues.iter().find(|(queue, _)| queue.target == target.name);
             let trouble = troubled.map(|(queue, text)| format!("{queue}: {text}"));
-            service(&target.name, ServiceRole::Target, target.kind.name(), target.enabled, trouble)
+            let should_run = view.should_target_run(target);
+            service(&target.name, ServiceRole::Target, target.kind.name(), should_run, trouble)
         });
         sources.chain(targets).collect()
     }
@@ -119,10 +127,11 @@ impl Hub {
             }
             match source.into_iter().chain(target).all(|is_enabled| is_enabled == should_run) {
                 true => view.switches.remove(&name),
-                false => view.switches.insert(name, should_run),
+                false => view.switches.insert(name.clone(), should_run),
             };
             let saved = write_json(&hub.data().path().join(SWITCHES_FILE), &view.switches);
-            saved.map_err(|cause| HubError::Save { file: SWITCHES_FILE, cause })
+            saved.map_err(|cause| HubError::Save { file: SWITCHES_FILE, cause })?;
+            if should_run { view.release_service(hub, &name) } else { Ok(()) }
         })
         .await
     }
@@ -165,6 +174,13 @@ impl Hub {
             shard.node.seal().await;
         };
         self.on_each(seal).await.map(drop)
+    }
+
+    /// The last step of a stop, after [`Hub::seal`]. It blocks.
+    pub fn save_before_exit(&self) {
+        self.record_log_ends(true);
+        // A failure is logged, and no message depends on this.
+        let _ = self.save_alerts();
     }
 
     /// `change` may block. It runs on a thread of its own, and so to its end.

@@ -3,7 +3,6 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use async_channel::Receiver;
@@ -23,8 +22,6 @@ use crate::{Connectors, Hub};
 const EXIT_LOG_FAILED: i32 = 74;
 /// Timers are looked at this often at least, in case the clock has been set.
 const TICK_INTERVAL_MAX: Duration = Duration::from_secs(1);
-const HOUSEKEEPING_INTERVAL: Duration = Duration::from_millis(250);
-const HOUSEKEEPING_RETRY: Duration = Duration::from_secs(10);
 /// An attempt that starts later than this shows that deliveries are falling behind.
 const ATTEMPT_LAG_MAX: Duration = Duration::from_millis(250);
 /// The reactor runs after so many notes in a row.
@@ -179,20 +176,6 @@ impl Shard {
                 if is_due.or(is_earlier).await {
                     break;
                 }
-            }
-        }
-    }
-
-    async fn keep_house(self: Rc<Self>) {
-        let may_remove = || self.hub().0.removal_pauses.load(Ordering::SeqCst) == 0;
-        loop {
-            sleep(HOUSEKEEPING_INTERVAL).await;
-            if let Err(error) = self.node.keep_house(may_remove).await {
-                tracing::error!(
-                    shard = self.number(),
-                    "housekeeping failed and will be tried again: {error}"
-                );
-                sleep(HOUSEKEEPING_RETRY).await;
             }
         }
     }

@@ -9,14 +9,16 @@ use arc_swap::ArcSwap;
 use async_channel::Receiver;
 use consign_config::Config;
 use consign_core::{Node, NodeOptions, Note};
-use consign_log::{Blob, LogError, Segments};
+use consign_log::{Blob, LogEnd, LogError, Segments};
 use consign_uring::UringDisk;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 use crate::alerts::{ALERTS_FILE, SystemAlerts};
 use crate::data_dir::create_directory;
+use crate::holds::HOLDS_FILE;
 use crate::host::ShardHost;
 use crate::hub::{Call, Mailbox, Shared};
+use crate::log_ends::read_log_ends;
 use crate::nudge::Nudger;
 use crate::services::SWITCHES_FILE;
 use crate::small_file::read_json;
@@ -71,10 +73,13 @@ struct Post {
     notes: Receiver<Vec<Note>>,
     /// The blob files from before this start whose messages are this shard's, in order.
     old_blobs: Vec<String>,
+    /// How far its log had come before this start.
+    known_end: LogEnd,
 }
 
 impl Hub {
-    /// Blocks until every shard has recovered and the sources run. The threads end with the process.
+    /// Blocks until every shard has recovered, the sources run and the queues know their depths.
+    /// The threads end with the process.
     pub fn start(
         data: DataDir,
         config: Arc<Config>,
@@ -95,10 +100,12 @@ impl Hub {
         }
         drop(report);
         reports.iter().take(hub.shards()).try_for_each(|recovered| recovered)?;
+        hub.record_log_ends(true);
         hub.change_view_blocking(|_, _| Ok(()))?;
         if let Some((name, cause)) = hub.health().failed_sources.first_key_value() {
             return Err(StartError::Source { name: name.to_string(), cause: cause.clone() });
         }
+        hub.wait_for_gates()?;
         let (keeper, thread) = (hub.clone(), std::thread::Builder::new().name("keeper".into()));
         thread
             .spawn(move || crate::keeper::run(&keeper))
@@ -112,6 +119,10 @@ fn assemble(data: DataDir, config: Arc<Config>) -> Result<(Hub, Vec<Post>), Star
     let switches =
         read_json(&data.path().join(SWITCHES_FILE)).map_err(unreadable(SWITCHES_FILE))?;
     let alerts = read_json(&data.path().join(ALERTS_FILE)).map_err(unreadable(ALERTS_FILE))?;
+    let holds = read_json(&data.path().join(HOLDS_FILE)).map_err(unreadable(HOLDS_FILE))?;
+    let known_ends = read_log_ends(data.path(), data.manifest())
+        .map_err(unreadable("the logs' `.ends` file"))?
+        .unwrap_or_default();
     let shards = data.manifest().shards;
     let (mailboxes, mut posts): (Vec<_>, Vec<_>) = (0..shards)
         .map(|number| {
@@ -120,7 +131,11 @@ fn assemble(data: DataDir, config: Arc<Config>) -> Result<(Hub, Vec<Post>), Star
                 async_channel::bounded(NOTE_BATCHES_QUEUED_MAX),
             );
             let mailbox = Mailbox { calls: calls.0, notes: notes.0, durable: Default::default() };
-            (mailbox, Post { number, calls: calls.1, notes: notes.1, old_blobs: Vec::new() })
+            let known_end = known_ends.get(number).copied().unwrap_or_default();
+            (
+                mailbox,
+                Post { number, calls: calls.1, notes: notes.1, old_blobs: Vec::new(), known_end },
+            )
         })
         .unzip();
     for entry in std::fs::read_dir(data.blobs_path()).map_err(unreadable("blobs"))?.flatten() {
@@ -137,11 +152,13 @@ fn assemble(data: DataDir, config: Arc<Config>) -> Result<(Hub, Vec<Post>), Star
         view: ArcSwap::from_pointee(View {
             config,
             switches: switches.unwrap_or_default(),
+            holds,
             is_draining: false,
         }),
         changing: Default::default(),
         health: Default::default(),
         alerts: SystemAlerts::new(alerts.unwrap_or_default()),
+        log_ends: Default::default(),
         space: Default::default(),
         metrics: Metrics::new(),
         removal_pauses: Default::default(),
@@ -196,7 +213,7 @@ fn run_shard(
     };
     executor.run(async move {
         nudger.join().await;
-        match recover(&hub, post.number).await {
+        match recover(&hub, post.number, post.known_end).await {
             Err(error) if error.is_disk_full() => {
                 drop(report.send(Err(StartError::DiskFull(error))))
             }
@@ -213,12 +230,16 @@ fn run_shard(
     });
 }
 
-async fn recover(hub: &Hub, shard: usize) -> Result<Node<UringDisk, ShardHost>, LogError> {
+async fn recover(
+    hub: &Hub,
+    shard: usize,
+    known_end: LogEnd,
+) -> Result<Node<UringDisk, ShardHost>, LogError> {
     let (data, shards) = (hub.data(), hub.shards());
     let has_started = Rc::new(Cell::new(false));
     let when_full = ballast::when_full(hub.clone(), shard, has_started.clone());
     let disk = UringDisk::new(data.shard_path(shard)).when_full(when_full);
-    let segments = Segments::new(disk, data.manifest().shard_salt(shard));
+    let segments = Segments::new(disk, data.manifest().shard_salt(shard)).known_to_reach(known_end);
     // All shards' next segments must fit well into the space that is kept free.
     let share = hub.disk_space().reserve / (4 * shards as u64);
     let segment_bytes = share.clamp(*SEGMENT_BYTES.start(), *SEGMENT_BYTES.end()) as u32;

@@ -5,9 +5,11 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
-use consign_config::{As2Sender, Config, QueueKind, TargetKind};
+use consign_config::{As2Sender, Config, QueueKind, Target, TargetKind};
 use consign_core::{Plan, QueueKey, QueuePolicy, RetryPolicy, Rules};
 use consign_log::{Facts, SmolStr};
+
+use crate::{Held, Holds};
 
 /// A partner that misses its receipt sends the message again, so we try often and for a day.
 const RECEIPT_RETRY: RetryPolicy = RetryPolicy {
@@ -24,11 +26,21 @@ pub(crate) struct View {
     pub config: Arc<Config>,
     /// The services that a person has started or stopped against their `enabled`.
     pub switches: BTreeMap<String, bool>,
+    /// `None` unless a restore holds something.
+    pub holds: Option<Holds>,
     pub is_draining: bool,
 }
 
 impl View {
     pub fn should_run(&self, name: &str, is_enabled: bool) -> bool {
+        self.is_switched_on(name, is_enabled) && !self.is_source_held(name)
+    }
+
+    pub fn should_target_run(&self, target: &Target) -> bool {
+        self.is_switched_on(&target.name, target.enabled) && !self.is_target_held(&target.name)
+    }
+
+    fn is_switched_on(&self, name: &str, is_enabled: bool) -> bool {
         !self.is_draining && self.switches.get(name).copied().unwrap_or(is_enabled)
     }
 
@@ -66,7 +78,7 @@ impl Rules for View {
     fn queue(&self, queue: &QueueKey) -> QueuePolicy {
         if queue.target.is_empty() {
             return QueuePolicy {
-                is_running: !self.is_draining,
+                is_running: !self.is_draining && !self.is_held(|| Held::Receipts),
                 retry: RECEIPT_RETRY,
                 ..QueuePolicy::default()
             };
@@ -77,7 +89,7 @@ impl Rules for View {
         let has_partner =
             queue.partner.is_empty() || self.config.partners.contains_key(&queue.partner);
         QueuePolicy {
-            is_running: has_partner && self.should_run(&target.name, target.enabled),
+            is_running: has_partner && self.should_target_run(target),
             is_sequential: target.queue == QueueKind::Sequential,
             concurrency: target.concurrency,
             spacing: target.rate.map(|rate| rate.interval()),

@@ -4,12 +4,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use consign_log::{
-    Checkpoint, CheckpointWriter, FsDisk, Index, IndexEntry, Journal, LogError, Message, MessageId,
-    Position, Replay, Segments, Time, Unfinished,
+    Checkpoint, CheckpointWriter, FsDisk, Index, IndexEntry, Journal, LogEnd, LogError, Message,
+    MessageId, Position, Replay, Segments, Time, Unfinished,
 };
-use consign_runtime::{MANIFEST, Manifest};
+use consign_runtime::{MANIFEST, Manifest, log_ends_path, write_log_ends};
 use futures_lite::future::block_on;
 
+use crate::error::failed;
 use crate::survey::Survey;
 use crate::{Progress, ToolError, files};
 
@@ -41,7 +42,7 @@ pub(crate) fn rewrite(
     let logs = directory.join(manifest.log_directory());
     // An interrupted run may have left one.
     files::remove(&logs)?;
-    let written = (0..manifest.shards).try_for_each(|shard| {
+    let write_shard = |shard| {
         let path = directory.join(manifest.shard_directory(shard));
         files::create_directory(&path)?;
         let segments = Segments::new(FsDisk::new(path), manifest.shard_salt(shard));
@@ -55,9 +56,15 @@ pub(crate) fn rewrite(
             progress.advance();
         }
         Ok(block_on(log.finish())?)
+    };
+    let ends: Result<Vec<LogEnd>, ToolError> = (0..manifest.shards).map(write_shard).collect();
+    let ends_path = log_ends_path(directory, manifest);
+    let written = ends.and_then(|ends| {
+        write_log_ends(directory, manifest, &ends).map_err(failed("write", &ends_path))
     });
     if written.is_err() {
         let _ = files::remove(&logs);
+        let _ = files::remove(&ends_path);
     }
     written
 }
@@ -104,7 +111,7 @@ impl NewLog {
         self.journal.commit(self.latest.unwrap_or(now).min(now)).await.map(drop)
     }
 
-    async fn finish(self) -> Result<(), LogError> {
+    async fn finish(self) -> Result<LogEnd, LogError> {
         self.commit().await?;
         // The seal also gives back the rest of the segment.
         self.journal.end_segment();
@@ -114,6 +121,7 @@ impl NewLog {
         for piece in self.unfinished.chunks(CHECKPOINT_PIECE_MESSAGES) {
             checkpoint.add(piece.to_vec()).await?;
         }
-        checkpoint.finish(&self.index).await.map(drop)
+        checkpoint.finish(&self.index).await?;
+        Ok(mark.into())
     }
 }

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use consign_log::{Blob, Content, Position};
-use consign_runtime::{DataDir, DataDirError, MANIFEST, SHARDS_MAX};
+use consign_runtime::{DataDir, DataDirError, MANIFEST, SHARDS_MAX, log_ends_path};
 use futures_lite::future::block_on;
 
 use crate::error::failed;
@@ -24,7 +24,7 @@ pub struct Salvage {
 }
 
 pub fn salvage(data: DataDir, progress: &dyn Progress) -> Result<Salvage, ToolError> {
-    let store = Store::of(&data);
+    let store = Store::of(&data)?;
     let (mut findings, surveys) = examine(&store, progress)?;
     if findings.is_whole() {
         return Ok(Salvage { findings, kept_in: None });
@@ -69,6 +69,7 @@ pub fn salvage(data: DataDir, progress: &dyn Progress) -> Result<Salvage, ToolEr
     files::write(&aside.join("report.txt"), report(&findings).as_bytes())?;
 
     switch_to(data.path(), &manifest)?;
+    files::remove(&log_ends_path(data.path(), &store.manifest))?;
     if store.logs.exists() {
         let kept = aside.join(store.manifest.log_directory());
         fs::rename(&store.logs, &kept).map_err(failed("move", &store.logs))?;
@@ -136,7 +137,7 @@ pub fn reshard(data: DataDir, shards: usize, progress: &dyn Progress) -> Result<
     if !(1..=SHARDS_MAX).contains(&shards) {
         return Err(DataDirError::ShardCount(shards).into());
     }
-    let (store, mut findings) = (Store::of(&data), Findings::default());
+    let (store, mut findings) = (Store::of(&data)?, Findings::default());
     let surveys = survey_all(&store, &mut findings, progress, |_| ())?;
     findings.require_whole(REMEDY)?;
     let manifest = store.manifest.next_generation(shards);
@@ -147,6 +148,7 @@ pub fn reshard(data: DataDir, shards: usize, progress: &dyn Progress) -> Result<
         findings.require_whole(REMEDY).map(|()| Some(message))
     })?;
     switch_to(data.path(), &manifest)?;
+    files::remove(&log_ends_path(data.path(), &store.manifest))?;
     files::remove(&store.logs)?;
     Ok(findings.messages)
 }

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use consign_log::{Blob, BlobReader, FsDisk, LogError, Position, Segments};
-use consign_runtime::{DataDir, Manifest};
+use consign_log::{Blob, BlobReader, FsDisk, LogEnd, LogError, Position, Segments};
+use consign_runtime::{DataDir, Manifest, log_ends_path, read_log_ends};
 use futures_lite::future::block_on;
+
+use crate::ToolError;
+use crate::error::failed;
 
 #[derive(Clone)]
 pub(crate) struct Store {
@@ -16,13 +19,22 @@ pub(crate) struct Store {
     /// For a backup: each shard's segments and their lengths. An interrupted backup may have added
     /// more, which does not count.
     pub counted: Option<Vec<BTreeMap<u32, u32>>>,
+    /// For a hub: how far each shard's log is known to have gone. Empty if that is not known.
+    pub known_ends: Vec<LogEnd>,
 }
 
 impl Store {
-    pub fn of(data: &DataDir) -> Store {
+    pub fn of(data: &DataDir) -> Result<Store, ToolError> {
         let manifest = data.manifest().clone();
         let logs = data.path().join(manifest.log_directory());
-        Store { manifest, logs, blobs: data.blobs_path(), counted: None }
+        let known_ends = read_log_ends(data.path(), &manifest)
+            .map_err(failed("read", &log_ends_path(data.path(), &manifest)))?
+            .unwrap_or_default();
+        Ok(Store { manifest, logs, blobs: data.blobs_path(), counted: None, known_ends })
+    }
+
+    pub fn known_end(&self, shard: usize) -> LogEnd {
+        self.known_ends.get(shard).copied().unwrap_or_default()
     }
 
     pub fn shard_path(&self, shard: usize) -> PathBuf {

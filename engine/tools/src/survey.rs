@@ -18,6 +18,8 @@ pub(crate) struct Survey {
     /// For a record whose predecessor is lost, the latest one before that.
     pub bridges: BTreeMap<Position, Position>,
     pub damage: Vec<Damage>,
+    /// The end of the last whole batch.
+    end: Mark,
     /// The checkpoint's mark, until the log is seen to have it.
     pub unmet_mark: Option<Mark>,
     /// Messages that the checkpoint may still know.
@@ -38,19 +40,24 @@ pub(crate) fn survey_all(
             list => Some(list?),
         });
     }
-    // A start gives every shard a segment before it takes a message.
-    let is_used = lists.iter().flatten().any(|list| !list.is_empty());
     progress.begin("reading segments", lists.iter().flatten().map(|list| list.len() as u64).sum());
     let mut surveys = Vec::new();
-    for (shard, list) in lists.into_iter().enumerate() {
+    for (shard, list) in lists.iter().enumerate() {
         let mut survey = Survey::new(store, shard);
-        match list.filter(|list| !list.is_empty() || !is_used) {
-            Some(list) => survey.read(store, shard, &list, findings, progress, &mut observe)?,
-            None => findings
-                .faults
-                .push(format!("the log in {} is missing", store.shard_path(shard).display())),
+        if let Some(list) = list.as_ref().filter(|list| !list.is_empty()) {
+            survey.read(store, shard, list, findings, progress, &mut observe)?;
         }
         surveys.push(survey);
+    }
+    // A start gives every shard a segment before it takes a message, but can be cut short sooner.
+    let is_used = store.counted.is_some()
+        || !store.known_ends.is_empty()
+        || surveys.iter().any(|survey| !survey.heads.is_empty());
+    for (shard, list) in lists.iter().enumerate() {
+        if list.as_ref().is_none_or(|list| list.is_empty() && is_used) {
+            let directory = store.shard_path(shard);
+            findings.faults.push(format!("the log in {} is missing", directory.display()));
+        }
     }
     Ok(surveys)
 }
@@ -62,6 +69,7 @@ impl Survey {
             heads: BTreeMap::new(),
             bridges: BTreeMap::new(),
             damage: Vec::new(),
+            end: Mark::default(),
             unmet_mark: None,
             removed_since_mark: BTreeSet::new(),
         }
@@ -97,13 +105,20 @@ impl Survey {
         let missing =
             missing.map(|(number, why)| segments.damaged(Position::start_of(number), why));
         findings.faults.extend(missing.as_ref().map(fault_text));
-        let mut take = |sifted| self.take(sifted, mark, observe);
         let mut sieve = Sieve::new(&segments);
         for &(segment, len) in list {
-            block_on(sieve.sift(segment, len, &mut take))?;
+            block_on(sieve.sift(segment, len, |sifted| self.take(sifted, mark, observe)))?;
             progress.advance();
         }
-        if let Some((at, bytes)) = sieve.finish(mark.max(bounds.map(|(_, end)| end)), take) {
+        let mut durable = mark.max(bounds.map(|(_, end)| end));
+        let known_end = store.known_end(shard);
+        if let Err(error) = known_end.check(self.end, &segments) {
+            findings.faults.push(fault_text(&error));
+            // What was lost may have said that a waiting message has been delivered.
+            durable = durable.max(Some(Position { segment: known_end.segment, offset: u32::MAX }));
+        }
+        let torn = sieve.finish(durable, |sifted| self.take(sifted, mark, observe));
+        if let Some((at, bytes)) = torn {
             findings.notes.push(format!(
                 "{} ends, from offset {}, in {bytes} bytes of a write that a crash cut short; that \
                  is no damage, and the next start sets them aside",
@@ -126,7 +141,10 @@ impl Survey {
 
     fn take(&mut self, sifted: Sifted, mark: Option<Position>, observe: &mut impl FnMut(&Change)) {
         match sifted {
-            Sifted::Mark(end) => _ = self.unmet_mark.take_if(|wanted| *wanted == end),
+            Sifted::Mark(end) => {
+                self.end = end;
+                self.unmet_mark.take_if(|wanted| *wanted == end);
+            }
             Sifted::Damage(damage) => self.damage.push(damage),
             Sifted::Change(at, change) if change.kind == ChangeKind::Removal => {
                 observe(&change);

@@ -68,7 +68,7 @@ pub(crate) fn blobs_of(message: &Message) -> Vec<Blob> {
 }
 
 pub fn verify(data: &DataDir, progress: &dyn Progress) -> Result<Findings, ToolError> {
-    examine(&Store::of(data), progress).map(|(findings, _)| findings)
+    examine(&Store::of(data)?, progress).map(|(findings, _)| findings)
 }
 
 pub(crate) fn examine(

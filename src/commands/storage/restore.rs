@@ -1,9 +1,10 @@
 //! `consign restore`.
 
-use std::io::{self, IsTerminal, Write};
+use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use consign_runtime::Held;
 use consign_tools::{Doubtful, Restored};
 
 use super::{counted, messages, print_findings, with_progress};
@@ -14,7 +15,10 @@ const DELIVERIES_SHOWN_MAX: usize = 50;
 /// Make a new data directory from a backup
 ///
 /// Checks every byte, and lists the deliveries that were unfinished at the backup: the hub may have
-/// made them since, so they may go twice. On a terminal it asks whether to hold them.
+/// made them since, so they may go twice.
+///
+/// The restored hub holds its targets, pollers, owed receipts and notices until someone releases
+/// them, so it can be started beside the hub that still runs. See `consign holds`.
 #[derive(clap::Args)]
 pub struct Args {
     /// A directory that `consign backup` wrote
@@ -23,10 +27,10 @@ pub struct Args {
     /// A new or empty directory
     #[arg(long, value_name = "DIR", env = "CONSIGN_DATA", default_value = "data")]
     data: PathBuf,
-    /// Stop every target until someone starts it
+    /// Hold targets, pollers, owed receipts and notices until someone releases them [default]
     #[arg(long, conflicts_with = "no_hold")]
     hold: bool,
-    /// Let deliveries go as soon as the hub starts [default without a terminal]
+    /// Let everything go as soon as the hub starts; the old hub must never run again
     #[arg(long)]
     no_hold: bool,
     /// Restore what is readable of a damaged backup
@@ -35,13 +39,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let asks =
-        !args.hold && !args.no_hold && io::stdin().is_terminal() && io::stderr().is_terminal();
-    // Held while the question is open, so that leaving it unanswered is safe.
-    let hold = args.hold || asks;
-    let mut restored = with_progress(|progress| {
+    let hold = !args.no_hold;
+    let restored = with_progress(|progress| {
         consign_tools::restore(&args.from, &args.data, hold, args.salvage, progress)
     })?;
+    consign_api::audit_restore(&args.data, restored.taken_at, hold);
     print_findings(&restored.findings)?;
     print(&format!(
         "Restored {} into {}, as of {}. What the hub took in later is not among them.",
@@ -50,18 +52,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         restored.taken_at
     ))?;
     print_doubtful(&restored)?;
-    if asks && (restored.doubtful.is_empty() || !wants_hold()?) {
-        restored.release()?;
-    }
-    if !restored.held.is_empty() {
-        print(&format!(
-            "These targets are held: {}. Start the hub, discard the deliveries that were made, and \
-             then start each target with `consign services start NAME` or in the console.",
-            printable(&restored.held.join(", "))
-        ))?;
-    } else if !restored.doubtful.is_empty() {
+    if hold {
+        print_held(&restored.held)?;
+    } else {
         print(
-            "Nothing is held: they go as soon as the hub starts. To look first, restore with --hold.",
+            "Nothing is held: targets deliver and pollers take files as soon as the hub starts.",
         )?;
     }
     Ok(ExitCode::SUCCESS)
@@ -78,9 +73,23 @@ fn print_doubtful(restored: &Restored) -> io::Result<()> {
     print(&align(lines.map(|line| line.split('\t').map(printable).collect())))
 }
 
-fn wants_hold() -> io::Result<bool> {
-    write!(io::stderr(), "Hold all targets until someone has seen to these? [Y/n] ")?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    Ok(!matches!(answer.trim().to_lowercase().as_str(), "n" | "no"))
+fn print_held(held: &[Held]) -> io::Result<()> {
+    let (mut targets, mut pollers) = (Vec::new(), Vec::new());
+    for one in held {
+        match one {
+            Held::Target(name) => targets.push(name.as_str()),
+            Held::Poller(name) => pollers.push(name.as_str()),
+            Held::Receipts | Held::Notices => {}
+        }
+    }
+    for (what, names) in [("targets", targets), ("pollers", pollers)] {
+        if !names.is_empty() {
+            print(&format!("These {what} are held: {}.", printable(&names.join(", "))))?;
+        }
+    }
+    print(
+        "All targets, pollers, owed receipts and notices are held. Start the hub and discard the \
+         deliveries that were made. Once the old hub no longer runs, release them with \
+         `consign holds release all`, or one by one.",
+    )
 }

@@ -34,7 +34,7 @@ pub use index::{Index, IndexEntry};
 pub use journal::{Commit, Journal, Mark};
 pub use packed_state::PackedState;
 pub use record::*;
-pub use recovery::{Replay, TornTail};
+pub use recovery::{LogEnd, Replay, TornTail};
 pub use scanner::Scanner;
 pub use segment::{Position, Segment, Segments};
 pub use sieve::{Damage, Sieve, Sifted};

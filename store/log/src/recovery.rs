@@ -10,6 +10,7 @@
 //! | other bytes or zeros, then a batch header | damage to acknowledged data | stop |
 //!
 //! An idle or stopping shard writes an empty batch, a seal, so that its last data is never the tail.
+//! A log cannot show that it has lost its own end, so the caller may say how far it once went.
 
 use crate::disk::{self, Opened, pad_to};
 use crate::{BLOCK_BYTES, Batch, Disk, Journal, LogError, Mark, Position, Scanner, Segments};
@@ -21,6 +22,35 @@ pub struct Replay<D: Disk> {
     last_segment: u32,
     /// The end of what has been replayed. `None` before the first batch of a log read whole.
     end: Option<Mark>,
+}
+
+/// How far a log is known to have been durable.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct LogEnd {
+    pub segment: u32,
+    /// That of the next change.
+    pub sequence: u64,
+}
+
+impl From<Mark> for LogEnd {
+    fn from(mark: Mark) -> LogEnd {
+        LogEnd { segment: mark.at.segment, sequence: mark.sequence }
+    }
+}
+
+impl LogEnd {
+    /// What is wrong with a log whose last whole batch ends at `found`, if it stops short of this.
+    pub fn check<D: Disk>(self, found: Mark, segments: &Segments<D>) -> Result<(), LogError> {
+        if found.at.segment < self.segment {
+            let why = "the file is missing or empty, so the log has lost its end";
+            return Err(segments.damaged(Position::start_of(self.segment), why));
+        }
+        if found.sequence < self.sequence {
+            let why = "the log has lost its end, which had acknowledged records";
+            return Err(segments.damaged(found.at, why));
+        }
+        Ok(())
+    }
 }
 
 /// A write that a crash cut short.
@@ -45,6 +75,13 @@ impl<D: Disk> Replay<D> {
             Some(at) => Some(Scanner::new(&segments, at).await?),
             None => None,
         };
+        // Nothing before the mark is replayed, so nothing else would miss it.
+        if let Some(Mark { at, .. }) = from.filter(|mark| mark.at.offset > 0) {
+            let file = segments.file(at.segment).await?;
+            if file.read(u64::from(at.offset) - 1, 1).await?.is_empty() {
+                return Err(segments.damaged(at, "the file is cut short before this offset"));
+            }
+        }
         Ok(Replay { segments, scanner, last_segment: numbers.last().map_or(0, |&n| n), end: from })
     }
 
@@ -98,6 +135,7 @@ impl<D: Disk> Replay<D> {
     /// Once [`Replay::next`] has returned `None`: cuts off the tail and opens the log for writing.
     pub async fn finish(self, segment_bytes: u32) -> Result<(Journal<D>, Vec<TornTail>), LogError> {
         let end = self.end.unwrap_or_default();
+        self.segments.known_end.check(end, &self.segments)?;
         let mut torn = Vec::new();
         for segment in self.segments.list().await?.into_iter().rev() {
             if segment > end.at.segment {

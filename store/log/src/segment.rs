@@ -8,7 +8,7 @@ use rkyv::{Archive, Deserialize, Serialize};
 
 use crate::disk::{self, Opened};
 use crate::frame::{BATCH_HEADER_BYTES, BatchHeader};
-use crate::{Disk, LogError, Time};
+use crate::{Disk, LogEnd, LogError, Time};
 
 const EXTENSION: &str = "log";
 const OPEN_FILES_MAX: usize = 16;
@@ -49,13 +49,19 @@ type OpenFiles<D> = VecDeque<(u32, Rc<Opened<D>>)>;
 pub struct Segments<D: Disk> {
     pub(crate) disk: D,
     pub(crate) salt: u64,
+    pub(crate) known_end: LogEnd,
     open: Rc<RefCell<OpenFiles<D>>>,
 }
 
 impl<D: Disk> Segments<D> {
     /// `salt` is the secret that this shard's checksums were made with.
     pub fn new(disk: D, salt: u64) -> Segments<D> {
-        Segments { disk, salt, open: Rc::default() }
+        Segments { disk, salt, known_end: LogEnd::default(), open: Rc::default() }
+    }
+
+    /// Makes recovery refuse the log, and change nothing in it, if it stops short of `end`.
+    pub fn known_to_reach(self, end: LogEnd) -> Segments<D> {
+        Segments { known_end: end, ..self }
     }
 
     pub fn file_name(segment: u32) -> String {

@@ -1,6 +1,7 @@
 //! E-mail and the webhook.
 
-mod mail_server;
+mod failing;
+pub mod mail_server;
 
 use std::net::TcpListener;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -10,7 +11,7 @@ use serde_json::Value;
 use self::mail_server::{Mail, MailServer, Security, acceptor};
 use crate::harness::{Endpoint, Hub, Reply, eventually, free_port};
 
-const NOTIFY: &str = "notify = [\"edi@example.com\"]\nnotify_interval = \"50ms\"";
+pub const NOTIFY: &str = "notify = [\"edi@example.com\"]\nnotify_interval = \"50ms\"";
 
 /// The group `bad` fails at the target `raw`, since a posted document has no headers stage. The
 /// group `good` is delivered, and no route takes any other.
@@ -24,7 +25,7 @@ fn config(settings: &str, smtp: &str, target: &str) -> String {
     )
 }
 
-fn smtp(port: u16) -> String {
+pub fn smtp(port: u16) -> String {
     format!("[smtp]\nurl = \"smtp://127.0.0.1:{port}\"\nfrom = \"Hub, Inc. <hub@example.com>\"\n")
 }
 
@@ -164,6 +165,10 @@ fn a_closed_mailbox_spares_the_others_and_a_corrected_address_gets_what_waited()
     let mail = server.wait_for(1).remove(0);
     assert!(mail.body.contains(&id) && mail.recipients == ["edi@example.com"], "{mail:?}");
     wait_for_log(&hub, "a notice did not reach closed@example.com");
+    let alert = crate::alerts::wait_for_alert(&hub, "notice_failed");
+    assert!(alert["text"].as_str().unwrap().contains("closed@example.com"), "{alert}");
+    hub.reconfigure(&config(NOTIFY, &smtp(port), ""));
+    crate::alerts::wait_for_no_alert(&hub, "notice_failed");
 }
 
 #[test]
@@ -174,7 +179,7 @@ fn mail_goes_encrypted_and_logged_in_once_the_authority_is_trusted() {
         let server = MailServer::start(port, security(acceptor(&hub)));
         let smtp = smtp(port).replace("smtp:", &format!("{scheme}:"))
             + "username = \"hub\"\npassword = \"open sesame\"\n";
-        hub.reconfigure(&config(NOTIFY, &smtp, ""));
+        hub.reconfigure(&config(NOTIFY, &(smtp.clone() + "ca = \"acme.crt\""), ""));
         fail(&hub);
         wait_for_log(&hub, "certificate verify failed");
         assert!(server.mails().is_empty());

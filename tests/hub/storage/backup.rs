@@ -19,7 +19,7 @@ pub fn back_up(hub: &Hub, to: &Path) -> Value {
 fn restore_and_run(mut old: Hub, from: &Path) -> Hub {
     old.kill();
     let mut hub = successor(&old);
-    consign(&hub, &["restore", "--from", text(from)], 0);
+    consign(&hub, &["restore", "--no-hold", "--from", text(from)], 0);
     consign(&hub, &["verify"], 0);
     hub.run();
     hub

@@ -1,9 +1,12 @@
 //! The data directory over the years: damage, backups, shard counts, retention and a filling disk.
 
 mod backup;
+mod blocked_retention;
 mod damage;
 mod fixture;
+mod holds;
 mod housekeeping;
+mod lost_end;
 mod reshard;
 mod restore;
 mod salvage;

@@ -8,7 +8,7 @@ use crate::harness::{Endpoint, Reply, history};
 use crate::statuses::poster;
 
 #[test]
-fn it_lists_what_may_go_twice_and_holds_it_if_asked() {
+fn it_lists_what_may_go_twice_and_holds_it_unless_told_not_to() {
     let (endpoint, from) = (Endpoint::start(|_| Reply::Silence), scratch());
     let mut old = Hub::start(&format!("{SMALL}{}", poster(&endpoint.url, "")));
     let id = old.send("", b"order");
@@ -42,7 +42,7 @@ fn it_lists_what_may_go_twice_and_holds_it_if_asked() {
 
     let mut free = successor(&old);
     assert_says(
-        &consign(&free, &["restore", "--from", text(from.path())], 0),
+        &consign(&free, &["restore", "--no-hold", "--from", text(from.path())], 0),
         &["Nothing is held"],
     );
     free.run();
@@ -68,7 +68,7 @@ fn a_file_that_was_staged_on_the_old_host_is_written_again() {
 
     let mut hub = successor(&old);
     assert_says(
-        &consign(&hub, &["restore", "--from", text(from.path())], 0),
+        &consign(&hub, &["restore", "--no-hold", "--from", text(from.path())], 0),
         &["1 delivery may go twice"],
     );
     hub.run();
@@ -99,6 +99,7 @@ fn keys_from_elsewhere_end_up_where_the_restored_configuration_finds_them() {
     );
     assert_eq!(hub.files("certificates"), kept_certificates);
     hub.run();
+    hub.act("/holds/all/release");
     assert!(hub.receive("order", "order", b"order").disposition.is_positive());
     assert_eq!(
         hub.items("/services").iter().find(|it| it["name"] == "inbox").unwrap()["state"],
@@ -128,7 +129,7 @@ fn it_refuses_a_directory_in_use_and_a_damaged_backup() {
     }
     let (id, content) = documents.last_key_value().unwrap();
     flip(&find(from.path(), content).0, 0);
-    consign(&hub, &[&restore[..], &["--salvage"]].concat(), 0);
+    consign(&hub, &[&restore[..], &["--salvage", "--no-hold"]].concat(), 0);
     hub.run();
     hub.wait_for(id, "error");
     hub.wait_for_count("delivered", 2);

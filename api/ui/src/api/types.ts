@@ -105,6 +105,7 @@ export interface Service {
   role: "source" | "target";
   type: string;
   state: "running" | "stopped" | "failed";
+  held: boolean;
   trouble: string | null;
 }
 

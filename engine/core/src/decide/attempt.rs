@@ -6,10 +6,15 @@ use consign_log::{DeliveryState, FaultKind, Request, StagedFile};
 
 use super::{Draft, Rejection, StoredReceipt, phase};
 use crate::Lease;
+use crate::QueuePolicy;
+use crate::gate::OUTAGE_FAILURES;
 use crate::note::Phase;
 
 /// A server cannot put a delivery off for longer than this.
 const RETRY_AFTER_MAX: Duration = Duration::from_hours(24);
+/// Between these, the head of a sequential queue probes after a tenth of the time it has waited.
+const HEAD_PROBE_DELAY_MIN: Duration = Duration::from_secs(1);
+const HEAD_PROBE_DELAY_MAX: Duration = Duration::from_mins(5);
 /// A delivery that was under way at so many crashes in a row may be their cause, and fails.
 const INTERRUPTIONS_MAX: u8 = 5;
 /// From this many on, the next attempt waits for a random part of `INTERRUPTED_WAIT_MAX`. That
@@ -151,7 +156,9 @@ impl Draft<'_> {
                 self.blame(index, FaultKind::Operation, text);
                 self.say_of(index, format_args!("the other side is still down: {text}"));
             }
-            Outcome::Transient { retry_after } => self.retry(index, text, retry_after),
+            Outcome::Transient { retry_after } => {
+                self.retry(index, text, retry_after, report.is_own_fault);
+            }
         }
     }
 
@@ -174,14 +181,24 @@ impl Draft<'_> {
         f64::from(self.id.hash.rotate_right(attempts.wrapping_mul(7)) as u16) / 65536.0
     }
 
-    fn retry(&mut self, index: u16, text: &str, retry_after: Option<Duration>) {
-        let policy = self.rules.queue(&self.queue(index)).retry;
+    fn retry(&mut self, index: u16, text: &str, retry_after: Option<Duration>, is_own_fault: bool) {
+        let QueuePolicy { retry: policy, is_sequential, .. } = self.rules.queue(&self.queue(index));
         let now = self.now;
         let delivery = self.delivery(index);
         let (attempts, used) = (delivery.attempts, delivery.attempts - delivery.budget_attempts);
         let budget_since = delivery.budget_since;
         let asked = retry_after.unwrap_or_default().min(RETRY_AFTER_MAX);
-        let next = now + policy.delay(used, self.jitter(attempts)).max(asked);
+        // No other delivery can probe for the head of a sequential queue, so once the other side is
+        // down it does so itself, at no cost. It goes by stored counts, so a restart changes nothing.
+        let is_probing =
+            is_sequential && !is_own_fault && (OUTAGE_FAILURES..policy.attempts).contains(&used);
+        let delay = if is_probing {
+            delivery.budget_attempts += 1;
+            (now.since(budget_since) / 10).clamp(HEAD_PROBE_DELAY_MIN, HEAD_PROBE_DELAY_MAX)
+        } else {
+            policy.delay(used, self.jitter(attempts))
+        };
+        let next = now + delay.max(asked);
         let has_expired = policy.expiry.is_some_and(|expiry| next > budget_since + expiry);
         if used >= policy.attempts || has_expired {
             let why = if has_expired {

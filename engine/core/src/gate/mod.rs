@@ -5,6 +5,7 @@
 
 mod breaker;
 mod line;
+mod outage;
 mod queue;
 mod report;
 
@@ -14,6 +15,7 @@ use consign_log::Time;
 
 use crate::note::{FromGate, ToGate};
 use crate::{Place, QueueKey, Rules};
+pub(crate) use outage::OUTAGE_FAILURES;
 use queue::Gate;
 pub use report::{Hold, QueueReport, SnapshotRow, Transmission};
 

@@ -8,6 +8,7 @@ use consign_log::Time;
 use super::Hold;
 use super::breaker::Breaker;
 use super::line::{Entry, Group, Line};
+use super::outage::Outage;
 use crate::note::{FromGate, Phase, ToGate};
 use crate::{Place, QueuePolicy};
 
@@ -18,6 +19,7 @@ const LATENESS_MICROS_MAX: u64 = 20_000;
 pub(super) struct Gate {
     pub line: Line,
     pub breaker: Breaker,
+    pub outage: Outage,
     pub credits_out: u32,
     last_ticket: u64,
     last_start_micros: Option<u64>,
@@ -47,11 +49,20 @@ impl Gate {
             ToGate::Leave(place) => {
                 self.line.remove(place);
                 self.breaker.forget(place);
+                if self.line.entries.is_empty() {
+                    self.outage.forget_failures();
+                }
             }
             ToGate::Release(place, reach) => {
                 self.credits_out -= 1;
                 self.line.flag(place, |entry| entry.is_granted = false);
                 self.breaker.observe(place, reach, &policy.retry, now);
+                let entry = self.line.entries.get(&place);
+                let has_failed = entry.is_some_and(|entry| entry.phase == Phase::Failed);
+                self.outage.observe(reach, has_failed && policy.is_sequential, now);
+                if self.line.depth() == 0 && self.outage.down_since().is_none() {
+                    self.outage.forget_failures();
+                }
             }
             ToGate::Remind(place) => {
                 let is_held = self.brake(policy, now).is_some_and(Hold::is_on_purpose);

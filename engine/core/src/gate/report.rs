@@ -109,6 +109,8 @@ pub struct QueueReport {
     /// Why the next in line does not go.
     pub hold: Option<Hold>,
     pub down_since: Option<Time>,
+    /// The other side has answered an attempt since the hub started.
+    pub has_answered: bool,
     pub is_at_threshold: bool,
 }
 
@@ -127,7 +129,8 @@ impl Gate {
             failed: line.count(Phase::Failed),
             oldest: first.map(|(place, _)| place.message.time()),
             hold: self.brake(policy, now).filter(|_| !line.eligible.is_empty()),
-            down_since: self.breaker.down_since,
+            down_since: self.outage.down_since(),
+            has_answered: self.outage.has_answered,
             is_at_threshold: policy.high_threshold.is_some_and(|high| line.depth() >= high.into()),
         }
     }

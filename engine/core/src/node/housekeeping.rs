@@ -140,7 +140,11 @@ impl<D: Disk, H: Host> Node<D, H> {
         };
         if self.house.borrow().oldest_ended_at.is_none() {
             let next = segments.describe(oldest + 1).await?;
-            self.house.borrow_mut().oldest_ended_at = next.map(|next| next.started_at);
+            // Without its date, retention would wait for ever and say nothing.
+            let next = next.ok_or_else(|| {
+                segments.damaged(Position::start_of(oldest + 1), "the first batch is unreadable")
+            })?;
+            self.house.borrow_mut().oldest_ended_at = Some(next.started_at);
         }
         Ok(self.house.borrow().oldest_ended_at.filter(|&ended| ended < before).map(|_| oldest))
     }

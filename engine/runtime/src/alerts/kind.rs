@@ -35,9 +35,11 @@ kinds! {
     DiskLow = "disk_low", "the disk is nearly full";
     /// Its subject starts with a source's name.
     FileHeld = "file_held", "a file is held back";
+    NoticeFailed = "notice_failed", "notices are not getting through";
     PartnerDown = "partner_down", "a partner is down";
     /// Its subject starts with a partner's name.
     PartnerRefused = "partner_refused", "a partner's messages are refused";
+    RestoreHeld = "restore_held", "a restored hub holds its work";
     RetentionBlocked = "retention_blocked", "old messages cannot be removed";
     /// Its subject starts with a source's name.
     SourceFailed = "source_failed", "a source does not work";

@@ -6,6 +6,7 @@
 
 mod kind;
 mod list;
+mod partner_down;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -20,6 +21,7 @@ use crate::{Hub, HubError};
 pub use kind::SystemAlertKind;
 use list::AlertList;
 pub(crate) use list::StoredAlerts;
+pub use partner_down::has_other_side;
 
 pub(crate) const ALERTS_FILE: &str = "alerts.json";
 
@@ -76,7 +78,9 @@ fn still_applies(kind: SystemAlertKind, subject: &str, view: &View) -> bool {
         SystemAlertKind::CertificateExpiring
         | SystemAlertKind::ConfigRefused
         | SystemAlertKind::DiskLow
+        | SystemAlertKind::NoticeFailed
         | SystemAlertKind::PartnerDown
+        | SystemAlertKind::RestoreHeld
         | SystemAlertKind::RetentionBlocked => true,
     }
 }
@@ -207,7 +211,7 @@ impl Hub {
 
     /// Blocks until what has changed is saved. On a full disk the alerts still stand in memory,
     /// where they are needed most, and the next call tries again.
-    pub fn save_alerts(&self) -> Result<(), HubError> {
+    pub(crate) fn save_alerts(&self) -> Result<(), HubError> {
         let alerts = &self.0.alerts;
         let mut has_failed = alerts.saving.lock().unwrap_or_else(PoisonError::into_inner);
         let stored = {

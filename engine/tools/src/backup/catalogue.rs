@@ -72,6 +72,7 @@ impl Catalogue {
             logs: directory.join(self.logs_name()),
             blobs: directory.join(BLOBS),
             counted: Some(self.segments.clone()),
+            known_ends: Vec::new(),
         }
     }
 }

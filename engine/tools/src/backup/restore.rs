@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 
 use consign_config::{Config, FILE_NAME};
 use consign_log::{Blob, DeliveryId, DeliveryState, LogError, Message, SmolStr, Time};
-use consign_runtime::SWITCHES_FILE;
+use consign_runtime::{HOLDS_FILE, Held, Holds};
 use toml_edit::DocumentMut;
 
 use super::catalogue::{self, BLOBS, Catalogue, LOCK};
 use super::keys;
-use crate::error::{failed, unsuitable};
+use crate::error::unsuitable;
 use crate::rewrite::{rewrite, switch_to};
 use crate::store::Store;
 use crate::survey::survey_all;
@@ -38,11 +38,9 @@ pub struct Restored {
     pub doubtful: Vec<Doubtful>,
     /// Has all of `doubtful`.
     pub list: PathBuf,
-    /// The targets that were running, and are now stopped.
-    pub held: Vec<String>,
+    /// What the hub holds until a person releases it, as far as the configuration can be read.
+    pub held: Vec<Held>,
     directory: PathBuf,
-    /// The services' switches as they were.
-    switches: BTreeMap<String, bool>,
 }
 
 impl Doubtful {
@@ -56,7 +54,7 @@ impl Doubtful {
     }
 }
 
-/// With `hold`, every target is stopped until a person starts it, or [`Restored::release`] is called.
+/// With `hold`, the hub holds its targets, pollers, owed receipts and notices; see [`Holds`].
 pub fn restore(
     backup: &Path,
     directory: &Path,
@@ -82,7 +80,6 @@ pub fn restore(
         list: directory.join(LIST_FILE),
         held: Vec::new(),
         directory: directory.to_owned(),
-        switches: BTreeMap::new(),
     };
     let result = restored.fill(backup, &catalogue, hold, salvage, progress);
     if result.is_err() {
@@ -92,12 +89,6 @@ pub fn restore(
 }
 
 impl Restored {
-    /// Undoes the hold.
-    pub fn release(&mut self) -> Result<(), ToolError> {
-        self.held.clear();
-        files::write_json(&self.directory.join(SWITCHES_FILE), &self.switches)
-    }
-
     fn fill(
         &mut self,
         backup: &Path,
@@ -187,11 +178,6 @@ impl Restored {
         hold: bool,
     ) -> Result<(), ToolError> {
         let path = self.directory.join(FILE_NAME);
-        if let Some(text) = small_files.get(Path::new(SWITCHES_FILE)) {
-            let switches = serde_json::from_slice(text);
-            self.switches =
-                switches.map_err(|error| failed("read", SWITCHES_FILE.as_ref())(error.into()))?;
-        }
         let text = small_files.get(Path::new(FILE_NAME)).and_then(|it| str::from_utf8(it).ok());
         let mut document: DocumentMut = text.and_then(|it| it.parse().ok()).unwrap_or_default();
         let moved = keys::relocate(&mut document, &catalogue.config_directory, &catalogue.keys);
@@ -206,31 +192,19 @@ impl Restored {
                 self.directory.join(new).display()
             )
         }));
-        if let Err(error) = Config::load(&path) {
+        let config = Config::load(&path);
+        if let Err(error) = &config {
             notes.extend(
                 error.problems.iter().map(|it| format!("mend this before you start: {it}")),
             );
         }
-        if hold { self.hold(&document) } else { Ok(()) }
-    }
-
-    fn hold(&mut self, configuration: &DocumentMut) -> Result<(), ToolError> {
-        let targets = configuration.get("targets").and_then(|targets| targets.as_table_like());
-        let configured =
-            targets.into_iter().flat_map(|targets| targets.iter()).map(|(name, target)| {
-                (name, target.get("enabled").and_then(|it| it.as_bool()).unwrap_or(true))
-            });
-        // These are held even if the configuration could not be read.
-        let waited_for = self.doubtful.iter().map(|delivery| (delivery.target.as_str(), true));
-        let targets: BTreeMap<&str, bool> = waited_for.chain(configured).collect();
-        let mut switches = self.switches.clone();
-        for (name, is_enabled) in targets {
-            if switches.get(name).copied().unwrap_or(is_enabled) {
-                switches.insert(name.to_owned(), false);
-                self.held.push(name.to_owned());
-            }
+        let holds = self.directory.join(HOLDS_FILE);
+        if !hold {
+            // The backup may be of a hub that was itself held.
+            return files::remove(&holds);
         }
-        files::write_json(&self.directory.join(SWITCHES_FILE), &switches)
+        self.held = config.iter().flat_map(Held::all).collect();
+        files::write_json(&holds, &Holds::everything(self.taken_at))
     }
 
     fn write_list(&mut self) -> Result<(), ToolError> {

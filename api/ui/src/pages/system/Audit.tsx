@@ -32,7 +32,7 @@ export function Audit() {
   return (
     <Page
       title="Audit"
-      lead="Who changed the configuration, a service, a user or a token. What is done to a message is in its history."
+      lead="Who changed the configuration, a service, a user or a token, or took a backup. What is done to a message is in its history."
     >
       <Card>
         <Loaded resource={changes}>

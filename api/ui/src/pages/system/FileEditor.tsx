@@ -11,10 +11,34 @@ interface File {
   revision: string;
   text: string;
   warnings: FieldProblem[];
+  not_in_force: HandEdit | null;
+}
+
+interface HandEdit {
+  changed_keys: string[];
+  errors: FieldProblem[];
+  is_unreadable: boolean;
 }
 
 const described = ({ line, key, message }: FieldProblem) =>
   [line && `Line ${line}`, key, message].filter(Boolean).join(": ");
+
+function HandEditNotice({ edit }: { edit: HandEdit }) {
+  const differing = edit.changed_keys.join(", ") || "comments or layout only";
+  return (
+    <div class="notice warn wrap" role="status">
+      <p>
+        The file on disk has been edited and is not in force, so no other page can save.{" "}
+        {edit.is_unreadable
+          ? "It is not TOML, so the text below is the one in force. Saving replaces the file on disk."
+          : `It differs in: ${differing}. Saving or applying it puts that in force.`}
+      </p>
+      {edit.errors.map((error) => (
+        <p>{described(error)}</p>
+      ))}
+    </div>
+  );
+}
 
 export function FileEditor({ onReload }: { onReload: () => void }) {
   const file = useResource<File>("/config", { once: true });
@@ -35,6 +59,7 @@ export function FileEditor({ onReload }: { onReload: () => void }) {
     <Loaded resource={file}>
       {(current) => (
         <div class="form stack">
+          {current.not_in_force && <HandEditNotice edit={current.not_in_force} />}
           {current.warnings.map((warning) => (
             <p class="notice warn">{described(warning)}</p>
           ))}

@@ -9,8 +9,9 @@ import { type Column, Table } from "../../components/Table";
 import { Nothing } from "../../components/Time";
 import { words } from "../../format";
 import { path } from "../../router";
+import { Holds } from "./Holds";
 
-function actions({ name, role, state }: Service) {
+function actions({ name, role, state, held }: Service) {
   const run = (verb: string, done: string) => async () => {
     const service = await call<Service>("POST", path`/services/${name}/${verb}`);
     if (service.state === "failed") throw new Error(service.trouble ?? "It cannot start.");
@@ -22,7 +23,7 @@ function actions({ name, role, state }: Service) {
       : "delivers nothing, and its deliveries wait and in time stall";
   return (
     <>
-      {state !== "running" && <Action label="Start" run={run("start", "started")} />}
+      {state !== "running" && !held && <Action label="Start" run={run("start", "started")} />}
       {state !== "stopped" && (
         <Action
           label="Stop"
@@ -43,7 +44,7 @@ const COLUMNS: Column<Service>[] = [
       </a>
     ),
   },
-  { title: "State", cell: ({ state }) => <Badge name={state} /> },
+  { title: "State", cell: ({ state, held }) => <Badge name={held ? "held" : state} /> },
   { title: "Role", class: "muted optional", cell: ({ role }) => words(role) },
   { title: "Type", class: "muted nowrap optional", cell: ({ type }) => type },
   {
@@ -63,6 +64,7 @@ export function Services() {
   );
   return (
     <Page title="Services" lead="The sources and targets. A start or a stop lasts across restarts.">
+      <Holds />
       <Card>
         <Loaded resource={services}>
           {({ items }) => (

@@ -186,3 +186,43 @@ fn a_waiter_fails_with_a_predecessor_that_is_ended_and_can_go_ahead_without_it()
         }
     }
 }
+
+fn is_down(hub: &Hub) -> bool {
+    let mut reports = (0..hub.cluster.layout.shards).flat_map(|it| hub.cluster.shard(it).queues());
+    reports.any(|report| report.down_since.is_some())
+}
+
+#[test]
+fn a_sequential_queue_outlasts_its_retry_policy_and_a_restart_and_drains_in_order() {
+    let hub = Hub::new(|config| config.target("post").is_sequential = true);
+    let ids: Vec<_> = (0..3).map(|_| hub.send("post")).collect();
+    let tries = hub.serve(HOUR * 12, |_| TRANSIENT).len();
+    assert!((135..165).contains(&tries), "{tries} is not about one try in 5 minutes");
+    assert!(is_down(&hub));
+    hub.restart_after(secs(1));
+    let drained = hub.serve(secs(301), |_| Outcome::Delivered);
+    assert_eq!(drained.len(), 3);
+    assert!(ids.iter().all(|&id| hub.status(id) == Status::Delivered) && !is_down(&hub));
+}
+
+#[test]
+fn the_expiry_still_ends_the_head_of_a_sequential_queue() {
+    let hub = Hub::new(|config| {
+        config.target("post").is_sequential = true;
+        config.target("post").retry.expiry = Some(HOUR * 6);
+    });
+    let head = hub.send("post");
+    hub.serve(HOUR * 7, |_| TRANSIENT);
+    assert_eq!(hub.status(head), Status::Error);
+}
+
+#[test]
+fn one_failure_is_no_outage_and_two_that_are_far_apart_are() {
+    let hub = Hub::new(|_| ());
+    hub.send("post");
+    put_off(&hub);
+    assert!(!is_down(&hub));
+    hub.run(HOUR);
+    put_off(&hub);
+    assert!(is_down(&hub));
+}
