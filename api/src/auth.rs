@@ -16,6 +16,7 @@ use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::problem::Problem;
+use crate::server::ConnectionState;
 use crate::users::Users;
 
 /// The first user, for whom `CONSIGN_ADMIN_TOKEN` also stands.
@@ -26,6 +27,8 @@ const STREAM_RECHECK: Duration = Duration::from_secs(2);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Role {
+    /// Reads `/metrics` and nothing else.
+    Metrics,
     Viewer,
     Operator,
     Admin,
@@ -34,6 +37,7 @@ pub(crate) enum Role {
 impl Role {
     pub fn name(self) -> &'static str {
         match self {
+            Role::Metrics => "metrics",
             Role::Viewer => "viewer",
             Role::Operator => "operator",
             Role::Admin => "admin",
@@ -149,6 +153,9 @@ pub(crate) async fn admit(
             role.name()
         );
         return Err(Problem::new(StatusCode::FORBIDDEN, detail));
+    }
+    if let Some(connection) = request.extensions().get::<ConnectionState>() {
+        connection.note_user();
     }
     request.extensions_mut().insert(principal);
     let response = next.run(request).await;

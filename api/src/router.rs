@@ -119,7 +119,7 @@ pub(crate) fn build(app: &Arc<App>) -> Router {
         .merge(guarded(Role::Admin, for_admins()));
     let (routes, mut document) = Routes::with_openapi(openapi::base())
         .merge(strict(for_anyone()))
-        .merge(guarded(Role::Viewer, Routes::new().routes(routes!(metrics::get_metrics))))
+        .merge(guarded(Role::Metrics, Routes::new().routes(routes!(metrics::get_metrics))))
         .nest("/api/v1", versioned)
         .split_for_parts();
     openapi::complete(&mut document);

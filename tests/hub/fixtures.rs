@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use consign_as2::{Headers, Outbound, Packed};
 use serde_json::Value;
 
-use crate::harness::{Answer, Endpoint, Hub, PATIENCE, Reply, Seen};
+use crate::harness::{Answer, Endpoint, Hub, PATIENCE, Reply, Seen, TOKEN, request};
 use crate::statuses::only_message;
 
 /// For `[partners.acme]`.
@@ -127,6 +127,21 @@ pub fn names(hub: &Hub, directory: &str) -> Vec<String> {
     names
 }
 
+/// The most memory that the hub has had resident.
+pub fn peak_mebibytes(hub: &Hub) -> usize {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", hub.pid())).unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    peak.trim_end_matches("kB").trim().parse::<usize>().unwrap() >> 10
+}
+
+/// The value of a metric without labels. `name` is what follows `consign_`.
+pub fn metric(hub: &Hub, name: &str) -> u64 {
+    let bearer = format!("Bearer {TOKEN}");
+    let text = request("GET", &hub.url("/metrics"), &[("Authorization", &bearer)], b"").text();
+    let start = format!("consign_{name} ");
+    text.lines().find_map(|line| line.strip_prefix(&start)).unwrap().parse().unwrap()
+}
+
 /// A connection to the receiver, for requests that are written by hand.
 pub struct Connection(BufReader<TcpStream>);
 
@@ -138,8 +153,12 @@ impl Connection {
     }
 
     pub fn send(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
-        self.0.get_mut().write_all(bytes.as_ref()).unwrap();
+        self.try_send(bytes).unwrap();
         self
+    }
+
+    pub fn try_send(&mut self, bytes: impl AsRef<[u8]>) -> std::io::Result<()> {
+        self.0.get_mut().write_all(bytes.as_ref())
     }
 
     /// The head of a request for `packed`, with `more` header lines.

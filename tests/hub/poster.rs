@@ -12,7 +12,7 @@ fn a_post_describes_its_document_and_the_history_shows_the_answer() {
     let content = noise(700_000);
     hub.receive("1", "../Bestellung ü 100%.edi", &content);
     let message = newest(&hub, "delivered");
-    assert_history(&message, &["/edi answered HTTP 201 Created: \"order 7 booked\""]);
+    assert_history(&message, &[" answered HTTP 201 Created: \"order 7 booked\""]);
     assert!(!format!("{message}{}", hub.log()).contains("s3cret"));
 
     let seen = server.seen().remove(0);

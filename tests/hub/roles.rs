@@ -9,15 +9,16 @@ use serde_json::json;
 use crate::harness::{Hub, PATIENCE};
 use crate::users::{add_user, log_in};
 
-const ROLES: [&str; 4] = ["anyone", "viewer", "operator", "admin"];
+const ROLES: [&str; 5] = ["anyone", "metrics", "viewer", "operator", "admin"];
 
 /// The least role, the methods, and the paths that have them. Paths without `/` are in `/api/v1/`.
 const TABLE: &str = "
     anyone   GET        /healthz /readyz
     anyone   GET,POST   session
+    metrics  GET        /metrics
     viewer   DELETE     session
     viewer   PUT        session/password
-    viewer   GET        /metrics openapi.json events logs summary activity partner-health
+    viewer   GET        openapi.json events logs summary activity partner-health
     viewer   GET        messages messages.csv messages/{id} messages/{id}/payload deliveries/{id}
     viewer   GET        messages/{id}/evidence
     viewer   GET        alerts queues queues/{target} reprocessing reconciliation services

@@ -82,7 +82,10 @@ fn what_confirms_nothing_fails_the_delivery_and_says_why() {
     type Case = (fn(&Seen) -> Reply, &'static [&'static str]);
     const CASES: [Case; 9] = [
         (|_| text_reply(404, "", "no such page"), &["404", "no such page", "`url`"]),
-        (|_| text_reply(302, "Location: /moved?key=secret", ""), &["302", "set `url` to /moved"]),
+        (
+            |_| text_reply(302, "Location: /moved?key=secret", ""),
+            &["302", "set `url` to the new address"],
+        ),
         (|_| text_reply(200, "Content-Type: text/html", "<b>Hello"), &["HTTP 200", "<b>Hello"]),
         (|_| Reply::Status(200), &["HTTP 200", "empty"]),
         (|it| Reply::Full(200, signed(it, wrong_mic(), "acme")), &["MIC", "expected", "2jmj7l5r"]),

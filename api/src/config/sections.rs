@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use consign_config::{ConfigFile, Section};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -16,11 +16,13 @@ use super::change::{ChangeOptions, ChangeRequest, ConfigChange, Outcome};
 use super::etag;
 use crate::app::{App, Shared};
 use crate::arguments::List;
+use crate::auth::{Caller, Role};
 use crate::problem::Problem;
 use crate::router::Routes;
 
 /// The keys that the file sets, with secrets masked. An entry also has its `name`. In a `PUT`, a key
-/// that is left out goes back to its default, and a mask keeps its secret.
+/// that is left out goes back to its default, and a mask keeps its secret. Only an admin sees more
+/// of a URL than its scheme and host.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[schema(value_type = Object)]
 pub(crate) struct ConfigTable(Map<String, Value>);
@@ -33,12 +35,24 @@ fn table(value: Value, name: Option<&str>) -> ConfigTable {
     ConfigTable(fields)
 }
 
-fn show(file: &ConfigFile, section: Section, name: Option<&str>) -> Answer {
-    Ok((etag(file), Json(table(file.get(section, name)?, name))).into_response())
+fn read(
+    file: &ConfigFile,
+    role: Role,
+    section: Section,
+    name: Option<&str>,
+) -> Result<Value, Problem> {
+    Ok(match role {
+        Role::Admin => file.get(section, name)?,
+        _ => file.get_without_url_paths(section, name)?,
+    })
 }
 
-fn entries(file: &ConfigFile, section: Section) -> Result<List<ConfigTable>, Problem> {
-    Ok(match file.get(section, None)? {
+fn show(file: &ConfigFile, role: Role, section: Section, name: Option<&str>) -> Answer {
+    Ok((etag(file), Json(table(read(file, role, section, name)?, name))).into_response())
+}
+
+fn entries(file: &ConfigFile, role: Role, section: Section) -> Result<List<ConfigTable>, Problem> {
+    Ok(match read(file, role, section, None)? {
         Value::Array(entries) => entries.into_iter().map(|entry| table(entry, None)).collect(),
         entries => {
             table(entries, None).0.into_iter().map(|(name, it)| table(it, Some(&name))).collect()
@@ -46,17 +60,19 @@ fn entries(file: &ConfigFile, section: Section) -> Result<List<ConfigTable>, Pro
     })
 }
 
-async fn list(app: Arc<App>, section: Section) -> Answer {
+async fn list(app: Arc<App>, role: Role, section: Section) -> Answer {
     app.blocking(move |app| {
         let file = ConfigFile::open(&app.config_path)?;
-        Ok((etag(&file), Json(entries(&file, section)?)).into_response())
+        Ok((etag(&file), Json(entries(&file, role, section)?)).into_response())
     })
     .await
 }
 
-async fn get(app: Arc<App>, section: Section, name: Option<String>) -> Answer {
-    app.blocking(move |app| show(&ConfigFile::open(&app.config_path)?, section, name.as_deref()))
-        .await
+async fn get(app: Arc<App>, role: Role, section: Section, name: Option<String>) -> Answer {
+    app.blocking(move |app| {
+        show(&ConfigFile::open(&app.config_path)?, role, section, name.as_deref())
+    })
+    .await
 }
 
 async fn put(
@@ -71,7 +87,7 @@ async fn put(
         let outcome = app.edit(&request, |file| file.put(section, name, &value))?;
         // A route that is given another `name` is renamed where it stands.
         let new_name = name.map(|name| value["name"].as_str().unwrap_or(name));
-        outcome.answer(|file| show(file, section, new_name))
+        outcome.answer(|file| show(file, Role::Admin, section, new_name))
     })
     .await
 }
@@ -94,15 +110,19 @@ macro_rules! entries {
     ($section:ident, $all:literal, $one:literal, $list:ident, $get:ident, $put:ident, $delete:ident) => {
         /// All entries of this section.
         #[utoipa::path(get, path = $all, responses((status = 200, description = "The entries", body = List<ConfigTable>)))]
-        async fn $list(State(app): Shared) -> Answer {
-            list(app, Section::$section).await
+        async fn $list(State(app): Shared, Extension(user): Caller) -> Answer {
+            list(app, user.role, Section::$section).await
         }
 
         /// One entry.
         #[utoipa::path(get, path = $one, params(("name" = String, Path)),
             responses((status = 200, description = "The entry", body = ConfigTable)))]
-        async fn $get(State(app): Shared, Path(name): Path<String>) -> Answer {
-            get(app, Section::$section, Some(name)).await
+        async fn $get(
+            State(app): Shared,
+            Extension(user): Caller,
+            Path(name): Path<String>,
+        ) -> Answer {
+            get(app, user.role, Section::$section, Some(name)).await
         }
 
         /// Adds or replaces an entry, and puts it in force.
@@ -138,8 +158,8 @@ macro_rules! single {
     ($section:ident, $path:literal, $get:ident, $put:ident, $delete:ident) => {
         /// What the file sets in this section.
         #[utoipa::path(get, path = $path, responses((status = 200, description = "The section", body = ConfigTable)))]
-        async fn $get(State(app): Shared) -> Answer {
-            get(app, Section::$section, None).await
+        async fn $get(State(app): Shared, Extension(user): Caller) -> Answer {
+            get(app, user.role, Section::$section, None).await
         }
 
         /// Replaces the section, and puts it in force.
@@ -229,7 +249,7 @@ async fn put_routes(
     app.blocking(move |app| {
         Ok(match app.edit(&request, |file| file.put(Section::Routes, None, &routes))? {
             Outcome::Saved(file) => {
-                let saved = Reordered::Saved(entries(&file, Section::Routes)?);
+                let saved = Reordered::Saved(entries(&file, Role::Admin, Section::Routes)?);
                 (etag(&file), Json(saved)).into_response()
             }
             Outcome::DryRun(change) => Json(Reordered::DryRun(change)).into_response(),

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use axum::Json;
 use axum::extract::{Path, State};
+use axum::{Extension, Json};
+use consign_connectors::RECEIPT_URL;
 use consign_log as log;
 use consign_runtime::{Hold, Hub};
 use serde::Serialize;
@@ -12,6 +13,7 @@ use utoipa::ToSchema;
 use super::acknowledgements::Acknowledgements;
 use super::view::{Message, details};
 use crate::app::{App, Shared};
+use crate::auth::{Caller, Role};
 use crate::problem::Problem;
 use crate::values::{DeliveryId, DeliveryState, MessageId, Resolution, Stage, Time};
 
@@ -148,9 +150,15 @@ pub(crate) struct LinkedMessage {
     responses((status = 200, description = "The message", body = LinkedMessage)))]
 pub(crate) async fn get_message(
     State(app): Shared,
+    Extension(user): Caller,
     Path(MessageId(id)): Path<MessageId>,
 ) -> Result<Json<LinkedMessage>, Problem> {
     let message = app.message(id).await?;
     let acknowledgements = Acknowledgements::of(&app, &message).await;
-    Ok(Json(LinkedMessage { detail: app.detail_of(message).await?.0, acknowledgements }))
+    let receipt_url = message.facts.details.get(RECEIPT_URL).map(str::to_owned);
+    let Json(mut detail) = app.detail_of(message).await?;
+    if let Some(url) = receipt_url.filter(|_| user.role == Role::Admin) {
+        detail.message.show_receipt_url(url);
+    }
+    Ok(Json(LinkedMessage { detail, acknowledgements }))
 }

@@ -7,7 +7,7 @@ use axum::body::{Body, Bytes};
 use axum::extract::{Path, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use consign_as2::Trace;
+use consign_as2::{ContentCoding, Headers, Trace};
 use consign_cms::Certificate;
 use consign_evidence::{About, Bundle, Content as Covered, Exchange};
 use consign_log::{self as log, Attributes, Content};
@@ -175,7 +175,7 @@ impl Source {
         let content = match record.trace.first() {
             _ if parts.is_empty() => Covered::None,
             None if record.body.is_none() => Covered::None,
-            None => Covered::Body(self.open(record.body)?),
+            None => Covered::Body(self.open_decoded(&record, &exchange.header_lines)?),
             Some(trace) => Covered::Traced {
                 trace: Trace::from_bytes(&self.whole(trace)?).ok_or_else(|| {
                     io::Error::other("the record of what was signed cannot be read")
@@ -207,6 +207,16 @@ impl Source {
             block_on(self.hub.read(self.message.id, contents)).map_err(io::Error::other)?;
         let next = move || chunks.recv_blocking().ok().transpose().map_err(io::Error::other);
         Ok(Box::new(Stored { next, chunk: Bytes::new() }))
+    }
+
+    /// The HTTP body without any HTTP compression, which a MIC does not cover.
+    fn open_decoded(&self, record: &Record, header_lines: &[u8]) -> io::Result<Box<dyn Read>> {
+        let body = self.open(record.body)?;
+        let was_decoded = record.details.get(consign_connectors::CONTENT_ENCODING).is_some();
+        match ContentCoding::of(&Headers::parse(header_lines)) {
+            Ok(Some(coding)) if was_decoded => coding.reader(body),
+            _ => Ok(body),
+        }
     }
 
     fn whole(&self, content: &Content) -> io::Result<Vec<u8>> {

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use consign_catalog::{Entry, Standing};
+use consign_config::url_without_path;
+use consign_connectors::RECEIPT_URL;
 use consign_log::{self as log, Attributes, Facts};
 use consign_runtime::identifier::DOCUMENT_TYPE;
 use serde::Serialize;
@@ -71,10 +73,19 @@ fn grouped(attributes: &Attributes) -> BTreeMap<String, Vec<String>> {
 }
 
 pub(crate) fn details(attributes: &Attributes) -> BTreeMap<String, String> {
-    grouped(attributes).into_iter().map(|(name, values)| (name, values.join("; "))).collect()
+    let shown = |(name, values): (String, Vec<String>)| match values.join("; ") {
+        url if name == RECEIPT_URL => (name, url_without_path(&url)),
+        text => (name, text),
+    };
+    grouped(attributes).into_iter().map(shown).collect()
 }
 
 impl Message {
+    /// For an admin. Others see only its scheme and host.
+    pub fn show_receipt_url(&mut self, url: String) {
+        self.details.insert(RECEIPT_URL.into(), url);
+    }
+
     pub fn of(message: &log::Message) -> Result<Message, Problem> {
         let standing =
             Standing::of(&message.state).ok_or_else(|| Problem::no_message(message.id))?;

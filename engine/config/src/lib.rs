@@ -13,6 +13,7 @@ mod problem;
 mod read;
 mod suggest;
 
+pub use edit::urls::url_without_path;
 pub use edit::{ConfigFile, Draft, EditError, Section};
 pub use first_run::first_run;
 pub use model::*;

@@ -2,16 +2,42 @@
 
 use std::time::Duration;
 
+use consign_as2::{ContentCoding, Headers};
 use consign_net::StatusCode;
 use consign_net::client::Response;
 use jiff::Timestamp;
+use url::Url;
+
+use crate::mask;
 
 const EXCERPT_CHARS_MAX: usize = 200;
+/// Every content type that a receipt can have holds one of these.
+const RECEIPT_TYPE_WORDS: [&str; 3] = ["multipart/", "message/", "pkcs7"];
 /// A server's slip must not park a delivery for years.
 const RETRY_AFTER_MAX: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub fn is_temporary(status: StatusCode) -> bool {
     matches!(status.as_u16(), 408 | 429 | 500..=599)
+}
+
+/// Inflates the body. Error pages tend to quote the request's URL, so that is masked in anything
+/// but a receipt, whose bytes are evidence.
+pub fn make_readable(response: &mut Response, url: &Url, bytes_max: usize) {
+    if response.body.is_empty() {
+        return;
+    }
+    let headers = Headers::parse(response.head.header_lines());
+    let decoded = ContentCoding::of(&headers)
+        .and_then(|coding| coding.map(|it| it.decode(&response.body, bytes_max)).transpose());
+    match decoded {
+        Ok(None) => {}
+        Ok(Some(decoded)) => response.body = decoded.into(),
+        Err(error) => response.body = format!("({error})").into(),
+    }
+    let content_type = headers.content_type();
+    if !RECEIPT_TYPE_WORDS.iter().any(|word| content_type.value().contains(word)) {
+        response.body = mask::echoes_of(url, &response.body).into();
+    }
 }
 
 pub fn retry_after(response: &Response) -> Option<Duration> {
@@ -41,10 +67,14 @@ pub fn describe(response: &Response) -> String {
     }
     let remedy = match response.status.as_u16() {
         300..=399 => {
-            let location = response.headers.get("location").map(|it| it.as_bytes());
-            let location = location.and_then(|it| it.split(|byte| *byte == b'?').next());
-            let place = location.map_or("the new address".to_owned(), self::excerpt);
-            return format!("{text}; redirects are not followed, so set `url` to {place}");
+            // The new address tends to repeat the old one's path, so only its host is shown.
+            let location = response.headers.get("location").and_then(|it| it.to_str().ok());
+            let host = location.and_then(|it| Url::parse(it).ok()).filter(Url::has_host);
+            let at = host.map(|it| format!(" at {}", it.origin().ascii_serialization()));
+            let at = self::excerpt(at.unwrap_or_default().as_bytes());
+            let remedy =
+                format!("redirects are not followed, so set `url` to the new address {at}");
+            return format!("{text}; {}", remedy.trim_end());
         }
         401 | 403 => "check `auth`, and that the server lets us in",
         404 | 405 | 410 => "check `url`",

@@ -52,14 +52,20 @@ impl Setback {
         }
         let text = format!("{place} answered {}", answer::describe(response));
         let setback = if status.is_success() {
-            Self::temporary(format!("{text}, but before it had read the whole request"))
+            Self::temporary(format!("{text}, but did not read the whole request"))
         } else if answer::is_temporary(status) {
             Self::new(Outcome::Transient { retry_after: answer::retry_after(response) }, text)
         } else {
             Self::lasting(text)
         };
-        // A gateway's time-out or a server's crash can come after the message was stored.
-        let is_unclear = status.is_server_error() && status.as_u16() != 503 && !response.early;
+        let is_unclear = match status.as_u16() {
+            // The server says that it has taken something, or points to the result.
+            200..=299 | 303 => true,
+            503 => false,
+            // A gateway's time-out or a server's crash can come after the message was stored.
+            500..=599 => !response.early,
+            _ => false,
+        };
         Some(setback.may_have_arrived(is_unclear || response.repeated))
     }
 }

@@ -5,6 +5,7 @@
 
 mod answer;
 mod attempt;
+mod coding;
 mod files;
 mod mask;
 mod owed_receipt;
@@ -25,16 +26,27 @@ use consign_config::{Source, SourceKind, TargetKind};
 use consign_runtime::{Connectors, Job, Report, RunningSource, Shard};
 use futures_lite::future::BoxedLocal;
 
+pub use owed_receipt::URL as RECEIPT_URL;
 pub use receipt::apply_stored_receipt;
+
+/// The name, among a message's details, of the HTTP compression that its `received` stage has.
+pub const CONTENT_ENCODING: &str = "content_encoding";
 
 /// The [`ConnectorsFactory`](consign_runtime::ConnectorsFactory) of all built-in kinds.
 pub fn connectors(shard: Rc<Shard>) -> Rc<dyn Connectors> {
-    Rc::new(BuiltIn { shard, web: web::Web::default(), writers: writer::Writers::default() })
+    let web = web::Web::new(shard.hub().shards());
+    Rc::new(BuiltIn {
+        shard,
+        web,
+        request_memory: Rc::default(),
+        writers: writer::Writers::default(),
+    })
 }
 
 struct BuiltIn {
     shard: Rc<Shard>,
     web: web::Web,
+    request_memory: Rc<receiver::MemoryBudget>,
     writers: writer::Writers,
 }
 
@@ -46,7 +58,9 @@ impl Connectors for BuiltIn {
         Box::pin(async move {
             let (shard, name) = (Rc::clone(&self.shard), source.name.clone());
             match source.kind.clone() {
-                SourceKind::As2Receiver(settings) => receiver::start(shard, name, settings).await,
+                SourceKind::As2Receiver(settings) => {
+                    receiver::start(shard, Rc::clone(&self.request_memory), name, settings).await
+                }
                 SourceKind::FilePoller(settings) => poller::start(shard, name, settings).await,
             }
         })

@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use consign_config::{ClientTls, Endpoint, HttpPoster, Partner, TlsIdentity};
 use consign_net::client::{self, Chunks, Client, Response};
-use consign_net::{Headers, Method, pool, tls};
+use consign_net::{ConnectionShares, Headers, Method, pool, tls};
 use url::Url;
+
+use crate::answer;
 
 const USER_AGENT: &str = concat!("Consign/", env!("CARGO_PKG_VERSION"));
 /// Each reload can bring new settings. At this many, the old ones are dropped.
@@ -46,9 +48,9 @@ impl<'a> Way<'a> {
         }
     }
 
-    /// The URL without its query, which often holds a key.
+    /// Scheme, host and port. A path or a query often holds a key, and every user reads histories.
     pub fn shown(&self) -> String {
-        format!("{}{}", self.url.origin().ascii_serialization(), self.url.path())
+        self.url.origin().ascii_serialization()
     }
 }
 
@@ -60,7 +62,6 @@ pub struct Upload<'a> {
     pub response_size_max: usize,
 }
 
-#[derive(Default)]
 pub struct Web {
     client: Client,
     /// By the signatures of their certificates.
@@ -68,6 +69,11 @@ pub struct Web {
 }
 
 impl Web {
+    pub fn new(shards: usize) -> Self {
+        Self { client: Client::new(ConnectionShares::of_process(shards)), tls: RefCell::default() }
+    }
+
+    /// The answer's body comes inflated, and without any echo of the URL's path or query.
     pub async fn send(&self, way: Way<'_>, upload: Upload<'_>) -> Result<Response, client::Error> {
         let tls = match way.url.scheme() {
             "https" => Some(self.tls(way.tls).await.map_err(client::Error::from)?),
@@ -86,10 +92,12 @@ impl Web {
             tls: tls.as_ref(),
             proxy: way.proxy.map(|proxy| client::Proxy { url: &proxy.url, authorization }),
             connect_timeout: way.connect_timeout,
-            idle_timeout: way.timeout,
+            timeout: way.timeout,
             response_size_max: upload.response_size_max,
         };
-        self.client.send(&request).await
+        let mut response = self.client.send(&request).await?;
+        answer::make_readable(&mut response, way.url, upload.response_size_max);
+        Ok(response)
     }
 
     async fn tls(&self, settings: &ClientTls) -> Result<tls::ClientTls, tls::TlsError> {

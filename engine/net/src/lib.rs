@@ -5,8 +5,10 @@
 //! idle connection holds no buffer.
 
 pub mod client;
+mod descriptors;
 mod head;
 mod headers;
+mod pace;
 pub mod pool;
 mod respell;
 pub mod server;
@@ -14,6 +16,7 @@ pub mod tls;
 mod wait;
 mod wire;
 
+pub use descriptors::ConnectionShares;
 pub use headers::Headers;
 pub use http::{HeaderMap, Method, StatusCode};
 

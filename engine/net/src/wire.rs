@@ -14,6 +14,8 @@ use openssl::ssl::{self, ErrorCode, Ssl, SslStream};
 use openssl::x509::{X509, X509VerifyResult};
 
 pub(crate) const READ_SIZE_MAX: usize = 128 * 1024;
+/// What is read with a head is held until the request is let in, so it is kept small.
+const FILL_SIZE_MAX: usize = 24 * 1024;
 
 thread_local! {
     /// All connections of a core read through this, so a waiting one needs no buffer of its own.
@@ -90,7 +92,7 @@ impl Wire {
 
     /// Adds to `ahead`, and returns how much: 0 at the end of the stream.
     pub fn poll_fill(&mut self, cx: &Context<'_>) -> Poll<io::Result<usize>> {
-        self.transport.poll_read(cx, READ_SIZE_MAX, |bytes| self.ahead.extend_from_slice(bytes))
+        self.transport.poll_read(cx, FILL_SIZE_MAX, |bytes| self.ahead.extend_from_slice(bytes))
     }
 
     pub async fn fill(&mut self) -> io::Result<usize> {
@@ -126,6 +128,11 @@ impl Wire {
         if let Transport::Tls(tls) = &mut self.transport {
             let _ = tls.shutdown();
         }
+        self.half_close().await;
+    }
+
+    /// Ends our side of the TCP connection, and adds no byte to those that the peer has to read.
+    pub async fn half_close(&mut self) {
         let _ = self.transport.socket().stream.shutdown(Shutdown::Write).await;
     }
 

@@ -16,7 +16,8 @@ pub type ConnectorsFactory = fn(Rc<Shard>) -> Rc<dyn Connectors>;
 /// Every future is run to its end.
 pub trait Connectors {
     /// A receiver is started on every shard, a poller on one. The error names cause and remedy.
-    /// When its settings change, a source is stopped on all shards and then started again.
+    /// When its settings change, a source that cannot be reconfigured is stopped on all shards and
+    /// then started again.
     fn start_source(
         self: Rc<Self>,
         source: Arc<Source>,
@@ -27,6 +28,11 @@ pub trait Connectors {
 }
 
 pub trait RunningSource {
+    /// Goes on as `source`, with its name and settings, if it can do that without a stop.
+    fn reconfigure(&self, _source: &Source) -> bool {
+        false
+    }
+
     /// Takes no new work, and finishes what is in flight within `grace`.
     fn stop(self: Box<Self>, grace: std::time::Duration) -> BoxedLocal<()>;
 }

@@ -99,6 +99,15 @@ impl Spool {
     pub async fn finish(self) -> Result<Content, SpoolError> {
         Ok(self.inner.finish().await?)
     }
+
+    /// A durable blob, however small it is.
+    pub async fn finish_as_blob(self) -> Result<Content, SpoolError> {
+        let is_counted = self.len() > INLINE_BYTES_MAX as u64;
+        if !is_counted && !self.hub.0.space.take(self.len(), self.is_intake) {
+            return Err(SpoolError::LowSpace);
+        }
+        Ok(self.inner.finish_as_blob().await?)
+    }
 }
 
 /// Reads several runs of bytes as one. Damaged content ends in an error, never in its last bytes.

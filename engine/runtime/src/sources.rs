@@ -27,6 +27,25 @@ impl Sources {
     pub fn set_connectors(&self, connectors: Rc<dyn Connectors>) {
         self.connectors.get_or_init(|| connectors);
     }
+
+    /// Hands each new or changed source to an outdated one that can go on as it.
+    fn reconfigure(&self, wanted: &[Arc<Source>]) {
+        let mut running = self.running.borrow_mut();
+        let is_outdated = |name: &SmolStr| !wanted.iter().any(|source| source.name == *name);
+        let gone: Vec<_> = running.keys().filter(|name| is_outdated(name)).cloned().collect();
+        for new in wanted {
+            let can_go_on =
+                |name: &&SmolStr| running.get(*name).is_some_and(|(_, it)| it.reconfigure(new));
+            let name = match running.get(&new.name) {
+                Some((old, _)) if old == new => None,
+                Some(_) => Some(&new.name).filter(can_go_on).cloned(),
+                None => gone.iter().find(can_go_on).cloned(),
+            };
+            if let Some((_, source)) = name.and_then(|name| running.remove(&name)) {
+                running.insert(new.name.clone(), (new.clone(), source));
+            }
+        }
+    }
 }
 
 impl Shard {
@@ -49,6 +68,7 @@ impl Shard {
     /// Stops the sources that should not run, or not with the settings they have.
     pub(crate) async fn stop_sources(&self) {
         let wanted = self.wanted_sources();
+        self.sources.reconfigure(&wanted);
         let stop =
             |(_, (_, source)): (_, Running)| glommio::spawn_local(source.stop(STOP_GRACE)).detach();
         let is_unwanted = |_: &SmolStr, (source, _): &mut Running| !wanted.contains(source);

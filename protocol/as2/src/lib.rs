@@ -6,6 +6,7 @@
 
 #![expect(clippy::result_large_err, reason = "a Failure is smaller than the Unpacked beside it")]
 
+mod content_coding;
 mod disposition;
 mod forms;
 mod limits;
@@ -20,6 +21,7 @@ mod unpack;
 
 pub use consign_cms::{Encryption, Signing};
 pub use consign_mime::{Headers, safe_file_name};
+pub use content_coding::{CodingError, ContentCoding, ContentDecoder, inflated_bytes_allowed};
 pub use disposition::{Answer, Disposition, DispositionKind, Reason};
 pub use forms::{Rewriter, SignedForm};
 pub use limits::*;

@@ -77,6 +77,11 @@ impl<D: Disk> Spool<D> {
         if self.len() <= INLINE_BYTES_MAX as u64 {
             return Ok(Content::Held(std::mem::take(&mut self.buffer)));
         }
+        self.finish_as_blob().await
+    }
+
+    /// Makes a blob even of small content, which then needs no memory.
+    pub async fn finish_as_blob(mut self) -> Result<Content, LogError> {
         let file = self.write_buffer().await?;
         self.writing.finish().await?;
         file.truncate(self.written).await?;

@@ -20,6 +20,29 @@ fn plain(error: GlommioError<()>) -> io::Error {
 
 const FULL_DISK_WAIT: Duration = Duration::from_millis(200);
 
+const DESCRIPTOR_WAIT: Duration = Duration::from_millis(50);
+/// A minute in all.
+const DESCRIPTOR_TRIES_MAX: u32 = 1200;
+
+/// Waits while the process or the machine is out of descriptors. Such an open has changed nothing,
+/// and the hub would have to stop if its log gave up.
+async fn with_descriptor<T>(
+    mut open: impl AsyncFnMut() -> Result<T, GlommioError<()>>,
+) -> io::Result<T> {
+    use rustix::io::Errno;
+    for _ in 1..DESCRIPTOR_TRIES_MAX {
+        match open().await.map_err(plain) {
+            Err(error)
+                if matches!(Errno::from_io_error(&error), Some(Errno::MFILE | Errno::NFILE)) =>
+            {
+                glommio::timer::sleep(DESCRIPTOR_WAIT).await;
+            }
+            result => return result,
+        }
+    }
+    open().await.map_err(plain)
+}
+
 /// What to do when a write finds no space. Unlike a failed sync, that leaves nothing in doubt, so the
 /// write may be repeated.
 pub enum WhenFull {
@@ -80,11 +103,13 @@ impl UringDisk {
         let (path, mut options) = (self.directory.join(name), OpenOptions::new());
         options.write(true).create_new(is_new).mode(0o600);
         if !self.is_probed.get() {
-            options.dma_open(&path).await.map_err(plain)?.close().await.map_err(plain)?;
+            let file = with_descriptor(async || options.dma_open(&path).await).await?;
+            file.close().await.map_err(plain)?;
             options.create_new(false);
             self.is_probed.set(true);
         }
-        options.read(true).dma_open(path).await.map_err(plain)
+        options.read(true);
+        with_descriptor(async || options.dma_open(&path).await).await
     }
 }
 
@@ -122,7 +147,7 @@ impl Disk for UringDisk {
     }
 
     async fn sync(&self) -> io::Result<()> {
-        let directory = Directory::open(&self.directory).await.map_err(plain)?;
+        let directory = with_descriptor(async || Directory::open(&self.directory).await).await?;
         directory.sync().await.map_err(plain)?;
         directory.close().await.map_err(plain)
     }

@@ -38,6 +38,8 @@ pub struct Hub {
     pub as2_port: u16,
     /// More variables for the next start.
     pub environment: Vec<(&'static str, String)>,
+    /// A command with its arguments that the next start runs through. It must `exec` the hub.
+    pub wrapper: Vec<String>,
 }
 
 /// The binary under test. `CONSIGN_BIN` names another, such as a packaged or an earlier one.
@@ -65,7 +67,14 @@ impl Hub {
         // Not in /tmp: that may be a tmpfs, which hides mistakes in direct I/O.
         let directory = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let (api_port, as2_port) = (free_port(), free_port());
-        let hub = Hub { directory, process: None, api_port, as2_port, environment: Vec::new() };
+        let hub = Hub {
+            directory,
+            process: None,
+            api_port,
+            as2_port,
+            environment: Vec::new(),
+            wrapper: Vec::new(),
+        };
         for name in ["hub", "acme"] {
             let [certificate, key] =
                 ["crt", "key"].map(|extension| hub.path(name).with_extension(extension));
@@ -114,6 +123,12 @@ impl Hub {
         let is_new = !self.path("manifest.json").exists();
         let mut command =
             self.command(if is_new { &["serve", "--shards", "2"] } else { &["serve"] });
+        if let [program, arguments @ ..] = &self.wrapper[..] {
+            let inner = std::mem::replace(&mut command, Command::new(program));
+            command.args(arguments).arg(inner.get_program()).args(inner.get_args());
+            command.current_dir(self.directory.path()).env_remove("RUST_LOG");
+            command.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        }
         self.process = Some(command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
         let url = self.url("/readyz");
         eventually("the hub to be ready", || {

@@ -9,6 +9,7 @@ mod entry;
 mod json;
 mod layout;
 mod mask;
+pub(crate) mod urls;
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use consign_as2::{Answer, Headers, RECEIPT_SNIFF_BYTES, Reason};
+use consign_as2::{Answer, ContentCoding, Headers, RECEIPT_SNIFF_BYTES, Reason};
 use consign_config::{Partner, Station};
 use consign_log::{Content, Direction, Facts, SmolStr};
 use consign_net::StatusCode;
@@ -11,13 +11,19 @@ use consign_net::server::{Peer, Request, Response};
 
 use super::Receiver;
 use super::limited::Limited;
+use super::memory::MemoryShare;
 use super::record::{Record, Standing};
 use super::refusal::{Blame, Refusal, Told};
+use super::streaks;
 use crate::{answer, mask, receipt, web};
 
 pub(super) struct Exchange<'a> {
     pub record: Record<'a>,
+    pub memory: &'a MemoryShare,
     pub request: consign_as2::Request,
+    pub coding: Option<ContentCoding>,
+    /// Whose name is in `AS2-From`, whoever the sender is.
+    pub named_partner: Option<SmolStr>,
     /// Set once the sender has shown the credentials that its profile asks for.
     pub parties: Option<Parties>,
     /// Whom an asynchronous receipt goes to, once its URL is known to be allowed.
@@ -44,12 +50,19 @@ pub(super) async fn serve(receiver: &Receiver, http: Request) -> Response {
         describe(&mut facts, request);
     }
     let (id, peer) = (hub.new_id(facts.repeat_key.as_deref()), http.peer.address);
-    let record =
-        Record { receiver, id, facts, standing: Standing::Unknown, peer, has_begun: false };
+    let record = Record::new(receiver, id, facts, peer);
+    let memory = receiver.memory.enter(peer.ip(), http.body.lag(), lines);
     let mut exchange = match request {
-        Ok(request) => {
-            Exchange { record, request, parties: None, posts_receipt_to: None, has_had_turn: false }
-        }
+        Ok(request) => Exchange {
+            record,
+            memory: &memory,
+            request,
+            coding: None,
+            named_partner: None,
+            parties: None,
+            posts_receipt_to: None,
+            has_had_turn: false,
+        },
         Err(error) => {
             let refusal = Refusal::open(StatusCode::BAD_REQUEST, error);
             record.refuse(&refusal, None).await;
@@ -77,10 +90,9 @@ impl Exchange<'_> {
         self.authenticate(&parties.partner, &http.peer)?;
         self.parties = Some(parties.clone());
         let mut body = Limited::new(http.body, self.record.receiver.settings.max_size)?;
-        let headers = &self.request.headers;
-        if consign_as2::may_be_receipt(headers)
-            && consign_as2::is_receipt(headers, body.peek(RECEIPT_SNIFF_BYTES).await?)
-        {
+        self.coding = ContentCoding::of(&self.request.headers)?;
+        self.memory.reserve(body.announced_length()).await?;
+        if self.is_receipt(&mut body).await? {
             // A receipt is never answered with one, whatever it asks for.
             self.request.receipt = None;
             let lines = mask::credentials(http.head.header_lines());
@@ -89,10 +101,23 @@ impl Exchange<'_> {
         self.take_message(&parties, body).await
     }
 
+    async fn is_receipt(&self, body: &mut Limited) -> Result<bool, Refusal> {
+        let headers = &self.request.headers;
+        if !consign_as2::may_be_receipt(headers) {
+            return Ok(false);
+        }
+        let start = body.peek(RECEIPT_SNIFF_BYTES).await?;
+        Ok(match self.coding {
+            Some(coding) => consign_as2::is_receipt(headers, &coding.decode_start(start)),
+            None => consign_as2::is_receipt(headers, start),
+        })
+    }
+
     fn identify(&mut self) -> Result<Parties, Refusal> {
         let (config, facts) = (self.record.receiver.shard.hub().config(), &mut self.record.facts);
         let consign_as2::Request { from, to, .. } = &self.request;
         let (partner, station) = (config.partner_by_as2_id(from), config.station_by_as2_id(to));
+        self.named_partner = partner.map(|it| it.name.clone());
         partner.inspect(|it| facts.from = it.name.clone());
         station.inspect(|it| facts.to = it.name.clone());
         let cause = match (partner.cloned(), station.cloned()) {
@@ -165,6 +190,12 @@ impl Exchange<'_> {
     }
 
     async fn refuse(mut self, refusal: Refusal) -> Response {
+        self.memory.keep();
+        if let Some(partner) =
+            self.named_partner.as_ref().filter(|_| refusal.blame == Blame::Sender)
+        {
+            streaks::note_refusal(self.record.receiver.shard.hub(), partner, &refusal.cause);
+        }
         let receipt = match &refusal.told {
             Told::Answer(answer) => self.write_receipt(answer).await.ok().flatten(),
             Told::Text(_) => None,

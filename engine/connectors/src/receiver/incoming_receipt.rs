@@ -9,10 +9,11 @@ use consign_runtime::{Finding, Intake, Submission};
 
 use super::exchange::Exchange;
 use super::limited::Limited;
+use super::memory;
 use super::record::Standing;
 use super::refusal::Refusal;
-use crate::answer;
 use crate::receipt::Arrived;
+use crate::{answer, coding};
 
 impl Exchange<'_> {
     pub async fn take_receipt(
@@ -21,9 +22,12 @@ impl Exchange<'_> {
         lines: &[u8],
         mut body: Limited,
     ) -> Result<Response, Refusal> {
-        let body = body.peek(RECEIPT_BYTES_MAX + 1).await?;
+        let body = self.read_receipt(&mut body).await?;
+        self.memory.keep();
+        let (lines, body) = (&coding::lines_after_decoding(lines), &body);
         let (record, taken) = (&mut self.record, Response::empty(StatusCode::OK));
         let (shard, facts) = (&record.receiver.shard, &mut record.facts);
+        facts.headers = Some(Content::Held(lines.clone()));
         facts.received = (body.len() <= INLINE_BYTES_MAX).then(|| Content::Held(body.to_vec()));
         let arrived = shard.compute(|| Arrived::read(partner, lines, body, facts.created_at)).await;
         let arrived = arrived.map_err(|error| Refusal::open(StatusCode::BAD_REQUEST, error))?;
@@ -63,5 +67,22 @@ impl Exchange<'_> {
             Submission::new(record.id, record.facts.clone(), Intake::UnmatchedReceipt, "");
         hub.admit(Submission { lines, ..submission }).await?;
         Ok(taken)
+    }
+
+    /// The whole body, inflated, or enough of it to tell that it is too large.
+    async fn read_receipt(&self, body: &mut Limited) -> Result<Vec<u8>, Refusal> {
+        let mut whole = Vec::new();
+        while whole.len() <= RECEIPT_BYTES_MAX
+            && let Some(piece) = body.next().await?
+        {
+            whole.extend_from_slice(&piece);
+            self.memory.grow_to(memory::buffers_for(whole.len() as u64))?;
+        }
+        if let Some(coding) = self.coding {
+            let decode = || coding.decode(&whole, RECEIPT_BYTES_MAX);
+            whole = self.record.receiver.shard.compute(decode).await?;
+            self.memory.grow_to(memory::buffers_for(whole.len() as u64))?;
+        }
+        Ok(whole)
     }
 }

@@ -12,6 +12,7 @@ use super::exchange::{Exchange, Parties, carrying};
 use super::limited::Limited;
 use super::record::{RECEIPT_SIGNER, Standing};
 use super::refusal::{Blame, Refusal};
+use super::streaks;
 use crate::owed_receipt;
 
 impl Exchange<'_> {
@@ -26,6 +27,8 @@ impl Exchange<'_> {
             return Err(SpoolError::LowSpace.into());
         }
         let unpacked = self.unpack(parties, body).await?;
+        self.memory.keep();
+        self.record.refund_allowance();
         if unpacked.signature.is_some() {
             self.record.standing = Standing::Proved;
         }
@@ -36,7 +39,10 @@ impl Exchange<'_> {
         let (size, summary) = (self.record.facts.size(), unpacked.summary());
         let line = format!("{}: {size} bytes, {summary}", self.record.first_line());
         let receipt = match hub.admit(self.submission(Intake::Accept, line, &receipt)).await? {
-            Admission::Stored => receipt,
+            Admission::Stored => {
+                streaks::note_acceptance(hub, &parties.partner.name);
+                receipt
+            }
             Admission::Repeat { original, facts, submission } => {
                 self.record.facts = submission.facts;
                 Box::pin(self.take_repeat(original, *facts, unpacked)).await?
@@ -79,6 +85,9 @@ impl Exchange<'_> {
     fn add_details(&mut self, unpacked: &Unpacked) {
         let details = &mut self.record.facts.details;
         details.push("mic", unpacked.mic.to_string());
+        if let Some(coding) = self.coding {
+            details.push(crate::CONTENT_ENCODING, coding.name());
+        }
         if let Some(subject) = self.request.subject() {
             details.push("subject", subject);
         }

@@ -3,52 +3,84 @@
 mod exchange;
 mod incoming_receipt;
 mod limited;
+mod memory;
 mod message;
+mod parts;
 mod record;
 mod refusal;
 mod strangers;
+mod streaks;
+mod token_bucket;
 mod unpack;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use consign_config::As2Receiver;
+use consign_config::{As2Receiver, Source, SourceKind};
 use consign_log::SmolStr;
 use consign_net::server::{Handler, Limits, Request, Response, Server};
 use consign_net::tls::{ClientCertificates, ServerTls, TlsError};
-use consign_net::{Method, StatusCode};
+use consign_net::{ConnectionShares, Method, StatusCode};
 use consign_runtime::{RunningSource, Shard};
 use futures_lite::future::BoxedLocal;
 
+pub use self::memory::MemoryBudget;
 use self::strangers::Allowance;
 use crate::web::identity_of;
 
 pub async fn start(
     shard: Rc<Shard>,
+    memory: Rc<MemoryBudget>,
     name: SmolStr,
     settings: As2Receiver,
 ) -> Result<Box<dyn RunningSource>, String> {
-    let limits = Limits {
-        connections_max: (settings.max_connections as usize).div_ceil(shard.hub().shards()),
-        head_time: settings.read_timeout,
-        body_idle_time: settings.read_timeout,
-        ..Limits::default()
-    };
     let tls = settings.tls.as_ref().map(Tls::new).transpose().map_err(|it| it.to_string())?;
-    let (address, now) = (settings.listen, Instant::now());
-    let (unknown_names, known_names) = (Allowance::new(now), Allowance::new(now));
-    let receiver = Receiver { shard, name, settings, tls, unknown_names, known_names };
-    Ok(Box::new(Listening(
-        Server::start(address, limits, receiver).await.map_err(|it| it.to_string())?,
-    )))
+    let allowance = || Rc::new(Allowance::new(Instant::now()));
+    let (unknown_names, known_names) = (allowance(), allowance());
+    let receiver = Receiver { shard, memory, name, settings, tls, unknown_names, known_names };
+    let (address, limits) = (receiver.settings.listen, receiver.limits());
+    let current = Current(Rc::new(RefCell::new(Rc::new(receiver))));
+    let server = Server::start(address, limits, current.clone()).await;
+    Ok(Box::new(Listening { server: server.map_err(|it| it.to_string())?, current }))
 }
 
-struct Listening(Server);
+struct Listening {
+    server: Server,
+    current: Current,
+}
 
 impl RunningSource for Listening {
+    fn reconfigure(&self, source: &Source) -> bool {
+        let (old, SourceKind::As2Receiver(settings)) = (self.current.get(), &source.kind) else {
+            return false;
+        };
+        if settings.listen != old.settings.listen {
+            return false;
+        }
+        // Settings that OpenSSL refuses are reported by the start that follows.
+        let Ok(tls) = settings.tls.as_ref().map(Tls::new).transpose() else { return false };
+        let receiver = Receiver {
+            name: source.name.clone(),
+            settings: settings.clone(),
+            tls,
+            ..(*old).clone()
+        };
+        self.server.set_limits(receiver.limits());
+        // A connection keeps the TLS that it began with, which may admit whom the new one would not.
+        if settings.tls != old.settings.tls {
+            self.server.retire_connections();
+        }
+        self.current.0.replace(Rc::new(receiver));
+        true
+    }
+
     fn stop(self: Box<Self>, grace: Duration) -> BoxedLocal<()> {
         Box::pin(async move {
-            if !self.0.stop(grace).await {
+            if self.current.get().has_moved() {
+                return drop(self.server);
+            }
+            if !self.server.stop(grace).await {
                 tracing::warn!(
                     "AS2 requests were cut off after {grace:?}; their senders will retry"
                 );
@@ -57,17 +89,61 @@ impl RunningSource for Listening {
     }
 }
 
+/// The receiver as it is configured now. A request keeps the one that it began with.
+#[derive(Clone)]
+struct Current(Rc<RefCell<Rc<Receiver>>>);
+
+impl Current {
+    fn get(&self) -> Rc<Receiver> {
+        Rc::clone(&self.0.borrow())
+    }
+}
+
+#[derive(Clone)]
 struct Receiver {
     shard: Rc<Shard>,
+    memory: Rc<MemoryBudget>,
     name: SmolStr,
     settings: As2Receiver,
     tls: Option<Tls>,
     /// Apart, so that a scanner's flood hides no partner's trouble.
-    unknown_names: Allowance,
-    known_names: Allowance,
+    unknown_names: Rc<Allowance>,
+    known_names: Rc<Allowance>,
+}
+
+impl Receiver {
+    fn limits(&self) -> Limits {
+        let shards = self.shard.hub().shards();
+        let connections_max = (self.settings.max_connections as usize).div_ceil(shards);
+        let core_connections_max = ConnectionShares::of_process(shards).receivers;
+        if core_connections_max < connections_max && self.shard.number() == 0 {
+            tracing::warn!(
+                source = %self.name,
+                "the limit on open files allows {} connections to all receivers together, fewer than \
+                 `max_connections`; raise it with `ulimit -n` or LimitNOFILE=",
+                core_connections_max * shards
+            );
+        }
+        Limits {
+            connections_max,
+            core_connections_max,
+            head_time: self.settings.read_timeout,
+            body_idle_time: self.settings.read_timeout,
+            ..Limits::default()
+        }
+    }
+
+    /// Whether it goes on at another address. Uploads to the old one then finish in their own time.
+    fn has_moved(&self) -> bool {
+        let config = self.shard.hub().config();
+        config.sources.get(&self.name).is_some_and(|source| {
+            matches!(&source.kind, SourceKind::As2Receiver(new) if new.listen != self.settings.listen)
+        })
+    }
 }
 
 /// Some clients stumble over a request for a certificate, so we ask only while a partner has one.
+#[derive(Clone)]
 struct Tls {
     usual: ServerTls,
     asking: ServerTls,
@@ -85,14 +161,15 @@ impl Tls {
     }
 }
 
-impl Handler for Receiver {
+impl Handler for Current {
     async fn handle(&self, request: Request) -> Response {
-        if !self.settings.serves(request.uri.path()) {
-            let text = format!("AS2 is served at {}", self.settings.path);
+        let receiver = self.get();
+        if !receiver.settings.serves(request.uri.path()) {
+            let text = format!("AS2 is served at {}", receiver.settings.path);
             return Response::text(StatusCode::NOT_FOUND, text);
         }
         match request.method {
-            Method::POST => exchange::serve(self, request).await,
+            Method::POST => exchange::serve(&receiver, request).await,
             Method::GET | Method::HEAD => Response::text(StatusCode::OK, "Post AS2 messages here."),
             _ => Response::text(StatusCode::METHOD_NOT_ALLOWED, "AS2 messages are sent by POST")
                 .with_header("Allow", "GET, HEAD, POST"),
@@ -100,7 +177,8 @@ impl Handler for Receiver {
     }
 
     fn tls(&self) -> Option<ServerTls> {
-        let (tls, config) = (self.tls.as_ref()?, self.shard.hub().config());
+        let receiver = self.get();
+        let (tls, config) = (receiver.tls.as_ref()?, receiver.shard.hub().config());
         let asks = config.partners.values().any(|partner| !partner.client_certificates.is_empty());
         Some(if asks { &tls.asking } else { &tls.usual }.clone())
     }

@@ -30,9 +30,16 @@ pub(super) struct Record<'a> {
     pub peer: SocketAddr,
     /// It is stored as Received, and so must get a verdict.
     pub has_begun: bool,
+    /// It has been charged to the sender's allowance.
+    is_charged: bool,
 }
 
-impl Record<'_> {
+impl<'a> Record<'a> {
+    pub fn new(receiver: &'a Receiver, id: MessageId, facts: Facts, peer: SocketAddr) -> Self {
+        let standing = Standing::Unknown;
+        Self { receiver, id, facts, standing, peer, has_begun: false, is_charged: false }
+    }
+
     pub fn first_line(&self) -> String {
         format!("received over AS2 from {}", self.peer)
     }
@@ -44,9 +51,10 @@ impl Record<'_> {
         fingerprint.into_iter().for_each(|fingerprint| details.push(RECEIPT_SIGNER, fingerprint));
     }
 
-    /// Leaves a trace of a message that takes long to arrive, in case we crash meanwhile.
+    /// Leaves a trace of a message that takes long to arrive, in case we crash meanwhile. It
+    /// may yet break off or be refused, so it is charged to the allowance now.
     pub async fn begin(&mut self) -> Result<(), HubError> {
-        if self.has_begun || self.allowance().is_some_and(Allowance::is_spent) {
+        if self.has_begun || !self.charge() {
             return Ok(());
         }
         self.has_begun = true;
@@ -56,18 +64,36 @@ impl Record<'_> {
     }
 
     /// `None` if what this sender has earned is only counted. Otherwise, lines to add to it.
-    pub fn permit(&self) -> Option<Vec<String>> {
-        let taken = self.allowance().map_or(Some(0), |it| it.take(Instant::now()));
-        match taken.or(self.has_begun.then_some(0)) {
-            None => {
-                self.receiver.shard.hub().metrics().refusals_not_recorded.inc();
-                None
-            }
-            Some(0) => Some(Vec::new()),
-            Some(count) => {
-                Some(vec![format!("{count} refusals before this one were only counted")])
-            }
+    pub fn permit(&mut self) -> Option<Vec<String>> {
+        let Some(allowance) = self.allowance() else { return Some(Vec::new()) };
+        if !self.has_begun && !self.charge() {
+            allowance.count_unrecorded();
+            self.receiver.shard.hub().metrics().refusals_not_recorded.inc();
+            return None;
         }
+        Some(match allowance.take_unrecorded() {
+            0 => Vec::new(),
+            count => vec![format!("{count} refusals before this one were only counted")],
+        })
+    }
+
+    /// For a message that meets its partner's profile.
+    pub fn refund_allowance(&mut self) {
+        if let Some(allowance) = self.allowance().filter(|_| self.is_charged) {
+            allowance.give_back(self.header_bytes());
+            self.is_charged = false;
+        }
+    }
+
+    /// Whether the sender may leave this record.
+    fn charge(&mut self) -> bool {
+        let Some(allowance) = self.allowance() else { return true };
+        self.is_charged = allowance.take(self.header_bytes(), Instant::now());
+        self.is_charged
+    }
+
+    fn header_bytes(&self) -> u64 {
+        self.facts.headers.as_ref().map_or(0, Content::len)
     }
 
     /// Says whether the refusal is stored, with its receipt owed to `owes_receipt_to`.
@@ -101,7 +127,7 @@ impl Record<'_> {
         }
     }
 
-    fn allowance(&self) -> Option<&Allowance> {
+    fn allowance(&self) -> Option<&'a Allowance> {
         match self.standing {
             Standing::Unknown => Some(&self.receiver.unknown_names),
             Standing::Claimed => Some(&self.receiver.known_names),

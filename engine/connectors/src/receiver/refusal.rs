@@ -1,6 +1,6 @@
 //! The reasons to turn a request down: what the history says, and what the sender is told.
 
-use consign_as2::{Answer, Failure, Reason};
+use consign_as2::{Answer, CodingError, Failure, Reason};
 use consign_net::StatusCode;
 use consign_net::server::{BodyError, Response};
 use consign_runtime::{HubError, SpoolError};
@@ -73,6 +73,9 @@ impl Refusal {
             StatusCode::SERVICE_UNAVAILABLE => {
                 response.with_header("Retry-After", RETRY_AFTER_SECONDS)
             }
+            StatusCode::UNSUPPORTED_MEDIA_TYPE => {
+                response.with_header("Accept-Encoding", "gzip, deflate")
+            }
             _ => response,
         }
     }
@@ -85,12 +88,36 @@ impl From<Failure> for Refusal {
     }
 }
 
+impl From<CodingError> for Refusal {
+    fn from(error: CodingError) -> Self {
+        let other_way = "ask the sender to send it without a Content-Encoding";
+        let (status, remedy) = match error {
+            CodingError::Unsupported(_) => (StatusCode::UNSUPPORTED_MEDIA_TYPE, other_way),
+            CodingError::Damaged(_) => (StatusCode::BAD_REQUEST, other_way),
+            CodingError::TooFar => (StatusCode::PAYLOAD_TOO_LARGE, other_way),
+            CodingError::TooLarge(_) => {
+                (StatusCode::PAYLOAD_TOO_LARGE, "for a message, raise the receiver's `max_size`")
+            }
+        };
+        let told = format!("The message was refused: {error}.");
+        Self::answer(status, Reason::DecompressionFailed, &told, format!("{error}; {remedy}"))
+    }
+}
+
 impl From<BodyError> for Refusal {
     fn from(error: BodyError) -> Self {
         match error {
-            BodyError::TooSlow(_) => Self::open(StatusCode::REQUEST_TIMEOUT, error),
-            BodyError::Broken(_) => Self::open(StatusCode::BAD_REQUEST, error),
-            BodyError::Stopped => Self::later(Blame::Busy, error),
+            BodyError::TooSlow(_) => {
+                let cause =
+                    format!("{error}; if the line is slow, raise the receiver's `read_timeout`");
+                Self::text(StatusCode::REQUEST_TIMEOUT, &error.to_string(), cause)
+            }
+            BodyError::Broken(_) => {
+                let cause =
+                    format!("{error}; check any proxy on the way, and the sender's time-out");
+                Self::text(StatusCode::BAD_REQUEST, &error.to_string(), cause)
+            }
+            BodyError::Stopped | BodyError::Shed => Self::later(Blame::Busy, error),
         }
     }
 }

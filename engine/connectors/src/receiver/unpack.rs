@@ -4,15 +4,16 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use consign_as2::{Failure, Part, PartInfo, Policy, Sink, Unpacked, Unpacker};
-use consign_log::{Content, Facts, INLINE_BYTES_MAX, MessageId};
-use consign_runtime::{Describer, HubError, Shard, Spool, SpoolError};
+use consign_as2::{ContentDecoder, Failure, Policy, Unpacked, Unpacker, inflated_bytes_allowed};
+use consign_log::{Content, Facts, INLINE_BYTES_MAX};
+use consign_runtime::{HubError, Shard};
 use futures_lite::future::or;
 
 use super::exchange::{Exchange, Parties};
 use super::limited::Limited;
+use super::memory::{self, MemoryShare};
+use super::parts::{Found, Overflow, Parts};
 use super::refusal::Refusal;
-use crate::attempt::UNKNOWN_TYPE;
 use crate::trace::TraceSpool;
 
 /// Hashing so little of a message without layers costs less than waiting for a turn.
@@ -20,38 +21,53 @@ const UNTURNED_BYTES_MAX: usize = 16 << 10;
 /// A sender that pauses for longer is worth a Received record.
 const PAUSE_MAX: Duration = Duration::from_millis(50);
 
-impl Exchange<'_> {
+/// How a run of the unpacker has ended.
+#[expect(clippy::large_enum_variant, reason = "it is only passed up, never stored")]
+enum Ending {
+    Unpacked(Unpacked),
+    /// The message is good, but its documents did not fit into memory and were not kept.
+    OnlyVerified,
+    Failed(Failure),
+}
+
+impl<'a> Exchange<'a> {
     /// Fills the record's `received` stage, and its parts if they can be trusted.
     pub async fn unpack(
         &mut self,
         parties: &Parties,
         mut body: Limited,
     ) -> Result<Unpacked, Refusal> {
-        let shard = &self.record.receiver.shard;
-        let mut received = shard.spool(self.record.id);
-        let mut pass = self.pass(Unpacker::new(&self.request, self.policy(parties)));
+        let mut received = self.record.receiver.shard.spool(self.record.id);
+        let unpacker = self.unpacker(parties, body.announced_length().unwrap_or(0));
+        let mut pass = self.pass(unpacker, Overflow::Drop);
         while let Some(piece) = self.next_piece(&mut body).await? {
             received.write(&piece).await?;
             pass.push(&piece).await?;
         }
-        let digest = match pass.finish(&mut self.record.facts).await? {
-            Ok(unpacked) => {
-                self.record.facts.received = Some(received.finish().await?);
-                return Ok(unpacked);
-            }
-            Err(Failure { retry_with: Some(digest), .. }) => digest,
-            Err(failure) => {
-                if received.len() <= INLINE_BYTES_MAX as u64 {
-                    self.record.facts.received = Some(received.finish().await?);
+        let mut ending = pass.finish(&mut self.record.facts).await?;
+        let is_refused = matches!(ending, Ending::Failed(Failure { retry_with: None, .. }));
+        if !is_refused || received.len() <= INLINE_BYTES_MAX as u64 {
+            self.record.facts.received = Some(received.finish().await?);
+        }
+        // Each of the two causes for another run can come once.
+        let (mut digest, mut overflow) = (None, Overflow::Drop);
+        loop {
+            match ending {
+                Ending::Unpacked(unpacked) => return Ok(unpacked),
+                Ending::OnlyVerified => overflow = Overflow::ToBlobs,
+                // A large message was signed with another digest than it announced.
+                Ending::Failed(Failure { retry_with: Some(other), .. }) if digest.is_none() => {
+                    digest = Some(other);
                 }
-                return Err(failure.into());
+                Ending::Failed(failure) => return Err(failure.into()),
             }
-        };
-        // A large message was signed with another digest than it announced.
-        let received = self.record.facts.received.insert(received.finish().await?).clone();
-        let pass =
-            self.pass(Unpacker::new(&self.request, self.policy(parties)).with_digest(digest));
-        Box::pin(pass.replay(received, &mut self.record.facts)).await
+            let mut unpacker = self.unpacker(parties, body.size);
+            if let Some(digest) = digest {
+                unpacker = unpacker.with_digest(digest);
+            }
+            let pass = self.pass(unpacker, overflow);
+            ending = Box::pin(pass.replay(&mut self.record.facts)).await?;
+        }
     }
 
     /// A message is stored as Received first, unless it is small and comes without a pause.
@@ -69,144 +85,119 @@ impl Exchange<'_> {
         body.next().await
     }
 
-    fn policy(&self, Parties { partner, station }: &Parties) -> Policy {
-        Policy {
+    fn unpacker(&self, Parties { partner, station }: &Parties, body_bytes: u64) -> Unpacker {
+        let mut inflated_bytes_max = self.record.receiver.settings.max_size;
+        // Compression inside compression may not multiply the ratio.
+        if self.coding.is_some() {
+            inflated_bytes_max = inflated_bytes_max.min(inflated_bytes_allowed(body_bytes));
+        }
+        let policy = Policy {
             identities: station.decryption_keys().cloned().collect(),
             certificates: partner.verification_certificates().cloned().collect(),
             require_signature: partner.require_signature,
             require_encryption: partner.require_encryption,
             allow_expired: partner.allow_expired_certificates,
             allow_weak: partner.allow_weak_algorithms,
-            inflated_bytes_max: self.record.receiver.settings.max_size,
+            inflated_bytes_max,
             now: self.record.facts.created_at.timestamp(),
-        }
+        };
+        Unpacker::new(&self.request, policy)
     }
 
-    fn pass(&self, unpacker: Unpacker) -> Pass {
+    fn pass(&self, unpacker: Unpacker, overflow: Overflow) -> Pass<'a> {
         let content_type = self.request.headers.content_type();
         let has_layers = ["pkcs7", "multipart"].iter().any(|it| content_type.value().contains(it));
-        let (shard, id) = (Rc::clone(&self.record.receiver.shard), self.record.id);
-        let (unpacker, trace) = (unpacker.traced(), TraceSpool::new(|| shard.spool(id)));
+        let (receiver, id) = (self.record.receiver, self.record.id);
+        let shard = &receiver.shard;
         Pass {
-            unpacker,
+            shard,
+            memory: self.memory,
+            decoder: self.coding.map(|it| ContentDecoder::new(it, receiver.settings.max_size)),
+            unpacker: unpacker.traced(),
             has_layers,
-            trace,
-            parts: Parts { shard, id, done: Vec::new(), open: None },
+            input_bytes: 0,
+            trace: TraceSpool::new(|| shard.spool(id)),
+            parts: Parts::new(Rc::clone(shard), id, overflow),
         }
     }
 }
 
 /// One run of the unpacker over the body.
-struct Pass {
+struct Pass<'a> {
+    shard: &'a Rc<Shard>,
+    memory: &'a MemoryShare,
+    decoder: Option<ContentDecoder>,
     unpacker: Unpacker,
     has_layers: bool,
+    input_bytes: u64,
     trace: TraceSpool,
     parts: Parts,
 }
 
-impl Pass {
-    async fn push(&mut self, mut piece: &[u8]) -> Result<(), SpoolError> {
+impl Pass<'_> {
+    /// Takes the body as it came.
+    async fn push(&mut self, mut piece: &[u8]) -> Result<(), Refusal> {
+        let Some(mut decoder) = self.decoder.take() else { return self.push_decoded(piece).await };
+        while let Some(decoded) = self.shard.compute(|| decoder.next(&mut piece)).await? {
+            self.push_decoded(&decoded).await?;
+        }
+        self.decoder = Some(decoder);
+        Ok(())
+    }
+
+    async fn push_decoded(&mut self, mut piece: &[u8]) -> Result<(), Refusal> {
+        self.input_bytes += piece.len() as u64;
+        self.charge()?;
         while !piece.is_empty() {
             let mut found = Found::default();
             let needs_turn = self.has_layers || piece.len() > UNTURNED_BYTES_MAX;
-            let mut push = || self.unpacker.push(piece, &mut found);
-            let taken = if needs_turn { self.parts.shard.compute(push).await } else { push() };
+            let mut push = || self.memory.check().map(|()| self.unpacker.push(piece, &mut found));
+            let taken = if needs_turn { self.shard.compute(push).await } else { push() }?;
             piece = &piece[taken..];
+            self.charge()?;
             let spilled = self.unpacker.spill();
             if !self.unpacker.has_failed() {
                 self.parts.store(found).await?;
-                self.trace.spill(spilled).await?;
+                if !self.parts.are_dropped {
+                    self.trace.spill(spilled).await?;
+                }
             }
         }
         Ok(())
+    }
+
+    fn charge(&self) -> Result<(), Refusal> {
+        let passed = self.input_bytes.max(self.unpacker.output_bytes());
+        Ok(self.memory.grow_to(memory::buffers_for(passed) + self.parts.held_bytes())?)
     }
 
     #[expect(clippy::result_large_err, reason = "a Failure is smaller than the Unpacked beside it")]
-    async fn finish(self, facts: &mut Facts) -> Result<Result<Unpacked, Failure>, SpoolError> {
-        let (Self { unpacker, trace, mut parts, .. }, mut found) = (self, Found::default());
-        let mut result = parts.shard.compute_on(|| unpacker.finish(&mut found));
-        if let Ok(unpacked) = &mut result {
-            parts.store(found).await?;
-            parts.close().await?;
-            facts.trace = trace.finish(unpacked.trace.take()).await?;
-            for (info, describer, content) in parts.done.drain(..) {
-                let PartInfo { file_name, content_type } = info;
-                let content_type = Some(content_type).filter(|it| !it.is_empty());
-                let content_type = content_type.unwrap_or_else(|| UNKNOWN_TYPE.to_owned());
-                facts.parts.push(describer.finish(
-                    file_name,
-                    content_type,
-                    content,
-                    &mut facts.identifiers,
-                ));
-            }
+    async fn finish(self, facts: &mut Facts) -> Result<Ending, Refusal> {
+        let Self { shard, decoder, unpacker, trace, mut parts, .. } = self;
+        if let Some(decoder) = decoder {
+            decoder.finish()?;
         }
-        Ok(result)
+        let mut found = Found::default();
+        let mut unpacked = match shard.compute_on(|| unpacker.finish(&mut found)) {
+            Ok(unpacked) => unpacked,
+            Err(failure) => return Ok(Ending::Failed(failure)),
+        };
+        parts.store(found).await?;
+        parts.finish(facts).await?;
+        if parts.are_dropped {
+            return Ok(Ending::OnlyVerified);
+        }
+        facts.trace = trace.finish(unpacked.trace.take()).await?;
+        Ok(Ending::Unpacked(unpacked))
     }
 
-    async fn replay(mut self, received: Content, facts: &mut Facts) -> Result<Unpacked, Refusal> {
-        let mut reader = self.parts.shard.read(vec![received]);
+    /// Runs over the `received` stage.
+    async fn replay(mut self, facts: &mut Facts) -> Result<Ending, Refusal> {
+        let received: Vec<Content> = facts.received.iter().cloned().collect();
+        let mut reader = self.shard.read(received);
         while let Some(chunk) = reader.next().await.map_err(HubError::from)? {
             self.push(&chunk).await?;
         }
-        Ok(self.finish(facts).await??)
-    }
-}
-
-/// What one call of the unpacker gave. It cannot wait for the disk, so that comes afterwards.
-#[derive(Default)]
-struct Found {
-    /// More of the part that was open.
-    continuation: Vec<u8>,
-    started: Vec<Part>,
-}
-
-impl Sink for Found {
-    fn start_part(&mut self, info: PartInfo) {
-        self.started.start_part(info);
-    }
-
-    fn payload(&mut self, bytes: &[u8]) {
-        let last = self.started.last_mut().map(|part| &mut part.content);
-        last.unwrap_or(&mut self.continuation).extend_from_slice(bytes);
-    }
-}
-
-/// Unverified documents. Dropping them removes what they wrote.
-struct Parts {
-    shard: Rc<Shard>,
-    id: MessageId,
-    done: Vec<(PartInfo, Describer, Content)>,
-    open: Option<(PartInfo, Describer, Spool)>,
-}
-
-impl Parts {
-    async fn store(&mut self, found: Found) -> Result<(), SpoolError> {
-        self.write(&found.continuation).await?;
-        for Part { info, content } in found.started {
-            self.close().await?;
-            self.open = Some((info, Describer::default(), self.shard.spool(self.id)));
-            self.write(&content).await?;
-        }
-        Ok(())
-    }
-
-    async fn write(&mut self, bytes: &[u8]) -> Result<(), SpoolError> {
-        let Some((_, describer, spool)) = &mut self.open else { return Ok(()) };
-        describer.push(bytes);
-        spool.write(bytes).await
-    }
-
-    async fn close(&mut self) -> Result<(), SpoolError> {
-        if let Some((info, describer, spool)) = self.open.take() {
-            self.done.push((info, describer, spool.finish().await?));
-        }
-        Ok(())
-    }
-}
-
-impl Drop for Parts {
-    fn drop(&mut self) {
-        self.done.iter().for_each(|(_, _, content)| self.shard.discard(content));
+        self.finish(facts).await
     }
 }

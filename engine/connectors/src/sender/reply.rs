@@ -9,7 +9,7 @@ use consign_runtime::{Finding, Outcome, Report};
 use super::Outgoing;
 use crate::attempt::Setback;
 use crate::receipt::Arrived;
-use crate::{answer, mask};
+use crate::{answer, coding, mask};
 
 pub(super) fn judge(
     sent: &Outgoing,
@@ -18,7 +18,7 @@ pub(super) fn judge(
     response: &Response,
 ) -> Result<Report, Setback> {
     let answered = format!("{place} answered HTTP {}", response.status.as_u16());
-    let lines = mask::credentials(response.head.header_lines());
+    let lines = coding::lines_after_decoding(&mask::credentials(response.head.header_lines()));
     // Servers put receipts into error responses too, and refusals into the answer to any request.
     let arrived = Arrived::read(partner, &lines, &response.body, consign_runtime::now());
     if let Ok(arrived) = &arrived
@@ -36,7 +36,7 @@ pub(super) fn judge(
         }
         (Some(asked), _) if asked.url.is_some() => {
             let report = Report::new(Outcome::AwaitingReceipt, answered);
-            return Ok(Report { may_have_arrived: true, ..report });
+            return Ok(Report { may_have_arrived: response.repeated, ..report });
         }
         _ if response.ending == Ending::BrokenOff => {
             Setback::temporary(answered + ", but the answer broke off before its receipt was whole")

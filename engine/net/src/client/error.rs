@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use super::{Request, authority};
+use super::{Request, SEND_RATE_MIN, authority};
 use crate::tls::TlsError;
 
 #[derive(Debug, thiserror::Error)]
@@ -62,6 +62,11 @@ pub enum Fault {
     Closed(String),
     #[error("no answer within {0:?}; raise the time-out if the server needs longer")]
     Timeout(Duration),
+    #[error(
+        "the server stopped reading the request, or fell {0:?} behind {SEND_RATE_MIN} bytes a \
+         second; raise the time-out if it needs longer"
+    )]
+    SlowReader(Duration),
     #[error("the answer is not HTTP ({0}); check the URL's scheme and port")]
     NotHttp(String),
 }

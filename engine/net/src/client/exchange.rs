@@ -3,14 +3,14 @@
 use std::cell::{Cell, RefCell};
 use std::future::{pending, poll_fn};
 use std::io;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use futures_lite::StreamExt;
-use futures_lite::future::{or, poll_once};
+use futures_lite::future::{or, poll_once, yield_now};
 use http::header::{CONTENT_LENGTH, HOST, PROXY_AUTHORIZATION};
 use http_body::{Frame, SizeHint};
 use http_body_util::BodyExt;
@@ -19,8 +19,10 @@ use hyper::client::conn::http1;
 use hyper::rt::ReadBufCursor;
 use url::Position;
 
-use super::{Chunks, Ending, Fault, RawHead, Request, Response};
+use super::early::Withheld;
+use super::{Chunks, Ending, Fault, RawHead, Request, Response, SEND_RATE_MIN};
 use crate::head::{self, HEAD_SIZE_MAX};
+use crate::pace::Pace;
 use crate::respell::Respeller;
 use crate::wait::within;
 use crate::wire::{READ_SIZE_MAX, Wire};
@@ -28,6 +30,8 @@ use crate::{Headers, root_cause};
 
 /// The final head and the interim ones before it, with the last read's share of the body.
 const BEFORE_BODY_MAX: usize = 2 * HEAD_SIZE_MAX + READ_SIZE_MAX;
+/// How long a server that has answered early gets to reset the connection over unread bytes.
+const RESET_WAIT: Duration = Duration::from_secs(2);
 
 pub(super) struct Failure {
     pub fault: Fault,
@@ -46,13 +50,42 @@ pub(super) async fn run(
     wire: &mut Wire,
     request: &Request<'_>,
 ) -> Result<(Response, bool), Failure> {
-    let progress = Rc::new(Progress::new(request.body_length));
+    let progress = Rc::new(Progress::new(request));
     let exchange = converse(wire, request, &progress).await;
-    exchange.map_err(|fault| Failure {
-        fault: progress.content_error.take().map_or(fault, Fault::Content),
-        may_have_arrived: progress.is_sent(),
-        heard_nothing: progress.heard.borrow().is_empty(),
-    })
+    let content_error = progress.content_error.take();
+    let fail = |fault| Failure {
+        fault,
+        may_have_arrived: progress.is_sent() || progress.has_early_success(),
+        heard_nothing: progress.heard.borrow().is_empty() && !progress.has_early_success(),
+    };
+    match (exchange, content_error) {
+        (Ok((response, _)), Some(error)) if response.status.is_success() => {
+            Err(fail(Fault::Content(error)))
+        }
+        (Err(_), Some(error)) => Err(fail(Fault::Content(error))),
+        (Err(fault), None) => Err(fail(fault)),
+        (Ok((mut response, _)), _) if progress.has_early_success() => {
+            response.early = response.early || is_reset(wire).await;
+            Ok((response, false))
+        }
+        (Ok(answered), _) => Ok(answered),
+    }
+}
+
+/// The end of a request may have reached only the kernel's buffers. A server that closes without
+/// having read it resets the connection.
+async fn is_reset(wire: &mut Wire) -> bool {
+    wire.half_close().await;
+    let end = async {
+        loop {
+            match wire.discard().await {
+                Ok(0) => return false,
+                Ok(_) => glommio::timer::sleep(Duration::from_micros(20)).await,
+                Err(_) => return true,
+            }
+        }
+    };
+    within(RESET_WAIT, end).await.unwrap_or(false)
 }
 
 async fn converse(
@@ -73,14 +106,25 @@ async fn converse(
         .await
         .map_err(fault_of)?;
 
-    let limit = request.idle_timeout;
     let answer = sender.send_request(outgoing);
     let receive = async {
-        let answer = or(async { answer.await.map_err(fault_of) }, progress.silence(limit)).await?;
-        let (parts, body) = answer.into_parts();
+        let mut answer = pin!(answer);
+        let answer = match progress.pace.watch(&mut answer).await {
+            Some(answer) => answer,
+            // The server has answered and stopped reading. Its answer may say why.
+            None if progress.has_early_success() && !progress.is_sent() => {
+                progress.is_withholding.set(false);
+                yield_now().await;
+                within(request.timeout, answer).await.ok_or(Fault::Timeout(request.timeout))?
+            }
+            None if progress.is_sent() => return Err(Fault::Timeout(request.timeout)),
+            None => return Err(Fault::SlowReader(request.timeout)),
+        };
+        let (parts, body) = answer.map_err(fault_of)?.into_parts();
         progress.listening.set(false);
-        let (head, early) = (final_head(progress.heard.take().freeze()), !progress.is_sent());
+        let head = final_head(progress.heard.take().freeze());
         let (body, ending) = collect(body, request).await;
+        let early = !progress.is_sent();
         let (status, headers) = (parts.status, parts.headers);
         Ok::<_, Fault>(Response { status, headers, head, body, ending, early, repeated: false })
     };
@@ -153,13 +197,14 @@ async fn collect(mut body: Incoming, request: &Request<'_>) -> (Bytes, Ending) {
         }
         Ending::Whole
     };
-    let ending = within(request.idle_timeout, read).await.unwrap_or(Ending::BrokenOff);
+    let ending = within(request.timeout, read).await.unwrap_or(Ending::BrokenOff);
     (bytes.freeze(), ending)
 }
 
 /// What the tap and the body have seen so far.
 struct Progress {
-    last_activity: Cell<Instant>,
+    /// Only the request's bytes earn time, so the answer's head has a fixed deadline.
+    pace: Pace,
     body_length: u64,
     body_unread: Cell<u64>,
     /// The bytes of head and body that are not yet written, once the head's length is known.
@@ -168,18 +213,24 @@ struct Progress {
     /// All that came up to the end of the final head, kept while `listening`.
     heard: RefCell<BytesMut>,
     listening: Cell<bool>,
+    /// From the request's first byte until its last, unless it is given up before.
+    is_withholding: Cell<bool>,
+    withheld: RefCell<Withheld>,
 }
 
 impl Progress {
-    fn new(body_length: u64) -> Self {
+    fn new(request: &Request<'_>) -> Self {
+        let body_length = request.body_length;
         Self {
-            last_activity: Cell::new(Instant::now()),
+            pace: Pace::new(request.timeout, SEND_RATE_MIN),
             body_length,
             body_unread: Cell::new(body_length),
             unsent: Cell::new(None),
             content_error: Cell::new(None),
             heard: RefCell::default(),
             listening: Cell::new(true),
+            is_withholding: Cell::new(false),
+            withheld: RefCell::new(Withheld::new(request.response_size_max)),
         }
     }
 
@@ -187,11 +238,15 @@ impl Progress {
         self.unsent.get() == Some(0)
     }
 
-    async fn silence<T>(&self, limit: Duration) -> Result<T, Fault> {
-        while let Some(left) = limit.checked_sub(self.last_activity.get().elapsed()) {
-            glommio::timer::sleep(left).await;
+    fn has_early_success(&self) -> bool {
+        self.withheld.borrow().is_success()
+    }
+
+    /// hyper has to be polled again, to read what was withheld.
+    fn stop_withholding(&self, cx: &Context<'_>) {
+        if self.is_withholding.replace(false) {
+            cx.waker().wake_by_ref();
         }
-        Err(Fault::Timeout(limit))
     }
 }
 
@@ -248,13 +303,21 @@ impl hyper::rt::Read for Tap<'_> {
         if progress.heard.borrow().len() > BEFORE_BODY_MAX {
             return Poll::Ready(Err(io::Error::other("too many interim answers")));
         }
-        ready!(self.wire.poll_read(cx, space.remaining(), |bytes| {
+        let mut withheld = progress.withheld.borrow_mut();
+        if progress.is_withholding.get() {
+            ready!(withheld.poll_refusal(cx, self.wire));
+            progress.is_withholding.set(false);
+        }
+        let limit = space.remaining();
+        let mut take = |bytes: &[u8]| {
             space.put_slice(bytes);
             if progress.listening.get() {
                 progress.heard.borrow_mut().extend_from_slice(bytes);
             }
-        }))?;
-        progress.last_activity.set(Instant::now());
+        };
+        if !withheld.release(limit, &mut take) {
+            ready!(self.wire.poll_read(cx, limit, take))?;
+        }
         Poll::Ready(Ok(()))
     }
 }
@@ -269,12 +332,20 @@ impl hyper::rt::Write for Tap<'_> {
         // A server that answers early and closes makes the write fail. Its answer, or the end of
         // the connection, then comes from the reading side.
         let Ok(count) = ready!(respeller.poll_write(cx, wire, headers, bytes)) else {
+            progress.stop_withholding(cx);
             return Poll::Pending;
         };
-        let whole = || head::length(bytes).unwrap_or(0) as u64 + progress.body_length;
-        let unsent = progress.unsent.get().unwrap_or_else(whole);
-        progress.unsent.set(Some(unsent.saturating_sub(count as u64)));
-        progress.last_activity.set(Instant::now());
+        if progress.unsent.get().is_none() {
+            let whole = head::length(bytes).unwrap_or(0) as u64 + progress.body_length;
+            progress.unsent.set(Some(whole));
+            progress.is_withholding.set(whole > count as u64);
+        }
+        progress.unsent.update(|unsent| unsent.map(|it| it.saturating_sub(count as u64)));
+        progress.pace.earn(count);
+        if progress.is_sent() {
+            progress.pace.restart();
+            progress.stop_withholding(cx);
+        }
         Poll::Ready(Ok(count))
     }
 

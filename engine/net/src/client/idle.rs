@@ -38,10 +38,15 @@ pub(super) struct Idle {
     /// Each route's most recently used connection comes last.
     routes: RefCell<HashMap<Route, Vec<(Instant, Wire)>>>,
     count: Cell<usize>,
+    count_max: usize,
     sweeping: Cell<bool>,
 }
 
 impl Idle {
+    pub fn new(count_max: usize) -> Self {
+        Self { count_max: count_max.min(IDLE_MAX), ..Self::default() }
+    }
+
     pub fn take(&self, route: &Route) -> Option<Wire> {
         let mut routes = self.routes.borrow_mut();
         let waiting = routes.get_mut(route)?;
@@ -55,7 +60,7 @@ impl Idle {
     }
 
     pub fn keep(self: &Rc<Self>, route: &Route, wire: Wire) {
-        if self.count.get() >= IDLE_MAX {
+        if self.count.get() >= self.count_max {
             return;
         }
         let mut routes = self.routes.borrow_mut();

@@ -1,6 +1,7 @@
 //! The HTTP client: one per core, with kept-alive connections. It follows no redirects.
 
 mod connect;
+mod early;
 mod error;
 mod exchange;
 mod idle;
@@ -12,15 +13,19 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_lite::Stream;
+use glommio::sync::Semaphore;
 use http::{HeaderMap, Method, StatusCode};
 use url::Url;
 
 pub use self::error::{Error, Fault};
 use self::idle::{Idle, Route};
-use crate::Headers;
 pub use crate::server::RawHead;
 use crate::tls::ClientTls;
 use crate::wire::Wire;
+use crate::{ConnectionShares, Headers};
+
+/// In bytes a second: the least pace at which a server must read a request.
+const SEND_RATE_MIN: u32 = 1024;
 
 pub type Chunks = Pin<Box<dyn Stream<Item = io::Result<Bytes>>>>;
 
@@ -37,9 +42,9 @@ pub struct Request<'a> {
     pub proxy: Option<Proxy<'a>>,
     /// For name look-up, connection, tunnel and handshake together.
     pub connect_timeout: Duration,
-    /// How long the server may neither read nor write. Once its answer has begun, all of it must
-    /// come within this time.
-    pub idle_timeout: Duration,
+    /// How far the server may fall behind the least pace while it reads the request. It then has
+    /// this long for its answer's head, and this long again for the body.
+    pub timeout: Duration,
     /// An answer's body is cut off after so many bytes.
     pub response_size_max: usize,
 }
@@ -59,7 +64,7 @@ pub struct Response {
     pub head: RawHead,
     pub body: Bytes,
     pub ending: Ending,
-    /// The server answered before the whole request had been written.
+    /// The server answered, and did not take the whole request.
     pub early: bool,
     /// The request was first written to a connection that died, so the server may have it twice.
     pub repeated: bool,
@@ -73,13 +78,31 @@ pub enum Ending {
     BrokenOff,
 }
 
-#[derive(Default, Clone)]
+#[derive(Clone)]
 pub struct Client {
     idle: Rc<Idle>,
+    in_flight: Rc<Semaphore>,
+}
+
+impl Default for Client {
+    /// For the only core of a process.
+    fn default() -> Self {
+        Self::new(ConnectionShares::of_process(1))
+    }
 }
 
 impl Client {
+    pub fn new(shares: ConnectionShares) -> Self {
+        Self {
+            idle: Rc::new(Idle::new(shares.kept_alive)),
+            in_flight: Rc::new(Semaphore::new(shares.outgoing as u64)),
+        }
+    }
+
+    /// Waits its turn while this core has all the connections that it may. Each of those has its
+    /// time-outs, so the wait ends.
     pub async fn send(&self, request: &Request<'_>) -> Result<Response, Error> {
+        let _turn = self.in_flight.acquire_permit(1).await;
         let route = Route::of(request);
         let fail = |fault, may_have_arrived| Error::new(request, fault, may_have_arrived);
         let mut repeated = false;

@@ -2,15 +2,15 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use http_body::Body as _;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 
+use super::Lag;
 use super::roster::Roster;
-use crate::wait::within;
+use crate::pace::Pace;
 
 /// `Expect: 100-continue` is answered by the first read, so a refusal before it costs no upload.
 pub struct Body {
@@ -18,9 +18,10 @@ pub struct Body {
     length: Option<u64>,
     roster: Rc<Roster>,
     ended: Rc<Cell<bool>>,
-    /// How much longer we would wait. Waiting spends it and bytes earn it back, so the time that
-    /// the handler takes never counts against the client.
-    patience: Duration,
+    /// Runs only while we wait, so the time that the handler takes never counts against the client.
+    pace: Pace,
+    rate_min: u32,
+    lag: Lag,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -31,18 +32,27 @@ pub enum BodyError {
     Broken(String),
     #[error("the server stopped before the body was complete")]
     Stopped,
+    #[error("the request had to give way to others, as connections or memory were short")]
+    Shed,
 }
 
 impl Body {
     /// The flag tells, once the body is gone, whether it was read to its end.
-    pub(super) fn new(incoming: Incoming, roster: &Rc<Roster>) -> (Self, Rc<Cell<bool>>) {
+    pub(super) fn new(
+        incoming: Incoming,
+        roster: &Rc<Roster>,
+        lag: &Lag,
+    ) -> (Self, Rc<Cell<bool>>) {
+        let limits = roster.limits.get();
         let ended = Rc::new(Cell::new(incoming.is_end_stream()));
         let body = Self {
             length: incoming.size_hint().exact(),
             incoming,
             roster: Rc::clone(roster),
             ended: Rc::clone(&ended),
-            patience: roster.limits.body_idle_time,
+            pace: Pace::new(limits.body_idle_time, limits.body_rate_min),
+            rate_min: limits.body_rate_min,
+            lag: lag.clone(),
         };
         (body, ended)
     }
@@ -52,22 +62,24 @@ impl Body {
         self.length
     }
 
+    pub fn lag(&self) -> &Lag {
+        &self.lag
+    }
+
     /// The next piece, of at most 128 KiB, or `None` after the last.
     pub async fn next(&mut self) -> Result<Option<Bytes>, BodyError> {
-        let limits = self.roster.limits;
         while !self.ended.get() {
             if self.roster.cut_off.get() {
                 return Err(BodyError::Stopped);
             }
-            let started = Instant::now();
-            let frame = within(self.patience, self.incoming.frame()).await;
-            let frame = frame.ok_or(BodyError::TooSlow(limits.body_rate_min))?.transpose();
+            let frame = self.lag.wait_for(self.pace.watch(self.incoming.frame())).await;
+            let frame = frame.ok_or(BodyError::Shed)?;
+            let frame = frame.ok_or(BodyError::TooSlow(self.rate_min))?.transpose();
             let frame = frame.map_err(|error| BodyError::Broken(crate::root_cause(&error)))?;
             self.ended.set(frame.is_none() || self.incoming.is_end_stream());
             if let Some(Ok(piece)) = frame.map(|frame| frame.into_data()) {
-                let earned = Duration::from_secs(piece.len() as u64) / limits.body_rate_min.max(1);
-                let left = (self.patience + earned).checked_sub(started.elapsed());
-                self.patience = left.unwrap_or_default().min(limits.body_idle_time);
+                self.pace.earn(piece.len());
+                self.lag.earn(piece.len(), self.rate_min);
                 return Ok(Some(piece));
             }
         }

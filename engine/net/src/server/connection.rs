@@ -21,9 +21,9 @@ const LINGER_SILENCE: Duration = Duration::from_secs(2);
 /// Lets the reactor run between reads of a body that nobody wants.
 const LINGER_PAUSE: Duration = Duration::from_micros(20);
 
-pub(super) fn admit<H: Handler>(arrival: Arrival, roster: &Rc<Roster>, handler: &Rc<H>) {
-    let Arrival { mut stream, address, load } = arrival;
-    let Some(place) = roster.enter() else {
+pub(super) async fn admit<H: Handler>(arrival: Arrival, roster: &Rc<Roster>, handler: &Rc<H>) {
+    let Arrival { mut stream, address, load, at } = arrival;
+    let Some(place) = roster.enter(at).await else {
         if handler.tls().is_none() {
             // A new socket's buffer is empty, so this cannot block.
             let refusal = refusal(StatusCode::SERVICE_UNAVAILABLE, "too many open connections");
@@ -41,7 +41,7 @@ pub(super) fn admit<H: Handler>(arrival: Arrival, roster: &Rc<Roster>, handler: 
 }
 
 async fn serve(mut wire: Wire, address: SocketAddr, mut place: Place, handler: &impl Handler) {
-    let limits = place.roster.limits;
+    let limits = place.roster.limits.get();
     if let Some(tls) = handler.tls() {
         let Ok(session) = tls.session() else { return };
         match place.unless_shed(within(limits.head_time, wire.secure(session))).await {
@@ -52,22 +52,22 @@ async fn serve(mut wire: Wire, address: SocketAddr, mut place: Place, handler: &
     }
     let peer = Rc::new(Peer { address, certificate: wire.peer_certificate() });
     loop {
+        let limits = place.roster.limits.get();
         let Some(head) = place.unless_shed(next_head(&mut wire, &limits)).await else { return };
         if !place.mark_busy() {
             return;
         }
         let next = match head {
             // Boxed, so that an idle connection's task does not hold room for a handler's future.
-            Ok(head) => {
-                Box::pin(exchange::run(&mut wire, head, &peer, &place.roster, handler)).await
-            }
+            Ok(head) => Box::pin(exchange::run(&mut wire, head, &peer, &place, handler)).await,
             Err(refusal) => {
-                within(limits.body_idle_time, wire.write_all(refusal.as_bytes())).await;
+                let write = within(limits.body_idle_time, wire.write_all(refusal.as_bytes()));
+                place.lag.wait_for(write).await;
                 Next::Linger
             }
         };
         match next {
-            Next::Request if !place.roster.stopping.get() => place.mark_spare(),
+            Next::Request if !place.is_retired() => place.mark_spare(),
             Next::Request | Next::Close => return wire.finish_writing().await,
             Next::Linger => {
                 place.mark_spare();

@@ -22,7 +22,7 @@ use hyper::rt::ReadBufCursor;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 
-use super::roster::Roster;
+use super::roster::Place;
 use super::{Body, Handler, Peer, RawHead, Request, Response};
 use crate::respell::Respeller;
 use crate::wait::within;
@@ -40,9 +40,12 @@ pub(super) async fn run(
     wire: &mut Wire,
     head: Bytes,
     peer: &Rc<Peer>,
-    roster: &Rc<Roster>,
+    place: &Place,
     handler: &impl Handler,
 ) -> Next {
+    let (roster, lag) = (&place.roster, &place.lag);
+    let idle_time = roster.limits.get().body_idle_time;
+    lag.restart();
     let (request, response, answer) = (Cell::new(None), Cell::new(None), Answer::default());
     let service = service_fn(|parsed| {
         request.set(Some(parsed));
@@ -60,12 +63,12 @@ pub(super) async fn run(
 
     // If hyper ends without a request, it has answered the malformed head itself.
     let parsed = drive(|cx| hyper.poll_without_shutdown(cx), || request.take());
-    let Some(Some(parsed)) = within(roster.limits.body_idle_time, parsed).await else {
+    let Some(Some(parsed)) = within(idle_time, parsed).await else {
         return Next::Linger;
     };
     let (parts, incoming) = parsed.into_parts();
     let wants_more = wants_keep_alive(&parts);
-    let (body, body_ended) = Body::new(incoming, roster);
+    let (body, body_ended) = Body::new(incoming, roster, lag);
     let Parts { method, uri, headers, .. } = parts;
     let (head, peer) = (RawHead(head.clone()), Rc::clone(peer));
 
@@ -81,14 +84,15 @@ pub(super) async fn run(
         return Next::Close;
     }
 
-    let next = match (body_ended.get(), wants_more && !roster.stopping.get()) {
+    let next = match (body_ended.get(), wants_more && !place.is_retired()) {
         (false, _) => Next::Linger,
         (true, false) => Next::Close,
         (true, true) => Next::Request,
     };
     response.set(Some(for_hyper(made, &next, &answer)));
     let sent = drive(|cx| hyper.poll_without_shutdown(cx), || answer.sent.get().then_some(()));
-    if within(roster.limits.body_idle_time, sent).await.flatten().is_none() {
+    lag.restart();
+    if lag.wait_for(within(idle_time, sent)).await.flatten().flatten().is_none() {
         return Next::Close;
     }
     let http1::Parts { io, read_buf, .. } = hyper.into_parts();

@@ -3,6 +3,7 @@
 mod body;
 mod connection;
 mod exchange;
+mod lag;
 mod port;
 mod roster;
 
@@ -15,6 +16,7 @@ use http::{HeaderMap, Method, StatusCode, Uri};
 use openssl::x509::X509;
 
 pub use self::body::{Body, BodyError};
+pub use self::lag::Lag;
 pub use self::port::ListenError;
 use self::port::Seat;
 use self::roster::Roster;
@@ -25,8 +27,10 @@ use crate::{Headers, head};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
-    /// On this core. At the limit, the connection that has waited longest for a request gives way.
+    /// On this core. At the limit, an idle or a slow connection gives way to a new one.
     pub connections_max: usize,
+    /// For all servers of this core together. Each gets an equal part.
+    pub core_connections_max: usize,
     /// For the TLS handshake, and from the first byte of a head to its last.
     pub head_time: Duration,
     /// How long a client may stay silent within a body, or leave our answer unread.
@@ -44,6 +48,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             connections_max: 2048,
+            core_connections_max: usize::MAX,
             head_time: Duration::from_secs(30),
             body_idle_time: Duration::from_secs(60),
             body_rate_min: 1024,
@@ -116,7 +121,8 @@ impl Response {
     }
 }
 
-/// This core's share of a listening address. Dropping it stops taking connections.
+/// This core's share of a listening address. Dropping it stops taking connections, and lets requests
+/// in flight finish in their own time.
 pub struct Server {
     seat: Seat,
     roster: Rc<Roster>,
@@ -134,7 +140,7 @@ impl Server {
         let (shared, handler) = (Rc::clone(&roster), Rc::new(handler));
         let admit = async move {
             while let Ok(arrival) = arrivals.recv().await {
-                connection::admit(arrival, &shared, &handler);
+                connection::admit(arrival, &shared, &handler).await;
             }
         };
         glommio::spawn_local(admit).detach();
@@ -143,6 +149,16 @@ impl Server {
 
     pub fn address(&self) -> SocketAddr {
         self.seat.address()
+    }
+
+    /// Holds for new connections and new requests. Those in flight keep their limits.
+    pub fn set_limits(&self, limits: Limits) {
+        self.roster.limits.set(limits);
+    }
+
+    /// Closes every connection that is open now: an idle one at once, any other after its answer.
+    pub fn retire_connections(&self) {
+        self.roster.retire_all();
     }
 
     /// Closes idle connections and lets requests in flight finish. After `grace`, bodies that are

@@ -15,7 +15,8 @@ use socket2::{Domain, SockRef, Socket, Type};
 use crate::pool;
 
 const BACKLOG: i32 = 4096;
-const ARRIVALS_QUEUED_MAX: usize = 256;
+/// Each holds a descriptor. The rest wait in the kernel's backlog, where they hold none.
+const ARRIVALS_QUEUED_MAX: usize = 16;
 /// The kernel may release a killed process's port a little late.
 const PORT_WAIT: Duration = Duration::from_secs(2);
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
@@ -56,6 +57,7 @@ pub(super) struct Arrival {
     pub stream: TcpStream,
     pub address: SocketAddr,
     pub load: Load,
+    pub at: Instant,
 }
 
 /// A core's place at a port. The port closes with its last seat.
@@ -139,7 +141,8 @@ fn deal(listener: &Arc<TcpListener>) {
             Ok((stream, address)) => {
                 failing = false;
                 // A core that has just left drops the connection, as a stopping server may.
-                let _ = core.arrivals.send_blocking(Arrival { stream, address, load: core.load });
+                let arrival = Arrival { stream, address, load: core.load, at: Instant::now() };
+                let _ = core.arrivals.send_blocking(arrival);
             }
             Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
             Err(error) => {

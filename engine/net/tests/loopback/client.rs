@@ -1,3 +1,4 @@
+use std::io::Read;
 use std::net::TcpListener;
 use std::time::Duration;
 
@@ -103,6 +104,44 @@ fn an_early_answer_is_read_even_if_the_server_closes_on_us() {
 }
 
 #[test]
+fn a_request_goes_on_after_an_early_success_however_that_is_framed() {
+    for answer in [
+        OK,
+        "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 2\r\n\r\nok",
+        "HTTP/1.0 200 OK\r\n\r\nok",
+    ] {
+        let (address, server) = scripted(move |accept| {
+            let mut peer = accept();
+            peer.read_head();
+            peer.send(answer);
+            peer.0.read_exact(&mut vec![0; 32 << 20]).is_ok()
+        });
+        let mut post = Post::to(format!("http://{address}/"));
+        post.body = vec![0; 32 << 20].into();
+        let response = post.once().unwrap();
+        assert_eq!((response.early, &response.body[..]), (false, &b"ok"[..]), "{answer}");
+        assert!(server.join().unwrap(), "{answer}");
+    }
+}
+
+#[test]
+fn an_early_success_counts_for_nothing_if_the_server_does_not_read_on() {
+    for closes in [true, false] {
+        let (address, _server) = scripted(move |accept| {
+            let mut peer = accept();
+            peer.read_head();
+            peer.send(OK);
+            (!closes).then_some(peer)
+        });
+        let mut post = Post::to(format!("http://{address}/"));
+        post.body = vec![0; 64 << 20].into();
+        post.timeout = Duration::from_secs(1);
+        let response = post.once().unwrap();
+        assert_eq!((response.status.as_u16(), response.early), (200, true));
+    }
+}
+
+#[test]
 fn an_answer_tells_whether_it_is_whole() {
     for (length, sent, ending) in [(5 << 20, 5 << 20, Ending::TooLarge), (9, 4, Ending::BrokenOff)]
     {
@@ -130,11 +169,11 @@ fn errors_tell_whether_the_request_may_have_arrived() {
 
     let deaf = TcpListener::bind("127.0.0.1:0").unwrap();
     let mut post = Post::to(format!("http://{}/", deaf.local_addr().unwrap()));
-    post.idle_timeout = Duration::from_millis(200);
+    post.timeout = Duration::from_millis(200);
     for (size, may_have_arrived) in [(5, true), (64 << 20, false)] {
         post.body = vec![0; size].into();
         let error = post.once().unwrap_err();
-        assert!(matches!(error.fault, Fault::Timeout(_)), "{error}");
+        assert!(matches!(error.fault, Fault::Timeout(_) | Fault::SlowReader(_)), "{error}");
         assert_eq!(error.may_have_arrived, may_have_arrived);
     }
 }

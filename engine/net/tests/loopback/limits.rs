@@ -69,13 +69,28 @@ fn at_the_limit_the_longest_idle_connection_gives_way() {
 }
 
 #[test]
-fn a_request_in_flight_never_gives_way() {
+fn a_request_that_keeps_pace_never_gives_way() {
     let server = Running::start(Limits { connections_max: 1, ..Limits::default() });
     let mut busy = server.connect();
-    busy.send("POST / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n").read();
-    let refusal = server.connect().read();
+    busy.send("POST / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 160000\r\n\r\n").read();
+    busy.send([b'x'; 4000]);
+    let mut newcomer = server.connect();
+    for _ in 1..40 {
+        thread::sleep(Duration::from_millis(100));
+        busy.send([b'x'; 4000]);
+    }
+    assert_eq!(busy.read().status(), "200");
+    let refusal = newcomer.read();
     assert_eq!((refusal.status(), refusal.header("Retry-After")), ("503", Some("5")));
-    assert_eq!(busy.send("hi").read().status(), "200");
+}
+
+#[test]
+fn a_stalled_request_gives_way() {
+    let server = Running::start(Limits { connections_max: 1, ..Limits::default() });
+    let mut stalled = server.connect();
+    stalled.send("POST / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n").read();
+    assert_eq!(server.connect().send(SMALL_POST).read().status(), "200");
+    assert!(stalled.read().body.contains("give way"));
 }
 
 #[test]

@@ -156,7 +156,7 @@ pub struct Post {
     pub body: Bytes,
     pub tls: Option<consign_net::tls::ClientTls>,
     pub proxy: Option<url::Url>,
-    pub idle_timeout: Duration,
+    pub timeout: Duration,
 }
 
 impl Post {
@@ -167,7 +167,7 @@ impl Post {
             body: Bytes::from_static(b"hello"),
             tls: None,
             proxy: None,
-            idle_timeout: PATIENCE,
+            timeout: PATIENCE,
         }
     }
 
@@ -187,7 +187,7 @@ impl Post {
             tls: self.tls.as_ref(),
             proxy: self.proxy.as_ref().map(|url| client::Proxy { url, authorization }),
             connect_timeout: PATIENCE,
-            idle_timeout: self.idle_timeout,
+            timeout: self.timeout,
             response_size_max: 4 << 20,
         };
         client.send(&request).await

@@ -155,6 +155,11 @@ impl Unpacker {
         self.findings.has_failed
     }
 
+    /// How many bytes the layers have given so far, inflated ones among them.
+    pub fn output_bytes(&self) -> u64 {
+        self.findings.output_bytes
+    }
+
     pub(crate) fn findings(&self) -> &Findings {
         &self.findings
     }
