@@ -145,6 +145,11 @@ fn check_kind(kind: &str) -> Result<(), Problem> {
     }
 }
 
+fn is_about_storage(alert: &Alert) -> bool {
+    let kinds = [SystemAlertKind::DiskLow, SystemAlertKind::RetentionBlocked];
+    alert.closed_at.is_none() && kinds.iter().any(|kind| kind.name() == alert.kind)
+}
+
 /// Alerts, newest first. One is open for as long as its cause lasts.
 #[utoipa::path(get, path = "/alerts", params(Selection, Paging),
     responses((status = 200, description = "One page", body = List<Alert>)))]
@@ -178,13 +183,17 @@ pub(crate) async fn list_alerts(
     };
     let mut alerts: Vec<_> =
         app.hub.system_alerts().into_iter().map(Alert::from).filter(is_selected).collect();
+    if !alerts.is_empty() {
+        // What a person has seen must outlast a crash. A failure is logged, and hides nothing.
+        app.blocking(|app| Ok(app.hub.save_alerts().ok())).await?;
+    }
     if kind.is_some() == filter.kind.is_some() {
         let found = app.query(move |catalog| {
             catalog.alerts(&filter, cursor.as_ref().map(AlertCursor::parts), limit + 1)
         });
         match found.await {
-            // A full disk stops the catalog, and must not hide the alert that says so.
-            Err(_) if app.hub.disk_space().is_low() && !alerts.is_empty() => {}
+            // A full disk or a damaged log stops the catalog, and must not hide the alert that says so.
+            Err(_) if alerts.iter().any(is_about_storage) => {}
             found => alerts.extend(found?.into_iter().map(Alert::from)),
         }
     }

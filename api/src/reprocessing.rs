@@ -1,4 +1,6 @@
-//! The errors that need a person: those whose `message_failed` alert is open.
+//! The errors that need a person: those whose `message_failed` or `receipt_undelivered` alert is open.
+
+use std::cmp::Reverse;
 
 use axum::Json;
 use axum::extract::State;
@@ -17,9 +19,12 @@ use crate::values::{DeliveryId, MessageId, Time};
 #[derive(Serialize, ToSchema)]
 pub(crate) struct UnresolvedError {
     alert_id: String,
+    /// `message_failed`, or `receipt_undelivered` for an asynchronous receipt that we owe.
+    kind: &'static str,
     message_id: MessageId,
     /// Null if the message could not be taken in.
     delivery_id: Option<DeliveryId>,
+    /// Also null for a receipt.
     target: Option<String>,
     cause: String,
     failed_at: Time,
@@ -44,19 +49,30 @@ pub(crate) async fn list_unresolved_errors(
     let OfTarget { target } = arguments.take()?;
     let paging: Paging = arguments.finish()?;
     let (cursor, limit) = (paging.cursor::<AlertCursor>()?, paging.limit()?);
-    let filter = AlertFilter {
-        is_open: Some(true),
-        kind: Some(AlertKind::MessageFailed),
-        target,
-        ..AlertFilter::default()
-    };
+    let filters =
+        [AlertKind::MessageFailed, AlertKind::ReceiptUndelivered].map(|kind| AlertFilter {
+            is_open: Some(true),
+            kind: Some(kind),
+            target: target.clone(),
+            ..AlertFilter::default()
+        });
     app.query(move |catalog| {
+        let mut alerts = Vec::new();
+        for filter in &filters {
+            alerts.extend(catalog.alerts(
+                filter,
+                cursor.as_ref().map(AlertCursor::parts),
+                limit + 1,
+            )?);
+        }
+        alerts.sort_by_cached_key(|alert| Reverse((alert.raised_at, alert.id.to_string())));
         let mut errors = Vec::new();
-        for alert in catalog.alerts(&filter, cursor.as_ref().map(AlertCursor::parts), limit + 1)? {
+        for alert in alerts.into_iter().take(limit + 1) {
             let Some(entry) = catalog.entry(alert.id.message)? else { continue };
             let stage = if entry.facts.parts.is_empty() { "?stage=received" } else { "" };
             errors.push(UnresolvedError {
                 alert_id: alert.id.to_string(),
+                kind: alert.id.kind.name(),
                 message_id: MessageId(entry.id),
                 delivery_id: delivery_of(alert.id),
                 target: alert.target,

@@ -15,7 +15,7 @@ use crate::app::App;
 use crate::auth::{self, Role};
 use crate::parameters::{self, Declarations};
 use crate::{actions, alerts, config, health, live, messages, metrics, openapi, problem};
-use crate::{activity, audit, console, holds, partners, users};
+use crate::{activity, audit, console, held_files, holds, partners, users};
 use crate::{jobs, queues, reconciliation, reprocessing, services};
 
 pub(crate) type Routes = OpenApiRouter<Arc<App>>;
@@ -49,6 +49,7 @@ fn for_viewers() -> Routes {
         .routes(routes!(reprocessing::list_unresolved_errors))
         .routes(routes!(reconciliation::report::get_reconciliation))
         .routes(routes!(services::list_services))
+        .routes(routes!(held_files::list_held_files))
         .routes(routes!(holds::list_holds))
         .routes(routes!(config::certificates::list_certificates))
         .routes(routes!(config::tester::test_routes))
@@ -69,7 +70,7 @@ fn for_viewers() -> Routes {
 fn for_operators() -> Routes {
     Routes::new()
         .routes(routes!(messages::submit::post_message))
-        .routes(routes!(messages::submit::replace_message))
+        .routes(routes!(messages::correct::replace_message))
         .routes(routes!(actions::message::redeliver_message))
         .routes(routes!(actions::message::redispatch_message))
         .routes(routes!(actions::message::move_message))
@@ -87,6 +88,8 @@ fn for_operators() -> Routes {
         .routes(routes!(reconciliation::repair::repair_findings))
         .routes(routes!(services::start_service))
         .routes(routes!(services::stop_service))
+        .routes(routes!(services::forget_mount))
+        .routes(routes!(held_files::release_held_file))
         .routes(routes!(holds::release_hold))
         .routes(routes!(partners::test_message::test_partner))
 }

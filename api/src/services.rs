@@ -20,7 +20,8 @@ pub(crate) struct Service {
     role: &'static str,
     /// As in the configuration, such as `file-writer`.
     r#type: &'static str,
-    /// `running`, `stopped`, or `failed` if it should run and could not start.
+    /// `running`, `stopped`, or `failed` if it should run, and could not start or cannot use its
+    /// directory.
     state: &'static str,
     /// It is stopped because a restore holds it; see `/holds`.
     held: bool,
@@ -28,6 +29,8 @@ pub(crate) struct Service {
     healthy: bool,
     /// Why it could not start, or what its latest work ran into.
     trouble: Option<String>,
+    /// The mount point of the share that it waits for.
+    missing_mount: Option<String>,
 }
 
 pub(crate) fn role_name(role: ServiceRole) -> &'static str {
@@ -51,6 +54,7 @@ impl From<consign_runtime::Service> for Service {
             held: service.is_held,
             healthy: service.state == ServiceState::Running && service.trouble.is_none(),
             trouble: service.trouble,
+            missing_mount: service.missing_mount.map(|path| path.display().to_string()),
         }
     }
 }
@@ -75,6 +79,10 @@ async fn switch(
         Ok(())
     })
     .await?;
+    shown(app, name)
+}
+
+fn shown(app: &App, name: &str) -> Result<Json<Service>, Problem> {
     let service = app.hub.services().into_iter().find(|service| service.name == name);
     service
         .map(|it| Json(it.into()))
@@ -101,4 +109,21 @@ pub(crate) async fn stop_service(
     Path(name): Path<String>,
 ) -> Result<Json<Service>, Problem> {
     switch(&app, user, &name, false).await
+}
+
+/// Lets a source or target that waits for a share use its directory as it is now, without the share.
+#[utoipa::path(post, path = "/services/{name}/forget-mount", params(("name" = String, Path)),
+    responses((status = 200, description = "The service, which goes on within seconds", body = Service)))]
+pub(crate) async fn forget_mount(
+    State(app): Shared,
+    Extension(user): Caller,
+    Path(name): Path<String>,
+) -> Result<Json<Service>, Problem> {
+    app.blocking(move |app| {
+        let mount = app.hub.forget_mount(&name)?;
+        let subject = format!("{name}: {}", mount.display());
+        app.audit.record(&user.name, "mount_forgotten", &subject, Vec::new());
+        shown(app, &name)
+    })
+    .await
 }

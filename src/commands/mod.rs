@@ -9,6 +9,7 @@ pub mod deliveries;
 pub mod demo;
 pub mod errors;
 pub mod evidence;
+pub mod held_files;
 pub mod holds;
 pub mod import;
 pub mod jobs;

@@ -35,6 +35,10 @@ enum Command {
     /// A stopped source takes nothing in. A stopped target's deliveries wait without using up
     /// attempts, and in time are stalled.
     Stop { name: String },
+    /// Let one that waits for a share use its directory without it
+    ///
+    /// For a share that is gone for good. Files are then read from, or written to, the local disk.
+    ForgetMount { name: String },
 }
 
 pub fn run(Args { command, output, connection }: Args) -> anyhow::Result<ExitCode> {
@@ -42,6 +46,11 @@ pub fn run(Args { command, output, connection }: Args) -> anyhow::Result<ExitCod
     let (name, action) = match command.unwrap_or(Command::List) {
         Command::Start { name } => (name, "start"),
         Command::Stop { name } => (name, "stop"),
+        Command::ForgetMount { name } => {
+            client.post(&["services", &name, "forget-mount"]).json()?;
+            println!("{name} no longer waits for its share.");
+            return Ok(ExitCode::SUCCESS);
+        }
         Command::List => {
             output.list(&client.get(&["services"]).json()?, COLUMNS)?;
             return Ok(ExitCode::SUCCESS);

@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 use consign_as2::{Answer, Mic, Outbound, Packed, Reason, ReceiptWanted};
 
 use crate::fixtures::{
-    OWN_URL, PROCESSED, bare_receipt, names, newest, round_trip, stage, text_reply, with_header,
+    OWN_URL, PROCESSED, bare_receipt, counting, names, newest, round_trip, stage, text_reply,
+    with_header,
 };
 use crate::harness::{self, Endpoint, Hub, Partner, Reply, Seen, eventually, free_port, history};
 use crate::statuses::{INBOX, assert_history, async_partner};
@@ -46,6 +47,29 @@ fn an_owed_receipt_is_retried_across_a_crash_and_posted_again_for_a_repeat() {
 
     assert_eq!(post(&hub, &packed).body, b"");
     assert_eq!(partner.wait_for(2)[1].body, first.body);
+    assert_eq!(names(&hub, "inbox"), ["a"]);
+}
+
+#[test]
+fn a_receipt_that_the_partner_turns_away_needs_a_person_and_can_be_sent_again() {
+    let partner = counting(|number, _| Reply::Status([401, 404, 200][number]));
+    let mut hub = Hub::start(&format!("{ALLOWED}{INBOX}"));
+    post(&hub, &Partner::pack(&asking_at(&partner.url), "a", b"order"));
+    let error = eventually("the error", || hub.items("/reprocessing").pop());
+    let id = error["message_id"].as_str().unwrap();
+    assert!(error["cause"].as_str().unwrap().contains("401"), "{error}");
+    assert_eq!(error["kind"], "receipt_undelivered");
+    hub.crash_and_restart();
+    assert_eq!(hub.alerts_of(id), ["receipt_undelivered"]);
+    assert_eq!(hub.wait_for(id, "delivered")["needs_attention"], true);
+
+    hub.act(&format!("/deliveries/{}/redeliver", error["delivery_id"].as_str().unwrap()));
+    eventually("the second error", || {
+        hub.items("/reprocessing").pop().filter(|it| it["cause"].to_string().contains("404"))
+    });
+    hub.act("/messages/redeliver?needs_attention=true");
+    assert_eq!(partner.wait_for(3)[2].body, partner.seen()[0].body);
+    assert_eq!((hub.items("/reprocessing").len(), hub.alerts_of(id).len()), (0, 0));
     assert_eq!(names(&hub, "inbox"), ["a"]);
 }
 

@@ -74,3 +74,22 @@ fn all_are_relayed_in_one_message() {
         consign_as2::unpack(&Request::new(seen.headers).unwrap(), &seen.body, policy).unwrap();
     assert!(relayed == parts());
 }
+
+#[test]
+fn one_is_corrected_by_its_number_and_the_others_are_kept() {
+    let (hub, mut parts) = (Hub::start(""), parts());
+    receive(&hub, &parts);
+    let id = newest(&hub, "not_routed")["id"].as_str().unwrap().to_owned();
+    hub.reconfigure(INBOX);
+    for (query, expected) in [("", "3 (3.pdf)"), ("?part=6", "no part 6")] {
+        let refusal = hub.api("POST", &format!("/messages/{id}/replace{query}"), b"mended");
+        assert!(refusal.expect(422)["detail"].to_string().contains(expected), "{}", refusal.text());
+    }
+    std::fs::write(hub.path("mended"), "mended").unwrap();
+    let mut correct = hub.command(&["messages", "correct", &id, "mended", "--part", "3"]);
+    assert!(correct.output().unwrap().status.success());
+    newest(&hub, "delivered");
+    parts[3].content = b"mended".into();
+    let expected = parts.into_iter().map(|it| (it.info.file_name.unwrap(), it.content)).collect();
+    assert!(hub.files("inbox") == expected);
+}

@@ -177,10 +177,10 @@ fn a_file_in_one_hubs_outbox_arrives_under_its_name_in_the_others_inbox() {
     let acme = start_acme();
     let hub = Hub::start(&sending_config(&acme.as2_url()));
     std::fs::create_dir_all(hub.path("outbox")).unwrap();
-    std::fs::write(hub.path("outbox/Bestellung Köln 7.edi"), b"UNB+UNOC:3\r\n\xe4\n").unwrap();
+    std::fs::write(hub.path("outbox/Bestellung Köln 7.edi"), b"K\xf6ln\r\n7\n").unwrap();
     let id = crate::statuses::only_message(&hub, "delivered");
     acme.wait_for_count("delivered", 1);
-    assert_eq!(acme.files("inbox")["Bestellung Köln 7.edi"], b"UNB+UNOC:3\r\n\xe4\n");
+    assert_eq!(acme.files("inbox")["Bestellung Köln 7.edi"], b"K\xf6ln\r\n7\n");
     assert!(hub.files("outbox").is_empty());
     let receipt = hub.api("GET", &format!("/messages/{id}/payload?stage=receipt"), b"").text();
     assert!(

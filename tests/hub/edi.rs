@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::harness::Hub;
 use crate::statuses::INBOX;
 
-fn x12(sender: &str, receiver: &str, function: &str, number: u32, set: &str) -> String {
+pub fn x12(sender: &str, receiver: &str, function: &str, number: u32, set: &str) -> String {
     format!(
         "ISA*00*          *00*          *ZZ*{sender:15}*ZZ*{receiver:15}*260101*1200*U*00401*\
          {number:09}*0*P*>~GS*{function}*{sender}*{receiver}*20260101*1200*{number}*X*004010~\
@@ -77,6 +77,7 @@ fn routes_and_groups_use_the_envelope_and_broken_edi_is_delivered_untouched() {
 fn a_997_is_linked_on_both_messages_also_after_a_crash_and_a_rebuild() {
     let mut hub = Hub::start(INBOX);
     let [taken, refused] = [7, 8].map(|number| hub.send("", order(number, "P").as_bytes()));
+    hub.wait_for_count("delivered", 2);
     assert_eq!(hub.message(&taken)["acknowledgements"], json!([]));
     let yes = receive(&hub, "yes", &answer(7, "A*1*1*1"));
     let no = receive(&hub, "no", &answer(8, "R*1*1*0"));
@@ -106,8 +107,10 @@ fn an_answer_belongs_to_the_latest_message_between_the_same_parties() {
         "[partners.zenith]\nas2_id = \"ZENITH\"\ncertificates = [\"acme.crt\"]\n{INBOX}"
     ));
     let first = hub.send("", order(1, "P1").as_bytes());
+    hub.wait_for(&first, "delivered");
     let first_answer = receive(&hub, "first", &answer(1, "R*1*1*0"));
     let second = hub.send("", order(1, "P2").as_bytes());
+    hub.wait_for(&second, "delivered");
     let other =
         hub.api("POST", "/messages?from=hub&to=zenith", order(1, "P3").as_bytes()).expect(201);
     let second_answer = receive(&hub, "second", &answer(1, "A*1*1*1"));
@@ -117,6 +120,43 @@ fn an_answer_belongs_to_the_latest_message_between_the_same_parties() {
     assert_eq!(answers(&second), json!([link(Some(&second_answer), "1", "accepted")]));
     assert_eq!(answers(other["id"].as_str().unwrap()), json!([]));
     assert_eq!(hub.wait_for(&repeat, "refused")["acknowledges"], json!([]));
+}
+
+#[test]
+fn an_answer_belongs_to_the_copy_that_was_sent() {
+    let hub = Hub::start(INBOX);
+    let sent = hub.send("", order(1, "P1").as_bytes());
+    hub.wait_for(&sent, "delivered");
+    hub.act("/services/inbox/stop");
+    let [discarded, waiting] = [(); 2].map(|()| hub.send("", order(1, "P1").as_bytes()));
+    hub.act(&format!("/messages/{discarded}/discard"));
+    let answer = receive(&hub, "answer", &answer(1, "A*1*1*1"));
+    // A copy that leaves after the answer has come is not what it answers either.
+    hub.act("/services/inbox/start");
+    hub.wait_for(&waiting, "delivered");
+    let answers =
+        [&sent, &discarded, &waiting].map(|id| hub.message(id)["acknowledgements"].clone());
+    assert_eq!(answers, [json!([link(Some(&answer), "1", "accepted")]), json!([]), json!([])]);
+}
+
+#[test]
+fn a_route_condition_that_could_never_match_is_a_configuration_error() {
+    let hub = Hub::prepare("");
+    for condition in [
+        "document_type = \"*\"",
+        "document_type = \"!850\"",
+        "document_type = \"850, 810\"",
+        "edi_receiver = \"ACME*\"",
+        "group = \"!east\"",
+        "file_name = \"!*.tmp\"",
+        "content_type = \"text/xml; charset=utf-8\"",
+    ] {
+        hub.write_config(&format!("{INBOX}{condition}"));
+        let output = hub.command(&["check"]).output().unwrap();
+        let (key, said) =
+            (condition.split(' ').next().unwrap(), String::from_utf8(output.stderr).unwrap());
+        assert!(output.status.code() == Some(2) && said.contains(key), "{condition}: {said}");
+    }
 }
 
 #[test]

@@ -128,6 +128,7 @@ fn a_file_larger_than_the_memory_in_use_goes_out_and_comes_in() {
     let block = noise(1 << 20);
     let mut file = File::create(hub.path("large")).unwrap();
     (0..MEBIBYTES).for_each(|_| file.write_all(&block).unwrap());
+    drop(file);
     fs::rename(hub.path("large"), hub.path("outbox/large")).unwrap();
     // Step by step, since on a busy machine all of it can outlast one wait.
     for step in [1, 2] {

@@ -1,16 +1,22 @@
 //! The file poller.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, SystemTime};
 
 use crate::fixtures::{names, newest, noise, outbox};
 use crate::harness::{Endpoint, Hub, Reply, eventually};
 use crate::statuses::{INBOX, assert_history, poster};
 
-fn wait_for_names(hub: &Hub, expected: &[&str]) {
+/// All that is in the outbox, apart from the taken files that are kept aside.
+#[track_caller]
+pub fn wait_for_names(hub: &Hub, expected: &[&str]) {
     eventually(&format!("{expected:?} in the outbox"), || {
-        (names(hub, "outbox") == expected).then_some(())
+        let mut names = names(hub, "outbox");
+        names.retain(|name| name != ".consign-kept");
+        (names == expected).then_some(())
     });
 }
 
@@ -21,7 +27,7 @@ fn finished_files_are_taken_and_all_else_is_left() {
     left[..3].iter().for_each(|name| fs::write(hub.path("outbox").join(name), "x").unwrap());
     fs::create_dir(hub.path("outbox/directory")).unwrap();
     std::os::unix::fs::symlink(hub.path("acme.crt"), hub.path("outbox/link")).unwrap();
-    let taken = [("empty", 0), ("chunk", 256 << 10), ("large", 600_000), ("ü 1.csv", 10)];
+    let taken = [("chunk", 256 << 10), ("large", 600_000), ("ü 1.csv", 10)];
     taken
         .iter()
         .for_each(|(name, size)| fs::write(hub.path("outbox").join(name), noise(*size)).unwrap());
@@ -60,6 +66,7 @@ fn a_file_is_taken_only_once_it_has_stopped_growing() {
         file.write_all(b"x").unwrap();
         std::thread::sleep(Duration::from_millis(150));
     }
+    drop(file);
     hub.wait_for_count("delivered", 1);
     assert_eq!(hub.files("inbox")["slow"].len(), 15);
 }
@@ -117,13 +124,68 @@ fn at_the_high_threshold_files_stay_where_they_are() {
 }
 
 #[test]
-fn a_directory_that_vanishes_shows_in_the_health_until_it_is_back() {
+fn partial_uploads_desktop_litter_and_empty_files_are_not_sent() {
     let hub = Hub::start(&(outbox("") + INBOX));
-    let is_troubled = || hub.get("/services").to_string().contains("cannot list");
-    fs::remove_dir(hub.path("outbox")).unwrap();
-    eventually("the trouble", || is_troubled().then_some(()));
-    fs::create_dir(hub.path("outbox")).unwrap();
+    let left = [
+        "Thumbs.db",
+        "desktop.ini",
+        "empty",
+        "order.edi.crdownload",
+        "order.edi.filepart",
+        "~$a.xlsx",
+    ];
+    for name in left {
+        fs::write(hub.path("outbox").join(name), if name == "empty" { "" } else { "x" }).unwrap();
+    }
+    fs::write(hub.path("outbox/written-last"), "order").unwrap();
+    eventually("the order", || hub.files("inbox").remove("written-last"));
+    assert_eq!(hub.items("/messages").len(), 1);
+    wait_for_names(&hub, &left);
+
+    fs::write(hub.path("outbox/empty"), "its producer has begun").unwrap();
+    assert_eq!(
+        eventually("the file", || hub.files("inbox").remove("empty")),
+        b"its producer has begun"
+    );
+}
+
+#[test]
+fn a_file_is_not_taken_before_its_min_age() {
+    let hub = Hub::start(&(outbox("min_age = \"3s\"") + INBOX));
+    let written = std::time::Instant::now();
     fs::write(hub.path("outbox/a"), "order").unwrap();
     hub.wait_for_count("delivered", 1);
-    assert!(!is_troubled());
+    assert!(written.elapsed() >= Duration::from_secs(3));
+}
+
+#[test]
+fn a_new_file_is_taken_although_older_ones_keep_arriving() {
+    let hub = Hub::start(&(outbox("") + INBOX));
+    let mut count = 0;
+    let mut move_in_an_old_file = || {
+        count += 1;
+        let mut file = File::create(hub.path("old")).unwrap();
+        file.write_all(b"old").unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_hours(24)).unwrap();
+        drop(file);
+        fs::rename(hub.path("old"), hub.path(format!("outbox/old-{count}"))).unwrap();
+    };
+    move_in_an_old_file();
+    fs::write(hub.path("outbox/new"), "new").unwrap();
+    eventually("the new file", || {
+        move_in_an_old_file();
+        std::thread::sleep(Duration::from_millis(100));
+        hub.path("inbox/new").exists().then_some(())
+    });
+}
+
+#[test]
+fn names_in_a_western_code_page_stay_readable_and_distinct() {
+    let hub = Hub::start(&(outbox("file_name = \"M?*ller.x12\"") + INBOX));
+    for name in [b"M\xfcller.x12", b"M\xf6ller.x12"] {
+        fs::write(hub.path("outbox").join(OsStr::from_bytes(name)), name).unwrap();
+    }
+    hub.wait_for_count("delivered", 2);
+    assert_eq!(names(&hub, "inbox"), ["Möller.x12", "Müller.x12"]);
+    assert_eq!(hub.files("inbox")["Müller.x12"], b"M\xfcller.x12");
 }

@@ -25,17 +25,17 @@ const TABLE: &str = "
     viewer   GET        partners partners/{name} stations stations/{name} routes routes/{name}
     viewer   GET        sources sources/{name} targets targets/{name} settings smtp route-test
     viewer   GET        certificates certificates/{fingerprint} certificates/{fingerprint}/use
-    viewer   GET        usage stations/{name}/profile
+    viewer   GET        usage stations/{name}/profile jobs jobs/{id} holds held-files
     operator POST       messages messages/{id}/replace
     operator POST       messages/redeliver messages/redispatch messages/move messages/discard
     operator POST       messages/{id}/redeliver messages/{id}/redispatch
     operator POST       messages/{id}/move messages/{id}/discard
     operator POST       deliveries/{id}/redeliver deliveries/{id}/move deliveries/{id}/discard
-    viewer   GET        jobs jobs/{id}
     operator POST       jobs/{id}/cancel
     operator PATCH      deliveries/{id}
     operator POST       alerts/{id}/acknowledge reconciliation/repair partners/{name}/test
-    operator POST       services/{name}/start services/{name}/stop
+    operator POST       services/{name}/start services/{name}/stop services/{name}/forget-mount
+    operator POST       holds/{id}/release held-files/{id}/release
     admin    GET,PUT    config
     admin    POST       config/reload certificates keys
     admin    PUT,DELETE partners/{name} stations/{name} sources/{name} targets/{name}

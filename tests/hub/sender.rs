@@ -181,3 +181,30 @@ fn a_message_that_cannot_be_addressed_says_what_to_set() {
     hub.receive("1", "a", b"order");
     assert_history(&crate::fixtures::newest(&hub, "error"), &["hub is not a partner", "`partner`"]);
 }
+
+#[test]
+fn a_message_is_found_by_each_message_id_that_it_was_sent_under() {
+    let partner = Endpoint::start(|seen| Reply::Full(200, Partner::open(seen).1));
+    let hub = Hub::start(&sender(&partner.url, ""));
+    let id = hub.send("", b"invoice");
+    hub.wait_for(&id, "delivered");
+    hub.act(&format!("/deliveries/{id}-0/redeliver"));
+    let sent: Vec<_> = partner
+        .wait_for(2)
+        .iter()
+        .map(|it| it.headers.get("Message-ID").unwrap().to_owned())
+        .collect();
+    hub.send("", b"another");
+    let csv = hub.api("GET", "/messages.csv", b"").text();
+    for message_id in &sent {
+        let bare = message_id.trim_matches(['<', '>']);
+        for query in [format!("q={}", bare.to_uppercase()), format!("as2_message_id=%3C{bare}%3E")]
+        {
+            let found = hub.items(&format!("/messages?{query}"));
+            assert_eq!(found.iter().map(|it| &it["id"]).collect::<Vec<_>>(), [&id], "{query}");
+            assert_eq!(found[0]["as2_message_id"], sent[1]);
+        }
+        assert!(csv.contains(message_id), "{csv}");
+        assert_eq!(hub.items(&format!("/messages?q={}", bare.replace('@', "0@"))).len(), 0);
+    }
+}

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Answer, Hub, PATIENCE, request};
 
-const PASSWORD: &str = "pässword of a test";
+pub const PASSWORD: &str = "pässword of a test";
 
 /// Returns the password.
 pub fn add_user(hub: &Hub, name: &str, role: &str) -> &'static str {

@@ -105,3 +105,25 @@ fn a_crash_while_writing_leaves_one_whole_file_and_no_temporary_one() {
     assert_eq!(names(&hub, "inbox"), ["a"]);
     assert!(hub.files("inbox")["a"] == content);
 }
+
+#[test]
+fn a_partners_name_becomes_one_that_windows_can_open() {
+    let hub = Hub::start(INBOX);
+    hub.receive("one", "a<b>c?d*e|f.edi", b"order");
+    hub.wait_for_count("delivered", 1);
+    assert_eq!(names(&hub, "inbox"), ["a_b_c_d_e_f.edi"]);
+}
+
+#[test]
+fn a_consumer_may_remove_or_replace_the_inbox_between_deliveries() {
+    let mut hub = Hub::start(INBOX);
+    for round in 0..4 {
+        hub.wait_for(&hub.send("&file_name=a", b"order"), "delivered");
+        assert_eq!(names(&hub, "inbox"), ["a"]);
+        fs::remove_dir_all(hub.path("inbox")).unwrap();
+        if round % 2 == 1 {
+            fs::create_dir(hub.path("inbox")).unwrap();
+            hub.crash_and_restart();
+        }
+    }
+}

@@ -19,7 +19,8 @@ use crate::problem::Problem;
 const PAGE_MESSAGES: usize = 1000;
 /// Without the byte order mark, Excel does not read UTF-8.
 const HEAD: &str = "\u{feff}id,created_at,status,direction,source,from,to,file_name,document_type,\
-    business_number,as2_message_id,content_type,size,group,reference,targets,needs_attention\r\n";
+    business_number,as2_message_id,content_type,size,group,reference,targets,needs_attention,\
+    sent_message_ids\r\n";
 
 /// Quoted, with an apostrophe before whatever would start a formula. A spreadsheet that splits at
 /// semicolons or tabs disregards our quotes, so a cell may also start after one of those.
@@ -40,7 +41,7 @@ fn cell(text: &str) -> String {
 
 fn row(Entry { id, facts, standing }: &Entry) -> String {
     let all = |name| facts.identifiers.all(name).collect::<Vec<_>>().join(" ");
-    let cells: [&str; 17] = [
+    let cells: [&str; 18] = [
         &id.to_string(),
         &id.time().to_string(),
         standing.status.name(),
@@ -51,13 +52,14 @@ fn row(Entry { id, facts, standing }: &Entry) -> String {
         facts.file_name().unwrap_or_default(),
         &all(DOCUMENT_TYPE),
         &all(BUSINESS_NUMBER),
-        facts.as2_message_id.as_deref().unwrap_or_default(),
+        standing.as2_message_id(facts).unwrap_or_default(),
         facts.content_type().unwrap_or_default(),
         &facts.size().to_string(),
         &standing.group,
         facts.reference.as_deref().unwrap_or_default(),
         &standing.targets.join(" "),
         &standing.needs_attention.to_string(),
+        &standing.sent_message_ids.join(" "),
     ];
     cells.map(cell).join(",") + "\r\n"
 }

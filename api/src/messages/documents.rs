@@ -1,10 +1,10 @@
-//! Streams a request's body into a new message's parts.
+//! Streams a request's body, or another message's documents, into a new message's parts.
 
 use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::{HeaderMap, StatusCode, header};
-use consign_log::{Facts, MessageId};
+use consign_log::{Facts, MessageId, Part};
 use consign_mime::Parameterized;
 use consign_runtime::{Describer, Hub, HubError, SpoolError, Upload};
 use futures_lite::StreamExt;
@@ -28,6 +28,8 @@ struct Collector<'a> {
     hub: &'a Hub,
     id: MessageId,
     facts: &'a mut Facts,
+    /// Those that were there before do not count against the limit.
+    parts_max: usize,
     current: Option<(Label, Upload, Describer)>,
 }
 
@@ -67,7 +69,7 @@ pub(super) async fn collect(
     let mut form = (media_type.value() == "multipart/form-data")
         .then(|| Form::new(&media_type))
         .transpose()?;
-    let mut collector = Collector { hub, id, facts, current: None };
+    let mut collector = Collector::new(hub, id, facts);
     if form.is_none() {
         // curl calls any body this unless it is told otherwise.
         if !matches!(media_type.value(), "" | "application/x-www-form-urlencoded") {
@@ -91,6 +93,34 @@ pub(super) async fn collect(
     collector.end_part().await
 }
 
+/// Adds copies of these parts of the message `owner`. Content cannot be shared, since retention
+/// removes it with its message.
+pub(super) async fn copy(
+    hub: &Hub,
+    id: MessageId,
+    facts: &mut Facts,
+    owner: MessageId,
+    parts: &[Part],
+) -> Result<(), Problem> {
+    let mut collector = Collector::new(hub, id, facts);
+    for Part { file_name, content_type, content, .. } in parts {
+        collector.start_part(Label {
+            file_name: file_name.clone(),
+            content_type: Some(content_type.clone()),
+        });
+        let chunks = hub.read(owner, vec![content.clone()]).await?;
+        while let Ok(chunk) = chunks.recv().await {
+            collector.take(Piece::Data(chunk?)).await?;
+        }
+        collector.end_part().await?;
+        // A stop ends the chunks early, with no error among them.
+        if collector.facts.parts.last().is_none_or(|copy| copy.content.len() != content.len()) {
+            return Err(HubError::Stopping.into());
+        }
+    }
+    Ok(())
+}
+
 async fn next_chunk(chunks: &mut axum::body::BodyDataStream) -> Result<Option<Bytes>, Problem> {
     let silence =
         |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body stopped coming; nothing is stored");
@@ -112,19 +142,23 @@ fn check_size(size: u64, size_max: u64) -> Result<(), Problem> {
     }
 }
 
-impl Collector<'_> {
+impl<'a> Collector<'a> {
+    fn new(hub: &'a Hub, id: MessageId, facts: &'a mut Facts) -> Self {
+        Self { hub, id, parts_max: facts.parts.len() + PARTS_MAX, facts, current: None }
+    }
+
     async fn take(&mut self, piece: Piece) -> Result<(), Problem> {
         match (piece, &mut self.current) {
             (Piece::Start(label), _) => {
                 self.end_part().await?;
                 check_text("file_name", label.file_name.as_deref())?;
                 check_text("Content-Type", label.content_type.as_deref())?;
-                if self.facts.parts.len() == PARTS_MAX {
+                if self.facts.parts.len() == self.parts_max {
                     return Err(Problem::unprocessable(format_args!(
                         "a message holds at most {PARTS_MAX} files"
                     )));
                 }
-                self.current = Some((label, self.hub.upload(self.id), Describer::default()));
+                self.start_part(label);
             }
             (Piece::Data(bytes), Some((_, upload, describer))) => {
                 describer.push(&bytes);
@@ -133,6 +167,10 @@ impl Collector<'_> {
             (Piece::Data(_), None) => {}
         }
         Ok(())
+    }
+
+    fn start_part(&mut self, label: Label) {
+        self.current = Some((label, self.hub.upload(self.id), Describer::default()));
     }
 
     async fn end_part(&mut self) -> Result<(), Problem> {

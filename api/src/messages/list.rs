@@ -31,7 +31,7 @@ pub(crate) struct Filter {
     target: Option<String>,
     /// The whole name of any part.
     file_name: Option<String>,
-    /// With or without its angle brackets.
+    /// One that it came with or was sent under, with or without its angle brackets.
     as2_message_id: Option<String>,
     group: Option<String>,
     reference: Option<String>,

@@ -1,6 +1,7 @@
 //! Listing, showing and submitting messages.
 
 mod acknowledgements;
+pub(crate) mod correct;
 pub(crate) mod csv;
 pub(crate) mod detail;
 pub(crate) mod documents;

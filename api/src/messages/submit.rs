@@ -1,15 +1,13 @@
-//! The REST source: new messages, and corrected copies of old ones.
-
-use std::sync::Arc;
+//! The REST source: new messages.
 
 use axum::Extension;
 use axum::body::Body;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Query, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use consign_config::{API_SOURCE, Config};
 use consign_log::{self as log, Direction, Facts};
-use consign_runtime::{Admission, HubError, Intake, Submission};
+use consign_runtime::{Admission, Intake, Submission};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -73,55 +71,23 @@ pub(crate) async fn post_message(
     let id = app.hub.new_id(repeat_key.as_deref());
     let facts =
         Facts { reference, repeat_key, ..Facts::new(direction, API_SOURCE, &from, &to, id.time()) };
-    let submission =
+    let mut submission =
         Submission { group: group.map(Into::into), after, ..submission(id, facts, user) };
     let label = Label { file_name, content_type: None };
-    take_in(app, submission, (headers, body), label, None).await
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Correction {
-    /// The original's, if left out.
-    file_name: Option<String>,
-    /// Added to the copy's history.
-    reason: Option<String>,
-    /// Go ahead although the partner may have the original already.
-    confirm: Option<bool>,
-}
-
-/// Submits a corrected copy, which takes the original's place in its queues. The original's content
-/// is never altered.
-#[utoipa::path(post, path = "/messages/{id}/replace", params(("id" = MessageId, Path), Correction),
-    request_body(content = Octets, content_type = "application/octet-stream"),
-    responses((status = 201, description = "The copy", body = MessageDetail)))]
-pub(crate) async fn replace_message(
-    State(app): Shared,
-    Extension(user): Caller,
-    Path(MessageId(original)): Path<MessageId>,
-    Query(correction): Query<Correction>,
-    headers: HeaderMap,
-    body: Body,
-) -> Result<Response, Problem> {
-    let log::Message { facts: old, state, .. } = app.message(original).await?;
-    direction(&app.hub.config(), &old.from, &old.to)?;
-    let id = app.hub.new_id_beside(original);
-    // It keeps the original's source, so that the same routes match.
-    let mut facts = Facts::new(old.direction, &old.source, &old.from, &old.to, id.time());
-    (facts.reference, facts.original) = (old.reference.clone(), Some(original));
-    let mut copy = Submission { group: Some(state.group), ..submission(id, facts, user) };
-    copy.lines = vec![format!("submitted as a corrected copy of message {original}")];
-    copy.lines.extend(correction.reason.map(|reason| format!("reason: {reason}")));
-    let label = Label {
-        file_name: correction.file_name.or(old.file_name().map(Into::into)),
-        content_type: old.content_type().map(Into::into),
+    // A task of its own, so that a client that goes away leaves no blob behind.
+    let work = async move {
+        let collected =
+            documents::collect(&app.hub, id, &mut submission.facts, (&headers, body), label).await;
+        if let Err(problem) = collected {
+            app.hub.abandon(submission).await;
+            return Err(problem);
+        }
+        answer(&app, id, app.hub.admit(submission).await?).await
     };
-    take_in(app, copy, (headers, body), label, Some((original, correction.confirm == Some(true))))
-        .await
+    tokio::spawn(work).await?
 }
 
-fn submission(id: log::MessageId, facts: Facts, user: Principal) -> Submission {
+pub(super) fn submission(id: log::MessageId, facts: Facts, user: Principal) -> Submission {
     let facts = Facts { created_by: user.name.clone(), ..facts };
     Submission {
         user: Some(user.name),
@@ -154,45 +120,11 @@ async fn predecessor(app: &App, text: &str) -> Result<log::MessageId, Problem> {
     }
 }
 
-/// Runs as a task of its own, so that a client that goes away leaves no blob behind.
-async fn take_in(
-    app: Arc<App>,
-    mut submission: Submission,
-    (headers, body): (HeaderMap, Body),
-    label: Label,
-    replaces: Option<(log::MessageId, bool)>,
-) -> Result<Response, Problem> {
-    let work = async move {
-        let (hub, id) = (&app.hub, submission.id);
-        if let Err(problem) =
-            documents::collect(hub, id, &mut submission.facts, (&headers, body), label).await
-        {
-            hub.abandon(submission).await;
-            return Err(problem);
-        }
-        let admission = match replaces {
-            None => hub.admit(submission).await?,
-            Some((original, confirm)) => replace(&app, original, submission, confirm).await?,
-        };
-        answer(&app, id, admission).await
-    };
-    tokio::spawn(work).await?
-}
-
-async fn replace(
+pub(super) async fn answer(
     app: &App,
-    original: log::MessageId,
-    copy: Submission,
-    confirm: bool,
-) -> Result<Admission, HubError> {
-    let stored = app.hub.replace(original, copy.clone(), confirm).await;
-    if matches!(stored, Err(HubError::Rejected(_))) {
-        app.hub.abandon(copy).await;
-    }
-    stored.map(|()| Admission::Stored)
-}
-
-async fn answer(app: &App, id: log::MessageId, admission: Admission) -> Result<Response, Problem> {
+    id: log::MessageId,
+    admission: Admission,
+) -> Result<Response, Problem> {
     let (id, replayed) = match admission {
         Admission::Stored => (id, None),
         Admission::PushedBack { queue, submission } => {

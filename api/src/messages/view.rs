@@ -26,7 +26,10 @@ pub(crate) struct Message {
     from: String,
     to: String,
     file_name: Option<String>,
+    /// The Message-ID that it came with, or else the latest that it was sent under.
     as2_message_id: Option<String>,
+    /// Every Message-ID that it was sent under.
+    sent_message_ids: Vec<String>,
     content_type: Option<String>,
     /// Bytes of all parts, or of the HTTP body if it was never unpacked.
     size: u64,
@@ -109,7 +112,8 @@ impl Message {
             from: facts.from.to_string(),
             to: facts.to.to_string(),
             file_name: facts.file_name().map(Into::into),
-            as2_message_id: facts.as2_message_id.clone(),
+            as2_message_id: standing.as2_message_id(facts).map(Into::into),
+            sent_message_ids: standing.sent_message_ids.clone(),
             content_type: facts.content_type().map(Into::into),
             size: facts.size(),
             group: standing.group.to_string(),

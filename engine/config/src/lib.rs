@@ -6,6 +6,7 @@
 mod durable;
 mod edit;
 mod first_run;
+mod folders;
 pub mod keys;
 mod model;
 mod parse;

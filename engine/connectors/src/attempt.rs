@@ -9,7 +9,7 @@ use consign_runtime::{ContentReader, EngineError, Job, Outcome, Report, SpoolErr
 use futures_lite::stream;
 
 use crate::answer;
-use crate::files::FileError;
+use crate::folder::FileError;
 
 /// The type of a document whose source knew none.
 pub const UNKNOWN_TYPE: &str = "application/octet-stream";
@@ -20,11 +20,12 @@ pub struct Setback {
     outcome: Outcome,
     text: String,
     may_have_arrived: bool,
+    is_own_fault: bool,
 }
 
 impl Setback {
     fn new(outcome: Outcome, text: impl ToString) -> Self {
-        Self { outcome, text: text.to_string(), may_have_arrived: false }
+        Self { outcome, text: text.to_string(), may_have_arrived: false, is_own_fault: false }
     }
 
     pub fn temporary(text: impl ToString) -> Self {
@@ -42,6 +43,11 @@ impl Setback {
 
     pub fn may_have_arrived(self, may_have_arrived: bool) -> Self {
         Self { may_have_arrived, ..self }
+    }
+
+    /// It says nothing about the other side, which therefore does not count as down.
+    fn own_fault(self) -> Self {
+        Self { is_own_fault: true, ..self }
     }
 
     /// `None` if the server took the request.
@@ -71,14 +77,14 @@ impl Setback {
 }
 
 impl From<Setback> for Report {
-    fn from(Setback { outcome, text, may_have_arrived }: Setback) -> Self {
-        Self { may_have_arrived, ..Self::new(outcome, text) }
+    fn from(Setback { outcome, text, may_have_arrived, is_own_fault }: Setback) -> Self {
+        Self { may_have_arrived, is_own_fault, ..Self::new(outcome, text) }
     }
 }
 
 impl From<LogError> for Setback {
     fn from(error: LogError) -> Self {
-        if is_damage(&error) { Self::lasting(error) } else { Self::temporary(error) }
+        if is_damage(&error) { Self::lasting(error) } else { Self::temporary(error).own_fault() }
     }
 }
 
@@ -90,7 +96,8 @@ impl From<client::Error> for Setback {
             _ => false,
         };
         let setback = if is_lasting { Self::lasting(&error) } else { Self::temporary(&error) };
-        setback.may_have_arrived(error.may_have_arrived)
+        let is_own_fault = matches!(error.fault, Fault::Content(_));
+        Self { is_own_fault, ..setback.may_have_arrived(error.may_have_arrived) }
     }
 }
 
@@ -103,13 +110,13 @@ impl From<FileError> for Setback {
 
 impl From<EngineError> for Setback {
     fn from(error: EngineError) -> Self {
-        Self::temporary(error)
+        Self::temporary(error).own_fault()
     }
 }
 
 impl From<SpoolError> for Setback {
     fn from(error: SpoolError) -> Self {
-        Self::temporary(error)
+        Self::temporary(error).own_fault()
     }
 }
 

@@ -6,7 +6,7 @@
 mod answer;
 mod attempt;
 mod coding;
-mod files;
+mod folder;
 mod mask;
 mod owed_receipt;
 mod poller;
@@ -34,6 +34,7 @@ pub const CONTENT_ENCODING: &str = "content_encoding";
 
 /// The [`ConnectorsFactory`](consign_runtime::ConnectorsFactory) of all built-in kinds.
 pub fn connectors(shard: Rc<Shard>) -> Rc<dyn Connectors> {
+    writer::start_monitor(&shard);
     let web = web::Web::new(shard.hub().shards());
     Rc::new(BuiltIn {
         shard,
@@ -61,7 +62,7 @@ impl Connectors for BuiltIn {
                 SourceKind::As2Receiver(settings) => {
                     receiver::start(shard, Rc::clone(&self.request_memory), name, settings).await
                 }
-                SourceKind::FilePoller(settings) => poller::start(shard, name, settings).await,
+                SourceKind::FilePoller(settings) => Ok(poller::start(shard, name, settings).await),
             }
         })
     }

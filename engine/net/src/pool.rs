@@ -1,91 +1,149 @@
-//! Threads for blocking work, shared by the whole process and awaited from glommio.
+//! Threads for blocking work, awaited from glommio.
+//!
+//! A call to a file server can block for ever. So each user of the threads has a [`Share`] that
+//! limits how many it occupies, and a thread is started whenever none is idle. Calls that hang use
+//! up their own share and delay nobody else.
 
+use std::cell::RefCell;
 use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::Duration;
 
-use crossbeam_channel::{Sender, TrySendError};
+use async_lock::Semaphore;
+use crossbeam_channel::{Receiver, Sender};
+use futures_lite::FutureExt;
+use glommio::timer::sleep;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-/// These threads mostly wait for syncs, which a disk serves better in parallel.
-const FILE_THREADS_PER_CORE: usize = 4;
-const FILE_THREADS_MIN: usize = 16;
-const RESOLVER_THREADS: usize = 8;
-const QUEUED_JOBS_MAX: usize = 4096;
-const FULL_QUEUE_PAUSE: Duration = Duration::from_millis(1);
-
-static FILES: LazyLock<Pool> = LazyLock::new(|| {
-    let cores = process_cores().map_or(1, |cores| cores.count() as usize);
-    Pool::start("blocking", FILE_THREADS_MIN.max(cores * FILE_THREADS_PER_CORE))
-});
-/// Apart from `FILES`, so that a dead resolver cannot hold up a sync.
-static RESOLVERS: LazyLock<Pool> = LazyLock::new(|| Pool::start("resolver", RESOLVER_THREADS));
-
-/// Runs `work` off the reactor. Once queued it runs to its end, even if this future is dropped.
-/// A panic in it continues in the caller.
-pub async fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    FILES.run(work).await
-}
-
-pub(crate) async fn resolve(host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
-    let name = Arc::<str>::from(host);
-    // Look-ups that timed out in the queue are skipped, or a dead resolver would never catch up.
-    let wanted = Arc::downgrade(&name);
-    let look_up = move || match wanted.upgrade() {
-        Some(name) => Ok((&*name, port).to_socket_addrs()?.collect()),
-        None => Ok(Vec::new()),
-    };
-    RESOLVERS.run(look_up).await
-}
+const GENERAL_THREADS_MAX: usize = 8;
+const RESOLVER_THREADS_MAX: usize = 8;
+/// A thread that has had no work for this long ends.
+const IDLE_TIME_MAX: Duration = Duration::from_secs(30);
+const THREAD_START_RETRY: Duration = Duration::from_secs(1);
 
 type Job = Box<dyn FnOnce() + Send>;
 
-struct Pool {
-    jobs: Sender<Job>,
+/// Holds nothing: a job can be sent only while a thread waits for one.
+static IDLE_THREADS: LazyLock<(Sender<Job>, Receiver<Job>)> =
+    LazyLock::new(|| crossbeam_channel::bounded(0));
+static GENERAL: LazyLock<Share> = LazyLock::new(|| Share::new(GENERAL_THREADS_MAX));
+static RESOLVERS: LazyLock<Share> = LazyLock::new(|| Share::new(RESOLVER_THREADS_MAX));
+
+thread_local! {
+    /// Set by [`note_progress`], for the watched job that this thread is running.
+    static PROGRESS: RefCell<Option<Arc<AtomicBool>>> = const { RefCell::new(None) };
 }
 
-impl Pool {
-    fn start(name: &str, threads: usize) -> Self {
-        let (jobs, queue) = crossbeam_channel::bounded::<Job>(QUEUED_JOBS_MAX);
-        for _ in 0..threads {
-            let queue = queue.clone();
-            let work = move || {
-                unpin();
-                queue.iter().for_each(|job| job());
-            };
-            if let Err(error) = thread::Builder::new().name(name.to_owned()).spawn(work) {
-                tracing::warn!("cannot start a {name} thread: {error}; raise the limit on threads");
-            }
+/// As [`Share::run`], for work that touches no directory of a source or target.
+pub async fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    GENERAL.run(work).await
+}
+
+pub(crate) async fn resolve(host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
+    let name = host.to_owned();
+    RESOLVERS.run(move || Ok((name, port).to_socket_addrs()?.collect())).await
+}
+
+/// Lets a long job of [`Share::run_watched`] say that it has not hung.
+pub fn note_progress() {
+    PROGRESS.with_borrow(|progress| {
+        if let Some(progress) = progress {
+            progress.store(true, Ordering::Relaxed);
         }
-        Self { jobs }
+    });
+}
+
+/// The right to occupy a number of threads. Clones count together.
+#[derive(Clone)]
+pub struct Share(Arc<Semaphore>);
+
+impl Share {
+    pub fn new(threads_max: usize) -> Self {
+        Self(Arc::new(Semaphore::new(threads_max)))
     }
 
-    async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
+    /// Runs `work` off the reactor, once the share has room. Work that has started runs to its end
+    /// even if this future is dropped. A panic in it continues in the caller.
+    pub async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
+        finish(self.start(work).await).await
+    }
+
+    /// As [`Self::run`], and calls `on_hang` once if `work` goes for `patience` without ending or
+    /// calling [`note_progress`]. It still waits for the end, since a system call cannot be undone.
+    pub async fn run_watched<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+        patience: Duration,
+        on_hang: impl FnOnce(),
+    ) -> T {
+        let progress = Arc::new(AtomicBool::new(false));
+        let noted = Arc::clone(&progress);
+        let watched = move || {
+            PROGRESS.set(Some(noted));
+            work()
+        };
+        let result = self.start(watched).await;
+        let watch = async {
+            sleep(patience).await;
+            while progress.swap(false, Ordering::Relaxed) {
+                sleep(patience).await;
+            }
+            on_hang();
+            std::future::pending().await
+        };
+        finish(result).or(watch).await
+    }
+
+    async fn start<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> oneshot::AsyncReceiver<thread::Result<T>> {
+        let permit = self.0.acquire_arc().await;
         let (done, result) = oneshot::async_channel();
-        let mut job: Job = Box::new(move || drop(done.send(catch_unwind(AssertUnwindSafe(work)))));
-        loop {
-            match self.jobs.try_send(job) {
-                Ok(()) => break,
-                Err(TrySendError::Full(returned)) => job = returned,
-                Err(TrySendError::Disconnected(_)) => panic!("no thread of the pool could start"),
-            }
-            glommio::timer::sleep(FULL_QUEUE_PAUSE).await;
+        let mut job: Job = Box::new(move || {
+            let outcome = catch_unwind(AssertUnwindSafe(work));
+            drop(permit);
+            drop(done.send(outcome));
+        });
+        while let Err(returned) = hand_over(job) {
+            job = returned;
+            sleep(THREAD_START_RETRY).await;
         }
-        result.await.expect("a queued job always runs").unwrap_or_else(|panic| resume_unwind(panic))
+        result
     }
 }
 
-fn process_cores() -> rustix::io::Result<CpuSet> {
-    sched_getaffinity(Some(rustix::process::getpid()))
+async fn finish<T>(result: oneshot::AsyncReceiver<thread::Result<T>>) -> T {
+    result.await.expect("a started job always ends").unwrap_or_else(|panic| resume_unwind(panic))
+}
+
+/// Gives the job back if no thread is idle and none can be started.
+fn hand_over(job: Job) -> Result<(), Job> {
+    let Err(refused) = IDLE_THREADS.0.try_send(job) else { return Ok(()) };
+    let (sender, first_job) = crossbeam_channel::bounded::<Job>(1);
+    let serve = move || {
+        unpin();
+        let mut next = first_job.recv().ok();
+        while let Some(job) = next {
+            job();
+            next = IDLE_THREADS.1.recv_timeout(IDLE_TIME_MAX).ok();
+        }
+    };
+    if let Err(error) = thread::Builder::new().name("blocking".into()).spawn(serve) {
+        tracing::warn!("cannot start a thread: {error}; raise the limit on threads");
+    }
+    sender.send(refused.into_inner()).map_err(|unsent| unsent.into_inner())
 }
 
 /// A thread inherits the single core of the shard that started it. This gives it those of the
 /// process.
 pub(crate) fn unpin() {
-    if let Err(error) = process_cores().and_then(|cores| sched_setaffinity(None, &cores)) {
+    let cores: rustix::io::Result<CpuSet> = sched_getaffinity(Some(rustix::process::getpid()));
+    if let Err(error) = cores.and_then(|cores| sched_setaffinity(None, &cores)) {
         tracing::debug!("a helper thread stays on one core: {error}");
     }
 }

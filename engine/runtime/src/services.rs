@@ -1,6 +1,7 @@
 //! Starting and stopping sources and targets, their health, and changes of the configuration.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::{Arc, MutexGuard, PoisonError};
 
@@ -8,14 +9,15 @@ use consign_config::Config;
 use consign_core::{QueueKey, Rejection};
 use consign_log::SmolStr;
 
+use crate::held_files::HeldFiles;
 use crate::small_file::write_json;
 use crate::sources::STOP_GRACE;
 use crate::view::View;
-use crate::{Hub, HubError, Shard};
+use crate::{Hub, HubError, ServiceFault, Shard};
 
 pub const SWITCHES_FILE: &str = "services.json";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ServiceRole {
     Source,
     Target,
@@ -25,7 +27,7 @@ pub enum ServiceRole {
 pub enum ServiceState {
     Running,
     Stopped,
-    /// It should run and could not start. The hub keeps trying.
+    /// It should run, and could not start or cannot use its directory. The hub keeps trying.
     Failed,
 }
 
@@ -40,11 +42,16 @@ pub struct Service {
     pub is_held: bool,
     /// Why it could not start, or what its latest work ran into. `None` if it is healthy.
     pub trouble: Option<String>,
+    /// The mount point of the share that it waits for.
+    pub missing_mount: Option<PathBuf>,
 }
 
 #[derive(Default)]
 pub(crate) struct Health {
     pub failed_sources: BTreeMap<SmolStr, String>,
+    /// Unlike a source that could not start, these leave the hub ready.
+    pub faults: BTreeMap<(ServiceRole, SmolStr), ServiceFault>,
+    pub held_files: HeldFiles,
     troubled_sources: BTreeMap<SmolStr, String>,
     pub troubled_queues: BTreeMap<QueueKey, String>,
 }
@@ -87,7 +94,9 @@ impl Hub {
         let (view, health) = (self.0.view.load(), self.health());
         let service = |name: &SmolStr, role, kind, should_run: bool, trouble: Option<String>| {
             let failure = health.failed_sources.get(name).filter(|_| role == ServiceRole::Source);
-            let (state, trouble) = match failure {
+            let fault = health.faults.get(&(role, name.clone()));
+            let missing_mount = fault.and_then(|fault| fault.missing_mount.clone());
+            let (state, trouble) = match failure.or(fault.map(|fault| &fault.text)) {
                 _ if !should_run => (ServiceState::Stopped, None),
                 Some(cause) => (ServiceState::Failed, Some(cause.clone())),
                 None => (ServiceState::Running, trouble),
@@ -96,7 +105,7 @@ impl Hub {
                 ServiceRole::Source => view.is_source_held(name),
                 ServiceRole::Target => view.is_target_held(name),
             };
-            Service { name: name.clone(), role, kind, state, is_held, trouble }
+            Service { name: name.clone(), role, kind, state, is_held, trouble, missing_mount }
         };
         let sources = view.config.sources.values().map(|source| {
             let trouble = health.troubled_sources.get(&source.name).cloned();
@@ -212,6 +221,7 @@ impl Hub {
             shard.stop_sources().await;
         })
         .await?;
+        self.drop_outdated_reports();
         let failures = self.on_each(async |shard| shard.start_sources().await).await?;
         let failures: BTreeMap<_, _> = failures.into_iter().flatten().collect();
         let before = std::mem::replace(&mut self.health().failed_sources, failures.clone());

@@ -10,6 +10,7 @@ mod identifiers;
 mod scanner;
 mod segment;
 mod splitter;
+mod trailer;
 mod x12;
 
 pub use envelope::{Acknowledgement, Envelope, Level, Outcome};

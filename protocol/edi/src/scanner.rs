@@ -46,6 +46,16 @@ impl Scanner {
         }
     }
 
+    /// True once the input has shown that it is not EDI, so that the rest need not be pushed.
+    pub fn has_given_up(&self) -> bool {
+        self.splitter.has_given_up()
+    }
+
+    /// `IEA` or `UNZ`, if what has been pushed ends within an interchange.
+    pub fn missing_trailer(&self) -> Option<&'static str> {
+        self.splitter.missing_trailer()
+    }
+
     pub fn finish(self) -> Identifiers {
         self.splitter.finish()
     }

@@ -5,7 +5,7 @@
 
 use crate::header::{self, Header, Step};
 use crate::segment::{Segment, Standard, Syntax, is_line_end};
-use crate::{Identifiers, edifact, x12};
+use crate::{Identifiers, edifact, trailer, x12};
 
 /// No segment that is read comes near this; a longer one is ignored.
 const SEGMENT_BYTES_MAX: usize = 1024;
@@ -37,6 +37,7 @@ pub(crate) struct Splitter {
     leading_bytes: usize,
     x12: x12::Reader,
     edifact: edifact::Reader,
+    trailer: trailer::Tracker,
     found: Identifiers,
 }
 
@@ -67,6 +68,17 @@ impl Splitter {
         }
         self.edifact.end_interchange(&mut self.found);
         self.found
+    }
+
+    /// The closing segment that the last interchange would lack if the input ended here.
+    pub fn missing_trailer(&self) -> Option<&'static str> {
+        if matches!(self.state, State::Header(_))
+            && let Some(tag) = trailer::missing_after_cut_header(&self.segment)
+        {
+            return Some(tag);
+        }
+        let syntax = self.syntax.as_ref().filter(|_| matches!(self.state, State::Collecting));
+        self.trailer.missing(syntax.map(|syntax| Segment { bytes: &self.segment, syntax }))
     }
 
     /// Most bytes go through this loop. It stops before a segment that is wanted or not whole.
@@ -140,7 +152,9 @@ impl Splitter {
     fn end_header(&mut self, header: Header) {
         let Some(syntax) = header.syntax(&self.segment) else { return self.lose_interchange() };
         self.is_advised = syntax.standard == Standard::Edifact;
+        self.trailer.begin(syntax.standard);
         if syntax.standard == Standard::X12 {
+            self.trailer.read(Segment { bytes: &self.segment, syntax: &syntax });
             self.x12.read(Segment { bytes: &self.segment, syntax: &syntax }, &mut self.found);
         }
         (self.syntax, self.state) = (Some(syntax), State::Tag);
@@ -152,7 +166,10 @@ impl Splitter {
         self.state = State::Collecting;
         if !std::mem::take(&mut self.is_advised) {
             match header::implied(input[at], self.syntax.clone()) {
-                Some(syntax) => self.syntax = Some(syntax),
+                Some(syntax) => {
+                    self.trailer.begin(syntax.standard);
+                    self.syntax = Some(syntax);
+                }
                 None => self.lose_interchange(),
             }
         }
@@ -162,6 +179,7 @@ impl Splitter {
     /// What follows an unreadable header must not be taken for part of the interchange before it.
     fn lose_interchange(&mut self) {
         self.x12 = x12::Reader::default();
+        self.trailer.give_up();
         self.edifact.end_interchange(&mut self.found);
         self.state = if self.syntax.is_some() { State::Passing } else { State::NotEdi };
         self.segment.clear();
@@ -186,6 +204,11 @@ impl Splitter {
             if bytes.starts_with(b"UNB") {
                 syntax.encoding = edifact::encoding(Segment { bytes, syntax });
             }
+            // A UNA may be followed by bare messages, which have no closing segment to wait for.
+            if self.is_advised && bytes.starts_with(b"UNH") {
+                self.trailer.give_up();
+            }
+            self.trailer.read(Segment { bytes, syntax });
             match syntax.standard {
                 Standard::X12 => self.x12.read(Segment { bytes, syntax }, &mut self.found),
                 Standard::Edifact => self.edifact.read(Segment { bytes, syntax }, &mut self.found),
@@ -203,6 +226,7 @@ fn may_be_wanted(input: &[u8], standard: Standard) -> bool {
     match (start, standard) {
         ([_, b'\r' | b'\n', ..] | [_, _, b'\r' | b'\n', ..], _) => true,
         ([b'I', b'S', b'A', ..] | [b'U', b'N', b'A' | b'B', ..], _) => true,
+        ([b'I', b'E', b'A', ..] | [b'U', b'N', b'Z', ..], _) => true,
         (_, Standard::X12) => x12::may_want(start),
         (_, Standard::Edifact) => edifact::may_want(start),
     }

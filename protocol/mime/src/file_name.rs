@@ -8,6 +8,7 @@ use crate::quote;
 const FILE_NAME_BYTES_MAX: usize = 200;
 /// What follows the last dot is kept when a name is shortened, if it is no longer than this.
 const EXTENSION_BYTES_MAX: usize = 16;
+const FORBIDDEN_ON_WINDOWS: [char; 6] = ['<', '>', '"', '|', '?', '*'];
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
 /// One path component made from `name` that is harmless on Linux and Windows, if anything is left.
@@ -15,6 +16,7 @@ pub fn safe_file_name(name: &str) -> Option<String> {
     let last = name.rsplit(['/', '\\']).next()?;
     let is_direction_mark = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let clean = last.replace(|c: char| c.is_control() || c == ':' || is_direction_mark(c), "");
+    let clean = clean.replace(FORBIDDEN_ON_WINDOWS, "_");
     let is_edge = |c: char| c == '.' || c.is_whitespace();
     let short = shorten(clean.trim_matches(is_edge));
     match short.trim_end_matches(is_edge) {
@@ -33,15 +35,10 @@ fn shorten(name: &str) -> String {
 
 fn is_windows_device(name: &str) -> bool {
     let stem = name.split('.').next().unwrap_or_default().trim_end().to_ascii_uppercase();
-    matches!(
-        stem.as_bytes(),
-        b"CON"
-            | b"PRN"
-            | b"AUX"
-            | b"NUL"
-            | [b'C', b'O', b'M', b'0'..=b'9']
-            | [b'L', b'P', b'T', b'0'..=b'9']
-    )
+    match stem.strip_prefix("COM").or(stem.strip_prefix("LPT")) {
+        Some(port) => port.parse().is_ok_and(|it| matches!(it, '0'..='9' | '¹' | '²' | '³')),
+        None => matches!(&*stem, "CON" | "PRN" | "AUX" | "NUL" | "CONIN$" | "CONOUT$"),
+    }
 }
 
 /// The `Content-Disposition` for a document, in RFC 2231 form unless the name is printable ASCII.
@@ -63,7 +60,10 @@ mod tests {
             ("order 1.edi", Some("order 1.edi")),
             ("../../etc/passwd", Some("passwd")),
             (r"C:\out\a.edi", Some("a.edi")),
-            ("<../id@host>", Some("id@host>")),
+            ("<../id@host>", Some("id@host_")),
+            ("a<b>c?d*e|f\"g.edi", Some("a_b_c_d_e_f_g.edi")),
+            ("lpt².edi", Some("_lpt².edi")),
+            ("company.edi", Some("company.edi")),
             (" .hidden. ", Some("hidden")),
             ("a\0b\r\n:c\u{202e}", Some("abc")),
             ("nul.txt", Some("_nul.txt")),

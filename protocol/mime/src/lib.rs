@@ -20,7 +20,7 @@ pub use headers::Headers;
 pub use multipart::{Event, Splitter};
 pub use parameters::{Parameterized, quote, unquote};
 pub use transfer::TransferDecoder;
-pub use words::{decode_words, encode_words};
+pub use words::{decode_unlabelled, decode_words, encode_words};
 
 /// Why an entity cannot be read.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -13,7 +13,7 @@ use crate::quoted_printable::hex_pair;
 const WORD_BYTES_MAX: usize = 45;
 
 /// UTF-8 if it is that, otherwise the Western code page that older peers write.
-pub(crate) fn decode_unlabelled(bytes: &[u8]) -> Cow<'_, str> {
+pub fn decode_unlabelled(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes)
         .map_or_else(|_| WINDOWS_1252.decode_without_bom_handling(bytes).0, Cow::from)
 }

@@ -21,6 +21,9 @@ pub struct Args {
     id: String,
     /// The corrected document; - is standard input
     file: PathBuf,
+    /// Which of several documents to replace, counted from 0; the others are kept
+    #[arg(long, value_name = "N")]
+    part: Option<usize>,
     /// [default: the original's]
     #[arg(long, value_name = "NAME")]
     file_name: Option<String>,
@@ -30,13 +33,14 @@ pub struct Args {
     /// Why, for the history
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
-    /// Go ahead although the partner may have the original already
+    /// Go ahead although the other side may have the original already
     #[arg(long)]
     confirm: bool,
 }
 
 pub fn run(client: &Client, args: Args) -> anyhow::Result<Value> {
     let call = (client.post(&["messages", &args.id, "replace"]))
+        .query("part", args.part)
         .query("file_name", args.file_name)
         .query("reason", args.reason)
         .flag("confirm", args.confirm)

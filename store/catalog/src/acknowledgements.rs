@@ -2,10 +2,10 @@
 //!
 //! A link is found when it is asked for, from what both messages' records say. So intake looks
 //! nothing up, and no crash or rebuild can lose one. Control numbers come round again, so an
-//! acknowledgement answers the latest message before it that fits.
+//! acknowledgement answers the latest message that fits and had been sent when it came.
 
 use consign_edi::{Acknowledgement, Envelope, Field, Level, Outcome};
-use consign_log::{Facts, MessageId, Status};
+use consign_log::{Direction, Facts, MessageId, Status};
 use rusqlite::params;
 
 use crate::entry::{self, TWINS_MAX, first_key};
@@ -106,15 +106,23 @@ impl Reader<'_> {
         )?;
         let parameters =
             params![terms::required_by(&filter), first_key(entry.id.stamp), CANDIDATES_MAX];
+        let mut second_choice = None;
         for row in earlier.query_map(parameters, entry::from_row)? {
             let (_, other) = row?;
-            if let Some(envelope) = envelopes(&other.facts).find(|it| it.key == answer.key)
-                && is_taken_in(&other)
-                && filter.matches(&other)
-            {
-                return Ok(Some((other.id, answer.outcome_for(&envelope))));
+            let envelope = envelopes(&other.facts).find(|it| it.key == answer.key);
+            let Some(envelope) = envelope.filter(|_| is_taken_in(&other) && filter.matches(&other))
+            else {
+                continue;
+            };
+            let link = Some((other.id, answer.outcome_for(&envelope)));
+            match other.standing.sent_at {
+                Some(at) if at <= entry.id.time() => return Ok(link),
+                // The partner cannot answer what never left.
+                None if other.facts.direction == Direction::Outbound => {}
+                // The clock may have been set back, or a person may have fetched it by hand.
+                _ => second_choice = second_choice.or(link),
             }
         }
-        Ok(None)
+        Ok(second_choice)
     }
 }

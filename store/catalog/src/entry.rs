@@ -1,6 +1,8 @@
 //! What the catalog knows of one message, and its form in a row.
 
-use consign_log::{Facts, Links, MessageId, SmolStr, State, Status, Time, Verdict};
+use consign_log::{
+    Delivery, DeliveryState, Facts, Links, MessageId, SmolStr, State, Status, Time, Verdict,
+};
 use rkyv::rancor;
 use rkyv::util::AlignedVec;
 use rusqlite::Row;
@@ -34,11 +36,20 @@ pub struct Standing {
     pub group: SmolStr,
     pub targets: Vec<SmolStr>,
     pub links: Option<Box<Links>>,
+    /// The Message-IDs under which it was sent over AS2, by delivery and then oldest first.
+    pub sent_message_ids: Vec<String>,
+    /// When it first left for its recipient, or may have.
+    pub(crate) sent_at: Option<Time>,
     /// It is accepted, and no person has discarded or replaced it.
     pub(crate) is_meant: bool,
 }
 
 impl Standing {
+    /// The Message-ID that it came with, or else the latest that it was sent under.
+    pub fn as2_message_id<'a>(&'a self, facts: &'a Facts) -> Option<&'a str> {
+        facts.as2_message_id.as_ref().or(self.sent_message_ids.last()).map(String::as_str)
+    }
+
     /// `None` for a record that is not shown as a message.
     pub fn of(state: &State) -> Option<Standing> {
         let deliveries = || state.target_deliveries().map(|(_, delivery)| delivery);
@@ -54,9 +65,24 @@ impl Standing {
             group: state.group.clone(),
             targets: deliveries().map(|delivery| delivery.target.clone()).collect(),
             links: state.links.clone(),
+            sent_message_ids: (deliveries().flat_map(Delivery::requests))
+                .map(|request| request.message_id.clone())
+                .collect(),
+            sent_at: sent_at(state),
             is_meant: state.verdict == Verdict::Accepted && !is_withdrawn,
         })
     }
+}
+
+/// Where a message goes to a partner, a copy in an archive does not count.
+fn sent_at(state: &State) -> Option<Time> {
+    let deliveries = || state.target_deliveries().map(|(_, delivery)| delivery);
+    let is_for_partner = deliveries().any(|delivery| !delivery.partner.is_empty());
+    let has_left = |delivery: &&Delivery| {
+        (!is_for_partner || !delivery.partner.is_empty())
+            && (delivery.other_side_may_have_it() || delivery.state == DeliveryState::Delivering)
+    };
+    deliveries().filter(has_left).map(|delivery| delivery.attempted_at).min()
 }
 
 /// Defines how a type goes into and comes out of a column.

@@ -24,7 +24,7 @@ pub struct Filter {
     pub target: Option<String>,
     /// That of any part.
     pub file_name: Option<String>,
-    /// With or without its angle brackets.
+    /// One that it came with or was sent under, with or without its angle brackets.
     pub as2_message_id: Option<String>,
     pub reference: Option<String>,
     /// In any letter case.
@@ -60,15 +60,25 @@ fn has_folded<'a>(mut values: impl Iterator<Item = &'a str>, wanted: &str) -> bo
 
 impl Filter {
     /// The message that `q` names by its own ID or a delivery's.
-    pub(crate) fn searched_id(&self) -> Option<MessageId> {
+    fn searched_id(&self) -> Option<MessageId> {
         let q = bare(self.q.as_ref()?);
         q.parse().ok().or_else(|| Some(q.parse::<DeliveryId>().ok()?.message))
+    }
+
+    /// The messages that it may select although the index of words lacks them. A Message-ID that
+    /// we sent starts with its delivery's ID, so it needs no word.
+    pub(crate) fn unindexed_ids(&self) -> impl Iterator<Item = MessageId> {
+        let sender_of =
+            |text: &String| Some(bare(text).split_once('.')?.0.parse::<DeliveryId>().ok()?.message);
+        let sent = [&self.q, &self.as2_message_id].into_iter().flatten().filter_map(sender_of);
+        self.searched_id().into_iter().chain(sent)
     }
 
     pub fn matches(&self, Entry { id, facts, standing }: &Entry) -> bool {
         let is = |wanted: &Option<String>, test: &dyn Fn(&str) -> bool| {
             wanted.as_deref().is_none_or(test)
         };
+        let sent = || standing.sent_message_ids.iter().map(String::as_str);
         (self.statuses.is_empty() || self.statuses.contains(&standing.status))
             && self.needs_attention.is_none_or(|wanted| wanted == standing.needs_attention)
             && (self.ids.is_empty() || self.ids.contains(id))
@@ -82,12 +92,12 @@ impl Filter {
             && is(&self.target, &|it| standing.targets.iter().any(|target| target == it))
             && is(&self.file_name, &|it| file_names(facts).any(|name| name == it))
             && is(&self.as2_message_id, &|it| {
-                facts.as2_message_id.as_deref().map(bare) == Some(bare(it))
+                sent().chain(facts.as2_message_id.as_deref()).any(|own| bare(own) == bare(it))
             })
             && is(&self.reference, &|it| facts.reference.as_deref() == Some(it))
             && is(&self.document_type, &|it| has_folded(facts.identifiers.all(DOCUMENT_TYPE), it))
             && is(&self.q, &|it| {
-                self.searched_id() == Some(*id) || has_folded(searchable(facts), it)
+                self.searched_id() == Some(*id) || has_folded(searchable(facts).chain(sent()), it)
             })
     }
 }

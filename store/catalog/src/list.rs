@@ -87,7 +87,7 @@ impl Reader<'_> {
 impl Scan<'_> {
     fn run(self) -> rusqlite::Result<Found> {
         let (filter, mut found) = (self.filter, Found::new());
-        for &id in filter.ids.iter().chain(&filter.searched_id()) {
+        for id in filter.ids.iter().copied().chain(filter.unindexed_ids()) {
             let first = first_key(id.stamp);
             let (low, high) = (self.low.max(first), self.high.min(first + (TWINS_MAX - 1)));
             found.extend(Scan { low, high, ..self }.by_time()?);

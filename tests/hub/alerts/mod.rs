@@ -10,7 +10,7 @@ use crate::harness::{Hub, TOKEN, eventually, request};
 
 #[track_caller]
 pub fn open_alerts(hub: &Hub, kind: &str) -> Vec<Value> {
-    hub.items("/alerts?limit=1000").into_iter().filter(|alert| alert["kind"] == kind).collect()
+    hub.items(&format!("/alerts?limit=1000&kind={kind}"))
 }
 
 #[track_caller]

@@ -13,10 +13,10 @@ use super::*;
 use crate::harness::{Endpoint, Partner, Reply, eventually, history};
 use crate::statuses::only_message;
 
-const CENTURY: &str = "\"36500d\"";
+pub(super) const CENTURY: &str = "\"36500d\"";
 const ORDER: &[u8] = b"an order";
 
-fn fixture(format: u8) -> PathBuf {
+pub(super) fn fixture(format: u8) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/format-{format}"))
 }
 
@@ -27,8 +27,26 @@ fn settings(retention: &str, reminder: &str) -> String {
     )
 }
 
+/// Leaves out the zeros with which a segment is filled in advance.
+pub(super) fn copy_file(from: &Path, to: &Path) {
+    let mut bytes = fs::read(from).unwrap();
+    if from.extension().is_some_and(|it| it == "log") {
+        // A batch ends in zeros that may fill no more than its last block.
+        let last = bytes.iter().rposition(|&byte| byte != 0).unwrap_or(0);
+        bytes.truncate(last.next_multiple_of(BLOCK_BYTES) + BLOCK_BYTES);
+    }
+    fs::create_dir_all(to.parent().unwrap()).unwrap();
+    fs::write(to, bytes).unwrap();
+}
+
+pub(super) fn copy_files(from: &Path, to: &Path) {
+    for file in files_under(from) {
+        copy_file(&file, &to.join(file.strip_prefix(from).unwrap()));
+    }
+}
+
 /// What must stay the same about a message.
-fn essence(hub: &Hub, id: &str) -> Value {
+pub(super) fn essence(hub: &Hub, id: &str) -> Value {
     let message = hub.message(id);
     let pick = |of: &Value, fields: &[&str]| {
         Value::from_iter(fields.iter().map(|&it| (it, of[it].clone())))
@@ -45,6 +63,10 @@ fn essence(hub: &Hub, id: &str) -> Value {
         "created_at",
     ];
     let mut essence = pick(&message, &fields);
+    // The first release did not show the Message-IDs that it had sent.
+    if message["direction"] == "outbound" {
+        essence["as2_message_id"] = Value::Null;
+    }
     let deliveries = message["deliveries"].as_array().unwrap().iter();
     essence["deliveries"] =
         deliveries.map(|it| pick(it, &["target", "state", "attempts", "resolution"])).collect();
@@ -63,11 +85,7 @@ fn every_format_opens_whole() {
     for format in 1..=FORMAT_VERSION {
         let (source, mut hub) =
             (fixture(format).join("data"), Hub::prepare(&settings(CENTURY, CENTURY)));
-        for file in files_under(&source) {
-            let copy = hub.path(file.strip_prefix(&source).unwrap());
-            fs::create_dir_all(copy.parent().unwrap()).unwrap();
-            fs::copy(file, copy).unwrap();
-        }
+        copy_files(&source, &hub.path(""));
         let expected = fs::read(fixture(format).join("messages.json")).unwrap();
         let expected: Vec<Value> = serde_json::from_slice(&expected).unwrap();
         let report = consign(&hub, &["verify"], 0);
@@ -177,21 +195,12 @@ fn write_the_fixture_of_this_format() {
 
     // One that exists is a promise, and is never written again.
     let spare = scratch();
-    let directory =
-        Some(fixture(FORMAT_VERSION)).filter(|it| !it.exists()).unwrap_or(spare.path().into());
+    let directory = Some(fixture(FORMAT_VERSION))
+        .filter(|it| !it.join("data").exists())
+        .unwrap_or(spare.path().into());
     let files = ["log-2", "blobs"].into_iter().flat_map(|name| files_under(&hub.path(name)));
     for file in files.chain([hub.path("manifest.json")]) {
-        let copy = directory.join("data").join(file.strip_prefix(hub.path("")).unwrap());
-        let mut bytes = fs::read(&file).unwrap();
-        if file.extension().is_some_and(|it| it == "log") {
-            // A batch ends in zeros that may fill no more than its last block.
-            bytes.truncate(
-                bytes.iter().rposition(|&byte| byte != 0).unwrap().next_multiple_of(BLOCK_BYTES)
-                    + BLOCK_BYTES,
-            );
-        }
-        fs::create_dir_all(copy.parent().unwrap()).unwrap();
-        fs::write(copy, bytes).unwrap();
+        copy_file(&file, &directory.join("data").join(file.strip_prefix(hub.path("")).unwrap()));
     }
     fs::write(directory.join("messages.json"), format!("{:#}\n", json!(messages))).unwrap();
 }

@@ -10,6 +10,7 @@ mod lost_end;
 mod reshard;
 mod restore;
 mod salvage;
+mod upgrade;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -107,6 +107,17 @@ export interface Service {
   state: "running" | "stopped" | "failed";
   held: boolean;
   trouble: string | null;
+  missing_mount: string | null;
+}
+
+export interface HeldFile {
+  id: string;
+  source: string;
+  path: string;
+  reason: "changed" | "empty" | "incomplete" | "open" | "orphaned" | "unreadable";
+  text: string;
+  message_id: string | null;
+  released_by: string | null;
 }
 
 export interface Tally {

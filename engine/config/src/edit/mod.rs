@@ -25,7 +25,7 @@ use crate::keys::{KeyFile, KeyFileError};
 use crate::{Config, ConfigError, Problem, Secret, durable, read};
 
 /// Where uploaded certificates and keys go, beside the file.
-const UPLOAD_DIRECTORY: &str = "keys";
+pub(crate) const UPLOAD_DIRECTORY: &str = "keys";
 
 #[derive(Debug, thiserror::Error)]
 pub enum EditError {

@@ -53,6 +53,7 @@ pub struct Config {
     /// It cannot have been in force before this time.
     pub read_at: jiff::Timestamp,
     pub(crate) origin: crate::edit::Origin,
+    pub(crate) own_files: crate::folders::OwnFiles,
     pub(crate) stations_by_as2_id: HashMap<SmolStr, Arc<Station>>,
     pub(crate) partners_by_as2_id: HashMap<SmolStr, Arc<Partner>>,
     pub(crate) route_index: RouteIndex,

@@ -80,4 +80,39 @@ pub struct FilePoller {
     pub content_type: Option<SmolStr>,
     /// Files that do not match are left alone.
     pub file_name: Option<Globs>,
+    /// How long a file must have been seen unchanged before it is taken.
+    pub min_age: Duration,
+    /// How long a taken file is kept aside, in case its producer goes on writing to it.
+    pub keep_for: Duration,
+}
+
+/// What programs add to the name of a file that they are still writing.
+const UNFINISHED_ENDINGS: &[&str] = &[
+    ".tmp",
+    ".temp",
+    ".part",
+    ".partial",
+    ".filepart",
+    ".crdownload",
+    ".opdownload",
+    ".download",
+    ".uploading",
+    ".inprogress",
+    "._copying_",
+];
+/// Editors' backups and swap files, and what Windows leaves beside a download.
+const LITTER_ENDINGS: &[&str] = &["~", ".swp", ":zone.identifier"];
+const LITTER_NAMES: &[&str] = &["thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r"];
+/// Hidden files, and the lock files of Microsoft Office.
+const SKIPPED_STARTS: &[&str] = &[".", "~$"];
+
+impl FilePoller {
+    /// Whether a file of this name is a document for this poller.
+    pub fn takes(&self, name: &str) -> bool {
+        let lower = name.to_ascii_lowercase();
+        let is_skipped = SKIPPED_STARTS.iter().any(|start| lower.starts_with(start))
+            || UNFINISHED_ENDINGS.iter().chain(LITTER_ENDINGS).any(|end| lower.ends_with(end))
+            || LITTER_NAMES.contains(&lower.as_str());
+        !is_skipped && self.file_name.as_ref().is_none_or(|patterns| patterns.is_match(name))
+    }
 }

@@ -49,10 +49,11 @@ impl Config {
         if root.entries().next().is_none() {
             root.error("the file sets nothing; restore it, or delete it to start afresh");
         }
-        let config = root.table(|table| Some(config(table)));
+        let mut config = root.table(|table| Some(config(table)));
         // An entry with a mistake is incomplete, and would seem to lack what it needs.
-        if let Some(config) = config.as_ref().filter(|_| reader.errors.borrow().is_empty()) {
+        if let Some(config) = config.as_mut().filter(|_| reader.errors.borrow().is_empty()) {
             needs::check(config, root);
+            config.own_files = crate::folders::check(config, root);
         }
         let in_file_order = |mut problems: Vec<Problem>| {
             problems.sort_by_key(|problem| problem.line);
@@ -136,6 +137,7 @@ fn config(root: &mut Table<'_>) -> Config {
         targets,
         routes,
         origin: Origin::default(),
+        own_files: Default::default(),
         files: Vec::new(),
         warnings: Vec::new(),
     }

@@ -1,6 +1,5 @@
 //! What one entry needs from others. It is an error only where the failure is certain.
 
-use std::collections::HashMap;
 use std::net::SocketAddr;
 
 use crate::read::Setting;
@@ -8,7 +7,6 @@ use crate::{Config, Partner, Receipt, SourceKind, TargetKind};
 
 pub(super) fn check(config: &Config, root: Setting<'_>) {
     listeners(config, root);
-    pollers(config, root);
     let mut sends_to_any = false;
     let mut relayed_to = Vec::new();
     for (name, setting) in section(root, "targets") {
@@ -122,27 +120,5 @@ fn listeners(config: &Config, root: Setting<'_>) {
                 .error(format!("{other} listens on {address} too; choose another port"));
         }
         taken.push((format!("source `{name}`"), receiver.listen));
-    }
-}
-
-fn pollers(config: &Config, root: Setting<'_>) {
-    let mut polled = HashMap::new();
-    for (name, setting) in section(root, "sources") {
-        let source = config.sources.get(name).filter(|source| source.enabled);
-        let Some(SourceKind::FilePoller(poller)) = source.map(|it| &it.kind) else { continue };
-        if poller.directory == root.reader.directory && poller.file_name.is_none() {
-            setting.at("directory").error(
-                "holds this file, which would be sent away with any keys beside it; poll a \
-                 directory of its own",
-            );
-        }
-        let filter = poller.file_name.as_ref();
-        if let Some((other, theirs)) = polled.insert(&poller.directory, (name, filter))
-            && (filter.is_none() || theirs.is_none() || filter == theirs)
-        {
-            setting.at("directory").error(format!(
-                "source `{other}` takes the same files; give each its own directory or `file_name`"
-            ));
-        }
     }
 }

@@ -6,7 +6,7 @@ use smol_str::{SmolStr, format_smolstr};
 
 use super::Context;
 use crate::read::{Data, Setting, Table, values};
-use crate::{Conditions, Direction, Field, Route, Template};
+use crate::{Conditions, Direction, Field, Globs, Route, Template};
 
 const DIRECTIONS: &[(&str, Direction)] =
     &[("inbound", Direction::Inbound), ("outbound", Direction::Outbound)];
@@ -44,11 +44,11 @@ fn route(position: usize, table: &mut Table<'_>, context: &Context<'_>) -> Route
         from: table.list("from", |it| context.party(it)),
         to: table.list("to", |it| context.party(it)),
         file_name: table.get("file_name", values::globs),
-        content_type: table.get("content_type", values::globs),
+        content_type: table.get("content_type", media_types),
         group,
-        document_type: table.list("document_type", values::text),
-        edi_sender: table.list("edi_sender", values::text),
-        edi_receiver: table.list("edi_receiver", values::text),
+        document_type: table.list("document_type", document_type),
+        edi_sender: table.list("edi_sender", whole_value),
+        edi_receiver: table.list("edi_receiver", whole_value),
     };
     let only_groups = set_group.is_some() && table.setting.child("then").is_none();
     if !only_groups {
@@ -69,6 +69,43 @@ fn refuse_empty_conditions(route: Setting<'_>) {
         if !matches!(key, "targets" | "then") && setting.elements().is_empty() {
             setting.error("is an empty list; name a value, or remove the key to match any");
         }
+    }
+}
+
+/// For a condition that is compared whole. A pattern in it would never match.
+fn whole_value(setting: Setting<'_>) -> Option<SmolStr> {
+    match values::text(setting)? {
+        text if text.starts_with('!') => setting.refuse(format!(
+            "{text:?} would never match, as a condition cannot be negated; list the values that \
+             should match"
+        )),
+        text if text.contains(['*', '?']) => setting.refuse(format!(
+            "{text:?} would never match, as this condition takes no pattern; list the values, or \
+             remove the key to match any"
+        )),
+        text => Some(text),
+    }
+}
+
+fn document_type(setting: Setting<'_>) -> Option<SmolStr> {
+    let text = whole_value(setting)?;
+    if text.chars().all(|it| it.is_alphanumeric() || matches!(it, '_' | '-')) {
+        return Some(text);
+    }
+    setting.refuse(format!(
+        "{text:?} is not a document type; write one such as \"850\" or \"ORDERS\", and several as \
+         [\"850\", \"810\"]"
+    ))
+}
+
+fn media_types(setting: Setting<'_>) -> Option<Globs> {
+    let globs = values::globs(setting)?;
+    match globs.patterns().iter().find(|pattern| pattern.contains(';')) {
+        Some(pattern) => setting.refuse(format!(
+            "{pattern:?} would never match, as parameters such as charset are ignored; keep only \
+             what comes before the semicolon"
+        )),
+        None => Some(globs),
     }
 }
 
@@ -96,6 +133,9 @@ fn groups(table: &mut Table<'_>) -> (Vec<SmolStr>, Option<Template>) {
             (Vec::new(), group.refuse("sets the group, as `set_group` does; keep one"))
         }
         (Some(group), None) => (Vec::new(), template(group)),
-        (None, set_group) => (table.list("group", fixed_group), set_group.and_then(template)),
+        (None, set_group) => (
+            table.list("group", |it| whole_value(it).and_then(|_| fixed_group(it))),
+            set_group.and_then(template),
+        ),
     }
 }

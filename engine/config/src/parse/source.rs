@@ -13,6 +13,8 @@ pub(super) const MAX_SIZE_DEFAULT: u64 = 4 << 30;
 const MAX_CONNECTIONS_DEFAULT: u32 = 4096;
 const READ_TIMEOUT_DEFAULT: Duration = Duration::from_secs(30);
 const POLL_INTERVAL_DEFAULT: Duration = Duration::from_secs(1);
+const MIN_AGE_DEFAULT: Duration = Duration::from_secs(1);
+const KEEP_FOR_DEFAULT: Duration = Duration::from_mins(10);
 
 type ReadKind = fn(&mut Table<'_>, &Context<'_>) -> Option<SourceKind>;
 const KINDS: &[(&str, ReadKind)] = &[("as2-receiver", receiver), ("file-poller", poller)];
@@ -82,6 +84,8 @@ fn poller(table: &mut Table<'_>, context: &Context<'_>) -> Option<SourceKind> {
         group: table.get("group", route::fixed_group),
         content_type: table.get("content_type", values::content_type),
         file_name: table.get("file_name", values::globs),
+        min_age: table.get("min_age", values::duration_or_zero).unwrap_or(MIN_AGE_DEFAULT),
+        keep_for: table.get("keep_for", values::duration).unwrap_or(KEEP_FOR_DEFAULT),
         directory: directory?,
         from: from?,
         to: to?,

@@ -196,6 +196,12 @@ pub(crate) fn content_type(setting: Setting<'_>) -> Option<SmolStr> {
 pub(crate) fn globs(setting: Setting<'_>) -> Option<Globs> {
     let patterns = setting.elements().into_iter().filter_map(text).map(String::from);
     let patterns = Some(patterns.collect::<Vec<_>>()).filter(|patterns| !patterns.is_empty())?;
+    if let Some(pattern) = patterns.iter().find(|pattern| pattern.starts_with('!')) {
+        return setting.refuse(format!(
+            "{pattern:?} would not do what it seems to, as a pattern cannot be negated; list the \
+             patterns that should match, and write \\! for a name that starts with !"
+        ));
+    }
     let globs = Globs::new(patterns);
     setting.accept(globs.map_err(|error| format!("{error}; write a pattern such as \"*.edi\"")))
 }

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod editing;
+mod folders;
 mod key_files;
 mod manual;
 mod mistakes;

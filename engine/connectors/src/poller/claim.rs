@@ -1,4 +1,4 @@
-//! Claims, which make a crash harmless. All of this blocks.
+//! Claims, which make a crash harmless. All of this blocks, and so does dropping one.
 //!
 //! A batch of files is moved into a new hidden directory whose name holds a random token, and that
 //! move is synced. Token and file name are then the file's idempotency key: however often a crash
@@ -9,176 +9,173 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::scan::{self, Found, Stamp};
-use crate::files::{self, FileError};
+use consign_net::pool;
+
+use super::scan::Found;
+use crate::folder::{FileError, rename_new, sync_directory};
 use crate::token::{self, TOKEN_LENGTH};
 
-pub struct Claim {
-    outbox: PathBuf,
-    directory: PathBuf,
+const PREFIX: &str = ".consign-";
+const SUFFIX: &str = ".claim";
+
+/// What the name of a claim's directory says.
+#[derive(Debug, Clone)]
+pub struct ClaimName {
+    pub directory: String,
+    pub source: String,
     token: String,
+}
+
+impl ClaimName {
+    pub fn parse(name: &OsStr) -> Option<Self> {
+        let directory = name.to_str()?;
+        let rest = directory.strip_prefix(PREFIX)?;
+        let (source, token) = rest.strip_suffix(SUFFIX).unwrap_or(rest).rsplit_once('-')?;
+        let is_token =
+            token.len() == TOKEN_LENGTH && token.bytes().all(|it| it.is_ascii_hexdigit());
+        is_token.then(|| Self {
+            directory: directory.into(),
+            source: source.into(),
+            token: token.into(),
+        })
+    }
+
+    pub fn key(&self, file: &Found) -> String {
+        let key = format!("{}/{}", self.token, file.name.as_encoded_bytes().escape_ascii());
+        // The files of a claim without the suffix may be in a format 1 log, under this key.
+        if self.directory.ends_with(SUFFIX) { key } else { format!("{key}/{}", file.stamp.size) }
+    }
+}
+
+pub struct Claim {
+    pub name: ClaimName,
+    pub outbox: PathBuf,
     _lock: File,
-    /// Oldest first.
+    /// In the order in which to submit them.
     pub files: Vec<Found>,
 }
 
-fn prefix(source: &str) -> String {
-    format!(".consign-{source}-")
-}
-
 impl Claim {
-    /// Passes over files that are gone or have changed, and reports the last that it could not take.
+    /// Takes `files` out of the directory `from`. Passes over those that are gone or have changed,
+    /// and also returns those that it could not take.
     pub fn make(
         outbox: &Path,
         source: &str,
+        from: &Path,
         files: Vec<Found>,
-    ) -> Result<(Self, Option<FileError>), FileError> {
+    ) -> Result<(Self, Vec<(Found, FileError)>), FileError> {
         let token = token::random();
-        let directory = outbox.join(prefix(source) + &token);
-        fs::create_dir(&directory).map_err(FileError::of("claim files in", outbox))?;
-        let mut claim = Self::open(outbox, directory, token)?;
-        let mut problem = None;
+        let directory = format!("{PREFIX}{source}-{token}{SUFFIX}");
+        fs::create_dir(outbox.join(&directory)).map_err(FileError::of("claim files in", outbox))?;
+        let mut claim = Self::lock(outbox, ClaimName { directory, source: source.into(), token })?;
+        let mut refused = Vec::new();
         for file in files {
-            let path = outbox.join(&file.name);
-            if !is_unchanged(&path, file.stamp) {
+            pool::note_progress();
+            let (path, claimed) = (from.join(&file.name), claim.path(&file));
+            if !file.stamp.still_fits(&path) {
                 continue;
             }
-            let readable = rustix::fs::access(&path, rustix::fs::Access::READ_OK);
-            match readable
-                .map_err(io::Error::from)
-                .and_then(|()| fs::rename(&path, claim.path(&file)))
-            {
+            match fs::rename(&path, &claimed) {
                 Ok(()) => claim.files.push(file),
+                // A file server may have done what it reports as failed.
+                Err(_) if claimed.symlink_metadata().is_ok() => claim.files.push(file),
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                Err(error) => problem = Some(FileError::of("take", &path)(error)),
+                Err(error) => refused.push((file, FileError::of("take", &path)(error))),
             }
+        }
+        if from != outbox {
+            sync_directory(from)?;
         }
         claim.sync()?;
-        Ok((claim, problem))
+        Ok((claim, refused))
     }
 
-    /// The claims of this source that a crash or a stop has left, oldest file first.
-    pub fn left_over(outbox: &Path, source: &str) -> Result<Vec<Self>, FileError> {
-        let (prefix, mut claims) = (prefix(source), Vec::new());
-        for entry in fs::read_dir(outbox).map_err(FileError::of("list", outbox))? {
-            let entry = entry.map_err(FileError::of("list", outbox))?;
-            let name = entry.file_name();
-            let token = name.to_str().and_then(|name| name.strip_prefix(&prefix));
-            if let Some(token) = token.filter(|token| token.len() == TOKEN_LENGTH)
-                && entry.file_type().is_ok_and(|kind| kind.is_dir())
-            {
-                let mut claim = Self::open(outbox, entry.path(), token.to_owned())?;
-                claim.files = scan::list(&claim.directory, |_: &OsStr| true)?;
-                // The crash may have come before the first sync.
-                claim.sync()?;
-                claims.push(claim);
-            }
-        }
-        claims.sort_by_key(|claim| claim.files.first().map(|file| file.stamp));
-        Ok(claims)
+    /// Takes up a claim that a crash or a stop has left, to submit these of its files.
+    pub fn resume(outbox: &Path, name: ClaimName, files: Vec<Found>) -> Result<Self, FileError> {
+        let claim = Self { files, ..Self::lock(outbox, name)? };
+        // The crash may have come before the first sync.
+        claim.sync().map(|()| claim)
     }
 
-    /// A poller that is slow to stop could otherwise put back a file that its successor has accepted.
-    fn open(outbox: &Path, directory: PathBuf, token: String) -> Result<Self, FileError> {
+    /// Another hub could otherwise submit a file that this one is about to put back.
+    fn lock(outbox: &Path, name: ClaimName) -> Result<Self, FileError> {
+        let directory = outbox.join(&name.directory);
         let lock = File::open(&directory).map_err(FileError::of("open", &directory))?;
         // Some file servers cannot lock a directory at all.
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             let busy = io::Error::other("another poller is still at work on it");
             return Err(FileError::of("resume", &directory)(busy));
         }
-        Ok(Self { outbox: outbox.to_owned(), directory, token, _lock: lock, files: Vec::new() })
+        Ok(Self { name, outbox: outbox.to_owned(), _lock: lock, files: Vec::new() })
+    }
+
+    fn directory(&self) -> PathBuf {
+        self.outbox.join(&self.name.directory)
     }
 
     pub fn path(&self, file: &Found) -> PathBuf {
-        self.directory.join(&file.name)
+        self.directory().join(&file.name)
     }
 
-    /// A file that has grown since it was accepted is not a repeat.
-    pub fn key(&self, file: &Found) -> String {
-        let name = file.name.as_encoded_bytes().escape_ascii();
-        format!("{}/{name}/{}", self.token, file.stamp.size())
-    }
-
-    /// Removes the accepted files and puts the declined ones back. Any other stays claimed.
-    /// Says whether the claim is gone.
-    pub fn settle(&self, accepted: &[Found], declined: &[Found]) -> Result<bool, FileError> {
+    /// Puts these files back, and removes the claim if that leaves it empty. Any other file stays
+    /// claimed, and so does one whose name a newer file has taken.
+    pub fn end(self, put_back: &[Found]) -> Result<(), FileError> {
         let mut result = Ok(());
-        for file in accepted {
+        for file in put_back {
+            pool::note_progress();
             let path = self.path(file);
-            result = result.and(if is_unchanged(&path, file.stamp) {
-                fs::remove_file(&path).map_err(FileError::of("remove", &path))
-            } else {
-                tracing::warn!(
-                    "{} was written to after it had been taken, and will be taken again; have its \
-                     producer write it under a name that ends in .tmp, and rename it when done",
-                    self.outbox.join(&file.name).display()
-                );
-                self.put_back(file)
-            });
+            match rename_new(&path, &self.outbox.join(&file.name)) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                renamed => result = result.and(renamed.map_err(FileError::of("put back", &path))),
+            }
         }
-        for file in declined {
-            result = result.and(self.put_back(file));
-        }
-        match fs::remove_dir(&self.directory) {
-            Ok(()) => result.and(files::sync_directory(&self.outbox)).map(|()| true),
-            Err(_) => result.and(self.sync()).map(|()| false),
-        }
-    }
-
-    /// If a newer file has its name, it stays claimed and is submitted from here later.
-    fn put_back(&self, file: &Found) -> Result<(), FileError> {
-        let path = self.path(file);
-        match files::rename_new(&path, &self.outbox.join(&file.name)) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-            result => result.map_err(FileError::of("put back", &path)),
+        match fs::remove_dir(self.directory()) {
+            Ok(()) => result.and(sync_directory(&self.outbox)),
+            Err(_) => result.and(self.sync()),
         }
     }
 
     fn sync(&self) -> Result<(), FileError> {
-        files::sync_directory(&self.directory)?;
-        files::sync_directory(&self.outbox)
+        sync_directory(&self.directory())?;
+        sync_directory(&self.outbox)
     }
-}
-
-pub fn is_unchanged(path: &Path, stamp: Stamp) -> bool {
-    path.symlink_metadata().is_ok_and(|metadata| Stamp::of(&metadata) == stamp)
 }
 
 #[cfg(test)]
 mod tests {
+    use super::super::scan;
     use super::*;
 
     fn claim_all(outbox: &Path, names: &[&str]) -> Claim {
-        names.iter().for_each(|name| fs::write(outbox.join(name), name).unwrap());
-        let listing = scan::list(outbox, scan::is_finished_name).unwrap();
-        Claim::make(outbox, "out", listing).unwrap().0
+        for name in names {
+            fs::write(outbox.join(name), name).unwrap();
+        }
+        let files = scan::list(outbox, |_| true).unwrap().files;
+        Claim::make(outbox, "out-1", outbox, files).unwrap().0
     }
 
     #[test]
-    fn a_claim_is_found_again_with_the_same_keys_and_only_by_its_source() {
+    fn a_claim_is_found_again_with_the_same_keys_even_if_a_file_has_grown() {
         let outbox = tempfile::tempdir().unwrap();
-        let long = "n".repeat(255);
-        let claims = [claim_all(outbox.path(), &["a", &long]), claim_all(outbox.path(), &["a"])];
-        let keys = |claims: &[Claim]| -> std::collections::BTreeSet<_> {
-            claims.iter().flat_map(|it| it.files.iter().map(|file| it.key(file))).collect()
-        };
-        let before = keys(&claims);
-        assert_eq!(before.len(), 3);
-        assert!(Claim::left_over(outbox.path(), "out").is_err(), "they are still in use");
-        drop(claims);
-        assert_eq!(keys(&Claim::left_over(outbox.path(), "out").unwrap()), before);
-        assert!(Claim::left_over(outbox.path(), "ou").unwrap().is_empty());
+        let claim = claim_all(outbox.path(), &[&"n".repeat(255)]);
+        let key = claim.name.key(&claim.files[0]);
+        fs::write(claim.path(&claim.files[0]), "something else").unwrap();
+
+        let name =
+            ClaimName::parse(&scan::list(outbox.path(), |_| true).unwrap().hidden[0]).unwrap();
+        let files = scan::list(&claim.directory(), |_| true).unwrap().files;
+        assert_eq!((&*name.source, name.key(&files[0])), ("out-1", key));
+        assert!(Claim::resume(outbox.path(), name.clone(), Vec::new()).is_err(), "it is in use");
     }
 
     #[test]
-    fn settling_loses_no_byte_that_was_not_accepted() {
+    fn putting_back_replaces_no_newer_file() {
         let outbox = tempfile::tempdir().unwrap();
-        let claim = claim_all(outbox.path(), &["a", "b", "c", "d"]);
-        fs::write(claim.path(&claim.files[1]), "b, and more").unwrap();
-        fs::write(outbox.path().join("d"), "a newer d").unwrap();
-        assert!(!claim.settle(&claim.files[..2], &claim.files[2..]).unwrap());
-        let read = |name| fs::read_to_string(outbox.path().join(name)).unwrap_or_default();
-        assert_eq!(["a", "b", "c", "d"].map(read), ["", "b, and more", "c", "a newer d"]);
-        assert_eq!(fs::read_to_string(claim.path(&claim.files[3])).unwrap(), "d");
+        let claim = claim_all(outbox.path(), &["a", "b"]);
+        let (files, still_claimed) = (claim.files.clone(), claim.path(&claim.files[1]));
+        fs::write(outbox.path().join("b"), "a newer b").unwrap();
+        claim.end(&files).unwrap();
+        let paths = [outbox.path().join("a"), outbox.path().join("b"), still_claimed];
+        assert_eq!(paths.map(|it| fs::read_to_string(it).unwrap()), ["a", "a newer b", "b"]);
     }
 }

@@ -1,123 +1,247 @@
-//! The file poller: each finished file of a directory becomes one message, exactly once.
+//! The file poller: each whole file of a directory becomes one message, exactly once.
+//!
+//! A file passes through these steps: it stops changing (`scan`), is found to be whole (`inspect`)
+//! or else is held (`holds`), is moved into a claim (`claim`), is stored by the hub (`submit`), and
+//! is kept aside until it can no longer change (`kept`).
 
 mod claim;
+mod holds;
+mod inspect;
+mod kept;
+mod open_files;
+mod outbox;
 mod scan;
 mod submit;
+mod take;
 
-use std::ffi::OsStr;
+use std::collections::HashSet;
+use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_channel::{Receiver, Sender};
 use consign_config::FilePoller;
-use consign_log::SmolStr;
-use consign_net::pool;
-use consign_runtime::{QueueKey, RunningSource, Shard};
+use consign_log::{Attributes, SmolStr};
+use consign_runtime::{
+    Action, Order, QueueKey, RunningSource, ServiceRole, Shard, SystemAlertKind,
+};
 use futures_lite::future::{BoxedLocal, or};
 use glommio::timer::sleep;
 
-use self::claim::Claim;
-use self::scan::{Found, Watch};
+use self::holds::Holds;
+use self::inspect::Obstacle;
+use self::outbox::{Contents, Outbox};
 use self::submit::Declined;
-use crate::files::{self, FileError};
+use self::take::Origin;
+use crate::folder::{FileError, Folder};
 
 /// So many files share the syncs of one claim.
 const CLAIM_FILES_MAX: usize = 64;
+/// A start waits this long for the directory to be created, and then goes on without it.
+const START_PATIENCE: Duration = Duration::from_secs(3);
+/// However long the `interval`, a release is acted on and a fault is tried again this soon.
+const ATTENTION_INTERVAL: Duration = Duration::from_secs(1);
 
+/// Never fails: a poller reports what is wrong with its directory, and keeps trying.
 pub async fn start(
     shard: Rc<Shard>,
     name: SmolStr,
     settings: FilePoller,
-) -> Result<Box<dyn RunningSource>, String> {
-    let directory = settings.directory.clone();
-    pool::run(move || files::create_directory(&directory)).await.map_err(|it| it.to_string())?;
+) -> Box<dyn RunningSource> {
+    let folder = Folder::get(shard.hub(), ServiceRole::Source, &name, &settings.directory);
     // Nothing is ever sent on these: each signals by closing.
-    let ((running, stop), (alive, ended)) = (async_channel::bounded(1), async_channel::bounded(1));
+    let (running, stop) = async_channel::bounded(1);
+    let (alive, ended) = async_channel::bounded(1);
+    let (opening, opened) = async_channel::bounded(1);
     let poller = Poller {
+        holds: Holds::new(name.clone(), settings.directory.clone()),
         shard,
         name,
-        settings,
+        settings: Arc::new(settings),
+        folder: Arc::clone(&folder),
         stop,
-        watch: Watch::default(),
-        may_have_claims: true,
+        outbox: Outbox::default(),
+        first_look: None,
+        has_judged_all: false,
+        annotated: HashSet::new(),
         full_queue: None,
         trouble: None,
     };
-    glommio::spawn_local(poller.run(alive)).detach();
-    Ok(Box::new(Handle { running, ended }))
+    glommio::spawn_local(poller.run(opening, alive)).detach();
+    wait_for_close(&opened, &folder, START_PATIENCE).await;
+    Box::new(Handle { running, ended, folder })
+}
+
+async fn wait_for_close(channel: &Receiver<()>, folder: &Folder, patience: Duration) {
+    if !folder.is_hung() {
+        or(async { _ = channel.recv().await }, sleep(patience)).await;
+    }
 }
 
 struct Handle {
     running: Sender<()>,
     ended: Receiver<()>,
+    folder: Arc<Folder>,
 }
 
 impl RunningSource for Handle {
     fn stop(self: Box<Self>, grace: Duration) -> BoxedLocal<()> {
         self.running.close();
-        Box::pin(async move { or(async { _ = self.ended.recv().await }, sleep(grace)).await })
+        Box::pin(async move { wait_for_close(&self.ended, &self.folder, grace).await })
     }
 }
 
 struct Poller {
     shard: Rc<Shard>,
     name: SmolStr,
-    settings: FilePoller,
+    settings: Arc<FilePoller>,
+    folder: Arc<Folder>,
     stop: Receiver<()>,
-    watch: Watch,
-    may_have_claims: bool,
+    outbox: Outbox,
+    holds: Holds,
+    first_look: Option<Instant>,
+    /// Every file that was there at the start has been taken or held.
+    has_judged_all: bool,
+    /// The changed files of which their messages' histories tell.
+    annotated: HashSet<String>,
     /// The queue that last pushed back.
     full_queue: Option<QueueKey>,
-    /// What went wrong in the current look.
+    /// What went wrong in the current look, short of failing it.
     trouble: Option<String>,
 }
 
 impl Poller {
-    async fn run(mut self, _alive: Sender<()>) {
-        let mut reported = None;
+    async fn run(mut self, opening: Sender<()>, _alive: Sender<()>) {
+        let folder = Arc::clone(&self.folder);
+        if folder.is_hung() {
+            // Stopping the source has closed its alert.
+            folder.note_look(Ok(()));
+        }
+        let turn = or(async { Some(folder.polling.lock().await) }, async {
+            self.stop.recv().await.ok().and(None)
+        });
+        let Some(_turn) = turn.await else { return };
+        let (source, settings, config) =
+            (self.name.clone(), self.settings.clone(), self.shard.hub().config());
+        let opened = self
+            .with_outbox(move |outbox, folder| outbox.open(folder, &source, &settings, &config));
+        if let Err(error) = opened.await {
+            self.folder.note_look(Err(error));
+        }
+        drop(opening);
         while !self.stop.is_closed() {
-            let trouble = self.look().await.err().map(|it| it.to_string()).or(self.trouble.take());
-            if trouble != reported && !self.stop.is_closed() {
-                trouble.iter().for_each(|text| tracing::warn!(source = %self.name, "{text}"));
-                self.shard.hub().report_source_health(&self.name, trouble.clone());
-                reported = trouble;
+            let looked = self.look().await;
+            if self.stop.is_closed() {
+                break;
             }
-            or(async { _ = self.stop.recv().await }, sleep(self.settings.interval)).await;
+            let has_failed = looked.is_err();
+            let looked = looked.and(self.outbox.kept.fault().cloned().map_or(Ok(()), Err));
+            self.folder.note_look(looked);
+            self.shard.hub().report_source_health(&self.name, self.trouble.take());
+            self.report_held_files().await;
+            self.rest(has_failed).await;
         }
     }
 
-    async fn look(&mut self) -> Result<(), FileError> {
-        let settled = self.settled_files().await?;
-        if self.must_wait().await || self.may_have_claims && !self.resume_claims().await? {
-            return Ok(());
-        }
-        for batch in settled.chunks(CLAIM_FILES_MAX) {
-            let (outbox, source) = (self.settings.directory.clone(), self.name.clone());
-            let batch = batch.to_vec();
-            let claimed = pool::run(move || Claim::make(&outbox, &source, batch)).await;
-            let (claim, problem) = claimed.inspect_err(|_| self.may_have_claims = true)?;
-            self.trouble = problem.map(|it| it.to_string()).or(self.trouble.take());
-            if !self.submit_all(claim, true).await? {
+    async fn rest(&self, has_failed: bool) {
+        let until = Instant::now() + self.settings.interval;
+        while let Some(left) = until.checked_duration_since(Instant::now()) {
+            or(async { _ = self.stop.recv().await }, sleep(left.min(ATTENTION_INTERVAL))).await;
+            let has_release = !self.shard.hub().released_files(&self.name).is_empty();
+            if has_failed || has_release || self.stop.is_closed() {
                 break;
             }
         }
+    }
+
+    async fn with_outbox<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&mut Outbox, &Folder) -> T + Send + 'static,
+    ) -> T {
+        let mut outbox = std::mem::take(&mut self.outbox);
+        let (result, outbox) =
+            self.folder.run(move |folder| (work(&mut outbox, folder), outbox)).await;
+        self.outbox = outbox;
+        result
+    }
+
+    async fn look(&mut self) -> Result<(), FileError> {
+        let (source, settings, config) =
+            (self.name.clone(), self.settings.clone(), self.shard.hub().config());
+        let started = Instant::now();
+        let contents = self
+            .with_outbox(move |outbox, folder| outbox.look(folder, &source, &settings, &config));
+        let contents = contents.await?;
+        let first_look = *self.first_look.get_or_insert_with(Instant::now);
+        let batches = self.batches(contents);
+        self.check_kept().await;
+        if self.must_wait().await {
+            return Ok(());
+        }
+        let mut checked_at = Instant::now();
+        for (origin, files) in batches {
+            if self.stop.is_closed() || !self.take(&origin, &files).await? {
+                return Ok(());
+            }
+            // A backlog can take long, and what is kept must not pile up meanwhile.
+            if checked_at.elapsed() >= ATTENTION_INTERVAL {
+                self.check_kept().await;
+                self.report_held_files().await;
+                checked_at = Instant::now();
+            }
+        }
+        self.has_judged_all |= started.duration_since(first_look) > self.settings.min_age;
         Ok(())
     }
 
-    async fn settled_files(&mut self) -> Result<Vec<Found>, FileError> {
-        let (directory, patterns) =
-            (self.settings.directory.clone(), self.settings.file_name.clone());
-        let wanted = move |name: &OsStr| {
-            scan::is_finished_name(name) && patterns.as_ref().is_none_or(|it| it.is_match(name))
-        };
-        let mut watch = std::mem::take(&mut self.watch);
-        let look = move || {
-            let listing = scan::list(&directory, wanted);
-            (listing.map(|listing| watch.settled(listing, Instant::now())), watch)
-        };
-        let settled;
-        (settled, self.watch) = pool::run(look).await;
-        settled
+    /// What there is to take, in its order.
+    fn batches(
+        &mut self,
+        Contents { files, mut settled, claims }: Contents,
+    ) -> Vec<(Origin, Vec<scan::Found>)> {
+        let (holds, top) = (&mut self.holds, Path::new(""));
+        let claimed = claims
+            .iter()
+            .flat_map(|(name, files)| files.iter().map(|file| (Path::new(&name.directory), file)));
+        holds.keep_only(files.iter().map(|file| (top, file)).chain(claimed));
+        holds.releases = self.shard.hub().released_files(&self.name);
+
+        let mut batches = Vec::new();
+        for (name, mut files) in claims {
+            let (directory, is_ours) = (Path::new(&name.directory), name.source == self.name);
+            let is_empty = files.is_empty();
+            // An orphan may have been meant for another partner, so only a person may send it.
+            files.retain(|file| {
+                let is_orphan = !is_ours && holds.released_by(directory, file).is_none();
+                if is_orphan {
+                    holds.hold(directory, file, Obstacle::Orphaned(name.source.clone()));
+                }
+                !is_orphan && !holds.must_wait(directory, file)
+            });
+            if !files.is_empty() || (is_ours && is_empty) {
+                batches.push((Origin::OldClaim(name), files));
+            }
+        }
+        for changed in self.outbox.kept.changed() {
+            if holds.released_by(&changed.directory, &changed.file).is_some() {
+                batches.push((Origin::Kept(changed.directory.clone()), vec![changed.file.clone()]));
+            }
+        }
+        settled.retain(|file| !holds.must_wait(top, file));
+        batches
+            .extend(settled.chunks(CLAIM_FILES_MAX).map(|files| (Origin::Outbox, files.to_vec())));
+        batches
+    }
+
+    async fn check_kept(&mut self) {
+        let keep_for = self.settings.keep_for;
+        if self.outbox.kept.is_due() {
+            self.with_outbox(move |outbox, folder| {
+                outbox.kept.check(&folder.path, keep_for, outbox.is_remote)
+            })
+            .await;
+        }
     }
 
     /// Asking the queue spares us reading files only to put them back.
@@ -132,46 +256,25 @@ impl Poller {
         self.full_queue.is_some()
     }
 
-    /// Says whether new files may follow.
-    async fn resume_claims(&mut self) -> Result<bool, FileError> {
-        let (outbox, source) = (self.settings.directory.clone(), self.name.clone());
-        let claims = pool::run(move || Claim::left_over(&outbox, &source)).await?;
-        self.may_have_claims = false;
-        for claim in claims {
-            if !self.submit_all(claim, false).await? {
-                self.may_have_claims = true;
-                return Ok(false);
+    async fn report_held_files(&mut self) {
+        let (hub, files) = (self.shard.hub(), self.holds.list(&self.outbox.kept));
+        self.annotated.retain(|name| files.iter().any(|file| file.name == *name));
+        for file in &files {
+            // An open alert shows that the history was told before a restart.
+            if let Some(message) = file.message
+                && self.annotated.insert(file.name.clone())
+                && !hub
+                    .open_alert_subjects(SystemAlertKind::FileHeld)
+                    .contains(&file.alert_subject())
+            {
+                let action =
+                    Action::Annotate { text: file.text.clone(), details: Attributes::default() };
+                // Retention may have removed the message, and the alert says it all.
+                let _ = hub.act(message, Order::new(action, None)).await;
             }
         }
-        Ok(true)
-    }
-
-    /// One by one, which makes the order of acceptance that of the files. Says whether more may follow.
-    async fn submit_all(&mut self, claim: Claim, is_new: bool) -> Result<bool, FileError> {
-        let (mut accepted, mut declined, mut goes_on) = (Vec::new(), Vec::new(), true);
-        for file in &claim.files {
-            if !goes_on {
-                declined.push(file.clone());
-                continue;
-            }
-            let Err(why) = self.submit(&claim, file).await else {
-                accepted.push(file.clone());
-                continue;
-            };
-            self.trouble = Some(why.to_string());
-            goes_on = matches!(why, Declined::Unreadable(_) | Declined::Changed(_));
-            match why {
-                // It may have been accepted, so it keeps its key.
-                Declined::Unknown(_) => continue,
-                Declined::QueueFull(queue) => self.full_queue = Some(queue),
-                _ => {}
-            }
-            declined.push(file.clone());
+        if !self.stop.is_closed() {
+            hub.report_held_files(&self.name, files, self.has_judged_all);
         }
-        // Before the crash, any file of an old claim may have been accepted.
-        declined.retain(|_| is_new);
-        let settled = pool::run(move || claim.settle(&accepted, &declined)).await;
-        self.may_have_claims |= !matches!(settled, Ok(true));
-        settled.map(|_| goes_on)
     }
 }

@@ -1,4 +1,4 @@
-//! Finds the files in a directory that have stopped changing. It blocks.
+//! Lists a directory, and finds the files in it that have stopped changing. It blocks.
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
@@ -7,17 +7,18 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::files::FileError;
+use consign_net::pool;
 
-/// However short the interval, a file must have been left alone for this long.
-pub const QUIET_TIME: Duration = Duration::from_secs(1);
-const UNFINISHED_ENDINGS: [&[u8]; 2] = [b".tmp", b".part"];
+use crate::folder::FileError;
+
+/// Seconds and nanoseconds.
+pub type Modified = (i64, i64);
 
 /// Changes whenever the content does. Sorts oldest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Stamp {
-    modified: (i64, i64),
-    size: u64,
+    pub modified: Modified,
+    pub size: u64,
     inode: u64,
 }
 
@@ -27,8 +28,8 @@ impl Stamp {
         Self { modified, size: metadata.len(), inode: metadata.ino() }
     }
 
-    pub fn size(self) -> u64 {
-        self.size
+    pub fn still_fits(self, path: &Path) -> bool {
+        path.symlink_metadata().is_ok_and(|metadata| Self::of(&metadata) == self)
     }
 }
 
@@ -38,58 +39,94 @@ pub struct Found {
     pub stamp: Stamp,
 }
 
-/// The regular files that `wanted` accepts, oldest first. Links are not followed: whoever can
+#[derive(Default)]
+pub struct Listing {
+    /// Oldest first.
+    pub files: Vec<Found>,
+    /// The names that start with a dot.
+    pub hidden: Vec<OsString>,
+}
+
+/// The files are the regular ones that `is_wanted` accepts. Links are not followed: whoever can
 /// write here must not be able to send any file that the hub can read.
-pub fn list(directory: &Path, wanted: impl Fn(&OsStr) -> bool) -> Result<Vec<Found>, FileError> {
-    let mut found = Vec::new();
+pub fn list(directory: &Path, is_wanted: impl Fn(&OsStr) -> bool) -> Result<Listing, FileError> {
+    let mut listing = Listing::default();
     for entry in fs::read_dir(directory).map_err(FileError::of("list", directory))? {
+        pool::note_progress();
         let entry = entry.map_err(FileError::of("list", directory))?;
         let name = entry.file_name();
-        if wanted(&name)
-            && let Ok(metadata) = entry.metadata()
-            && metadata.is_file()
-        {
-            found.push(Found { name, stamp: Stamp::of(&metadata) });
+        if name.as_encoded_bytes().starts_with(b".") {
+            listing.hidden.push(name);
+        } else if is_wanted(&name) {
+            match entry.metadata() {
+                Ok(metadata) if metadata.is_file() => {
+                    listing.files.push(Found { name, stamp: Stamp::of(&metadata) });
+                }
+                // The directory may be read but not entered, so none of its files can be taken.
+                Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
+                    return Err(FileError::of("list", directory)(error));
+                }
+                _ => {}
+            }
         }
     }
-    found.sort_unstable_by(|a, b| (a.stamp.modified, &a.name).cmp(&(b.stamp.modified, &b.name)));
-    Ok(found)
+    listing
+        .files
+        .sort_unstable_by(|a, b| (a.stamp.modified, &a.name).cmp(&(b.stamp.modified, &b.name)));
+    Ok(listing)
 }
 
-pub fn is_finished_name(name: &OsStr) -> bool {
-    let name = name.as_encoded_bytes().to_ascii_lowercase();
-    !name.starts_with(b".") && !UNFINISHED_ENDINGS.iter().any(|ending| name.ends_with(ending))
-}
-
+#[derive(Clone, Copy)]
 struct Sighting {
     stamp: Stamp,
     since: Instant,
-    has_changed: bool,
+    is_growing: bool,
+    /// Files are taken in the order of this, and by age within it. It is the number of the listing
+    /// that first showed the file as it is now, so that later arrivals cannot keep overtaking it.
+    rank: u64,
 }
 
 /// Judges by our own clock alone: a file server's may be far off.
 #[derive(Default)]
-pub struct Watch(HashMap<OsString, Sighting>);
+pub struct Watch {
+    sightings: HashMap<OsString, Sighting>,
+    listings: u64,
+    /// The newest of the files that the last listing was the first to show.
+    newest_arrival: Option<Modified>,
+}
 
 impl Watch {
-    /// Takes a listing, and returns those of its files that may be taken now, oldest first.
-    pub fn settled(&mut self, listing: Vec<Found>, now: Instant) -> Vec<Found> {
-        let mut before = std::mem::take(&mut self.0);
-        let (mut settled, mut held_back) = (Vec::new(), false);
+    /// Takes a listing, and returns those of its files that may be taken now, in their order.
+    pub fn settled(&mut self, listing: &[Found], min_age: Duration, now: Instant) -> Vec<Found> {
+        let (before, newest_before) =
+            (std::mem::take(&mut self.sightings), self.newest_arrival.take());
+        self.listings += 1;
+        let mut ranked = Vec::new();
         for found in listing {
-            let sighting = match before.remove(&found.name) {
-                Some(sighting) if sighting.stamp == found.stamp => sighting,
-                other => Sighting { stamp: found.stamp, since: now, has_changed: other.is_some() },
+            let stamp = found.stamp;
+            let sighting = match before.get(&found.name) {
+                Some(sighting) if sighting.stamp == stamp => *sighting,
+                other => {
+                    self.newest_arrival = self.newest_arrival.max(Some(stamp.modified));
+                    // A listing can miss a file and see the one that was written just after it.
+                    let was_missed = Some(stamp.modified) <= newest_before;
+                    let is_growing = other.is_some_and(|it| it.stamp.inode == stamp.inode);
+                    Sighting {
+                        stamp,
+                        since: now,
+                        is_growing,
+                        rank: self.listings - u64::from(was_missed),
+                    }
+                }
             };
-            let is_quiet = now.duration_since(sighting.since) >= QUIET_TIME;
-            // A listing can miss a file and see the one written just after it. That one waits.
-            held_back |= !is_quiet && !sighting.has_changed;
-            if is_quiet && !held_back {
-                settled.push(found.clone());
-            }
-            self.0.insert(found.name, sighting);
+            self.sightings.insert(found.name.clone(), sighting);
+            ranked.push((sighting, found));
         }
-        settled
+        ranked.sort_by_key(|(sighting, _)| sighting.rank);
+        let is_quiet = |sighting: &Sighting| now.duration_since(sighting.since) >= min_age;
+        // A file that has just arrived is waited for, to keep the order. One that grows is not.
+        let in_turn = ranked.into_iter().take_while(|(it, _)| is_quiet(it) || it.is_growing);
+        in_turn.filter(|(sighting, _)| is_quiet(sighting)).map(|(_, found)| found.clone()).collect()
     }
 }
 
@@ -97,36 +134,43 @@ impl Watch {
 mod tests {
     use super::*;
 
-    #[test]
-    fn hidden_and_unfinished_names_are_skipped_in_any_case() {
-        for name in [".a", "a.tmp", "a.edi.TMP", "a.Part"] {
-            assert!(!is_finished_name(name.as_ref()), "{name}");
-        }
-        for name in ["a", "tmp", "a.tmp.edi", "depart"] {
-            assert!(is_finished_name(name.as_ref()), "{name}");
-        }
+    /// Name, time of modification and size.
+    type Entry<'a> = (&'a str, i64, u64);
+
+    fn settled(watch: &mut Watch, now: Instant, listing: &[Entry<'_>]) -> Vec<String> {
+        let found = |&(name, modified, size): &Entry<'_>| Found {
+            name: name.into(),
+            stamp: Stamp { modified: (modified, 0), size, inode: 0 },
+        };
+        let listing: Vec<_> = listing.iter().map(found).collect();
+        let settled = watch.settled(&listing, Duration::from_secs(1), now);
+        settled.into_iter().map(|it| it.name.into_string().unwrap()).collect()
     }
 
     #[test]
     fn files_settle_once_quiet_and_in_order_of_age() {
         let (mut watch, start) = (Watch::default(), Instant::now());
-        type Listing<'a> = &'a [(&'a str, u64)];
-        let scans: [(u64, Listing, &[&str]); 5] = [
-            (0, &[("b", 1), ("growing", 1)], &[]),
-            (500, &[("b", 1), ("growing", 2)], &[]),
-            (1000, &[("missed", 1), ("b", 1), ("growing", 3)], &[]),
-            (2000, &[("growing", 4), ("missed", 1), ("b", 1)], &["missed", "b"]),
-            (3000, &[("growing", 4)], &["growing"]),
+        let scans: [(u64, &[Entry<'_>], &[&str]); 5] = [
+            (0, &[("growing", 0, 1), ("b", 2, 1)], &[]),
+            (500, &[("growing", 0, 2), ("missed", 1, 1), ("b", 2, 1)], &[]),
+            (1000, &[("growing", 0, 3), ("missed", 1, 1), ("b", 2, 1)], &[]),
+            (1500, &[("growing", 0, 4), ("missed", 1, 1), ("b", 2, 1)], &["missed", "b"]),
+            (2500, &[("growing", 0, 4)], &["growing"]),
         ];
         for (millis, listing, expected) in scans {
-            let found = |&(name, size): &(&str, u64)| Found {
-                name: name.into(),
-                stamp: Stamp { modified: (0, 0), size, inode: 0 },
-            };
             let now = start + Duration::from_millis(millis);
-            let settled = watch.settled(listing.iter().map(found).collect(), now);
-            let names: Vec<_> = settled.iter().map(|it| it.name.to_str().unwrap()).collect();
-            assert_eq!(names, expected, "at {millis} ms");
+            assert_eq!(settled(&mut watch, now, listing), expected, "at {millis} ms");
         }
+    }
+
+    #[test]
+    fn old_files_that_keep_arriving_do_not_keep_overtaking_a_newer_one() {
+        let (mut watch, start) = (Watch::default(), Instant::now());
+        let (mut listing, mut order) = (vec![("new", 100, 1)], Vec::new());
+        for (second, arrival) in (0..).zip(["a", "b", "c", "d"]) {
+            order = settled(&mut watch, start + Duration::from_secs(second), &listing);
+            listing.insert(listing.len() - 1, (arrival, second as i64, 1));
+        }
+        assert_eq!(order, ["a", "new", "b"]);
     }
 }

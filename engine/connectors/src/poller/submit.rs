@@ -2,19 +2,17 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
-use consign_log::{Direction, Facts, MessageId, Part};
-use consign_net::pool;
+use consign_log::{Direction, Facts, MessageId, Part, SmolStr};
 use consign_runtime::{Admission, Describer, HubError, Intake, QueueKey, SpoolError, Submission};
-use rustix::fs::OFlags;
 
-use super::Poller;
-use super::claim::{self, Claim};
-use super::scan::Found;
+use super::claim::Claim;
+use super::kept::Sent;
+use super::scan::{Found, Stamp};
+use super::{Poller, inspect, open_files};
 use crate::attempt::UNKNOWN_TYPE;
-use crate::files::FileError;
+use crate::folder::{FileError, readable};
 
 const CHUNK_BYTES: u64 = 256 << 10;
 
@@ -36,29 +34,64 @@ pub(super) enum Declined {
 
 impl Poller {
     /// `Ok` once the hub has the file, from now or from before a crash.
-    pub(super) async fn submit(&self, claim: &Claim, file: &Found) -> Result<(), Declined> {
+    pub(super) async fn submit(
+        &self,
+        claim: &Claim,
+        file: &Found,
+        released_by: Option<SmolStr>,
+    ) -> Result<Sent, Declined> {
         let (hub, settings) = (self.shard.hub(), &self.settings);
-        if !hub.has_space_for(file.stamp.size()) {
+        if !hub.has_space_for(file.stamp.size) {
             return Err(SpoolError::LowSpace.into());
         }
         let direction = match settings.direction {
             consign_config::Direction::Inbound => Direction::Inbound,
             consign_config::Direction::Outbound => Direction::Outbound,
         };
-        let key = format!("poller\n{}", claim.key(file));
+        let key = format!("poller\n{}", claim.name.key(file));
         let (id, now) = (hub.new_id(Some(&key)), consign_runtime::now());
         let mut facts = Facts::new(direction, &self.name, &settings.from, &settings.to, now);
         facts.repeat_key = Some(key);
-        let part = self.read(id, claim.path(file), file, &mut facts).await?;
+        let mut reading = Some(Reading {
+            path: claim.path(file),
+            stamp: file.stamp,
+            may_be_open: released_by.is_some(),
+            is_remote: self.outbox.is_remote,
+            file: None,
+        });
+        let part = self.read(id, readable(&file.name), &mut reading, &mut facts).await;
+        if let Some(unfinished) = reading.filter(|reading| reading.file.is_some()) {
+            self.folder.run(move |_| drop(unfinished)).await;
+        }
+        let part = part?;
+        let (size, digest) = (part.content.len(), part.digest);
+        let sent =
+            Sent { message: id.to_string(), size, digest, modified: Some(file.stamp.modified) };
         facts.parts.push(part);
 
-        let path = settings.directory.join(&file.name);
-        let line = format!("took the file {}, {} bytes", path.display(), facts.size());
+        let path = readable(settings.directory.join(&file.name));
+        let mut line = format!("took the file {path}, {size} bytes");
+        if let Some(user) = released_by {
+            line.push_str(&format!("; it was held, and {user} released it"));
+        }
         let submission = Submission::new(id, facts, Intake::Accept, line);
         let (submission, result) =
             match hub.admit(Submission { group: settings.group.clone(), ..submission }).await? {
-                Admission::Stored => return Ok(()),
-                Admission::Repeat { submission, .. } => (submission, Ok(())),
+                Admission::Stored => return Ok(sent),
+                // The file may have changed since it became that message.
+                Admission::Repeat { original, facts, submission } => {
+                    let digest = facts.parts.first().map(|part| part.digest).unwrap_or_default();
+                    let modified = sent.modified.filter(|_| digest == sent.digest);
+                    (
+                        submission,
+                        Ok(Sent {
+                            message: original.to_string(),
+                            size: facts.size(),
+                            digest,
+                            modified,
+                        }),
+                    )
+                }
                 Admission::PushedBack { queue, submission } => {
                     (submission, Err(Declined::QueueFull(queue)))
                 }
@@ -67,61 +100,69 @@ impl Poller {
         result
     }
 
+    /// Leaves `reading` to the caller, since closing its file may block.
     async fn read(
         &self,
         id: MessageId,
-        path: PathBuf,
-        found: &Found,
+        name: String,
+        reading: &mut Option<Reading>,
         facts: &mut Facts,
     ) -> Result<Part, Declined> {
         let (mut spool, mut describer) = (self.shard.spool(id), Describer::default());
-        let name = found.name.to_string_lossy().into_owned();
-        let mut reading = Reading { path, found: found.clone(), file: None };
-        loop {
-            if self.stop.is_closed() {
-                return Err(Declined::Stopped);
-            }
-            let chunk;
-            (chunk, reading) = pool::run(move || (reading.next(), reading)).await;
+        while !self.stop.is_closed()
+            && let Some(mut current) = reading.take()
+        {
+            let (chunk, current) = self.folder.run(move |_| (current.next(), current)).await;
+            let is_last = current.file.is_none();
+            *reading = Some(current);
             let chunk = chunk?.ok_or_else(|| Declined::Changed(name.clone()))?;
             self.shard.compute(|| describer.push(&chunk)).await;
             spool.write(&chunk).await?;
-            if (chunk.len() as u64) < CHUNK_BYTES {
-                break;
+            if is_last {
+                let content_type = self.settings.content_type.as_deref().unwrap_or(UNKNOWN_TYPE);
+                let content = spool.finish().await?;
+                return Ok(describer.finish(
+                    Some(name),
+                    content_type.into(),
+                    content,
+                    &mut facts.identifiers,
+                ));
             }
         }
-        let content_type = self.settings.content_type.as_deref().unwrap_or(UNKNOWN_TYPE).to_owned();
-        Ok(describer.finish(
-            Some(name),
-            content_type,
-            spool.finish().await?,
-            &mut facts.identifiers,
-        ))
+        Err(Declined::Stopped)
     }
 }
 
 struct Reading {
     path: PathBuf,
-    found: Found,
+    stamp: Stamp,
+    may_be_open: bool,
+    is_remote: bool,
+    /// Open between the first chunk and the last.
     file: Option<File>,
 }
 
 impl Reading {
-    /// The last chunk is short. `None` if the file has changed since it was listed.
+    /// `None` if the file has changed since it was listed, or may yet.
     fn next(&mut self) -> Result<Option<Vec<u8>>, FileError> {
-        let file = match &self.file {
+        let file = match self.file.take() {
             Some(file) => file,
             None => {
-                // Someone may have put a link or a pipe in its place.
-                let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32;
-                let opened = File::options().read(true).custom_flags(flags).open(&self.path);
-                self.file.insert(opened.map_err(FileError::of("open", &self.path))?)
+                let file = inspect::open(&self.path).map_err(FileError::of("open", &self.path))?;
+                // Its producer may have opened it again just before it was claimed.
+                if !self.may_be_open
+                    && open_files::lease_shows_writer(&file, self.is_remote) == Some(true)
+                {
+                    return Ok(None);
+                }
+                file
             }
         };
-        let mut chunk = Vec::with_capacity(CHUNK_BYTES.min(self.found.stamp.size() + 1) as usize);
-        file.take(CHUNK_BYTES)
-            .read_to_end(&mut chunk)
-            .map_err(FileError::of("read", &self.path))?;
-        Ok(claim::is_unchanged(&self.path, self.found.stamp).then_some(chunk))
+        let mut chunk = Vec::with_capacity(CHUNK_BYTES.min(self.stamp.size + 1) as usize);
+        let read = (&file).take(CHUNK_BYTES).read_to_end(&mut chunk);
+        if read.map_err(FileError::of("read", &self.path))? as u64 == CHUNK_BYTES {
+            self.file = Some(file);
+        }
+        Ok(self.stamp.still_fits(&self.path).then_some(chunk))
     }
 }

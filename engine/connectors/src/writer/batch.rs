@@ -1,11 +1,12 @@
-//! Group commit for blocking work: what gathers while the pool is busy becomes one job, and so
+//! Group commit for blocking work: what gathers while earlier work runs becomes one job, and so
 //! shares its directory syncs and its thread switches.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
+use std::sync::Arc;
 
-use consign_net::pool;
+use crate::folder::Folder;
 
 const BATCH_SIZE_MAX: usize = 64;
 /// Fewer than this wait for a batch under way, rather than pay for a directory sync of their own.
@@ -15,8 +16,9 @@ const LANES_MAX: usize = 3;
 
 /// Its queue is bounded by the target's `concurrency`.
 pub struct Batcher<In, Out> {
+    folder: Arc<Folder>,
     /// Gives one result for each item, in order.
-    work: fn(Vec<In>) -> Vec<Out>,
+    work: fn(&Folder, Vec<In>) -> Vec<Out>,
     waiting: RefCell<VecDeque<(In, oneshot::Sender<Out>)>>,
     lanes: Cell<usize>,
     /// A lane has been spawned and has yet to take its first batch.
@@ -24,9 +26,9 @@ pub struct Batcher<In, Out> {
 }
 
 impl<In: Send + 'static, Out: Send + 'static> Batcher<In, Out> {
-    pub fn new(work: fn(Vec<In>) -> Vec<Out>) -> Rc<Self> {
+    pub fn new(folder: Arc<Folder>, work: fn(&Folder, Vec<In>) -> Vec<Out>) -> Rc<Self> {
         let (lanes, gathering) = Default::default();
-        Rc::new(Self { work, waiting: RefCell::default(), lanes, gathering })
+        Rc::new(Self { folder, work, waiting: RefCell::default(), lanes, gathering })
     }
 
     pub async fn run(self: &Rc<Self>, item: In) -> Out {
@@ -60,7 +62,8 @@ impl<In: Send + 'static, Out: Send + 'static> Batcher<In, Out> {
                 self.open_lane();
             }
             let work = self.work;
-            for (waiter, result) in waiters.into_iter().zip(pool::run(move || work(items)).await) {
+            let results = self.folder.run(move |folder| work(folder, items)).await;
+            for (waiter, result) in waiters.into_iter().zip(results) {
                 let _ = waiter.send(result);
             }
         }

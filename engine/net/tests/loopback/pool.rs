@@ -1,4 +1,6 @@
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Barrier};
+use std::time::Duration;
 
 use consign_net::pool;
 use futures_lite::future::zip;
@@ -16,7 +18,7 @@ fn jobs_run_side_by_side_while_the_reactor_goes_on() {
 }
 
 #[test]
-fn more_jobs_than_the_queue_holds_all_finish() {
+fn more_jobs_than_there_are_threads_all_finish() {
     let total = on_glommio(async {
         let spawn = |number: u64| glommio::spawn_local(pool::run(move || number)).detach();
         let mut total = 0;
@@ -26,4 +28,31 @@ fn more_jobs_than_the_queue_holds_all_finish() {
         total
     });
     assert_eq!(total, 49_995_000);
+}
+
+#[test]
+fn jobs_that_hang_use_up_only_their_own_share_and_are_reported() {
+    on_glommio(async {
+        let (release, released) = crossbeam_channel::bounded::<()>(0);
+        let (share, hangs) = (pool::Share::new(20), Arc::new(AtomicUsize::new(0)));
+        let spawn = |_| {
+            let (share, hangs, released) = (share.clone(), hangs.clone(), released.clone());
+            glommio::spawn_local(async move {
+                let on_hang = || _ = hangs.fetch_add(1, Ordering::SeqCst);
+                share
+                    .run_watched(move || _ = released.recv(), Duration::from_millis(5), on_hang)
+                    .await;
+            })
+        };
+        let tasks: Vec<_> = (0..50).map(spawn).collect();
+        while hangs.load(Ordering::SeqCst) < 20 {
+            glommio::timer::sleep(Duration::from_millis(20)).await;
+        }
+        assert_eq!(zip(pool::run(|| 1), pool::Share::new(1).run(|| 2)).await, (1, 2));
+        assert_eq!(hangs.load(Ordering::SeqCst), 20);
+        drop(release);
+        for task in tasks {
+            task.await;
+        }
+    });
 }

@@ -211,7 +211,7 @@ impl Hub {
 
     /// Blocks until what has changed is saved. On a full disk the alerts still stand in memory,
     /// where they are needed most, and the next call tries again.
-    pub(crate) fn save_alerts(&self) -> Result<(), HubError> {
+    pub fn save_alerts(&self) -> Result<(), HubError> {
         let alerts = &self.0.alerts;
         let mut has_failed = alerts.saving.lock().unwrap_or_else(PoisonError::into_inner);
         let stored = {

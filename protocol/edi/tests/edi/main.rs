@@ -4,6 +4,7 @@ mod acknowledgements;
 mod documents;
 mod forms;
 mod limits;
+mod trailers;
 
 use consign_edi::{Field, Scanner};
 

@@ -8,6 +8,7 @@ function advice({
   id,
   status,
   deliveries,
+  receipt_delivery,
   repeat_of,
   replaced_by,
 }: MessageDetail): ComponentChildren {
@@ -17,6 +18,8 @@ function advice({
         The corrected copy <MessageLink id={replaced_by} /> has taken its place.
       </>
     );
+  if (receipt_delivery?.state === "failed" && isOpen(receipt_delivery) && status !== "error")
+    return "Our receipt did not reach the partner, who may take the message for lost. Mend the cause below, and Redeliver the receipt.";
   switch (status) {
     case "received":
       return (

@@ -50,7 +50,7 @@ function Item({ delivery }: { delivery: Delivery }) {
           {partner && ` → ${partner}`}
         </b>
         <span class="muted nowrap spread">{counted(delivery.attempts, "attempt")}</span>
-        {mayAct && target && <Actions delivery={delivery} />}
+        {mayAct && <Actions delivery={delivery} />}
       </div>
       <Facts
         facts={[
@@ -75,16 +75,17 @@ function Item({ delivery }: { delivery: Delivery }) {
 
 function Actions({ delivery }: { delivery: Delivery }) {
   const { id, state, target } = delivery;
+  const subject = target ? `the delivery to ${target}` : "our receipt";
   const button = (verb: Verb, effect?: string) => (
     <button
       class="small"
-      aria-label={`${words(verb)} the delivery to ${target}`}
+      aria-label={`${words(verb)} ${subject}`}
       onClick={() =>
         openDialog(
           <ActionDialog
             verb={verb}
             effect={effect}
-            subject={`the delivery to ${target}`}
+            subject={subject}
             path={`/deliveries/${id}/${verb}`}
           />,
         )
@@ -106,7 +107,7 @@ function Actions({ delivery }: { delivery: Delivery }) {
           "redeliver",
           state === "delivered" ? "It is delivered already. This sends a second copy." : undefined,
         )}
-      {isOpen(delivery) && button("move")}
+      {isOpen(delivery) && target && button("move")}
       {isOpen(delivery) && button("discard")}
     </span>
   );

@@ -71,7 +71,7 @@ function Actions({ message }: { message: MessageDetail }) {
         button("redispatch", status === "not_routed")}
       {mayAct && lacksDeliveries && button("discard")}
       {mayAct && (isStuck || lacksDeliveries) && !message.replaced_by && (
-        <button onClick={() => openDialog(<ReplaceDialog id={message.id} />)}>Replace</button>
+        <button onClick={() => openDialog(<ReplaceDialog message={message} />)}>Replace</button>
       )}
       <a class="button" href={`${BASE}${at}/evidence`} download>
         Evidence

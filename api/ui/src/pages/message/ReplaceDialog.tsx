@@ -1,12 +1,14 @@
 import { useState } from "preact/hooks";
 import { call } from "../../api/client";
+import type { Message } from "../../api/types";
 import { useTask } from "../../api/useTask";
 import { closeDialog, Dialog } from "../../components/Dialog";
 import { Field } from "../../forms/Field";
-import { TextInput } from "../../forms/inputs";
+import { Select, TextInput } from "../../forms/inputs";
 import { navigate, withQuery } from "../../router";
 
-export function ReplaceDialog({ id }: { id: string }) {
+export function ReplaceDialog({ message: { id, parts } }: { message: Message }) {
+  const [part, setPart] = useState("");
   const [file, setFile] = useState<File>();
   const [reason, setReason] = useState("");
   const task = useTask();
@@ -15,7 +17,7 @@ export function ReplaceDialog({ id }: { id: string }) {
     // A slice has no type, so the copy keeps the original's and not the browser's guess.
     const copy = await call<{ id: string }>(
       "POST",
-      withQuery(`/messages/${id}/replace`, { reason, confirm }),
+      withQuery(`/messages/${id}/replace`, { part, reason, confirm }),
       { body: file?.slice() },
     );
     closeDialog();
@@ -32,6 +34,18 @@ export function ReplaceDialog({ id }: { id: string }) {
         The copy is a new message that takes this one's place in its queues. This one stays as it
         is.
       </p>
+      {parts.length > 1 && (
+        <Select
+          label="Document to replace"
+          help="The copy keeps the others."
+          placeholder="Choose one"
+          required
+          options={parts.map((_, number) => String(number))}
+          show={(number) => parts[Number(number)]?.file_name ?? `Document ${Number(number) + 1}`}
+          value={part}
+          onChange={setPart}
+        />
+      )}
       <Field label="Corrected document">
         {(ties) => (
           <input

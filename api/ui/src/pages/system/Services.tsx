@@ -9,13 +9,18 @@ import { type Column, Table } from "../../components/Table";
 import { Nothing } from "../../components/Time";
 import { words } from "../../format";
 import { path } from "../../router";
+import { HeldFiles } from "./HeldFiles";
 import { Holds } from "./Holds";
 
-function actions({ name, role, state, held }: Service) {
+function actions({ name, role, state, held, missing_mount }: Service) {
   const run = (verb: string, done: string) => async () => {
     const service = await call<Service>("POST", path`/services/${name}/${verb}`);
     if (service.state === "failed") throw new Error(service.trouble ?? "It cannot start.");
     return `${name} is ${done}.`;
+  };
+  const forgetMount = async () => {
+    await call("POST", path`/services/${name}/forget-mount`);
+    return `${name} no longer waits for its share.`;
   };
   const effect =
     role === "source"
@@ -24,6 +29,13 @@ function actions({ name, role, state, held }: Service) {
   return (
     <>
       {state !== "running" && !held && <Action label="Start" run={run("start", "started")} />}
+      {missing_mount && (
+        <Action
+          label="Forget the share"
+          run={forgetMount}
+          warning={`Only if ${missing_mount} is gone for good: ${name} will use the local directory in its place.`}
+        />
+      )}
       {state !== "stopped" && (
         <Action
           label="Stop"
@@ -78,6 +90,7 @@ export function Services() {
           )}
         </Loaded>
       </Card>
+      <HeldFiles />
     </Page>
   );
 }

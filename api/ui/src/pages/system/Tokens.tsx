@@ -87,9 +87,9 @@ function TokenDialog() {
       />
       <Select
         label="Role"
-        options={ROLES}
+        options={["metrics", ...ROLES]}
         show={words}
-        help="Posting messages takes an operator."
+        help="Posting messages takes an operator. Metrics is for Prometheus, and reads nothing else."
         value={role}
         onChange={setRole}
       />

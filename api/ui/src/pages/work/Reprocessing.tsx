@@ -22,6 +22,8 @@ const UNRESOLVED = {
 
 interface Unresolved {
   alert_id: string;
+  kind: "message_failed" | "receipt_undelivered";
+  delivery_id: string | null;
   target: string | null;
   cause: string;
   failed_at: string;
@@ -29,17 +31,31 @@ interface Unresolved {
   message: Message;
 }
 
-function Actions({ error: { target, message, payload_url } }: { error: Unresolved }) {
-  const verbs: Verb[] = target ? ["redeliver", "move", "discard"] : ["discard"];
-  const subject = (message.file_name ?? "this message") + (target ? ` for ${target}` : "");
+function Actions({ error }: { error: Unresolved }) {
+  const { kind, delivery_id, target, message, payload_url } = error;
+  const name = message.file_name ?? "this message";
+  const isReceipt = kind === "receipt_undelivered";
+  const verbs: Verb[] = target
+    ? ["redeliver", "move", "discard"]
+    : isReceipt
+      ? ["redeliver", "discard"]
+      : ["discard"];
   const open = (verb: Verb) =>
     openDialog(
-      <ActionDialog
-        verb={verb}
-        subject={subject}
-        path={`/messages/${message.id}/${verb}`}
-        body={{ target }}
-      />,
+      isReceipt ? (
+        <ActionDialog
+          verb={verb}
+          subject={`our receipt for ${name}`}
+          path={`/deliveries/${delivery_id}/${verb}`}
+        />
+      ) : (
+        <ActionDialog
+          verb={verb}
+          subject={name + (target ? ` for ${target}` : "")}
+          path={`/messages/${message.id}/${verb}`}
+          body={{ target }}
+        />
+      ),
     );
   return (
     <>
@@ -73,8 +89,10 @@ const COLUMNS: Column<Unresolved>[] = [
   {
     title: "Target",
     class: "nowrap",
-    cell: ({ target }) =>
-      target ? <a href={withQuery("/reprocessing", { target })}>{target}</a> : <Nothing />,
+    cell: ({ kind, target }) => {
+      if (target) return <a href={withQuery("/reprocessing", { target })}>{target}</a>;
+      return kind === "receipt_undelivered" ? "Our receipt" : <Nothing />;
+    },
   },
   {
     title: "Cause",
@@ -94,10 +112,7 @@ export function Reprocessing() {
   const errors = useResource<List<Unresolved>>(withQuery("/reprocessing", { target, cursor }));
   const mayAct = useMay("operator") && !!errors.data?.items.length;
   const actions = mayAct && (
-    <BulkActions
-      selected={[]}
-      filter={{ ...UNRESOLVED, ...(target && { target }) }}
-    />
+    <BulkActions selected={[]} filter={{ ...UNRESOLVED, ...(target && { target }) }} />
   );
   return (
     <Page

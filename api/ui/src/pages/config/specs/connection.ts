@@ -28,7 +28,7 @@ export const client = (timeout: string): FieldSpec[] => [
     key: "timeout",
     label: "Time-out",
     standard: timeout,
-    help: "How long their server may stay silent.",
+    help: "How long their server may take to answer, once it has the request.",
   },
   { key: "connect_timeout", label: "Connect time-out", standard: "10s" },
   { key: "proxy", label: "Proxy", help: "In place of the one in Settings; or none." },

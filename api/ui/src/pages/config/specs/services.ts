@@ -56,6 +56,18 @@ export const SOURCE: GroupSpec[] = [
       { key: "to", label: "To", options: "parties", isRequired: true },
       { key: "interval", label: "Interval", standard: "1s" },
       {
+        key: "min_age",
+        label: "Least age",
+        standard: "1s",
+        help: "How long a file must stay unchanged before it is taken.",
+      },
+      {
+        key: "keep_for",
+        label: "Keep taken files for",
+        standard: "10m",
+        help: "In case their producer goes on writing.",
+      },
+      {
         key: "file_name",
         label: "File names",
         kind: "list",

@@ -1,0 +1,92 @@
+//! The hub's own files, which no poller may send away and no writer may write among.
+
+use std::path::{Path, PathBuf};
+
+use super::resolve::{Place, real_path};
+use crate::FilePoller;
+use crate::edit::UPLOAD_DIRECTORY;
+use crate::read::Reader;
+
+/// What a hub keeps directly in its data directory, by which a poller's pattern is judged.
+const DATA_FILES: &[&str] = &[
+    "alerts.json",
+    "alerts.json.new",
+    "audit.jsonl",
+    "audit.old.jsonl",
+    "ballast",
+    "holds.json",
+    "lock",
+    "log-0.ends",
+    "manifest.json",
+    "notices.json",
+    "services.json",
+    "users.json",
+];
+/// Besides `log-N`.
+const DATA_SUBDIRECTORIES: &[&str] =
+    &["blobs", "bulk-jobs", "catalog", "certificates", "jobs", "mounts"];
+
+/// All paths have their links followed.
+#[derive(Debug, Default)]
+pub(crate) struct OwnFiles {
+    /// The configuration file, then the keys, certificates and secrets that it names.
+    files: Vec<PathBuf>,
+    /// It is the data directory too, unless `--config` names another place.
+    config_directory: PathBuf,
+    uploads: PathBuf,
+}
+
+impl OwnFiles {
+    pub(super) fn new(reader: &Reader) -> Self {
+        let config_file = reader.directory.join(reader.file.file_name().unwrap_or_default());
+        let named = reader.files_read.borrow();
+        Self {
+            files: [&config_file].into_iter().chain(&*named).map(|it| real_path(it)).collect(),
+            config_directory: real_path(&reader.directory),
+            uploads: real_path(&reader.directory.join(UPLOAD_DIRECTORY)),
+        }
+    }
+
+    pub(super) fn danger_of_polling(&self, poller: &FilePoller, place: &Place) -> Option<String> {
+        let in_directory = self.files.iter().filter(|file| file.parent() == Some(&place.path));
+        let named = in_directory.filter_map(|file| file.file_name()).map(Path::new);
+        let is_data_directory = place.data_directory.as_ref() == Some(&place.path);
+        let data = DATA_FILES.iter().filter(|_| is_data_directory).map(Path::new);
+        match named.chain(data).find(|name| poller.takes(&name.to_string_lossy())) {
+            Some(name) => Some(format!(
+                "holds the hub's own file {}, which would be sent away and deleted; poll a \
+                 directory of its own",
+                place.path.join(name).display()
+            )),
+            None => self.own_directory(place).map(|what| {
+                format!(
+                    "is {what}, which would be sent away and deleted; poll a directory of its own"
+                )
+            }),
+        }
+    }
+
+    /// Partners choose the names of written files, and could choose one that the hub reads.
+    pub(super) fn danger_of_writing(&self, place: &Place, adds_directory: bool) -> Option<String> {
+        let is_data_directory = place.data_directory.as_ref() == Some(&place.path);
+        let what = match is_data_directory && !adds_directory {
+            true => "the data directory itself",
+            false => self.own_directory(place)?,
+        };
+        Some(format!(
+            "is {what}, where a partner's file could pass for one of the hub's; write to a \
+             directory of its own, such as \"inbox\""
+        ))
+    }
+
+    fn own_directory(&self, place: &Place) -> Option<&'static str> {
+        if place.path == self.uploads {
+            return Some("where the hub keeps uploaded keys");
+        }
+        // Before the first start, nothing shows yet that this will be the data directory.
+        let data_directory = place.data_directory.as_ref().unwrap_or(&self.config_directory);
+        let first = place.path.strip_prefix(data_directory).ok()?.iter().next()?.to_str()?;
+        let is_log = first.strip_prefix("log-").is_some_and(|it| it.parse::<u32>().is_ok());
+        (is_log || DATA_SUBDIRECTORIES.contains(&first)).then_some("where the hub keeps its data")
+    }
+}

@@ -1,0 +1,133 @@
+//! The directories of pollers and writers, against the hub's own files and each other.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use crate::site::{PARTIES, Site};
+
+fn poller(name: &str, directory: &str, more: &str) -> String {
+    format!(
+        "[sources.{name}]\ntype = \"file-poller\"\ndirectory = \"{directory}\"\nfrom = \"hub\"\n\
+         to = \"acme\"\n{more}\n"
+    )
+}
+
+fn writer(name: &str, directory: &str, more: &str) -> String {
+    format!("[targets.{name}]\ntype = \"file-writer\"\ndirectory = \"{directory}\"\n{more}\n")
+}
+
+fn route(target: &str, conditions: &str) -> String {
+    format!("[[routes]]\ntargets = [\"{target}\"]\n{conditions}\n")
+}
+
+/// With the files by which a data directory is known, and some links.
+fn site() -> Site {
+    let site = Site::new();
+    site.write("manifest.json", "{}");
+    for directory in ["blobs", "secrets"] {
+        fs::create_dir(site.path(directory)).unwrap();
+    }
+    site.write("secrets/password", "hunter2");
+    for (link, target) in [("here", "."), ("to-a", "a"), ("password", "secrets/password")] {
+        symlink(target, site.path(link)).unwrap();
+    }
+    site
+}
+
+const POSTER: &str = "[targets.erp]\ntype = \"http-poster\"\nurl = \"http://127.0.0.1/\"\n\
+                      headers = { X-Key = { file = \"password\" } }\n";
+
+#[test]
+fn the_hubs_own_files_are_neither_polled_nor_written_among() {
+    let site = site();
+    for (entries, expected) in [
+        (poller("p", ".", ""), "consign.toml"),
+        (poller("p", "here", "file_name = \"*.key\""), "hub.key"),
+        (poller("p", "new/..", "file_name = \"*.json\""), "alerts.json"),
+        (poller("p", "secrets", "enabled = false") + POSTER, "secrets/password"),
+        (poller("p", "keys", ""), "uploaded keys"),
+        (poller("p", "here/blobs", ""), "its data"),
+        (poller("p", "log-1/000", ""), "its data"),
+        (writer("w", "here", ""), "the data directory itself"),
+        (writer("w", ".", "file_name = \"blobs/{id}\""), "its data"),
+        (poller("p", "a", "") + &poller("q", "to-a", ""), "takes the same files"),
+    ] {
+        let mistakes = site.mistakes(format!("{PARTIES}{entries}"));
+        let [mistake] = &mistakes[..] else { panic!("{entries}: {mistakes:?}") };
+        assert!(mistake.contains(".directory: ") && mistake.contains(expected), "{mistake}");
+    }
+}
+
+#[test]
+fn a_file_that_would_go_round_for_ever_is_a_mistake() {
+    let site = site();
+    let two_steps = [
+        poller("p", "a", "file_name = \"*.edi\""),
+        writer("w", "b", ""),
+        route("w", "source = \"p\"\ndocument_type = \"850\""),
+        poller("q", "b", ""),
+        writer("v", "to-a", "file_name = \"{id}.edi\""),
+        route("v", "source = \"q\""),
+    ];
+    for (entries, expected) in [
+        (
+            poller("p", "a", "") + &writer("w", "a", "") + &route("w", ""),
+            "`p` → target `w` → source `p`",
+        ),
+        (
+            poller("p", "a/acme", "")
+                + &writer("w", "to-a", "file_name = \"{to}/{id}\"")
+                + &route("w", ""),
+            "`p` → target `w` → source `p`",
+        ),
+        (two_steps.concat(), "`p` → target `w` → source `q` → target `v` → source `p`"),
+    ] {
+        let mistakes = site.mistakes(format!("{PARTIES}{entries}"));
+        let [mistake] = &mistakes[..] else { panic!("{entries}: {mistakes:?}") };
+        assert!(
+            mistake.starts_with("10 sources.p.directory") && mistake.contains(expected),
+            "{mistake}"
+        );
+    }
+}
+
+#[test]
+fn sound_ways_of_sharing_a_directory_are_accepted() {
+    let site = site();
+    let by_content = [
+        poller("p", "a", ""),
+        writer("w", "b", ""),
+        route("w", "source = \"p\"\ndocument_type = \"850\""),
+        poller("q", "b", ""),
+        writer("v", "a", ""),
+        route("v", "source = \"q\"\ndocument_type = \"810\""),
+    ];
+    let (all, edi) = (route("w", ""), "file_name = \"*.edi\"");
+    for entries in [
+        poller("p", "outbox", "") + &writer("w", "inbox", "") + &all,
+        poller("p", ".", edi),
+        writer("w", ".", "file_name = \"inbox/{file_name}\""),
+        poller("p", "a", "") + &writer("w", "a/sent", "") + &all,
+        poller("p", "a", "") + &writer("w", "a", "") + &route("w", "direction = \"inbound\""),
+        poller("p", "a", edi) + &writer("w", "a", "file_name = \"{file_name}.done\"") + &all,
+        poller("p", "a/hub", "") + &writer("w", "a", "file_name = \"{to}/{id}\"") + &all,
+        by_content.concat(),
+    ] {
+        site.load(format!("{PARTIES}{entries}"))
+            .unwrap_or_else(|error| panic!("{entries}: {error}"));
+    }
+}
+
+#[test]
+fn unfinished_files_and_litter_are_no_documents_in_any_letter_case() {
+    let config = Site::new().load(format!("{PARTIES}{}", poller("p", "a", ""))).unwrap();
+    let consign_config::SourceKind::FilePoller(poller) = &config.sources["p"].kind else {
+        panic!()
+    };
+    for name in [".a", "a.edi.TMP", "a.Part", "a.edi.filepart", "Thumbs.db", "~$a.xlsx", "a.edi~"] {
+        assert!(!poller.takes(name), "{name}");
+    }
+    for name in ["a", "tmp", "a.tmp.edi", "depart", "thumbs.db.csv", "ORDER~1.EDI"] {
+        assert!(poller.takes(name), "{name}");
+    }
+}

@@ -1,0 +1,188 @@
+//! The files that a poller holds back, why, and since when.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use consign_log::{SmolStr, Time};
+use consign_runtime::{HELD_FILES_MAX, HeldFile, HoldReason};
+
+use super::inspect::Obstacle;
+use super::kept::{Changed, Kept};
+use super::scan::{Found, Stamp};
+use crate::folder::readable;
+
+/// Its producer may not have begun.
+const EMPTY_WAIT: Duration = Duration::from_mins(1);
+/// A file that stays unchanged and held for this long raises its alert.
+const ALERT_AFTER: Duration = Duration::from_secs(15);
+/// A program that has a file open may just be slow.
+const OPEN_ALERT_AFTER: Duration = Duration::from_mins(5);
+
+struct Hold {
+    stamp: Stamp,
+    obstacle: Obstacle,
+    since: Instant,
+    shown_since: Time,
+}
+
+pub struct Holds {
+    source: SmolStr,
+    outbox: PathBuf,
+    /// By path below the outbox.
+    holds: BTreeMap<PathBuf, Hold>,
+    /// The users who have released files, by the files' IDs.
+    pub releases: BTreeMap<String, SmolStr>,
+}
+
+impl Holds {
+    pub fn new(source: SmolStr, outbox: PathBuf) -> Self {
+        Self { source, outbox, holds: BTreeMap::new(), releases: BTreeMap::new() }
+    }
+
+    fn id(&self, path: &Path, stamp: Stamp) -> String {
+        let hash = blake3::hash(format!("{}/{path:?}/{stamp:?}", self.source).as_bytes());
+        hash.to_hex()[..16].to_owned()
+    }
+
+    /// `directory` is the file's, below the outbox, here and in the other methods.
+    pub fn released_by(&self, directory: &Path, file: &Found) -> Option<SmolStr> {
+        if self.releases.is_empty() {
+            return None;
+        }
+        self.releases.get(&self.id(&directory.join(&file.name), file.stamp)).cloned()
+    }
+
+    /// Whether the file need not even be looked at. The wait of an empty one starts here.
+    pub fn must_wait(&mut self, directory: &Path, file: &Found) -> bool {
+        if self.released_by(directory, file).is_some() {
+            return false;
+        }
+        let hold = self.holds.get(&directory.join(&file.name)).filter(|it| it.stamp == file.stamp);
+        match hold.map(|hold| (&hold.obstacle, hold.since)) {
+            Some((Obstacle::Incomplete(_), _)) => true,
+            Some((Obstacle::Empty, since)) => since.elapsed() < EMPTY_WAIT,
+            None if file.stamp.size == 0 => {
+                self.hold(directory, file, Obstacle::Empty);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    pub fn hold(&mut self, directory: &Path, file: &Found, obstacle: Obstacle) {
+        let path = directory.join(&file.name);
+        match self.holds.get_mut(&path).filter(|hold| hold.stamp == file.stamp) {
+            Some(hold) => hold.obstacle = obstacle,
+            None => {
+                let (since, shown_since) = (Instant::now(), consign_runtime::now());
+                self.holds.insert(path, Hold { stamp: file.stamp, obstacle, since, shown_since });
+            }
+        }
+    }
+
+    pub fn end(&mut self, directory: &Path, file: &Found) {
+        self.holds.remove(&directory.join(&file.name));
+    }
+
+    /// Ends the holds of the files that are not among these, as they were.
+    pub fn keep_only<'a>(&mut self, present: impl Iterator<Item = (&'a Path, &'a Found)>) {
+        if self.holds.is_empty() {
+            return;
+        }
+        let is_held = |(directory, file): (&Path, &Found)| {
+            let path = directory.join(&file.name);
+            self.holds.get(&path).is_some_and(|hold| hold.stamp == file.stamp).then_some(path)
+        };
+        let held: HashSet<_> = present.filter_map(is_held).collect();
+        self.holds.retain(|path, _| held.contains(path));
+    }
+
+    /// The changed files come first, and the empty ones last.
+    pub fn list(&self, kept: &Kept) -> Vec<HeldFile> {
+        let (empty, others): (Vec<_>, Vec<_>) =
+            self.holds.iter().partition(|(_, hold)| matches!(hold.obstacle, Obstacle::Empty));
+        let waiting = others.into_iter().chain(empty).map(|(path, hold)| self.waiting(path, hold));
+        kept.changed().map(|it| self.changed(it)).chain(waiting).take(HELD_FILES_MAX).collect()
+    }
+
+    fn waiting(&self, path: &Path, hold: &Hold) -> HeldFile {
+        let shown = readable(self.outbox.join(path));
+        let (reason, text) = match &hold.obstacle {
+            Obstacle::Empty => (
+                HoldReason::Empty,
+                format!("{shown} is empty, and waits a minute in case its producer has not begun"),
+            ),
+            Obstacle::Incomplete(tag) => (
+                HoldReason::Incomplete,
+                format!(
+                    "{shown} lacks its closing {tag} segment, so it may be cut short; have its \
+                     producer finish or replace it, remove it, or release it to send it as it is"
+                ),
+            ),
+            Obstacle::Open => (
+                HoldReason::Open,
+                format!(
+                    "{shown} is still open for writing; have its producer close it, or release it to \
+                     send it as it is"
+                ),
+            ),
+            Obstacle::Orphaned(source) => (
+                HoldReason::Orphaned,
+                format!(
+                    "{shown} was being taken by source {source}, which is no longer configured; \
+                     release it to have this source finish that, which makes no second copy"
+                ),
+            ),
+            Obstacle::Unreadable(error) => (HoldReason::Unreadable, error.to_string()),
+        };
+        let needs_alert = match reason {
+            HoldReason::Empty => false,
+            HoldReason::Open => hold.since.elapsed() >= OPEN_ALERT_AFTER,
+            _ => hold.since.elapsed() >= ALERT_AFTER,
+        };
+        HeldFile { needs_alert, ..self.held_file(path, hold.stamp, hold.shown_since, reason, text) }
+    }
+
+    fn changed(&self, Changed { directory, file, sent, since }: &Changed) -> HeldFile {
+        let (path, name) = (directory.join(&file.name), readable(&file.name));
+        let what = match sent {
+            Some((message, size)) => format!(
+                "{name} was written to after it had been taken, so message {message} has only an \
+                 earlier state of it ({size} bytes; now {})",
+                file.stamp.size
+            ),
+            None => format!("{name} was taken, but the record of what was sent of it is lost"),
+        };
+        let text = format!(
+            "{what}. It is kept as {}; release it to send it as a new message, or remove it. Have \
+             its producer write under a name that ends in .tmp, or raise `min_age`",
+            readable(self.outbox.join(&path))
+        );
+        let held = self.held_file(&path, file.stamp, *since, HoldReason::Changed, text);
+        HeldFile { message: sent.map(|(message, _)| message), ..held }
+    }
+
+    fn held_file(
+        &self,
+        path: &Path,
+        stamp: Stamp,
+        since: Time,
+        reason: HoldReason,
+        text: String,
+    ) -> HeldFile {
+        HeldFile {
+            id: self.id(path, stamp),
+            source: self.source.clone(),
+            name: readable(path),
+            path: readable(self.outbox.join(path)),
+            size: stamp.size,
+            since,
+            reason,
+            text,
+            message: None,
+            needs_alert: true,
+            released_by: None,
+        }
+    }
+}

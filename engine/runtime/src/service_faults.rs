@@ -1,0 +1,86 @@
+//! Faults that keep a running source or target from working, such as a share that is missing.
+
+use std::path::PathBuf;
+
+use consign_log::SmolStr;
+
+use crate::{Cause, Hub, ServiceRole, SystemAlert, SystemAlertKind};
+
+#[derive(Debug, Clone)]
+pub struct ServiceFault {
+    /// The cause and the remedy.
+    pub text: String,
+    /// Set if the fault is that nothing is mounted here, which [`Hub::forget_mount`] can end.
+    pub missing_mount: Option<PathBuf>,
+}
+
+impl ServiceFault {
+    /// The fault that raised an alert, before a restart.
+    pub fn of_alert(alert: &SystemAlert) -> Self {
+        let text = alert.text.split_once(CANNOT_WORK).map_or(&*alert.text, |(_, text)| text);
+        Self { text: text.to_owned(), missing_mount: None }
+    }
+}
+
+const CANNOT_WORK: &str = " cannot work: ";
+
+fn alert_kind(role: ServiceRole) -> SystemAlertKind {
+    match role {
+        ServiceRole::Source => SystemAlertKind::SourceFailed,
+        ServiceRole::Target => SystemAlertKind::TargetFailed,
+    }
+}
+
+impl Hub {
+    /// Shows the service as failed and raises its alert, or with `None` ends both. The hub stays
+    /// ready either way.
+    pub fn report_service_fault(
+        &self,
+        role: ServiceRole,
+        name: &SmolStr,
+        fault: Option<ServiceFault>,
+    ) {
+        let (kind, key) = (alert_kind(role), (role, name.clone()));
+        let Some(fault) = fault else {
+            self.health().faults.remove(&key);
+            return self.clear_alert(kind, name);
+        };
+        let (noun, target) = match role {
+            ServiceRole::Source => ("source", None),
+            ServiceRole::Target => ("target", Some(name.to_string())),
+        };
+        let text = format!("{noun} {name}{CANNOT_WORK}{}", fault.text);
+        self.health().faults.insert(key, fault);
+        self.raise_alert(Cause { kind, subject: name.to_string(), target, text });
+    }
+
+    /// Drops what was reported of services that have no directory any more, and the held files of
+    /// pollers that are stopped, since nothing else would.
+    pub(crate) fn drop_outdated_reports(&self) {
+        let has_directory = |role, name: &str| self.directory_of(role, name).is_some();
+        let view = self.0.view.load();
+        let is_polling = |name: &str| {
+            let source = view.config.sources.get(name);
+            has_directory(ServiceRole::Source, name)
+                && source.is_some_and(|source| view.should_run(name, source.enabled))
+        };
+        let mut health = self.health();
+        health.faults.retain(|(role, name), _| match role {
+            ServiceRole::Source => is_polling(name),
+            ServiceRole::Target => has_directory(*role, name),
+        });
+        health.held_files.retain(|name, _| is_polling(name));
+        drop(health);
+        for (role, kind) in [
+            (ServiceRole::Source, SystemAlertKind::FileHeld),
+            (ServiceRole::Source, SystemAlertKind::SourceFailed),
+            (ServiceRole::Target, SystemAlertKind::TargetFailed),
+        ] {
+            for subject in self.open_alert_subjects(kind) {
+                if !has_directory(role, subject.split('/').next().unwrap_or_default()) {
+                    self.clear_alert(kind, &subject);
+                }
+            }
+        }
+    }
+}
