@@ -18,7 +18,6 @@ use prometheus_client::registry::Registry;
 use crate::app::{App, Shared};
 use crate::config::certificates;
 use crate::problem::Problem;
-use crate::services::role_name;
 
 /// A scrape must work while the catalog is rebuilt, which is when its lag matters.
 const CATALOG_PATIENCE: Duration = Duration::from_millis(500);
@@ -141,15 +140,17 @@ impl Gauges {
             [(vec![("version", env!("CARGO_PKG_VERSION").into())], 1.0)],
         );
         let services = hub.services().into_iter().map(|service| {
-            let labels =
-                vec![("role", role_name(service.role).into()), ("name", service.name.into())];
+            let labels = vec![("role", service.role.name().into()), ("name", service.name.into())];
             (labels, (service.state == ServiceState::Running).into())
         });
         self.family("service_running", "1 while a source or target runs", services);
         let expiries = certificates::configured(&hub.config()).into_iter().map(|it| {
-            let labels =
-                vec![("role", it.role.into()), ("name", it.name), ("fingerprint", it.fingerprint)];
-            (labels, it.not_after.0.0 as f64 / 1000.0)
+            let labels = vec![
+                ("role", it.role.name().into()),
+                ("name", it.name),
+                ("fingerprint", it.facts.fingerprint),
+            ];
+            (labels, it.facts.not_after.0.0 as f64 / 1000.0)
         });
         self.family(
             "certificate_expiry_timestamp_seconds",

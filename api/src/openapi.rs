@@ -7,14 +7,14 @@ use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
 
 use crate::auth::Role;
 use crate::problem::{self, Problem};
-use crate::values::{DeliveryId, Direction, MessageId, Stage, Status, Time};
+use crate::values::{CauseId, DeliveryId, Direction, MessageId, Stage, Status, Time};
 
 const TOKEN_SCHEME: &str = "token";
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
     info(title = "Consign", description = "The REST API of the Consign message hub."),
-    components(schemas(Problem, DeliveryId, Direction, MessageId, Stage, Status, Time))
+    components(schemas(Problem, CauseId, DeliveryId, Direction, MessageId, Stage, Status, Time))
 )]
 struct Document;
 

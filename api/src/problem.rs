@@ -30,6 +30,10 @@ pub(crate) struct Problem {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[schema(required = false)]
     pub needs_confirmation: bool,
+    /// Present if what was to be changed is no longer at the revision that the request names.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    pub is_outdated: bool,
     /// Present if a change of the configuration needs confirming: the deliveries that it would leave
     /// without their partner or target.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,6 +69,7 @@ impl Problem {
             status: status.as_u16(),
             detail: detail.to_string(),
             needs_confirmation: false,
+            is_outdated: false,
             waiting_deliveries: None,
             errors: Vec::new(),
             retry_after: (status == StatusCode::SERVICE_UNAVAILABLE).then_some(RETRY_AFTER_SECONDS),
@@ -90,6 +95,10 @@ impl Problem {
             errors: vec![mistake],
             ..Problem::unprocessable(format_args!("`{key}` {message}"))
         }
+    }
+
+    pub fn outdated(detail: impl Display) -> Problem {
+        Problem { is_outdated: true, ..Problem::new(StatusCode::CONFLICT, detail) }
     }
 
     pub fn unavailable(detail: impl Display) -> Problem {
@@ -182,9 +191,13 @@ impl From<ConfigError> for Problem {
 impl From<EditError> for Problem {
     fn from(error: EditError) -> Problem {
         match error {
-            EditError::Conflict => Problem::new(StatusCode::CONFLICT, error),
+            EditError::Conflict => Problem::outdated(error),
             EditError::NotFound(_) => Problem::not_found(error),
             EditError::Invalid(error) => error.into(),
+            EditError::InUse { ref cause, .. } => Problem {
+                errors: cause.problems.iter().map(Mistake::from).collect(),
+                ..Problem::unprocessable(&error)
+            },
             EditError::Upload(_) => Problem::unprocessable(error),
             EditError::Write(error) => {
                 Problem::internal(format_args!("cannot write the configuration: {error}"))

@@ -9,9 +9,11 @@ use consign_log::AlertKind;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::alerts::{AlertCursor, delivery_of};
+use crate::alerts::delivery_of;
+use crate::alerts::list::AlertCursor;
 use crate::app::Shared;
 use crate::arguments::{Arguments, List, Paging};
+use crate::messages::allowed::{self, AllowedAction};
 use crate::messages::view::Message;
 use crate::problem::Problem;
 use crate::values::{DeliveryId, MessageId, Time};
@@ -31,6 +33,8 @@ pub(crate) struct UnresolvedError {
     /// Where its content is.
     payload_url: String,
     message: Message,
+    /// What can be done to its delivery or, if it has none, to the message.
+    actions: Vec<AllowedAction>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -56,7 +60,7 @@ pub(crate) async fn list_unresolved_errors(
             target: target.clone(),
             ..AlertFilter::default()
         });
-    app.query(move |catalog| {
+    let found = app.query(move |catalog| {
         let mut alerts = Vec::new();
         for filter in &filters {
             alerts.extend(catalog.alerts(
@@ -80,11 +84,18 @@ pub(crate) async fn list_unresolved_errors(
                 failed_at: Time(alert.raised_at),
                 payload_url: format!("/api/v1/messages/{}/payload{stage}", entry.id),
                 message: Message::from(&entry),
+                actions: Vec::new(),
             });
         }
-        Ok(Json(AlertCursor::page(errors, limit, |it| {
-            AlertCursor(it.failed_at.0, it.alert_id.clone())
-        })))
-    })
-    .await
+        Ok(AlertCursor::page(errors, limit, |it| AlertCursor(it.failed_at.0, it.alert_id.clone())))
+    });
+    let mut page = found.await?;
+    let ids: Vec<_> = page.items.iter().map(|error| error.message_id.0).collect();
+    for (error, message) in page.items.iter_mut().zip(allowed::read_all(&app.hub, &ids).await?) {
+        if let Some((state, facts)) = message {
+            let index = error.delivery_id.map(|id| id.0.index);
+            error.actions = allowed::on(&app.hub, error.message_id.0, &state, &facts, index);
+        }
+    }
+    Ok(Json(page))
 }

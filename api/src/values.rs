@@ -81,6 +81,12 @@ text! {
     schema: |it: ObjectBuilder| it.pattern(Some("^[0-9a-f]{32}-[0-9]{1,5}$"))
 }
 
+text! {
+    CauseId(consign_catalog::CauseId),
+    parse: |text: &str| text.parse().map_err(|_| format!("`{text}` is not the `cause` of an alert")),
+    schema: |it: ObjectBuilder| it.pattern(Some("^[0-9a-f]{16}$"))
+}
+
 fn parse_time(text: &str) -> Result<log::Time, String> {
     // The `+` of an offset becomes a space when it is not escaped in a query.
     let with_plus = || text.rsplit_once(' ').map(|(time, offset)| format!("{time}+{offset}"));

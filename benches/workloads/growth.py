@@ -72,6 +72,18 @@ def pages_ms(hub: Hub) -> dict[str, float]:
     return {f"{number} {list(query)}": page_ms(hub, query) for number, query in enumerate(queries)}
 
 
+def part_search_ms(hub: Hub) -> float:
+    """The worst cases: a text that no message has, and a common one beside a filter that none meets."""
+    queries = [
+        {"contains": "none"},
+        {"contains": "00012345"},
+        {"contains": "0", "status": "error"},
+        {"contains": "0", "from": "none"},
+        {"contains": "none", "from": "acme", "status": "delivered"},
+    ]
+    return max(page_ms(hub, query) for query in queries)
+
+
 def measure(hub: Hub, stored: int, figures: Figures, size: str) -> dict[str, float]:
     load = ("--profile", "plain", "--connections", 64, "--pool", 20_000, "--count")
     while (missing := stored - MEASURED - hub.get("/summary")["statuses"]["delivered"]) > 0:
@@ -93,6 +105,7 @@ def growth(setup: Setup, figures: Figures) -> None:
         few, many = measure(hub, FEW, figures, "few"), measure(hub, MANY, figures, "many")
         figures["page_ratio"] = max(many[query] / few[query] for query in few)
         figures["slowest_page_ms"] = max(many.values())
+        figures["part_search_ms"] = part_search_ms(hub)
         memory = []
         for window in ("30d", "1s"):
             hub.process.terminate()

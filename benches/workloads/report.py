@@ -57,6 +57,7 @@ ROWS = [
     Row("the same, memory at the end over midway", "overload_growth", "×", at_most=1.1),
     ratio_row("1,000,000 stored, rate", "many_rate", "/s", "few_rate", "100,000", at_least=0.9),
     Row("1,000,000 stored, slowest first page", "slowest_page_ms", "ms", lambda it: it["page_ratio"], "100,000, worst filter", at_most=2),
+    Row("1,000,000 stored, slowest search for a part", "part_search_ms", "ms", at_most=1000),
     ratio_row("1,000,000 stored, restart after a crash", "many_restart_seconds", "s", "few_restart_seconds", "100,000", at_most=3),
     Row("memory per finished message in the window", "key_bytes", "B", at_most=40),
     Row("memory with 1,000,000 beyond the window", "beyond_window_mib", "MiB", at_most=50),

@@ -49,7 +49,10 @@ pub fn expect_done(job: &Value) -> anyhow::Result<()> {
 /// `verb` is like `discarded`.
 pub fn headline(tally: &Value, verb: &str) -> String {
     let tense = if tally["dry_run"] == true { "would be " } else { "" };
-    format!("{} of {} selected {tense}{verb}", cell(&tally["count"]), cell(&tally["matched"]))
+    let statuses = tally["statuses"].as_object().into_iter().flatten();
+    let statuses: Vec<_> = statuses.map(|(status, count)| format!("{count} {status}")).collect();
+    let mix = if statuses.len() > 1 { format!(": {}", statuses.join(", ")) } else { String::new() };
+    format!("{} of {} selected {tense}{verb}{mix}", cell(&tally["count"]), cell(&tally["matched"]))
 }
 
 pub fn describe(tally: &Value, verb: &str) -> String {

@@ -36,4 +36,8 @@ impl Client {
     pub fn patch(&self, path: &[&str]) -> Call<'_> {
         Call::new(self, http::Method::PATCH, path)
     }
+
+    pub fn delete(&self, path: &[&str]) -> Call<'_> {
+        Call::new(self, http::Method::DELETE, path)
+    }
 }

@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use crate::client::output::{Column, Output};
-use crate::client::{Connection, Paging};
+use crate::client::output::{Column, Output, cell};
+use crate::client::{Call, Connection, Paging};
 
 const COLUMNS: &[Column] = &[
     ("ID", "id"),
@@ -13,26 +13,31 @@ const COLUMNS: &[Column] = &[
     ("SEEN BY", "acknowledged_by"),
     ("TEXT", "text"),
 ];
+const GROUPS: &[Column] = &[
+    ("CAUSE", "cause"),
+    ("KIND", "kind"),
+    ("COUNT", "count"),
+    ("UNSEEN", "unacknowledged"),
+    ("SINCE", "oldest_at"),
+    ("TARGET", "target"),
+    ("TEXT", "text"),
+];
 
-/// List alerts, newest first, or acknowledge one
+/// List alerts, newest first or by cause, or acknowledge them
 ///
 /// An alert is open for as long as its cause lasts.
 #[derive(clap::Args)]
-#[command(after_long_help = "Example:\n  consign alerts --unacknowledged --kind message_failed")]
+#[command(after_long_help = "Examples:
+  consign alerts groups
+  consign alerts --unacknowledged --kind message_failed
+  consign alerts acknowledge --kind delivery_stalled")]
 pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
     #[arg(long, default_value = "open", value_parser = ["open", "closed", "all"])]
     state: String,
-    /// Such as message_failed or certificate_expiring
-    #[arg(long)]
-    kind: Option<String>,
-    /// Only this target's
-    #[arg(long, value_name = "NAME")]
-    target: Option<String>,
-    /// Only those that nobody has acknowledged
-    #[arg(long)]
-    unacknowledged: bool,
+    #[command(flatten)]
+    filter: Filter,
     #[command(flatten)]
     paging: Paging,
     #[command(flatten)]
@@ -41,23 +46,76 @@ pub struct Args {
     connection: Connection,
 }
 
-#[derive(clap::Subcommand)]
-enum Command {
-    /// Note that you have seen an alert; it stays open until its cause is gone
-    Acknowledge { id: String },
+#[derive(clap::Args, Default, PartialEq)]
+struct Filter {
+    /// Such as message_failed or certificate_expiring
+    #[arg(long, global = true)]
+    kind: Option<String>,
+    /// Only those of one group
+    #[arg(long, global = true, value_name = "ID")]
+    cause: Option<String>,
+    /// Only this target's
+    #[arg(long, global = true, value_name = "NAME")]
+    target: Option<String>,
+    /// Only this partner's
+    #[arg(long, global = true, value_name = "NAME")]
+    partner: Option<String>,
+    /// Only those that nobody has acknowledged
+    #[arg(long, global = true)]
+    unacknowledged: bool,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let client = args.connection.client()?;
-    if let Some(Command::Acknowledge { id }) = &args.command {
-        args.output.item(&client.post(&["alerts", id, "acknowledge"]).json()?, COLUMNS)?;
-        return Ok(ExitCode::SUCCESS);
+impl Filter {
+    fn apply<'a>(&self, call: Call<'a>) -> Call<'a> {
+        call.query("kind", self.kind.as_ref())
+            .query("cause", self.cause.as_ref())
+            .query("target", self.target.as_ref())
+            .query("partner", self.partner.as_ref())
+            .query("acknowledged", self.unacknowledged.then_some(false))
     }
-    let call = (client.get(&["alerts"]))
-        .query("state", Some(args.state))
-        .query("kind", args.kind)
-        .query("target", args.target)
-        .query("acknowledged", args.unacknowledged.then_some(false));
-    args.output.list(&args.paging.fetch(call)?, COLUMNS)?;
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the open alerts by cause
+    Groups {
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// Note that you have seen one alert, or all that the options select
+    ///
+    /// An alert stays open until its cause is gone.
+    Acknowledge {
+        id: Option<String>,
+        /// Every open alert
+        #[arg(long, conflicts_with = "id")]
+        all: bool,
+    },
+}
+
+pub fn run(
+    Args { command, state, filter, paging, output, connection }: Args,
+) -> anyhow::Result<ExitCode> {
+    let client = connection.client()?;
+    let has_filter = filter != Filter::default();
+    match command {
+        None => {
+            let call = filter.apply(client.get(&["alerts"])).query("state", Some(state));
+            output.list(&paging.fetch(call)?, COLUMNS)?;
+        }
+        Some(Command::Groups { paging }) => {
+            output.list(&paging.fetch(filter.apply(client.get(&["alerts", "groups"])))?, GROUPS)?;
+        }
+        Some(Command::Acknowledge { id: Some(id), .. }) => {
+            anyhow::ensure!(!has_filter, "give an ID or a filter, not both");
+            output.item(&client.post(&["alerts", &id, "acknowledge"]).json()?, COLUMNS)?;
+        }
+        Some(Command::Acknowledge { id: None, all }) => {
+            anyhow::ensure!(all || has_filter, "give an ID, a filter such as --kind, or --all");
+            let answer =
+                filter.apply(client.post(&["alerts", "acknowledge"])).flag("all", all).json()?;
+            output.show(&answer, || format!("{} acknowledged\n", cell(&answer["count"])))?;
+        }
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -85,7 +85,8 @@ fn new(args: New) -> anyhow::Result<String> {
     keys::save(&identity, &certificate, &key)?;
     Ok(format!(
         "{}\n\nGive {} to your partners, and add this to the station's keys:\n  \
-         {{ certificate = {:?}, private_key = {:?} }}",
+         {{ certificate = {:?}, private_key = {:?} }}\n\
+         Beside a key that is in use, add `signs = false` to it until they all have it.",
         describe(identity.certificate()),
         certificate.display(),
         std::path::absolute(&certificate)?,

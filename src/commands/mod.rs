@@ -13,6 +13,7 @@ pub mod held_files;
 pub mod holds;
 pub mod import;
 pub mod jobs;
+pub mod keys;
 pub mod messages;
 pub mod password;
 pub mod queues;

@@ -19,6 +19,7 @@ const QUEUES: &[Column] = &[
 const SNAPSHOT: &[Column] = &[
     ("SEQUENCE", "sequence"),
     ("MESSAGE", "message_id"),
+    ("FILE", "file_name"),
     ("PARTNER", "partner"),
     ("GROUP", "group"),
     ("PRODUCED", "produced_at"),

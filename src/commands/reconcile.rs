@@ -35,8 +35,8 @@ enum Command {
 ///
 /// Ready messages are dispatched and failed operations redelivered. An orphaned delivery goes to
 /// --to-target, or to its renamed partner with --to, and is otherwise discarded. A stray receipt,
-/// or a message that a crash cut short, is removed for good. An incomplete message needs what it
-/// lacks, and a duplicate must be named with --message.
+/// or a message that a crash cut short, is removed for good. An incomplete message needs --retry
+/// or what it lacks, and a duplicate must be named with --message.
 #[derive(clap::Args)]
 #[command(after_long_help = "Examples:
   consign reconcile repair --kind failed_operation --dry-run
@@ -67,6 +67,9 @@ struct Repair {
     /// For an incomplete message or orphans: the target to move them to
     #[arg(long, value_name = "NAME")]
     to_target: Option<String>,
+    /// For an incomplete message: try again as it is, since its target has been mended
+    #[arg(long)]
+    retry: bool,
     #[command(flatten)]
     manner: Manner,
     #[command(flatten)]
@@ -83,6 +86,7 @@ impl Repair {
             .query("to", self.to.as_ref())
             .query("file_name", self.file_name.as_ref())
             .query("to_target", self.to_target.as_ref())
+            .flag("retry", self.retry)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use crate::client::Connection;
-use crate::client::output::{Column, Output, cell};
+use crate::client::output::{Column, Output, cell, table};
 
 const COLUMNS: &[Column] = &[
     ("NAME", "name"),
@@ -18,6 +18,9 @@ const COLUMNS: &[Column] = &[
 pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
+    /// Where a source and a target share the name: only this one
+    #[arg(long, global = true, value_parser = ["source", "target"])]
+    role: Option<String>,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -41,13 +44,13 @@ enum Command {
     ForgetMount { name: String },
 }
 
-pub fn run(Args { command, output, connection }: Args) -> anyhow::Result<ExitCode> {
+pub fn run(Args { command, role, output, connection }: Args) -> anyhow::Result<ExitCode> {
     let client = connection.client()?;
     let (name, action) = match command.unwrap_or(Command::List) {
         Command::Start { name } => (name, "start"),
         Command::Stop { name } => (name, "stop"),
         Command::ForgetMount { name } => {
-            client.post(&["services", &name, "forget-mount"]).json()?;
+            client.post(&["services", &name, "forget-mount"]).query("role", role).json()?;
             println!("{name} no longer waits for its share.");
             return Ok(ExitCode::SUCCESS);
         }
@@ -56,8 +59,12 @@ pub fn run(Args { command, output, connection }: Args) -> anyhow::Result<ExitCod
             return Ok(ExitCode::SUCCESS);
         }
     };
-    let service = client.post(&["services", &name, action]).json()?;
-    output.item(&service, COLUMNS)?;
-    anyhow::ensure!(service["state"] != "failed", "it cannot start: {}", cell(&service["trouble"]));
+    let service = client.post(&["services", &name, action]).query("role", role).json()?;
+    let switched: Vec<_> =
+        [&service, &service["also"]].into_iter().filter(|it| !it.is_null()).cloned().collect();
+    output.show(&service, || table(COLUMNS, &switched))?;
+    if let Some(failed) = switched.iter().find(|service| service["state"] == "failed") {
+        anyhow::bail!("it cannot start: {}", cell(&failed["trouble"]));
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -84,12 +84,18 @@ fn a_test_message_reports_the_step_that_failed() {
         (own, &web_page.url, "passed passed not_used passed not_reached failed"),
         (r#"["hub.crt"]"#, r#"["acme.crt"]"#, "passed passed not_used passed passed failed"),
         ("[\"acme.crt\"]\n", "[\"hub.crt\"]\n", "passed passed not_used passed failed failed"),
+        (
+            "[partners.us]\nas2_id = \"HUB",
+            "[partners.us]\nas2_id = \"hub",
+            "passed passed not_used passed not_used failed",
+        ),
         (own, &dead, "passed failed not_used not_reached not_reached not_reached"),
     ] {
         hub.reconfigure(&MIRROR.replace(from, to));
         assert_eq!(steps(), expected, "with {to}");
     }
     assert_eq!(hub.items("/reprocessing"), Vec::<Value>::new());
+    assert_eq!(hub.get("/summary")["needs_attention_by_status"]["error"], 0);
     hub.reconfigure("");
     let refusal = hub.api("POST", "/partners/acme/test", b"").expect(422);
     assert!(refusal["detail"].as_str().unwrap().starts_with("no route"));
@@ -136,18 +142,18 @@ fn a_certificate_is_in_use_until_the_partner_encrypts_for_another() {
     };
     assert_eq!(users("station", "reflection"), [[] as [Value; 0]]);
     hub.act("/partners/mirror/test?from=hub");
-    assert_eq!(users("station", "reflection"), [["us"]]);
-    assert_eq!(users("partner", "us"), [["us"]]);
+    assert_eq!(users("station", "reflection"), [["mirror", "us"]]);
+    assert_eq!(users("partner", "us"), [["mirror", "us"]]);
 
     let new = hub.act("/keys?name=new").json()["path"].as_str().unwrap().to_owned();
     let rolled = MIRROR
         .replace(r#"["acme.crt"]"#, &format!(r#"["acme.crt", "{new}"]"#))
         .replace(r#""acme.key" }"#, &format!(r#""acme.key" }}, {{ certificate = "{new}" }}"#));
     hub.reconfigure(&rolled);
-    assert_eq!(users("station", "reflection"), [vec!["us"], vec![]]);
+    assert_eq!(users("station", "reflection"), [vec!["mirror", "us"], vec![]]);
     hub.reconfigure(&rolled.replace(r#"["acme.crt", "#, "["));
     hub.act("/partners/mirror/test?from=hub");
-    assert_eq!(users("station", "reflection"), [vec![], vec!["us"]]);
+    assert_eq!(users("station", "reflection"), [vec![], vec!["mirror", "us"]]);
     hub.api("GET", "/certificates/00/use", b"").expect(404);
 }
 

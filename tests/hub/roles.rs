@@ -26,6 +26,7 @@ const TABLE: &str = "
     viewer   GET        sources sources/{name} targets targets/{name} settings smtp route-test
     viewer   GET        certificates certificates/{fingerprint} certificates/{fingerprint}/use
     viewer   GET        usage stations/{name}/profile jobs jobs/{id} holds held-files
+    viewer   GET        alerts/groups reconciliation/{id}/members
     operator POST       messages messages/{id}/replace
     operator POST       messages/redeliver messages/redispatch messages/move messages/discard
     operator POST       messages/{id}/redeliver messages/{id}/redispatch
@@ -35,9 +36,12 @@ const TABLE: &str = "
     operator PATCH      deliveries/{id}
     operator POST       alerts/{id}/acknowledge reconciliation/repair partners/{name}/test
     operator POST       services/{name}/start services/{name}/stop services/{name}/forget-mount
-    operator POST       holds/{id}/release held-files/{id}/release
+    operator POST       holds/{id}/release held-files/{id}/release alerts/acknowledge
     admin    GET,PUT    config
-    admin    POST       config/reload certificates keys
+    admin    POST       config/reload certificates keys stations/{name}/keys
+    admin    POST       stations/{name}/keys/{fingerprint}/switch
+    admin    POST       stations/{name}/keys/{fingerprint}/standby
+    admin    DELETE     stations/{name}/keys/{fingerprint}
     admin    PUT,DELETE partners/{name} stations/{name} sources/{name} targets/{name}
     admin    PUT,DELETE routes/{name} settings smtp
     admin    PUT        routes

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use axum::Extension;
 use axum::extract::State;
 use axum::response::Response;
-use consign_log::Status;
+use consign_catalog::{AlertFilter, CatalogError, CauseId, Reader};
+use consign_log::{AlertKind, Status};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -31,33 +32,63 @@ pub(crate) struct Everything {
 }
 
 async fn plan(app: Arc<App>, mut arguments: Arguments, kind: StepKind) -> Result<Plan, Problem> {
-    let filter = consign_catalog::Filter::from(arguments.take::<Filter>()?);
+    let filter = consign_catalog::Filter::try_from(arguments.take::<Filter>()?)?;
     let is_all = arguments.finish::<Everything>()?.all == Some(true);
     if filter == consign_catalog::Filter::default() && !is_all {
         return Err(Problem::bad_request(
             "give a filter, such as status=error, or all=true for every message",
         ));
     }
-    let filter = Arc::new(filter);
+    let of_cause = match filter.cause {
+        Some(cause) => app.query(move |catalog| scope_of(catalog, cause)).await?,
+        None => None,
+    };
     let mut plan = Plan::default();
+    match (&of_cause, &filter.target) {
+        (None, _) if filter.cause.is_some() => return Ok(plan),
+        (Some((own, _)), Some(target)) if own.as_ref() != Some(target) => {
+            return Err(Problem::at(
+                "target",
+                "is not the one that this cause is about; leave it out",
+            ));
+        }
+        _ => {}
+    }
+    let filter = Arc::new(filter);
     let mut cursor = None;
     loop {
         let wanted = filter.clone();
         let page = app.query(move |catalog| catalog.list(&wanted, cursor, PAGE_MESSAGES)).await?;
         for entry in &page.entries {
-            let statuses = statuses_to_touch(&filter, entry.standing.status);
+            let (target, statuses) = of_cause.clone().unwrap_or_else(|| {
+                (filter.target.clone(), statuses_to_touch(&filter, entry.standing.status))
+            });
             let step = Step {
-                target: filter.target.clone(),
+                target,
                 statuses: statuses.into_iter().map(values::Status).collect(),
                 ..Step::new(kind.clone())
             };
-            plan.add(entry.id, entry.standing.revision, &[step])?;
+            plan.add(entry.id, entry.standing.revision, Some(entry.standing.status), &[step])?;
         }
         cursor = page.next;
         if cursor.is_none() {
             return Ok(plan);
         }
     }
+}
+
+/// The target and the statuses of the deliveries that the alerts of a cause are about.
+fn scope_of(
+    catalog: &Reader,
+    cause: CauseId,
+) -> Result<Option<(Option<String>, Vec<Status>)>, CatalogError> {
+    let filter = AlertFilter { is_open: Some(true), cause: Some(cause), ..AlertFilter::default() };
+    Ok(catalog.alerts(&filter, None, 1)?.pop().map(|alert| {
+        // A receipt that we owe has the empty target.
+        let target = alert.id.delivery.map(|_| alert.target.unwrap_or_default());
+        let is_stall = alert.id.kind == AlertKind::DeliveryStalled;
+        (target, vec![if is_stall { Status::Stalled } else { Status::Error }])
+    }))
 }
 
 /// A message that was chosen for a status is touched only in the deliveries that gave it that status.

@@ -1,8 +1,8 @@
 //! What all changes of the configuration share: their options, and the answer to a dry run.
 
 use axum::extract::FromRequestParts;
-use axum::http::header;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use consign_config::ConfigFile;
@@ -18,7 +18,7 @@ use crate::problem::{Mistake, Problem};
 pub(crate) struct ChangeOptions {
     /// Only check the change, and answer with a `ConfigChange`.
     pub dry_run: Option<bool>,
-    /// Go ahead although a partner or target with waiting deliveries is removed or renamed.
+    /// Go ahead after a 409 with `needs_confirmation`.
     pub confirm: Option<bool>,
 }
 
@@ -27,6 +27,8 @@ pub(crate) struct ChangeRequest {
     pub user: Principal,
     /// The revision that `If-Match` asks for, if any.
     pub revision: Option<String>,
+    /// `If-None-Match: *` asks not to replace an entry.
+    pub must_be_new: bool,
     pub is_dry_run: bool,
     pub is_confirmed: bool,
 }
@@ -37,19 +39,19 @@ impl<S: Send + Sync> FromRequestParts<S> for ChangeRequest {
     async fn from_request_parts(request: &mut Parts, state: &S) -> Result<ChangeRequest, Problem> {
         let caller = Caller::from_request_parts(request, state).await;
         let Extension(user) = caller.map_err(Problem::internal)?;
-        let options: ChangeOptions =
-            Arguments::from_request_parts(request, state).await?.finish()?;
+        let options: ChangeOptions = Arguments::from_request_parts(request, state).await?.take()?;
         Ok(ChangeRequest {
             user,
-            revision: expected_revision(request),
+            revision: expected_revision(&request.headers),
+            must_be_new: request.headers.get(header::IF_NONE_MATCH).is_some_and(|it| it == "*"),
             is_dry_run: options.dry_run == Some(true),
             is_confirmed: options.confirm == Some(true),
         })
     }
 }
 
-fn expected_revision(request: &Parts) -> Option<String> {
-    let tag = String::from_utf8_lossy(request.headers.get(header::IF_MATCH)?.as_bytes());
+pub(crate) fn expected_revision(headers: &HeaderMap) -> Option<String> {
+    let tag = String::from_utf8_lossy(headers.get(header::IF_MATCH)?.as_bytes());
     // A proxy that compresses answers makes their tags weak.
     let tag = tag.trim().trim_start_matches("W/").trim_matches('"');
     (tag != "*").then(|| tag.to_owned())

@@ -22,7 +22,7 @@ use crate::problem::{Mistake, Problem};
 pub(crate) struct Configuration {
     /// Also the `ETag`.
     revision: String,
-    /// The file, as TOML. If it is not TOML, this is the text that is in force.
+    /// The file, as TOML.
     text: String,
     /// All that the file sets, without defaults.
     #[schema(value_type = Object)]
@@ -39,7 +39,7 @@ struct HandEdit {
     changed_keys: Vec<String>,
     /// Why a reload would refuse the file.
     errors: Vec<Mistake>,
-    /// The file is not TOML, so `text` and `config` show what is in force instead.
+    /// The file is not TOML, so `config` shows what is in force instead.
     is_unreadable: bool,
 }
 
@@ -58,7 +58,7 @@ fn hand_edit(app: &App, file: &ConfigFile, in_force: &Config) -> Option<HandEdit
 fn show(app: &App, file: &ConfigFile) -> Result<Configuration, Problem> {
     let in_force = app.hub.config();
     Ok(Configuration {
-        revision: file.revision(),
+        revision: file.revision(app.revision_key()),
         text: file.masked_text()?,
         config: file.json()?,
         warnings: app.warnings(&in_force)?,
@@ -70,8 +70,8 @@ fn show(app: &App, file: &ConfigFile) -> Result<Configuration, Problem> {
 #[utoipa::path(get, path = "/config", responses((status = 200, description = "The file", body = Configuration)))]
 pub(crate) async fn get_config(State(app): Shared) -> Result<Response, Problem> {
     app.blocking(|app| {
-        let file = app.open_whole_file()?;
-        Ok((etag(&file), Json(show(app, &file)?)).into_response())
+        let shown = show(app, &app.open_file()?)?;
+        Ok((etag(&shown.revision), Json(shown)).into_response())
     })
     .await
 }
@@ -127,7 +127,8 @@ pub(crate) async fn put_config(
     request.revision = request.revision.or(revision);
     app.blocking(move |app| match app.replace_file(&request, &text, config.as_ref())? {
         Outcome::Saved(file) => {
-            Ok((etag(&file), Json(Replaced::Saved(show(app, &file)?))).into_response())
+            let shown = show(app, &file)?;
+            Ok((etag(&shown.revision), Json(Replaced::Saved(shown))).into_response())
         }
         Outcome::DryRun(change) => Ok(Json(Replaced::DryRun(change)).into_response()),
     })

@@ -5,13 +5,14 @@ use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
 use consign_cms::KeyKind;
-use consign_config::{ConfigFile, keys};
+use consign_config::keys;
 use consign_mime::attachment_disposition;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::certificates::{StoredFile, configured, no_such_certificate};
-use crate::app::Shared;
+use super::certificates::{configured, no_such_certificate};
+use super::upload::{self, StoredFile};
+use crate::app::{App, Shared};
 use crate::arguments::Arguments;
 use crate::auth::Caller;
 use crate::problem::Problem;
@@ -33,20 +34,18 @@ pub(crate) async fn make_key(
     arguments: Arguments,
 ) -> Result<(StatusCode, Json<StoredFile>), Problem> {
     let Owner { name } = arguments.finish()?;
-    app.blocking(move |app| {
-        let identity = keys::generate(&name, keys::VALIDITY_DAYS_DEFAULT, KeyKind::Rsa2048);
-        let identity = identity.map_err(Problem::unprocessable)?;
-        let certificate = identity.certificate().x509().to_pem().map_err(Problem::internal)?;
-        let key = identity.private_key().private_key_to_pem_pkcs8().map_err(Problem::internal)?;
-        let path = ConfigFile::open(&app.config_path)?.store_upload(
-            &name,
-            &[certificate, key].concat(),
-            None,
-        )?;
-        app.audit.record(&user.name, "key_made", &path, Vec::new());
-        Ok((StatusCode::CREATED, Json(StoredFile { path })))
-    })
-    .await
+    app.blocking(move |app| Ok((StatusCode::CREATED, Json(make(app, &name, &user.name)?)))).await
+}
+
+/// It blocks.
+pub(super) fn make(app: &App, name: &str, user: &str) -> Result<StoredFile, Problem> {
+    let identity = keys::generate(name, keys::VALIDITY_DAYS_DEFAULT, KeyKind::Rsa2048);
+    let identity = identity.map_err(Problem::unprocessable)?;
+    let certificate = identity.certificate().x509().to_pem().map_err(Problem::internal)?;
+    let key = identity.private_key().private_key_to_pem_pkcs8().map_err(Problem::internal)?;
+    let stored = upload::store(app, (name, None), &[certificate, key].concat(), None)?;
+    app.audit.record(user, "key_made", &stored.path, Vec::new());
+    Ok(stored)
 }
 
 /// One certificate as a PEM file, to give to a partner.
@@ -57,7 +56,7 @@ pub(crate) async fn download_certificate(
     Path(fingerprint): Path<String>,
 ) -> Result<impl IntoResponse, Problem> {
     let all = app.blocking(|app| Ok(configured(&app.hub.config()))).await?;
-    let found = all.into_iter().find(|it| it.fingerprint.eq_ignore_ascii_case(&fingerprint));
+    let found = all.into_iter().find(|it| it.facts.fingerprint.eq_ignore_ascii_case(&fingerprint));
     let found = found.ok_or_else(no_such_certificate)?;
     let headers = [
         (header::CONTENT_TYPE, "application/x-pem-file".to_owned()),

@@ -1,18 +1,20 @@
 //! Reading, changing and reloading the configuration file.
 
 pub(crate) mod certificates;
-mod change;
+pub(crate) mod change;
 pub(crate) mod file;
+pub(crate) mod key_roll;
 pub(crate) mod keys;
 mod orphans;
 pub(crate) mod sections;
 pub(crate) mod station_profile;
 pub(crate) mod tester;
+pub(crate) mod upload;
 
 use std::sync::{Arc, MutexGuard, PoisonError};
 
 use axum::http::{HeaderName, StatusCode, header};
-use consign_config::{Config, ConfigError, ConfigFile, Draft, EditError};
+use consign_config::{Config, ConfigError, ConfigFile, Draft, EditError, RevisionKey, Section};
 use consign_runtime::{Cause, HubError, QueueReport, SystemAlertKind};
 
 use self::change::{ChangeRequest, ConfigChange, Outcome};
@@ -40,9 +42,12 @@ impl From<ReloadError> for Problem {
     }
 }
 
-fn etag(file: &ConfigFile) -> [(HeaderName, String); 1] {
-    [(header::ETAG, format!("\"{}\"", file.revision()))]
+fn etag(revision: &str) -> [(HeaderName, String); 1] {
+    [(header::ETAG, format!("\"{revision}\""))]
 }
+
+/// A section of the file, or with a name one entry of it.
+type Part<'a> = (Section, Option<&'a str>);
 
 /// These block.
 impl App {
@@ -81,8 +86,17 @@ impl App {
         reloaded
     }
 
-    /// The file on disk, as the file editor sees it.
-    fn open_whole_file(&self) -> Result<ConfigFile, ConfigError> {
+    /// It lasts as long as the data directory, so a form that is open outlasts a restart.
+    pub fn revision_key(&self) -> RevisionKey {
+        self.hub.data().manifest().hash_key
+    }
+
+    fn revision_of(&self, file: &ConfigFile, (section, name): Part) -> String {
+        file.revision_of(self.revision_key(), section, name)
+    }
+
+    /// The file on disk. If it is not TOML, its parts are read from the one in force.
+    fn open_file(&self) -> Result<ConfigFile, ConfigError> {
         Ok(ConfigFile::open(&self.config_path)?.or_text_of(&self.hub.config()))
     }
 
@@ -90,13 +104,17 @@ impl App {
     fn edit(
         &self,
         request: &ChangeRequest,
-        change: impl FnOnce(&ConfigFile) -> Result<Draft, EditError>,
+        part: Part,
+        change: impl FnOnce(&ConfigFile) -> Result<Draft, Problem>,
     ) -> Result<Outcome, Problem> {
         let _turn = self.configuring();
         let file = ConfigFile::open(&self.config_path)?;
         self.expect_in_force(&file)?;
         if let Some(revision) = &request.revision {
-            file.expect_revision(revision)?;
+            EditError::unless_current(revision, &self.revision_of(&file, part))?;
+        }
+        if request.must_be_new && file.get(part.0, part.1).is_ok() {
+            return Err(Problem::at("name", "is taken; choose another"));
         }
         self.save(request, change(&file)?)
     }
@@ -111,7 +129,7 @@ impl App {
         let _turn = self.configuring();
         let file = ConfigFile::open(&self.config_path)?;
         match &request.revision {
-            Some(revision) => file.expect_revision(revision)?,
+            Some(seen) => EditError::unless_current(seen, &file.revision(self.revision_key()))?,
             None => self.expect_in_force(&file)?,
         }
         let file = file.or_text_of(&self.hub.config());

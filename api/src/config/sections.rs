@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::change::{ChangeOptions, ChangeRequest, ConfigChange, Outcome};
-use super::etag;
+use super::{Part, etag};
 use crate::app::{App, Shared};
 use crate::arguments::List;
 use crate::auth::{Caller, Role};
@@ -47,8 +47,9 @@ fn read(
     })
 }
 
-fn show(file: &ConfigFile, role: Role, section: Section, name: Option<&str>) -> Answer {
-    Ok((etag(file), Json(table(read(file, role, section, name)?, name))).into_response())
+fn show(app: &App, file: &ConfigFile, role: Role, (section, name): Part) -> Answer {
+    let entry = table(read(file, role, section, name)?, name);
+    Ok((etag(&app.revision_of(file, (section, name))), Json(entry)).into_response())
 }
 
 fn entries(file: &ConfigFile, role: Role, section: Section) -> Result<List<ConfigTable>, Problem> {
@@ -62,17 +63,15 @@ fn entries(file: &ConfigFile, role: Role, section: Section) -> Result<List<Confi
 
 async fn list(app: Arc<App>, role: Role, section: Section) -> Answer {
     app.blocking(move |app| {
-        let file = ConfigFile::open(&app.config_path)?;
-        Ok((etag(&file), Json(entries(&file, role, section)?)).into_response())
+        let file = app.open_file()?;
+        let revision = app.revision_of(&file, (section, None));
+        Ok((etag(&revision), Json(entries(&file, role, section)?)).into_response())
     })
     .await
 }
 
 async fn get(app: Arc<App>, role: Role, section: Section, name: Option<String>) -> Answer {
-    app.blocking(move |app| {
-        show(&ConfigFile::open(&app.config_path)?, role, section, name.as_deref())
-    })
-    .await
+    app.blocking(move |app| show(app, &app.open_file()?, role, (section, name.as_deref()))).await
 }
 
 async fn put(
@@ -84,10 +83,11 @@ async fn put(
 ) -> Answer {
     app.blocking(move |app| {
         let (name, value) = (name.as_deref(), Value::Object(table.0));
-        let outcome = app.edit(&request, |file| file.put(section, name, &value))?;
+        let outcome =
+            app.edit(&request, (section, name), |file| Ok(file.put(section, name, &value)?))?;
         // A route that is given another `name` is renamed where it stands.
         let new_name = name.map(|name| value["name"].as_str().unwrap_or(name));
-        outcome.answer(|file| show(file, Role::Admin, section, new_name))
+        outcome.answer(|file| show(app, file, Role::Admin, (section, new_name)))
     })
     .await
 }
@@ -99,8 +99,11 @@ async fn delete(
     name: Option<String>,
 ) -> Answer {
     app.blocking(move |app| {
-        let outcome = app.edit(&request, |file| file.delete(section, name.as_deref()))?;
-        outcome.answer(|file| Ok((StatusCode::NO_CONTENT, etag(file)).into_response()))
+        let part = (section, name.as_deref());
+        let outcome = app.edit(&request, part, |file| Ok(file.delete(section, part.1)?))?;
+        outcome.answer(|file| {
+            Ok((StatusCode::NO_CONTENT, etag(&app.revision_of(file, part))).into_response())
+        })
     })
     .await
 }
@@ -127,7 +130,8 @@ macro_rules! entries {
 
         /// Adds or replaces an entry, and puts it in force.
         #[utoipa::path(put, path = $one, request_body = ConfigTable,
-            params(("name" = String, Path), ChangeOptions, ("If-Match" = Option<String>, Header, nullable = false)),
+            params(("name" = String, Path), ChangeOptions, ("If-Match" = Option<String>, Header, nullable = false),
+                ("If-None-Match" = Option<String>, Header, nullable = false, description = "With `*`, an entry is only added")),
             responses((status = 200, description = "The entry, or for a dry run a `ConfigChange`", body = ConfigTable)))]
         async fn $put(
             State(app): Shared,
@@ -247,13 +251,18 @@ async fn put_routes(
 ) -> Answer {
     let routes = order.items.into_iter().map(|route| Value::Object(route.0)).collect();
     app.blocking(move |app| {
-        Ok(match app.edit(&request, |file| file.put(Section::Routes, None, &routes))? {
-            Outcome::Saved(file) => {
-                let saved = Reordered::Saved(entries(&file, Role::Admin, Section::Routes)?);
-                (etag(&file), Json(saved)).into_response()
-            }
-            Outcome::DryRun(change) => Json(Reordered::DryRun(change)).into_response(),
-        })
+        let part = (Section::Routes, None);
+        Ok(
+            match app
+                .edit(&request, part, |file| Ok(file.put(Section::Routes, None, &routes)?))?
+            {
+                Outcome::Saved(file) => {
+                    let saved = Reordered::Saved(entries(&file, Role::Admin, Section::Routes)?);
+                    (etag(&app.revision_of(&file, part)), Json(saved)).into_response()
+                }
+                Outcome::DryRun(change) => Json(Reordered::DryRun(change)).into_response(),
+            },
+        )
     })
     .await
 }

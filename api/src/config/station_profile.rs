@@ -6,7 +6,7 @@ use axum::response::IntoResponse;
 use consign_config::{Config, SourceKind, Station};
 use consign_mime::attachment_disposition;
 
-use super::certificates::configured;
+use super::certificates::{CertificateInfo, CertificateState, of_station};
 use crate::app::Shared;
 use crate::problem::{Problem, choices};
 
@@ -19,12 +19,17 @@ fn describe(config: &Config, station: &Station) -> String {
             None => format!("URL: not known until source {} has a `public_url`", source.name),
         });
     }
-    for certificate in configured(config) {
-        if certificate.role == "station" && certificate.name == station.name {
-            let (until, fingerprint) = (certificate.not_after.0, certificate.fingerprint);
-            lines.push(format!("\nCertificate, valid until {until}\nSHA-256: {fingerprint}"));
-            lines.push(certificate.pem);
-        }
+    for CertificateInfo { state, from, facts, pem, .. } in of_station(station) {
+        let note = match state {
+            CertificateState::Signing => "which we sign with".to_owned(),
+            CertificateState::Scheduled => format!("which we sign with from {}", from.0),
+            CertificateState::Standby => "which we will sign with; please add it now".to_owned(),
+            // A partner that took it up would keep it from being retired.
+            _ => continue,
+        };
+        let (until, fingerprint) = (facts.not_after.0, facts.fingerprint);
+        lines.push(format!("\nCertificate {note}\nValid until {until}\nSHA-256: {fingerprint}"));
+        lines.push(pem);
     }
     lines.join("\n")
 }

@@ -1,5 +1,6 @@
 //! Tries a plan without changing anything, and keeps what it counted as a selection.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use consign_runtime::{Hub, HubError, Rejection};
@@ -24,6 +25,8 @@ const TRIES_MAX: usize = 3;
 pub(crate) struct DryRun {
     /// Send it to the same route as `selection` to act on exactly what was counted.
     selection: String,
+    /// How many of the `count` have each status.
+    statuses: BTreeMap<&'static str, usize>,
     #[serde(flatten)]
     tally: Tally,
 }
@@ -48,6 +51,10 @@ pub(super) async fn dry_run(app: &App, user: &Principal, work: Work) -> Result<D
             tally.add(item.id, outcome);
         }
     }
+    let mut statuses = BTreeMap::new();
+    for status in counted.iter().filter_map(|item| item.status) {
+        *statuses.entry(status.name()).or_default() += 1;
+    }
     counted.shrink_to_fit();
     unconfirmed.shrink_to_fit();
     let id = app.hub.new_id(None).to_string();
@@ -61,7 +68,7 @@ pub(super) async fn dry_run(app: &App, user: &Principal, work: Work) -> Result<D
         unconfirmed,
         tally: tally.clone(),
     });
-    Ok(DryRun { selection: id, tally })
+    Ok(DryRun { selection: id, statuses, tally })
 }
 
 /// Returns the item with the revision that the outcome holds for.
@@ -90,6 +97,7 @@ async fn try_item(
             && let Ok(Some(message)) = hub.message(item.id).await
         {
             item.revision = message.state.revision;
+            item.status = message.state.status();
         } else {
             return Ok((item, Outcome::of(&results)));
         }

@@ -116,6 +116,7 @@ fn decode(bytes: &[u8]) -> Option<Plan> {
             id: MessageId::from_bytes(*id),
             revision: u32::from_le_bytes(*rest.first_chunk()?),
             steps: u32::from_le_bytes(*rest.last_chunk()?),
+            status: None,
         })
     };
     Some(Plan {

@@ -1,6 +1,6 @@
 //! The messages of a bulk action, each with the steps to take on it.
 
-use consign_log::MessageId;
+use consign_log::{MessageId, Status};
 
 use super::step::Step;
 use crate::problem::Problem;
@@ -14,6 +14,8 @@ pub(super) struct Item {
     pub revision: u32,
     /// An index into [`Plan::step_lists`].
     pub steps: u32,
+    /// Its status when it was chosen, for a dry run to show. A job does not store it.
+    pub status: Option<Status>,
 }
 
 /// It is fixed before the first step, so nothing that a step causes can extend it.
@@ -26,7 +28,13 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub fn add(&mut self, id: MessageId, revision: u32, steps: &[Step]) -> Result<(), Problem> {
+    pub fn add(
+        &mut self,
+        id: MessageId,
+        revision: u32,
+        status: Option<Status>,
+        steps: &[Step],
+    ) -> Result<(), Problem> {
         if self.items.len() == MESSAGES_MAX {
             return Err(Problem::unprocessable(format_args!(
                 "this selects more than {MESSAGES_MAX} messages; narrow it, for example with `since` and `until`"
@@ -37,7 +45,7 @@ impl Plan {
             self.step_lists.push(steps.to_vec());
             self.step_lists.len() - 1
         });
-        self.items.push(Item { id, revision, steps: index as u32 });
+        self.items.push(Item { id, revision, steps: index as u32, status });
         Ok(())
     }
 

@@ -14,7 +14,7 @@ use crate::problem::Problem;
 
 const AGE_MAX: Duration = Duration::from_hours(1);
 const SELECTIONS_MAX: usize = 256;
-/// Over all selections, at 24 bytes each.
+/// Over all selections, at 32 bytes each.
 const ITEMS_MAX: usize = 2 * MESSAGES_MAX;
 
 pub(super) struct Selection {

@@ -116,6 +116,7 @@ impl Step {
             StepKind::Move { to_target } => Action::Move { which, to: name(to_target) },
             StepKind::Discard => Action::Discard(which),
             StepKind::Amend { from, to, file_name } => Action::Amend(Amendment {
+                target: name(&self.target),
                 from: name(from),
                 to: name(to),
                 file_name: file_name.clone(),

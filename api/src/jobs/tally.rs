@@ -24,10 +24,12 @@ impl Outcome {
             return Outcome::Changed;
         }
         let mut errors = results.iter().filter_map(|result| result.as_ref().err());
-        let is_question =
-            |it: &&HubError| matches!(it, HubError::Rejected(Rejection::NeedsConfirmation(_)));
-        match (errors.clone().find(is_question), errors.next()) {
-            (Some(question), _) => Outcome::NeedsConfirmation(question.to_string()),
+        let question = errors.clone().find_map(|error| match error {
+            HubError::Rejected(Rejection::NeedsConfirmation(doubt)) => Some(doubt.clone()),
+            _ => None,
+        });
+        match (question, errors.next()) {
+            (Some(doubt), _) => Outcome::NeedsConfirmation(doubt),
             (None, Some(error)) => Outcome::Skipped(error.to_string()),
             (None, None) => Outcome::Skipped("there is nothing to change".into()),
         }

@@ -83,7 +83,7 @@ pub(crate) async fn export_messages(
     State(app): Shared,
     arguments: Arguments,
 ) -> Result<impl IntoResponse, Problem> {
-    let filter = consign_catalog::Filter::from(arguments.finish::<Filter>()?);
+    let filter = consign_catalog::Filter::try_from(arguments.finish::<Filter>()?)?;
     let (first, next) = page(&app, filter.clone(), None).await?;
     // A later failure breaks the connection, so that a part cannot pass for the whole.
     let rest = stream::try_unfold(next, move |cursor| {

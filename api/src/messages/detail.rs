@@ -11,6 +11,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::acknowledgements::Acknowledgements;
+use super::advice::{self, Advice};
+use super::allowed::{AllowedAction, AllowedActions};
 use super::view::{Message, details};
 use crate::app::{App, Shared};
 use crate::auth::{Caller, Role};
@@ -143,9 +145,12 @@ pub(crate) struct LinkedMessage {
     detail: MessageDetail,
     #[serde(flatten)]
     acknowledgements: Acknowledgements,
+    advice: Advice,
+    /// Every action on the message and on each of its deliveries, allowed or not.
+    actions: Vec<AllowedAction>,
 }
 
-/// One message, with its deliveries, history, stages and EDI acknowledgements.
+/// One message, with its deliveries, history, stages, EDI acknowledgements and allowed actions.
 #[utoipa::path(get, path = "/messages/{id}", params(("id" = MessageId, Path)),
     responses((status = 200, description = "The message", body = LinkedMessage)))]
 pub(crate) async fn get_message(
@@ -156,9 +161,11 @@ pub(crate) async fn get_message(
     let message = app.message(id).await?;
     let acknowledgements = Acknowledgements::of(&app, &message).await;
     let receipt_url = message.facts.details.get(RECEIPT_URL).map(str::to_owned);
+    let allowed = AllowedActions::of(&app.hub, id, &message.state, &message.facts);
+    let advice = advice::of(&app.hub, &message, &allowed);
     let Json(mut detail) = app.detail_of(message).await?;
     if let Some(url) = receipt_url.filter(|_| user.role == Role::Admin) {
         detail.message.show_receipt_url(url);
     }
-    Ok(Json(LinkedMessage { detail, acknowledgements }))
+    Ok(Json(LinkedMessage { detail, acknowledgements, advice, actions: allowed.0 }))
 }

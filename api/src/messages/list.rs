@@ -11,7 +11,7 @@ use super::view::Message;
 use crate::app::Shared;
 use crate::arguments::{Arguments, List, Paging};
 use crate::problem::Problem;
-use crate::values::{Direction, MessageId, Status, Time, commas};
+use crate::values::{CauseId, Direction, MessageId, Status, Time, commas};
 
 /// A message must meet every condition that is given.
 #[derive(Deserialize, IntoParams)]
@@ -42,15 +42,27 @@ pub(crate) struct Filter {
     until: Option<Time>,
     /// A whole ID, file name, Message-ID, reference or EDI identifier, in any letter case.
     q: Option<String>,
+    /// A part of any of those, in any letter case.
+    contains: Option<String>,
+    /// It has an open alert with this `cause`. An action then touches only that alert's delivery.
+    cause: Option<CauseId>,
     /// Any of these.
     #[serde(default, deserialize_with = "commas")]
     #[param(style = Form, explode = false, min_items = 1, max_items = 1000)]
     ids: Option<Vec<MessageId>>,
 }
 
-impl From<Filter> for consign_catalog::Filter {
-    fn from(filter: Filter) -> consign_catalog::Filter {
-        consign_catalog::Filter {
+impl TryFrom<Filter> for consign_catalog::Filter {
+    type Error = Problem;
+
+    fn try_from(filter: Filter) -> Result<consign_catalog::Filter, Problem> {
+        if filter.since.zip(filter.until).is_some_and(|(since, until)| until.0 < since.0) {
+            return Err(Problem::at("until", "is before the start of the range; swap the two"));
+        }
+        if filter.contains.as_ref().is_some_and(|text| text.trim().is_empty()) {
+            return Err(Problem::at("contains", "is blank; give some text, or leave it out"));
+        }
+        Ok(consign_catalog::Filter {
             statuses: filter.status.into_iter().flatten().map(|it| it.0).collect(),
             needs_attention: filter.needs_attention,
             ids: filter.ids.into_iter().flatten().map(|it| it.0).collect(),
@@ -67,7 +79,9 @@ impl From<Filter> for consign_catalog::Filter {
             since: filter.since.map(|it| it.0),
             until: filter.until.map(|it| it.0),
             q: filter.q,
-        }
+            contains: filter.contains,
+            cause: filter.cause.map(|it| it.0),
+        })
     }
 }
 
@@ -78,7 +92,7 @@ pub(crate) async fn list_messages(
     State(app): Shared,
     mut arguments: Arguments,
 ) -> Result<Json<List<Message>>, Problem> {
-    let filter = arguments.take::<Filter>()?.into();
+    let filter = arguments.take::<Filter>()?.try_into()?;
     let paging: Paging = arguments.finish()?;
     let (cursor, limit) = (paging.cursor()?, paging.limit()?);
     app.query(move |catalog| {

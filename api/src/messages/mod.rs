@@ -1,6 +1,8 @@
 //! Listing, showing and submitting messages.
 
 mod acknowledgements;
+mod advice;
+pub(crate) mod allowed;
 pub(crate) mod correct;
 pub(crate) mod csv;
 pub(crate) mod detail;

@@ -90,9 +90,13 @@ impl Message {
     }
 
     pub fn of(message: &log::Message) -> Result<Message, Problem> {
-        let standing =
-            Standing::of(&message.state).ok_or_else(|| Problem::no_message(message.id))?;
-        Ok(Message::new(message.id, &message.facts, &standing))
+        Message::of_state(message.id, &message.state, &message.facts)
+            .ok_or_else(|| Problem::no_message(message.id))
+    }
+
+    /// `None` for a record that is not shown as a message.
+    pub fn of_state(id: log::MessageId, state: &log::State, facts: &Facts) -> Option<Message> {
+        Some(Message::new(id, facts, &Standing::of(state)?))
     }
 
     fn new(id: log::MessageId, facts: &Facts, standing: &Standing) -> Message {

@@ -2,6 +2,7 @@
 //! one step's failure from another's.
 
 use consign_config::{Partner, Receipt};
+use consign_connectors::TEST_TIMEOUT;
 use consign_log::{Delivery, DeliveryState};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -26,7 +27,7 @@ enum TestStep {
 enum TestResult {
     Passed,
     Failed,
-    /// The partner's profile has no such step.
+    /// The partner's profile has no such step, or a partner that does not know us could not sign.
     NotUsed,
     /// An earlier step failed.
     NotReached,
@@ -66,6 +67,47 @@ fn failed_step(delivery: &Delivery, error: &str) -> TestStep {
     }
 }
 
+/// What the partner's receipt says, such as `processed/error: decryption-failed`.
+fn disposition(delivery: &Delivery) -> String {
+    let request = delivery.requests().last();
+    request.and_then(|it| it.details.get("receipt_disposition")).unwrap_or_default().to_lowercase()
+}
+
+/// A server that finds no partnership has no key to sign its refusal with. Not all name the cause.
+fn is_stranger(delivery: &Delivery) -> bool {
+    let is_unsigned =
+        delivery.last_error.as_ref().is_some_and(|it| it.text.contains("is unsigned"));
+    let disposition = disposition(delivery);
+    disposition.contains("unknown-trading")
+        || is_unsigned && disposition.contains("authentication-failed")
+}
+
+pub(super) fn remedy(our_id: &str, partner: &Partner, delivery: &Delivery) -> Option<String> {
+    let error = &delivery.last_error.as_ref()?.text;
+    let disposition = disposition(delivery);
+    Some(if is_stranger(delivery) {
+        format!(
+            "their server does not know the AS2 IDs {our_id} (ours) and {} (theirs) as a pair; \
+             compare both with them, letter case included, and ask whether they have added us",
+            partner.as2_id
+        )
+    } else if disposition.contains("decryption-failed") {
+        "they cannot decrypt it; ask them for their current certificate".into()
+    } else if disposition.contains("authentication-failed") || disposition.contains("integrity") {
+        "they cannot verify our signature; send them our station's profile".into()
+    } else if disposition.contains("insufficient-message-security") {
+        "they require a signature or encryption that we do not send; agree on both with them".into()
+    } else if error.contains("no answer within") {
+        format!(
+            "their server took the connection and did not answer; check the URL's port and path \
+             with them. A test waits for {} seconds at most",
+            TEST_TIMEOUT.as_secs()
+        )
+    } else {
+        return None;
+    })
+}
+
 pub(super) fn checks(partner: &Partner, delivery: &Delivery) -> Vec<Check> {
     use {TestResult::*, TestStep as Step};
     let (stop, result_there) = match (delivery.state, &delivery.last_error) {
@@ -81,6 +123,7 @@ pub(super) fn checks(partner: &Partner, delivery: &Delivery) -> Vec<Check> {
         Step::Tls if partner.url.as_ref().is_none_or(|url| url.scheme() != "https") => NotUsed,
         Step::Signature | Step::Receipt if partner.receipt == Receipt::None => NotUsed,
         Step::Signature if !partner.signed_receipt => NotUsed,
+        Step::Signature if is_verified == Some(false) && is_stranger(delivery) => NotUsed,
         Step::Signature if is_verified == Some(false) => Failed,
         Step::Signature if is_verified.is_none() && matches!(result_there, Failed) => NotReached,
         _ if step < stop => Passed,

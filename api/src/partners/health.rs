@@ -6,17 +6,17 @@ use axum::Json;
 use axum::extract::State;
 use consign_catalog::{CatalogError, Filter, Reader};
 use consign_log::{self as log, Direction};
-use consign_runtime::QueueReport;
-use serde::Serialize;
-use utoipa::ToSchema;
+use consign_runtime::{QueueReport, SystemAlertKind};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use crate::app::Shared;
 use crate::arguments::{Arguments, List, Paging};
 use crate::problem::Problem;
 use crate::values::{MessageId, Status, Time};
 
-const ERRORS_WITHIN: Duration = Duration::from_hours(24);
-const ERRORS_COUNTED_MAX: usize = 100;
+const REFUSED_WITHIN: Duration = Duration::from_hours(24);
+const COUNTED_MAX: usize = 100;
 
 #[derive(Serialize, ToSchema)]
 pub(crate) struct PartnerHealth {
@@ -25,11 +25,15 @@ pub(crate) struct PartnerHealth {
     last_outbound: Option<LatestMessage>,
     /// They have sent nothing during hours in which they did in each of the last three weeks.
     unusually_silent: bool,
-    /// Their messages of the last 24 hours that are Refused, or an Error that needs attention,
-    /// counted up to 100.
+    /// Their messages that need a person, counted up to 100.
     inbound_errors: usize,
     /// The same of ours to them.
     outbound_errors: usize,
+    /// Their messages since `refused_since`, 24 hours ago, that are Refused, counted up to 100.
+    refused: usize,
+    refused_since: Time,
+    /// The alert `partner_refused` is open.
+    is_refused: bool,
     /// Deliveries to them that are still to be sent or confirmed.
     backlog: u64,
     /// Those of them whose latest attempt failed.
@@ -44,6 +48,7 @@ struct LatestMessage {
     id: MessageId,
     at: Time,
     status: Status,
+    needs_attention: bool,
 }
 
 fn traffic(
@@ -59,33 +64,41 @@ fn traffic(
         id: MessageId(entry.id),
         at: Time(entry.id.time()),
         status: Status(entry.standing.status),
+        needs_attention: entry.standing.needs_attention,
     });
-    let recent = Filter { since: Some(consign_runtime::now() - ERRORS_WITHIN), ..all };
-    let mut errors = 0;
-    for (status, needs_attention) in
-        [(log::Status::Error, Some(true)), (log::Status::Refused, None)]
-    {
-        let filter = Filter { statuses: vec![status], needs_attention, ..recent.clone() };
-        errors += catalog.list(&filter, None, ERRORS_COUNTED_MAX)?.entries.len();
+    Ok((latest, count(catalog, &Filter { needs_attention: Some(true), ..all })?))
+}
+
+fn count(catalog: &Reader, filter: &Filter) -> Result<usize, CatalogError> {
+    Ok(catalog.list(filter, None, COUNTED_MAX)?.entries.len())
+}
+
+fn is_silent(catalog: &Reader, name: &str) -> Result<bool, CatalogError> {
+    let theirs = Filter { from: Some(name.into()), ..Filter::default() };
+    let has_sent = |since, until| {
+        let filter = Filter { since: Some(since), until: Some(until), ..theirs.clone() };
+        catalog.list(&filter, None, 1).map(|page| !page.entries.is_empty())
+    };
+    match catalog.list(&theirs, None, 1)?.entries.pop() {
+        Some(last) => super::silence::is_unusual(last.id.time(), consign_runtime::now(), has_sent),
+        None => Ok(false),
     }
-    Ok((latest, errors.min(ERRORS_COUNTED_MAX)))
 }
 
 fn health(
     catalog: &Reader,
     queues: &[QueueReport],
+    refused_partners: &[String],
     name: &str,
 ) -> Result<PartnerHealth, CatalogError> {
     let (last_inbound, inbound_errors) = traffic(catalog, name, Direction::Inbound)?;
     let (last_outbound, outbound_errors) = traffic(catalog, name, Direction::Outbound)?;
-    let has_sent = |since, until| {
-        let (from, since, until) = (Some(name.into()), Some(since), Some(until));
-        let filter = Filter { from, since, until, ..Filter::default() };
-        catalog.list(&filter, None, 1).map(|page| !page.entries.is_empty())
-    };
-    let unusually_silent = match &last_inbound {
-        Some(last) => super::silence::is_unusual(last.at.0, consign_runtime::now(), has_sent)?,
-        None => false,
+    let refused_since = consign_runtime::now() - REFUSED_WITHIN;
+    let refused = Filter {
+        from: Some(name.into()),
+        statuses: vec![log::Status::Refused],
+        since: Some(refused_since),
+        ..Filter::default()
     };
     let theirs =
         || queues.iter().filter(|it| it.queue.partner == name && !it.queue.target.is_empty());
@@ -93,9 +106,12 @@ fn health(
         name: name.into(),
         last_inbound,
         last_outbound,
-        unusually_silent,
+        unusually_silent: is_silent(catalog, name)?,
         inbound_errors,
         outbound_errors,
+        refused: count(catalog, &refused)?,
+        refused_since: Time(refused_since),
+        is_refused: refused_partners.iter().any(|partner| partner == name),
         backlog: theirs().map(|queue| queue.depth).sum(),
         retrying: theirs().map(|queue| queue.retrying).sum(),
         oldest_at: theirs().filter_map(|queue| queue.oldest).min().map(Time),
@@ -103,20 +119,35 @@ fn health(
     })
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Silence {
+    /// Only the partners that are, or are not, `unusually_silent`.
+    silent: Option<bool>,
+}
+
 /// The health of each partner, by name.
-#[utoipa::path(get, path = "/partner-health", params(Paging),
+#[utoipa::path(get, path = "/partner-health", params(Silence, Paging),
     responses((status = 200, description = "One page", body = List<PartnerHealth>)))]
 pub(crate) async fn list_partner_health(
     State(app): Shared,
-    arguments: Arguments,
+    mut arguments: Arguments,
 ) -> Result<Json<List<PartnerHealth>>, Problem> {
+    let Silence { silent } = arguments.take()?;
+    let refused = app.hub.open_alert_subjects(SystemAlertKind::PartnerRefused);
     let paging: Paging = arguments.finish()?;
     let (after, limit) = (paging.cursor::<String>()?.unwrap_or_default(), paging.limit()?);
     let (config, queues) = (app.hub.config(), app.hub.queues().await?);
     app.query(move |catalog| {
         let mut names = config.partners.keys().filter(|name| name.as_str() > after.as_str());
-        let items = names.by_ref().take(limit).map(|name| health(catalog, &queues, name));
-        let items = items.collect::<Result<Vec<_>, _>>()?;
+        let mut items = Vec::new();
+        while items.len() < limit
+            && let Some(name) = names.next()
+        {
+            if silent.is_none() || silent == Some(is_silent(catalog, name)?) {
+                items.push(health(catalog, &queues, &refused, name)?);
+            }
+        }
         let next_cursor = names.next().and(items.last()).map(|last| last.name.clone());
         Ok(Json(List { items, next_cursor }))
     })

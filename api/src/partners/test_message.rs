@@ -1,17 +1,18 @@
-//! Sending a partner a test. It is a message like any other, so it also tests the routes.
+//! Sending a partner a test. It goes to the AS2 sender that the routes name, and to no other target.
 
 use std::time::{Duration, Instant};
 
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use consign_config::{API_SOURCE, Config, TargetKind};
+use consign_connectors::TEST_TIMEOUT;
 use consign_log::{self as log, Content, DeliveryState, Direction, Facts, SmolStr};
-use consign_runtime::{Action, Admission, Describer, Intake, Order, Selector, Submission};
+use consign_runtime::{Admission, Describer, Intake, Submission};
 use consign_runtime::{route_input, sender_parties};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::checks::{Check, checks};
+use super::checks::{Check, checks, remedy};
 use crate::app::{App, Shared};
 use crate::arguments::Arguments;
 use crate::auth::Caller;
@@ -22,8 +23,8 @@ const TEXT: &str = "This is a test of the AS2 connection. It holds no business d
 const FILE_NAME: &str = "consign-test.txt";
 /// Of its own, so that it holds up nothing in a sequential queue.
 const GROUP: &str = "consign-test";
-/// Longer than the default `connect_timeout`.
-const PATIENCE: Duration = Duration::from_secs(20);
+/// Longer than the attempt may take to connect and to be answered.
+const PATIENCE: Duration = TEST_TIMEOUT.saturating_mul(2).saturating_add(Duration::from_secs(1));
 const POLL: Duration = Duration::from_millis(50);
 
 #[derive(Deserialize, IntoParams)]
@@ -39,6 +40,8 @@ pub(crate) struct TestReport {
     checks: Vec<Check>,
     /// The error, what it waits for, or the last line of its history.
     detail: String,
+    /// What to change, where the error does not say.
+    remedy: Option<String>,
 }
 
 fn station<'a>(config: &'a Config, given: Option<&str>) -> Result<&'a SmolStr, Problem> {
@@ -111,9 +114,9 @@ async fn first_result(
     }
 }
 
-/// Sends a short text file to a partner, and reports how far it got within 20 seconds.
+/// Sends a short text file to a partner, and reports how far it got within 25 seconds.
 ///
-/// A test that fails in that time is discarded, so it is not retried and leaves no open alert.
+/// A test is tried once, and its failure raises no alert.
 #[utoipa::path(post, path = "/partners/{name}/test", params(("name" = String, Path), Sender),
     responses((status = 200, description = "Each step's result", body = TestReport)))]
 pub(crate) async fn test_partner(
@@ -127,28 +130,21 @@ pub(crate) async fn test_partner(
     let partner =
         partner.ok_or_else(|| Problem::not_found(format_args!("there is no partner `{name}`")))?;
     let id = app.hub.new_id(None);
-    let submission = submission(id, station(&config, from.as_deref())?, &name, &user.name);
+    let station = station(&config, from.as_deref())?;
+    let submission = submission(id, station, &name, &user.name);
     let target = sender(&config, &submission.facts)?;
-    // A task of its own, so that a failed test is discarded even if its client has gone.
-    let test = async move {
-        if let Admission::PushedBack { queue, .. } = app.hub.admit(submission).await? {
-            return Err(Problem::unavailable(format_args!(
-                "the queue of {queue} is at its high_threshold"
-            )));
-        }
-        let (delivery, detail) = first_result(&app, id, &target).await?;
-        if delivery.last_error.is_some() && delivery.state != DeliveryState::Delivered {
-            let order = Order::new(Action::Discard(Selector::Target(target)), Some(user.name));
-            let order =
-                Order { reason: Some("a test is tried once".into()), confirm: true, ..order };
-            // It is refused if a retry has begun; the message's page then shows how that ends.
-            let _ = app.hub.act(id, order).await;
-        }
-        Ok(Json(TestReport {
-            message_id: MessageId(id),
-            checks: checks(&partner, &delivery),
-            detail,
-        }))
-    };
-    tokio::spawn(test).await?
+    let submission = Submission { test_target: Some(target.clone()), ..submission };
+    if let Admission::PushedBack { queue, .. } = app.hub.admit(submission).await? {
+        return Err(Problem::unavailable(format_args!(
+            "the queue of {queue} is at its high_threshold"
+        )));
+    }
+    let (delivery, detail) = first_result(&app, id, &target).await?;
+    let our_id = config.stations.get(station).map_or("", |station| &station.as2_id);
+    Ok(Json(TestReport {
+        message_id: MessageId(id),
+        checks: checks(&partner, &delivery),
+        detail,
+        remedy: remedy(our_id, &partner, &delivery),
+    }))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::State;
 use consign_catalog::{Entry, Filter};
-use consign_log::{Content, Direction, Status};
+use consign_log::{Content, Direction};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -20,7 +20,7 @@ const PAGES_PER_ANSWER: usize = 100;
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(crate) struct Cutoff {
-    /// Delivered and refused messages that last changed before this time count as expiring.
+    /// Finished messages that last changed before this time count as expiring.
     before: Option<Time>,
 }
 
@@ -43,9 +43,7 @@ impl Usage {
         let bytes: u64 = contents.into_iter().map(Content::len).sum();
         self.messages += 1;
         self.bytes += bytes;
-        if matches!(standing.status, Status::Delivered | Status::Refused)
-            && before.is_some_and(|before| standing.modified_at < before.0)
-        {
+        if standing.is_finished && before.is_some_and(|before| standing.modified_at < before.0) {
             self.expiring_messages += 1;
             self.expiring_bytes += bytes;
         }

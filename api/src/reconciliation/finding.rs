@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use consign_log::{MessageId, SmolStr};
+use consign_log::{MessageId, SmolStr, Status};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -39,16 +39,9 @@ pub(super) struct Members {
 pub(super) struct Member {
     pub id: MessageId,
     pub revision: u32,
+    pub status: Option<Status>,
     /// If the cause concerns one delivery.
     pub delivery: Option<u16>,
-}
-
-/// An error's text without the words that differ from one message to the next: IDs, times, sizes.
-/// A status code has too few digits to count as one.
-pub(super) fn pattern(text: &str) -> String {
-    const DIGITS_MAX: usize = 3;
-    let is_steady = |word: &&str| word.bytes().filter(u8::is_ascii_digit).count() <= DIGITS_MAX;
-    text.split(' ').filter(is_steady).collect::<Vec<_>>().join(" ")
 }
 
 pub(super) fn id_of(identity: impl Hash) -> String {
@@ -108,7 +101,7 @@ impl Cause {
             Cause::NowRouted => "dispatch it",
             Cause::ReceiptNowFits => "apply the receipt",
             Cause::Incomplete { .. } => {
-                "supply `from`, `to` or `file_name`, or choose another target with `to_target`"
+                "mend the target and give `retry`, supply `from`, `to` or `file_name`, or choose another target with `to_target`"
             }
             Cause::Failed { .. } => "redeliver the group",
             Cause::TargetGone { .. } => {

@@ -4,6 +4,7 @@
 //! share one cause, so a bad night makes a handful of findings and not thousands.
 
 mod finding;
+pub(crate) mod members;
 pub(crate) mod repair;
 pub(crate) mod report;
 mod supply;

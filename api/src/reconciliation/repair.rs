@@ -45,7 +45,7 @@ impl Subject {
 
 /// Repairs findings, as they stand now or as a dry run counted them.
 ///
-/// `incomplete` needs what is missing, and `duplicate` the one message to discard; `all=true`
+/// `incomplete` needs `retry` or what is missing, and `duplicate` the one message to discard; `all=true`
 /// leaves those alone. An `orphan` delivery is discarded, unless `to_target` or `to` says where it
 /// goes instead.
 #[utoipa::path(post, path = "/reconciliation/repair", params(Subject, Everything, Supply, Manner, BulkOptions),
@@ -85,14 +85,17 @@ async fn plan(app: Arc<App>, mut arguments: Arguments) -> Result<Plan, Problem> 
     let mut by_message = BTreeMap::new();
     for (step, members) in &steps {
         for member in &members.messages {
-            by_message.entry((member.id, member.revision)).or_insert_with(Vec::new).push(step);
+            by_message
+                .entry((member.id, member.revision, member.status))
+                .or_insert_with(Vec::new)
+                .push(step);
         }
     }
     let mut plan = Plan::default();
-    for ((id, revision), steps) in by_message {
+    for ((id, revision, status), steps) in by_message {
         let mut steps: Vec<Step> = steps.into_iter().cloned().collect();
         steps.dedup();
-        plan.add(id, revision, &steps)?;
+        plan.add(id, revision, status, &steps)?;
     }
     Ok(plan)
 }
@@ -165,7 +168,12 @@ async fn discard_duplicate(
         ));
     };
     if let Some(entry) = sets.iter().flat_map(|set| &set.entries).find(|entry| entry.id == id) {
-        plan.add(id, entry.standing.revision, &[Step::new(StepKind::Discard)])?;
+        plan.add(
+            id,
+            entry.standing.revision,
+            Some(entry.standing.status),
+            &[Step::new(StepKind::Discard)],
+        )?;
     }
     Ok(plan)
 }

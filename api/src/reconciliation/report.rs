@@ -11,6 +11,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::finding::{Cause, FindingKind, Member, Members, id_of};
+use super::supply::missing_fields;
 use super::survey::Survey;
 use crate::app::Shared;
 use crate::problem::Problem;
@@ -54,6 +55,8 @@ struct Finding {
     target: Option<String>,
     /// The partner that is no longer configured.
     partner: Option<String>,
+    /// For `incomplete`: which of `from` and `to` would supply what is missing.
+    missing_fields: Vec<&'static str>,
     /// How many members it has.
     count: u64,
     /// The oldest 100, or of duplicates the newest. A stored receipt's ID is good only for its payload.
@@ -73,6 +76,7 @@ impl Finding {
             repair: cause.repair(),
             target: cause.target().map(ToString::to_string),
             partner: cause.partner().map(ToString::to_string),
+            missing_fields: Vec::new(),
             count: members.messages.len() as u64,
             message_ids: shown().map(|member| MessageId(member.id)).collect(),
             delivery_ids: shown().filter_map(delivery).collect(),
@@ -93,6 +97,7 @@ impl Finding {
             repair: "none, as they can be intended; to discard one that is not delivered yet, name it in `message_id`",
             target: None,
             partner: None,
+            missing_fields: Vec::new(),
             count: set.messages,
             message_ids: set.entries.iter().map(|entry| MessageId(entry.id)).collect(),
             delivery_ids: Vec::new(),
@@ -131,6 +136,14 @@ pub(crate) async fn get_reconciliation(
     all.retain(|finding| {
         *seen.entry(finding.kind).and_modify(|n| *n += 1).or_insert(1) <= FINDINGS_MAX
     });
+    for finding in all.iter_mut().filter(|finding| finding.kind == FindingKind::Incomplete) {
+        let (Some(first), Some(target)) = (finding.message_ids.first(), &finding.target) else {
+            continue;
+        };
+        if let Some((_, facts)) = app.hub.state_and_facts(first.0).await? {
+            finding.missing_fields = missing_fields(&app.hub.config(), target, &facts);
+        }
+    }
     all.extend(sets.iter().filter_map(Finding::of_duplicates));
     Ok(Json(Reconciliation { counts, findings: all }))
 }

@@ -1,6 +1,6 @@
 //! What a person adds to a repair, and the step that a cause then calls for.
 
-use consign_config::Config;
+use consign_config::{Config, TargetKind};
 use consign_log as log;
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -12,7 +12,7 @@ use crate::messages::submit::check_party;
 use crate::problem::{Problem, choices};
 use crate::values::Status;
 
-#[derive(Default, PartialEq, Deserialize, IntoParams)]
+#[derive(Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(crate) struct Supply {
     /// For `incomplete`: the sender to give the message.
@@ -23,11 +23,29 @@ pub(crate) struct Supply {
     file_name: Option<String>,
     /// For `incomplete` and `orphan`: the target to move the delivery to.
     to_target: Option<String>,
+    /// For `incomplete`: try again as it is, because the target or the partner has been mended.
+    retry: Option<bool>,
+}
+
+/// Only an AS2 sender can lack a field. What a writer or a poster lacks is a stage.
+pub(super) fn missing_fields(
+    config: &Config,
+    target: &str,
+    facts: &log::Facts,
+) -> Vec<&'static str> {
+    let Some(TargetKind::As2Sender(sender)) = config.targets.get(target).map(|it| &it.kind) else {
+        return Vec::new();
+    };
+    let lacks_station = sender.station.is_none() && !config.stations.contains_key(&facts.from);
+    let has_url = config.partners.get(&facts.to).is_some_and(|partner| partner.url.is_some());
+    let lacks_partner = sender.partner.is_none() && !has_url;
+    let fields = [("from", lacks_station), ("to", lacks_partner)];
+    fields.into_iter().filter(|(_, is_missing)| *is_missing).map(|(name, _)| name).collect()
 }
 
 impl Supply {
     pub fn is_empty(&self) -> bool {
-        *self == Supply::default()
+        !self.has_fields() && self.to_target.is_none() && self.retry != Some(true)
     }
 
     fn has_fields(&self) -> bool {
@@ -39,6 +57,9 @@ impl Supply {
         self.to.iter().try_for_each(|name| check_party(config, "to", name))?;
         check_text("file_name", self.file_name.as_deref())?;
         match &self.to_target {
+            _ if self.retry == Some(true) && (self.has_fields() || self.to_target.is_some()) => {
+                Err(Problem::bad_request("give `retry` alone"))
+            }
             Some(_) if self.has_fields() => {
                 Err(Problem::bad_request("give `to_target` or the missing fields, not both"))
             }
@@ -54,7 +75,7 @@ impl Supply {
 
     /// `None` if the cause needs something that is not given, or has no use for what is.
     fn kind(&self, cause: &Cause) -> Option<StepKind> {
-        let Supply { from, to, file_name, to_target } = self;
+        let Supply { from, to, file_name, to_target, retry } = self;
         if self.is_empty() {
             return match cause {
                 Cause::NowRouted => Some(StepKind::Redispatch),
@@ -66,6 +87,9 @@ impl Supply {
             };
         }
         match cause {
+            Cause::Incomplete { .. } | Cause::Failed { .. } if *retry == Some(true) => {
+                Some(StepKind::Redeliver)
+            }
             Cause::Incomplete { .. } | Cause::TargetGone { .. } | Cause::PartnerGone { .. }
                 if to_target.is_some() =>
             {

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use consign_catalog::error_pattern;
 use consign_config::Config;
 use consign_log::{Delivery, DeliveryState, FaultKind, State, Status, Verdict};
 use consign_runtime::{Action, Hub, HubError, Order, UnfinishedMessage};
 use futures_util::future::join_all;
 
-use super::finding::{Cause, Member, Members, pattern};
+use super::finding::{Cause, Member, Members};
 use crate::jobs::AT_ONCE_MAX;
 
 /// Counted on the shards, so that healthy messages need not be copied to be counted.
@@ -21,21 +22,58 @@ pub(super) struct Waiting {
     pub receipts_owed: AtomicU64,
 }
 
+/// One of the counts of what waits.
+#[derive(Clone, Copy)]
+pub(super) enum Wait {
+    Messages,
+    ReceiptsExpected,
+    ReceiptsUnmatched,
+    ReceiptsOwed,
+}
+
 #[derive(Default)]
 pub(super) struct Survey {
     pub waiting: Arc<Waiting>,
     pub findings: BTreeMap<Cause, Members>,
 }
 
+impl Wait {
+    pub fn from_name(name: &str) -> Option<Wait> {
+        match name {
+            "messages_waiting" => Some(Wait::Messages),
+            "receipts_expected" => Some(Wait::ReceiptsExpected),
+            "receipts_unmatched" => Some(Wait::ReceiptsUnmatched),
+            "receipts_owed" => Some(Wait::ReceiptsOwed),
+            _ => None,
+        }
+    }
+
+    /// What it counts of one message: the whole as `None`, or some of its deliveries.
+    pub fn members(self, state: &State) -> impl Iterator<Item = Option<u16>> {
+        let is_on_its_way = |it: &Delivery| !it.is_finished() && !it.needs_a_person();
+        let is_whole = match self {
+            Wait::Messages => state.target_deliveries().any(|(_, it)| is_on_its_way(it)),
+            Wait::ReceiptsUnmatched => state.verdict == Verdict::UnmatchedReceipt,
+            Wait::ReceiptsExpected | Wait::ReceiptsOwed => false,
+        };
+        let deliveries = (0..).zip(&state.deliveries).filter(move |(_, it)| match self {
+            Wait::ReceiptsExpected => it.state == DeliveryState::AwaitingReceipt,
+            Wait::ReceiptsOwed => it.is_receipt() && is_on_its_way(it),
+            Wait::Messages | Wait::ReceiptsUnmatched => false,
+        });
+        is_whole.then_some(None).into_iter().chain(deliveries.map(|(index, _)| Some(index)))
+    }
+}
+
 impl Waiting {
     fn count(&self, state: &State) {
-        let add = |counter: &AtomicU64, counts: bool| counter.fetch_add(counts.into(), Relaxed);
-        let is_on_its_way = |it: &Delivery| !it.is_finished() && !it.needs_a_person();
-        add(&self.messages, state.target_deliveries().any(|(_, delivery)| is_on_its_way(delivery)));
-        add(&self.receipts_unmatched, state.verdict == Verdict::UnmatchedReceipt);
-        for delivery in &state.deliveries {
-            add(&self.receipts_expected, delivery.state == DeliveryState::AwaitingReceipt);
-            add(&self.receipts_owed, delivery.is_receipt() && is_on_its_way(delivery));
+        for (counter, wait) in [
+            (&self.messages, Wait::Messages),
+            (&self.receipts_expected, Wait::ReceiptsExpected),
+            (&self.receipts_unmatched, Wait::ReceiptsUnmatched),
+            (&self.receipts_owed, Wait::ReceiptsOwed),
+        ] {
+            counter.fetch_add(wait.members(state).count() as u64, Relaxed);
         }
     }
 }
@@ -113,8 +151,8 @@ impl Survey {
         for chunk in suspects.chunks(AT_ONCE_MAX) {
             let trials: Vec<_> = chunk.iter().map(|message| own_cause(hub, message)).collect();
             for (message, cause) in chunk.iter().zip(join_all(trials).await) {
-                let member =
-                    Member { id: message.id, revision: message.state.revision, delivery: None };
+                let (revision, status) = (message.state.revision, message.state.status());
+                let member = Member { id: message.id, revision, status, delivery: None };
                 if let Some(cause) = cause? {
                     self.add(cause, None, member);
                 }
@@ -136,7 +174,7 @@ impl Survey {
         } else if let Some(fault) =
             delivery.last_error.as_ref().filter(|_| delivery.needs_a_person())
         {
-            let (target, pattern) = (delivery.target.clone(), pattern(&fault.text));
+            let (target, pattern) = (delivery.target.clone(), error_pattern(&fault.text));
             let cause = match fault.kind {
                 FaultKind::Incomplete => Cause::Incomplete { target, pattern },
                 FaultKind::Operation => Cause::Failed { target, pattern },

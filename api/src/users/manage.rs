@@ -1,7 +1,7 @@
 //! Adding, changing and removing users.
 
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
 use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -11,6 +11,7 @@ use super::{new_name, normal_name};
 use crate::app::Shared;
 use crate::arguments::List;
 use crate::auth::{Caller, Role};
+use crate::config::change::expected_revision;
 use crate::problem::Problem;
 use crate::values::Time;
 
@@ -20,12 +21,30 @@ pub(crate) struct User {
     role: Role,
     created_at: Time,
     last_login_at: Option<Time>,
+    /// Changes with the role or the password. Send it as `If-Match` to overwrite nobody's change.
+    revision: String,
 }
 
 impl User {
     fn of(name: &str, account: &Account) -> User {
         let Account { role, created_at, last_login_at, .. } = *account;
-        User { name: name.into(), role, created_at, last_login_at }
+        User { name: name.into(), role, created_at, last_login_at, revision: revision(account) }
+    }
+}
+
+/// The password's hash has a random salt, so this says nothing of the password.
+fn revision(account: &Account) -> String {
+    let digest =
+        openssl::sha::sha256(format!("{:?} {}", account.role, account.password_hash).as_bytes());
+    digest[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn check_revision(headers: &HeaderMap, name: &str, account: &Account) -> Result<(), Problem> {
+    match expected_revision(headers).is_none_or(|seen| seen == revision(account)) {
+        true => Ok(()),
+        false => Err(Problem::outdated(format_args!(
+            "user {name} has been changed since it was read; read it again and repeat the change"
+        ))),
     }
 }
 
@@ -97,12 +116,14 @@ pub(crate) async fn add_user(
 }
 
 /// Changes a user's role or password, at once.
-#[utoipa::path(patch, path = "/users/{name}", params(("name" = String, Path)), request_body = UserChange,
+#[utoipa::path(patch, path = "/users/{name}", params(("name" = String, Path), ("If-Match" = Option<String>, Header, nullable = false)),
+    request_body = UserChange,
     responses((status = 200, description = "The user", body = User)))]
 pub(crate) async fn change_user(
     State(app): Shared,
     Extension(caller): Caller,
     Path(name): Path<String>,
+    headers: HeaderMap,
     Json(change): Json<UserChange>,
 ) -> Result<Json<User>, Problem> {
     let hash = match change.password {
@@ -115,6 +136,7 @@ pub(crate) async fn change_user(
         let (name, mut details) = (normal_name(&name), Vec::new());
         let user = app.authenticator.users.file.update(|accounts| {
             let account = accounts.users.get_mut(&name).ok_or_else(|| no_user(&name))?;
+            check_revision(&headers, &name, account)?;
             if let Some(role) = change.role.filter(|role| *role != account.role) {
                 account.role = role;
                 details.push(format!("role: {}", role.name()));
@@ -135,17 +157,19 @@ pub(crate) async fn change_user(
 }
 
 /// Removes a user and ends their sessions. Tokens that they made stay.
-#[utoipa::path(delete, path = "/users/{name}", params(("name" = String, Path)),
+#[utoipa::path(delete, path = "/users/{name}", params(("name" = String, Path), ("If-Match" = Option<String>, Header, nullable = false)),
     responses((status = 204, description = "The user is gone")))]
 pub(crate) async fn remove_user(
     State(app): Shared,
     Extension(caller): Caller,
     Path(name): Path<String>,
+    headers: HeaderMap,
 ) -> Result<StatusCode, Problem> {
     app.blocking(move |app| {
         let name = normal_name(&name);
         app.authenticator.users.file.update(|accounts| {
-            accounts.users.remove(&name).ok_or_else(|| no_user(&name))?;
+            let account = accounts.users.remove(&name).ok_or_else(|| no_user(&name))?;
+            check_revision(&headers, &name, &account)?;
             keep_an_admin(accounts)
         })?;
         app.audit.record(&caller.name, "user_removed", &name, Vec::new());

@@ -15,7 +15,7 @@ mod read;
 mod suggest;
 
 pub use edit::urls::url_without_path;
-pub use edit::{ConfigFile, Draft, EditError, Section};
+pub use edit::{ConfigFile, Draft, EditError, RevisionKey, Section};
 pub use first_run::first_run;
 pub use model::*;
 pub use problem::{ConfigError, Problem};

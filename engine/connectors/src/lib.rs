@@ -27,7 +27,9 @@ use consign_runtime::{Connectors, Job, Report, RunningSource, Shard};
 use futures_lite::future::BoxedLocal;
 
 pub use owed_receipt::URL as RECEIPT_URL;
+pub use poller::envelope::{polled_content_type, polled_submission};
 pub use receipt::apply_stored_receipt;
+pub use sender::TEST_TIMEOUT;
 
 /// The name, among a message's details, of the HTTP compression that its `received` stage has.
 pub const CONTENT_ENCODING: &str = "content_encoding";

@@ -48,6 +48,12 @@ impl<'a> Way<'a> {
         }
     }
 
+    /// Shortens both time-outs to `most`.
+    pub fn within(self, most: Duration) -> Self {
+        let (connect_timeout, timeout) = (self.connect_timeout.min(most), self.timeout.min(most));
+        Self { connect_timeout, timeout, ..self }
+    }
+
     /// Scheme, host and port. A path or a query often holds a key, and every user reads histories.
     pub fn shown(&self) -> String {
         self.url.origin().ascii_serialization()

@@ -18,9 +18,9 @@ mod wheel;
 
 pub use decide::{
     Action, Amendment, Finding, Intake, Order, Outcome, Preparation, ReceiptReport, Rejection,
-    Report, Selector, StoredReceipt, Submission,
+    Report, Selector, StoredReceipt, Submission, Trial, try_admission,
 };
-pub use gate::{Hold, QueueReport, SnapshotRow, Transmission};
+pub use gate::{Hold, QueueCount, QueueReport, SnapshotRow, Transmission};
 pub use ids::IdGenerator;
 pub use node::{
     Admission, Attempt, EngineError, Event, Host, Lease, Node, NodeOptions, UnfinishedMessage,

@@ -18,6 +18,14 @@ impl QueueKey {
         QueueKey { target: delivery.target.clone(), partner: delivery.partner.clone() }
     }
 
+    /// The partner in the text that a queue of this target displays as.
+    pub fn partner_in<'a>(displayed: &'a str, target: &str) -> Option<&'a str> {
+        match target {
+            "" => displayed.strip_prefix("receipt for "),
+            _ => displayed.strip_prefix(target)?.strip_prefix(" (")?.strip_suffix(')'),
+        }
+    }
+
     /// The shard that keeps its gate. Gates are not stored, so this may differ between releases.
     pub fn home(&self, shards: usize) -> usize {
         let mut hasher = std::hash::DefaultHasher::new();

@@ -65,9 +65,9 @@ impl Hub {
     }
 
     /// Lets a service that waits for a share use its directory as it is now. Returns the mount point.
-    pub fn forget_mount(&self, name: &str) -> Result<PathBuf, HubError> {
+    pub fn forget_mount(&self, name: &str, role: Option<ServiceRole>) -> Result<PathBuf, HubError> {
         let mut services = self.services();
-        services.retain(|service| service.name == name);
+        services.retain(|service| service.name == name && role.is_none_or(|it| it == service.role));
         if services.is_empty() {
             return Err(Rejection::NotFound(format!("there is no service {name}")).into());
         }

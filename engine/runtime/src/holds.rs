@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::small_file::{sync_directory, write_json};
 use crate::view::View;
-use crate::{Cause, Hub, HubError, SystemAlertKind};
+use crate::{Cause, Hub, HubError, ServiceRole, SystemAlertKind};
 
 pub const HOLDS_FILE: &str = "holds.json";
 const NAMES_IN_ALERT_MAX: usize = 10;
@@ -122,9 +122,17 @@ impl View {
 
     /// Starting a service releases it. Of a target and a poller with one name, the target goes
     /// first, since the poller would take files that cannot be given back.
-    pub fn release_service(&mut self, hub: &Hub, name: &str) -> Result<(), HubError> {
-        let is_named =
-            |held: &Held| matches!(held, Held::Target(it) | Held::Poller(it) if it == name);
+    pub fn release_service(
+        &mut self,
+        hub: &Hub,
+        name: &str,
+        role: Option<ServiceRole>,
+    ) -> Result<(), HubError> {
+        let is_named = |held: &Held| match held {
+            Held::Target(it) => it == name && role != Some(ServiceRole::Source),
+            Held::Poller(it) => it == name && role != Some(ServiceRole::Target),
+            Held::Receipts | Held::Notices => false,
+        };
         match self.held().into_iter().find(is_named) {
             Some(held) => self.release(hub, &[held]),
             None => Ok(()),

@@ -97,7 +97,9 @@ fn disk_cause(space: DiskSpace, samples: &VecDeque<(Instant, u64)>) -> Option<Ca
 
 fn certificate_causes(config: &Config, now: Time) -> Vec<Cause> {
     let stations = config.stations.values().map(|station| {
-        let certificates = station.decryption_keys().map(|key| key.certificate());
+        // A key that is on standby will not take over by itself.
+        let certificates = station.keys.iter().filter(|key| key.signs);
+        let certificates = certificates.map(|key| key.identity.certificate());
         expiry_causes("station", &station.name, certificates, now)
     });
     let partners = config.partners.values().map(|partner| {
@@ -123,10 +125,14 @@ fn expiry_causes<'a>(
         1 => format!("expires within 1 day, on {}", last.not_after()),
         _ => format!("expires within {days} days, on {}", last.not_after()),
     };
+    let remedy = match role {
+        "station" => "add its successor, and switch signing to that",
+        _ => "add its successor beside it",
+    };
     Some(Cause {
         kind: SystemAlertKind::CertificateExpiring,
         subject: format!("{role} {name} {} {days}", last.fingerprint_hex()),
         target: None,
-        text: format!("certificate {last} of {role} {name} {when}; add its successor beside it"),
+        text: format!("certificate {last} of {role} {name} {when}; {remedy}"),
     })
 }

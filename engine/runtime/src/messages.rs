@@ -1,7 +1,7 @@
 //! Taking messages in, reading them and acting on them, from any thread.
 
-use consign_core::{Admission, Intake, Order, ReceiptReport, Submission, UnfinishedMessage};
-use consign_log::{DeliveryId, Message, MessageId, SmolStr, State};
+use consign_core::{Admission, Intake, Order, ReceiptReport, Rules, Submission, UnfinishedMessage};
+use consign_log::{DeliveryId, Facts, Message, MessageId, SmolStr, State};
 
 use crate::metrics::Name;
 use crate::{Hub, HubError};
@@ -61,6 +61,16 @@ impl Hub {
     /// Also finds an unmatched receipt; such a record has no status.
     pub async fn message(&self, id: MessageId) -> Result<Option<Message>, HubError> {
         Ok(self.with(id, async move |shard| shard.node.message(id).await).await??)
+    }
+
+    /// As [`Hub::message`], without the history.
+    pub async fn state_and_facts(&self, id: MessageId) -> Result<Option<(State, Facts)>, HubError> {
+        Ok(self.with(id, async move |shard| shard.node.state_and_facts(id).await).await??)
+    }
+
+    /// The rules that the shards decide by now, for a [`consign_core::Trial`].
+    pub fn rules(&self) -> std::sync::Arc<dyn Rules + Send + Sync> {
+        self.0.view.load_full()
     }
 
     /// Says whether the action changed anything, or in a dry run would.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use consign_core::{Hold, Place, QueueKey, QueueReport, SnapshotRow};
+use consign_core::{Hold, Place, QueueCount, QueueKey, QueueReport, SnapshotRow};
 use consign_log::{Delivery, MessageId};
 
 use crate::{Hub, HubError};
@@ -20,15 +20,16 @@ impl Hub {
         Ok(reports)
     }
 
-    /// Blocks until every shard has told the gates of all its deliveries. Before that, the depths of
+    /// Waits until every shard has told the gates of all its deliveries. Before that, the depths of
     /// the queues are too low.
-    pub(crate) fn wait_for_gates(&self) -> Result<(), HubError> {
+    pub async fn wait_for_gates(&self) -> Result<(), HubError> {
         for shard in 0..self.shards() {
-            futures_lite::future::block_on(self.on(shard, async |shard| {
+            self.on(shard, async |shard| {
                 while !shard.node.is_open() {
                     glommio::timer::sleep(Duration::from_millis(2)).await;
                 }
-            }))?;
+            })
+            .await?;
         }
         Ok(())
     }
@@ -38,10 +39,11 @@ impl Hub {
         &self,
         queue: QueueKey,
         after: Option<Place>,
+        counted_in: Option<QueueCount>,
         limit: usize,
     ) -> Result<Vec<SnapshotRow>, HubError> {
         self.on(queue.home(self.shards()), async move |shard| {
-            shard.node.snapshot(&queue, after, limit)
+            shard.node.snapshot(&queue, after, counted_in, limit)
         })
         .await
     }

@@ -45,11 +45,8 @@ impl Hub {
             self.health().faults.remove(&key);
             return self.clear_alert(kind, name);
         };
-        let (noun, target) = match role {
-            ServiceRole::Source => ("source", None),
-            ServiceRole::Target => ("target", Some(name.to_string())),
-        };
-        let text = format!("{noun} {name}{CANNOT_WORK}{}", fault.text);
+        let target = (role == ServiceRole::Target).then(|| name.to_string());
+        let text = format!("{} {name}{CANNOT_WORK}{}", role.name(), fault.text);
         self.health().faults.insert(key, fault);
         self.raise_alert(Cause { kind, subject: name.to_string(), target, text });
     }

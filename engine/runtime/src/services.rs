@@ -12,15 +12,23 @@ use consign_log::SmolStr;
 use crate::held_files::HeldFiles;
 use crate::small_file::write_json;
 use crate::sources::STOP_GRACE;
+use crate::switches::SWITCHES_FILE;
 use crate::view::View;
 use crate::{Hub, HubError, ServiceFault, Shard};
-
-pub const SWITCHES_FILE: &str = "services.json";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ServiceRole {
     Source,
     Target,
+}
+
+impl ServiceRole {
+    pub fn name(self) -> &'static str {
+        match self {
+            ServiceRole::Source => "source",
+            ServiceRole::Target => "target",
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -122,25 +130,33 @@ impl Hub {
         sources.chain(targets).collect()
     }
 
-    /// Starts or stops the source or target of that name. The choice lasts across restarts.
-    pub async fn switch_service(&self, name: &str, should_run: bool) -> Result<(), HubError> {
+    /// Starts or stops the service of that name and role, or without a role both the source and the
+    /// target of that name. The choice lasts across restarts.
+    pub async fn switch_service(
+        &self,
+        name: &str,
+        role: Option<ServiceRole>,
+        should_run: bool,
+    ) -> Result<(), HubError> {
         let name = name.to_owned();
         self.change_view(move |hub, view| {
-            let source = view.config.sources.get(name.as_str()).map(|source| source.enabled);
-            let target = view.config.targets.get(name.as_str()).map(|target| target.enabled);
-            if source.or(target).is_none() {
-                let names: Vec<_> =
-                    view.config.sources.keys().chain(view.config.targets.keys()).cloned().collect();
-                let text = format!("there is no service {name}; there are: {}", names.join(", "));
+            let Config { sources, targets, .. } = &*view.config;
+            let source = sources.get(name.as_str()).map(|it| (ServiceRole::Source, it.enabled));
+            let target = targets.get(name.as_str()).map(|it| (ServiceRole::Target, it.enabled));
+            let mut named: Vec<_> = source.into_iter().chain(target).collect();
+            named.retain(|(own, _)| role.is_none_or(|role| role == *own));
+            if named.is_empty() {
+                let names: Vec<_> = sources.keys().chain(targets.keys()).cloned().collect();
+                let noun = role.map_or("service", ServiceRole::name);
+                let text = format!("there is no {noun} {name}; there are: {}", names.join(", "));
                 return Err(Rejection::NotFound(text).into());
             }
-            match source.into_iter().chain(target).all(|is_enabled| is_enabled == should_run) {
-                true => view.switches.remove(&name),
-                false => view.switches.insert(name.clone(), should_run),
-            };
+            for (role, is_enabled) in named {
+                view.switches.set(role, &name, should_run, is_enabled);
+            }
             let saved = write_json(&hub.data().path().join(SWITCHES_FILE), &view.switches);
             saved.map_err(|cause| HubError::Save { file: SWITCHES_FILE, cause })?;
-            if should_run { view.release_service(hub, &name) } else { Ok(()) }
+            if should_run { view.release_service(hub, &name, role) } else { Ok(()) }
         })
         .await
     }

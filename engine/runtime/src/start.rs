@@ -20,8 +20,8 @@ use crate::host::ShardHost;
 use crate::hub::{Call, Mailbox, Shared};
 use crate::log_ends::read_log_ends;
 use crate::nudge::Nudger;
-use crate::services::SWITCHES_FILE;
 use crate::small_file::read_json;
+use crate::switches::SWITCHES_FILE;
 use crate::view::View;
 use crate::{ConnectorsFactory, DataDir, Hub, HubError, Metrics, Shard, ballast};
 
@@ -105,7 +105,7 @@ impl Hub {
         if let Some((name, cause)) = hub.health().failed_sources.first_key_value() {
             return Err(StartError::Source { name: name.to_string(), cause: cause.clone() });
         }
-        hub.wait_for_gates()?;
+        futures_lite::future::block_on(hub.wait_for_gates())?;
         let (keeper, thread) = (hub.clone(), std::thread::Builder::new().name("keeper".into()));
         thread
             .spawn(move || crate::keeper::run(&keeper))

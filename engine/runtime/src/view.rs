@@ -1,6 +1,5 @@
 //! The configuration and the services' switches, as the engine's rules.
 
-use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +8,8 @@ use consign_config::{As2Sender, Config, QueueKind, Target, TargetKind};
 use consign_core::{Plan, QueueKey, QueuePolicy, RetryPolicy, Rules};
 use consign_log::{Facts, SmolStr};
 
-use crate::{Held, Holds};
+use crate::switches::Switches;
+use crate::{Held, Holds, ServiceRole};
 
 /// A partner that misses its receipt sends the message again, so we try often and for a day.
 const RECEIPT_RETRY: RetryPolicy = RetryPolicy {
@@ -24,8 +24,7 @@ const RECEIPT_RETRY: RetryPolicy = RetryPolicy {
 #[derive(Clone)]
 pub(crate) struct View {
     pub config: Arc<Config>,
-    /// The services that a person has started or stopped against their `enabled`.
-    pub switches: BTreeMap<String, bool>,
+    pub switches: Switches,
     /// `None` unless a restore holds something.
     pub holds: Option<Holds>,
     pub is_draining: bool,
@@ -33,15 +32,16 @@ pub(crate) struct View {
 
 impl View {
     pub fn should_run(&self, name: &str, is_enabled: bool) -> bool {
-        self.is_switched_on(name, is_enabled) && !self.is_source_held(name)
+        self.is_switched_on(ServiceRole::Source, name, is_enabled) && !self.is_source_held(name)
     }
 
     pub fn should_target_run(&self, target: &Target) -> bool {
-        self.is_switched_on(&target.name, target.enabled) && !self.is_target_held(&target.name)
+        self.is_switched_on(ServiceRole::Target, &target.name, target.enabled)
+            && !self.is_target_held(&target.name)
     }
 
-    fn is_switched_on(&self, name: &str, is_enabled: bool) -> bool {
-        !self.is_draining && self.switches.get(name).copied().unwrap_or(is_enabled)
+    fn is_switched_on(&self, role: ServiceRole, name: &str, is_enabled: bool) -> bool {
+        !self.is_draining && self.switches.get(role, name).unwrap_or(is_enabled)
     }
 
     fn sender(&self, target: &str) -> Option<&As2Sender> {

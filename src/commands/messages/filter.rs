@@ -58,6 +58,12 @@ pub struct Filter {
     /// Any identifier: an ID, a file name, a reference, an order or control number
     #[arg(long, short = 'q', alias = "q", value_name = "TEXT")]
     search: Option<String>,
+    /// A part of any of those, or the short ID that the console prints
+    #[arg(long, value_name = "TEXT")]
+    contains: Option<String>,
+    /// It has an open alert with this cause, as `consign alerts groups` lists them
+    #[arg(long, value_name = "ID")]
+    cause: Option<String>,
 }
 
 impl Filter {
@@ -80,6 +86,8 @@ impl Filter {
         .query("since", self.since)
         .query("until", self.until)
         .query("q", self.search.as_ref())
+        .query("contains", self.contains.as_ref())
+        .query("cause", self.cause.as_ref())
     }
 
     /// `--target` does not count: with IDs it chooses among a message's deliveries.

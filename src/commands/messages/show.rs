@@ -1,6 +1,8 @@
 //! One message as a page of text.
 
-use serde_json::Value;
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
 
 use crate::client::output::{Column, align, cell, fields, items, printable, table};
 use crate::commands::deliveries;
@@ -38,6 +40,11 @@ pub fn describe(message: &Value) -> String {
     let groups = ["identifiers", "details"].into_iter().filter_map(|it| message[it].as_object());
     let row = |(name, value): (&String, _)| vec![printable(&name.replace('_', " ")), cell(value)];
     let mut sections = vec![fields(message, FIELDS), align(groups.flatten().map(row))];
+    let allowed = items(&message["actions"]).iter().filter(|it| it["allowed"] == true);
+    let verbs: BTreeSet<_> = allowed.map(|it| cell(&it["action"])).collect();
+    let verbs = verbs.into_iter().collect::<Vec<_>>().join(", ");
+    let next = json!({ "advice": message["advice"]["text"], "allowed": verbs });
+    sections.push(fields(&next, &["advice", "allowed"]));
     if let parts @ [_, _, ..] = items(&message["parts"]) {
         sections.push(table(PARTS, parts));
     }

@@ -4,11 +4,11 @@
 use std::fmt;
 use std::str::FromStr;
 
-use consign_log::{Alert, AlertKind, BadId, MessageId, State, Time};
+use consign_log::{Alert, AlertKind, BadId, Direction, Facts, MessageId, State, Time};
 use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, Row, params};
 
-use crate::{CatalogError, Reader};
+use crate::{CatalogError, CauseId, Reader};
 
 /// It follows from the log, so it survives a rebuild.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,7 +51,10 @@ impl FromStr for AlertId {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct AlertEntry {
     pub id: AlertId,
+    pub cause: CauseId,
     pub target: Option<String>,
+    /// The one that the delivery is for, or else the other party of the message.
+    pub partner: Option<String>,
     pub text: String,
     pub raised_at: Time,
     pub acknowledged: Option<(String, Time)>,
@@ -65,9 +68,12 @@ pub struct AlertFilter {
     pub kind: Option<AlertKind>,
     pub message: Option<MessageId>,
     pub target: Option<String>,
+    pub partner: Option<String>,
+    pub cause: Option<CauseId>,
 }
 
 impl AlertEntry {
+    /// They lack a `partner` that only the facts know.
     pub fn all_open(message: MessageId, state: &State) -> impl Iterator<Item = AlertEntry> {
         state.alerts.iter().map(move |alert| {
             let delivery =
@@ -75,15 +81,17 @@ impl AlertEntry {
             let fault = delivery.and_then(|delivery| delivery.last_error.as_ref());
             let text = match alert.kind {
                 AlertKind::MessageNotRouted => {
-                    "no route matches; add one, then redispatch the message"
+                    "no route matches; add one, then redispatch the message".to_owned()
                 }
-                AlertKind::DeliveryStalled => {
-                    "no attempt was made: the target is stopped or cannot keep up"
-                }
+                AlertKind::DeliveryStalled => format!(
+                    "no attempt was made: target {} is not running or cannot keep up",
+                    delivery.map_or("", |it| &it.target)
+                ),
                 AlertKind::MessageFailed | AlertKind::ReceiptUndelivered => fault
                     .map_or("the message could not be taken in; its history says why", |it| {
                         &it.text
-                    }),
+                    })
+                    .to_owned(),
             };
             let Alert { revision, kind, delivery: index, raised_at, .. } = *alert;
             AlertEntry {
@@ -91,7 +99,9 @@ impl AlertEntry {
                 target: delivery
                     .filter(|it| !it.is_receipt())
                     .map(|delivery| delivery.target.to_string()),
-                text: text.to_owned(),
+                partner: delivery.map(|it| it.partner.to_string()).filter(|it| !it.is_empty()),
+                cause: CauseId::of(alert, state),
+                text,
                 raised_at,
                 acknowledged: alert.acknowledged.as_ref().map(|(user, at)| (user.to_string(), *at)),
                 closed_at: None,
@@ -106,7 +116,9 @@ impl AlertEntry {
         };
         Ok(AlertEntry {
             id: row.get::<_, String>("id")?.parse().map_err(FromSqlError::other)?,
+            cause: CauseId(row.get("cause")?),
             target: row.get("target")?,
+            partner: row.get("partner")?,
             text: row.get("text")?,
             raised_at: time("raised_at")?.unwrap_or_default(),
             acknowledged: row
@@ -125,6 +137,7 @@ fn millis(time: Time) -> i64 {
 pub(crate) fn follow(
     connection: &Connection,
     message: MessageId,
+    facts: &Facts,
     state: &State,
     close_others_at: Option<Time>,
     closed: Vec<AlertEntry>,
@@ -135,8 +148,9 @@ pub(crate) fn follow(
         let parameters = params![message.to_string(), millis(at)];
         connection.prepare_cached(close)?.execute(parameters)?;
     }
-    let mut put =
-        connection.prepare_cached("REPLACE INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+    let other_party = if facts.direction == Direction::Inbound { &facts.from } else { &facts.to };
+    let mut put = connection
+        .prepare_cached("REPLACE INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
     for alert in closed.into_iter().chain(AlertEntry::all_open(message, state)) {
         let (user, at) = alert.acknowledged.unzip();
         put.execute(params![
@@ -147,7 +161,9 @@ pub(crate) fn follow(
             alert.closed_at.map(millis),
             user,
             at.map(millis),
+            alert.cause.0,
             alert.target,
+            alert.partner.as_deref().unwrap_or(other_party),
             alert.text,
         ])?;
     }
@@ -167,13 +183,15 @@ impl Reader<'_> {
         before: Option<(Time, &str)>,
         limit: usize,
     ) -> Result<Vec<AlertEntry>, CatalogError> {
-        let way_in = match filter.message {
-            Some(_) => "id > ?7 AND id < ?7 || '.' AND +is_open = ?1",
-            None => "?7 IS NULL AND is_open = ?1",
+        let way_in = match (filter.message, filter.cause) {
+            (Some(_), _) => "WHERE id > ?7 AND id < ?7 || '.' AND +is_open = ?1",
+            (None, Some(_)) => "INDEXED BY alerts_by_cause WHERE is_open = ?1 AND cause = ?9",
+            (None, None) => "INDEXED BY alerts_by_time WHERE is_open = ?1",
         };
         let mut statement = self.0.prepare_cached(&format!(
-            "SELECT * FROM alerts WHERE {way_in} AND kind = ?2 AND (raised_at, id) < (?3, ?4)
+            "SELECT * FROM alerts {way_in} AND kind = ?2 AND (raised_at, id) < (?3, ?4)
              AND (?5 IS NULL OR target = ?5) AND (?6 IS NULL OR (acknowledged_at IS NOT NULL) = ?6)
+             AND (?8 IS NULL OR partner = ?8) AND (?9 IS NULL OR cause = ?9)
              ORDER BY raised_at DESC, id DESC"
         ))?;
         let (time, id) = before.map_or((i64::MAX, ""), |(time, id)| (millis(time), id));
@@ -191,6 +209,8 @@ impl Reader<'_> {
                     &filter.target,
                     filter.is_acknowledged,
                     &message,
+                    &filter.partner,
+                    filter.cause.map(|cause| cause.0),
                 );
                 for alert in statement.query_map(parameters, AlertEntry::from_row)?.take(limit) {
                     alerts.push(alert?);

@@ -16,7 +16,7 @@ const DATABASE: &str = "catalog.sqlite";
 const IN_USE: &str = "in-use";
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 /// Raise it whenever the tables, the terms or the stored `Facts` change.
-const VERSION: u32 = 5;
+const VERSION: u32 = 6;
 const WRITE_AHEAD_LOG_BYTES_MAX: u64 = 64 << 20;
 
 /// Keys grow with time, so `messages` and its index are appended to. Everything with random keys
@@ -39,9 +39,17 @@ pub(crate) const TABLES: &str = "
     CREATE VIRTUAL TABLE vocabulary USING fts5vocab (terms, row);
     CREATE TABLE alerts (
         id TEXT PRIMARY KEY, is_open INTEGER, kind INTEGER, raised_at INTEGER, closed_at INTEGER,
-        acknowledged_by TEXT, acknowledged_at INTEGER, target TEXT, text TEXT
+        acknowledged_by TEXT, acknowledged_at INTEGER, cause INTEGER, target TEXT, partner TEXT,
+        text TEXT
     ) WITHOUT ROWID;
     CREATE INDEX alerts_by_time ON alerts (is_open, kind, raised_at);
+    CREATE INDEX alerts_by_cause
+        ON alerts (is_open, cause, kind, raised_at, target, partner, acknowledged_at);
+    CREATE TABLE search_text (key INTEGER PRIMARY KEY, text BLOB);
+    CREATE TABLE certificate_use (
+        fingerprint TEXT, partner TEXT, station TEXT, purpose INTEGER, at INTEGER, message BLOB,
+        PRIMARY KEY (fingerprint, partner, station, purpose)
+    ) WITHOUT ROWID;
 ";
 
 fn unusable<T>(why: &str) -> Result<T, CatalogError> {

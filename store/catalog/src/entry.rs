@@ -8,6 +8,8 @@ use rkyv::util::AlignedVec;
 use rusqlite::Row;
 use rusqlite::types::FromSqlError;
 
+use crate::CauseId;
+
 /// A row's key is its message's time stamp and these bits. They tell apart messages with one
 /// stamp, which a clock that was set back can make.
 const TWIN_BITS: u32 = 4;
@@ -30,6 +32,10 @@ pub struct Entry {
 pub struct Standing {
     pub status: Status,
     pub needs_attention: bool,
+    /// Retention may remove it.
+    pub is_finished: bool,
+    /// Those of its open alerts.
+    pub causes: Vec<CauseId>,
     pub revision: u32,
     pub modified_at: Time,
     pub modified_by: SmolStr,
@@ -59,6 +65,8 @@ impl Standing {
         Some(Standing {
             status: state.status()?,
             needs_attention: state.needs_attention(),
+            is_finished: state.is_finished(),
+            causes: state.alerts.iter().map(|alert| CauseId::of(alert, state)).collect(),
             revision: state.revision,
             modified_at: state.modified_at,
             modified_by: state.modified_by.clone(),
@@ -105,9 +113,14 @@ macro_rules! stored {
 stored!(Facts, encode_facts, decode_facts);
 stored!(Standing, encode_standing, decode_standing);
 
+/// A row that starts with the columns `key, hash`.
+pub(crate) fn id_in(row: &Row) -> rusqlite::Result<MessageId> {
+    let (key, hash): (i64, i64) = (row.get(0)?, row.get(1)?);
+    Ok(MessageId { stamp: (key >> TWIN_BITS).cast_unsigned(), hash: hash.cast_unsigned() })
+}
+
 /// A row that starts with the columns `key, hash, standing, facts`.
 pub(crate) fn from_row(row: &Row) -> rusqlite::Result<(i64, Entry)> {
-    let (key, hash): (i64, i64) = (row.get(0)?, row.get(1)?);
-    let id = MessageId { stamp: (key >> TWIN_BITS).cast_unsigned(), hash: hash.cast_unsigned() };
+    let (key, id) = (row.get(0)?, id_in(row)?);
     Ok((key, Entry { id, standing: decode_standing(row, 2)?, facts: decode_facts(row, 3)? }))
 }

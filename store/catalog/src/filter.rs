@@ -3,7 +3,7 @@
 use consign_edi::Field;
 use consign_log::{DeliveryId, Direction, Facts, MessageId, Status, Time};
 
-use crate::Entry;
+use crate::{CauseId, Entry, search_text};
 
 pub(crate) const DOCUMENT_TYPE: &str = Field::DocumentType.name();
 
@@ -35,6 +35,10 @@ pub struct Filter {
     pub until: Option<Time>,
     /// A whole ID, file name, Message-ID, reference or identifier, in any letter case.
     pub q: Option<String>,
+    /// A part of any of those.
+    pub contains: Option<String>,
+    /// It has an open alert with this cause.
+    pub cause: Option<CauseId>,
 }
 
 /// Without the spaces and angle brackets around it.
@@ -74,7 +78,8 @@ impl Filter {
         self.searched_id().into_iter().chain(sent)
     }
 
-    pub fn matches(&self, Entry { id, facts, standing }: &Entry) -> bool {
+    pub fn matches(&self, entry: &Entry) -> bool {
+        let Entry { id, facts, standing } = entry;
         let is = |wanted: &Option<String>, test: &dyn Fn(&str) -> bool| {
             wanted.as_deref().is_none_or(test)
         };
@@ -96,6 +101,8 @@ impl Filter {
             })
             && is(&self.reference, &|it| facts.reference.as_deref() == Some(it))
             && is(&self.document_type, &|it| has_folded(facts.identifiers.all(DOCUMENT_TYPE), it))
+            && self.cause.is_none_or(|cause| standing.causes.contains(&cause))
+            && is(&self.contains, &|it| search_text::of(entry).contains(&search_text::needle(it)))
             && is(&self.q, &|it| {
                 self.searched_id() == Some(*id) || has_folded(searchable(facts).chain(sent()), it)
             })

@@ -5,9 +5,12 @@
 //! again from the log.
 
 mod acknowledgements;
+mod alert_groups;
 mod alerts;
 mod batch;
 mod catalog;
+mod cause;
+mod certificate_use;
 mod counts;
 mod database;
 mod duplicates;
@@ -15,14 +18,18 @@ mod entry;
 mod filter;
 mod follow;
 mod list;
+mod search_text;
 mod terms;
 #[cfg(test)]
 mod tests;
 mod write;
 
 pub use acknowledgements::Link;
+pub use alert_groups::AlertGroup;
 pub use alerts::{AlertEntry, AlertFilter, AlertId};
 pub use catalog::{Catalog, CatalogError, Logs, Reader};
+pub use cause::{CauseId, error_pattern};
+pub use certificate_use::{CertificateUse, Purpose};
 pub use counts::Count;
 pub use duplicates::{Duplicates, Sameness};
 pub use entry::{Entry, Standing};

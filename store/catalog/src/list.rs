@@ -40,16 +40,16 @@ pub struct Page {
     pub next: Option<Cursor>,
 }
 
-type Found = Vec<(i64, Entry)>;
+pub(crate) type Found = Vec<(i64, Entry)>;
 
 /// Looks for the first `wanted` matches with keys from `high` down to `low`.
 #[derive(Clone, Copy)]
-struct Scan<'a> {
-    reader: &'a Reader<'a>,
-    filter: &'a Filter,
-    low: i64,
-    high: i64,
-    wanted: usize,
+pub(crate) struct Scan<'a> {
+    pub reader: &'a Reader<'a>,
+    pub filter: &'a Filter,
+    pub low: i64,
+    pub high: i64,
+    pub wanted: usize,
 }
 
 impl Reader<'_> {
@@ -93,6 +93,10 @@ impl Scan<'_> {
             found.extend(Scan { low, high, ..self }.by_time()?);
         }
         if !filter.ids.is_empty() {
+            return Ok(found);
+        }
+        if let Some(text) = &filter.contains {
+            found.extend(self.by_text(text)?);
             return Ok(found);
         }
         let words = terms::required_by(filter);

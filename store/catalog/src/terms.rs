@@ -20,6 +20,7 @@ pub(crate) enum Kind {
     SameControlNumber = b'b',
     Answers = b'c',
     Direction = b'd',
+    Cause = b'e',
     From = b'f',
     Group = b'g',
     DocumentType = b'k',
@@ -82,6 +83,9 @@ pub(crate) fn of(entry: &Entry) -> String {
     if standing.needs_attention {
         words.push(Kind::NeedsAttention, []);
     }
+    for cause in &standing.causes {
+        words.push(Kind::Cause, [&cause.0.to_le_bytes()[..]]);
+    }
     if standing.is_meant {
         let digests = facts.parts.iter().map(|part| &part.digest[..]);
         words.push_of_parties(Kind::SameContent, entry, digests);
@@ -94,8 +98,8 @@ pub(crate) fn of(entry: &Entry) -> String {
 
 /// Whether the same facts have other words with the one standing than with the other.
 pub(crate) fn differ(a: &Standing, b: &Standing) -> bool {
-    (&a.group, &a.targets, a.is_meant, a.needs_attention)
-        != (&b.group, &b.targets, b.is_meant, b.needs_attention)
+    (&a.group, &a.targets, a.is_meant, a.needs_attention, &a.causes)
+        != (&b.group, &b.targets, b.is_meant, b.needs_attention, &b.causes)
 }
 
 /// The word of every message that acknowledges this envelope of the entry.
@@ -130,6 +134,9 @@ pub(crate) fn required_by(filter: &Filter) -> String {
     }
     if filter.needs_attention == Some(true) {
         words.push(Kind::NeedsAttention, []);
+    }
+    if let Some(cause) = filter.cause {
+        words.push(Kind::Cause, [&cause.0.to_le_bytes()[..]]);
     }
     filter.document_type.iter().for_each(|value| words.push_folded(Kind::DocumentType, value));
     let searched = [&filter.q, &filter.file_name, &filter.as2_message_id, &filter.reference];

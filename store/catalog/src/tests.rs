@@ -9,7 +9,7 @@ use fastrand::Rng;
 use rusqlite::Connection;
 
 use crate::batch::Batch;
-use crate::{AlertFilter, Entry, Filter, Reader, Standing, database, write};
+use crate::{AlertFilter, CauseId, Entry, Filter, Reader, Standing, database, write};
 
 type Model = BTreeMap<MessageId, (Facts, State)>;
 
@@ -85,6 +85,15 @@ fn compare(reader: &Reader, model: &Model) {
         Filter { needs_attention: Some(true), ..any() },
         Filter { needs_attention: Some(false), statuses: vec![Status::NotRouted], ..any() },
         Filter { group: some("east"), ..any() },
+        Filter { cause: Some(CauseId::new(&["message_not_routed"])), ..any() },
+        Filter { contains: some("EF 1"), ..any() },
+        Filter { contains: some("ref"), from: some("rare"), since: Some(Time(100)), ..any() },
+        Filter {
+            contains: some("f 1"),
+            statuses: vec![Status::Received, Status::NotRouted],
+            from: some("acme"),
+            ..any()
+        },
         Filter { q: some("REF 7"), since: Some(Time(100)), until: Some(Time(300)), ..any() },
     ] {
         let mut found = all_pages(reader, &filter);
@@ -111,6 +120,8 @@ fn compare(reader: &Reader, model: &Model) {
         model.iter().filter_map(|(&id, (_, state))| Some((id, state.alerts.first()?.revision)));
     assert_eq!(open, expected.collect());
     assert_eq!(reader.open_alerts(AlertKind::MessageNotRouted).unwrap(), open.len() as u64);
+    let groups = reader.alert_groups(&AlertFilter::default()).unwrap();
+    assert_eq!(groups.values().map(|group| group.count).sum::<u64>(), open.len() as u64);
 }
 
 #[test]
@@ -137,7 +148,7 @@ fn lists_counts_and_alerts_agree_with_the_latest_states_however_the_changes_are_
         batch.add(Change { id, kind, previous: None, facts: None, state, lines: Vec::new() });
     }
     write::apply(&connection, batch).unwrap();
-    for table in ["messages", "alerts", "vocabulary"] {
+    for table in ["messages", "search_text", "alerts", "vocabulary"] {
         let rows =
             connection.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0));
         assert_eq!(rows, Ok(0), "removal left something in {table}");

@@ -4,9 +4,10 @@ use consign_log::MessageId;
 use rusqlite::{CachedStatement, Connection, params};
 
 use crate::batch::{Batch, Latest};
+use crate::certificate_use::Uses;
 use crate::counts::Deltas;
 use crate::entry::{self, TWINS_MAX, encode_facts, encode_standing, first_key};
-use crate::{Entry, Standing, alerts, terms};
+use crate::{Entry, Standing, alerts, search_text, terms};
 
 struct Writer<'a> {
     connection: &'a Connection,
@@ -14,9 +15,12 @@ struct Writer<'a> {
     insert: CachedStatement<'a>,
     update: CachedStatement<'a>,
     delete: CachedStatement<'a>,
+    put_text: CachedStatement<'a>,
+    delete_text: CachedStatement<'a>,
     /// Rows with higher keys cannot exist, which spares most new messages a look-up.
     last_key: i64,
     deltas: Deltas,
+    uses: Uses,
     /// FTS5 writes a run whenever keys come out of order, so its part is done last and in one go.
     terms_removed: Vec<(i64, String)>,
     terms_added: Vec<(i64, String)>,
@@ -40,8 +44,11 @@ pub(crate) fn apply(connection: &Connection, batch: Batch) -> rusqlite::Result<(
             "UPDATE OR FAIL messages SET status = ?, has_alerts = ?, standing = ? WHERE key = ?",
         )?,
         delete: connection.prepare_cached("DELETE FROM messages WHERE key = ?")?,
+        put_text: connection.prepare_cached("INSERT OR FAIL INTO search_text VALUES (?, ?)")?,
+        delete_text: connection.prepare_cached("DELETE FROM search_text WHERE key = ?")?,
         last_key: connection.prepare_cached(last_key)?.query_row([], |row| row.get(0))?,
         deltas: Deltas::default(),
+        uses: Uses::default(),
         terms_removed: Vec::new(),
         terms_added: Vec::new(),
     };
@@ -55,7 +62,7 @@ impl Writer<'_> {
         let (key, stored) = self.find(id)?;
         let had_alerts = stored.as_ref().is_some_and(|stored| stored.has_alerts);
         let has_alerts = !state.alerts.is_empty();
-        match (stored.map(|stored| stored.entry), Standing::of(&state), facts) {
+        let entry = match (stored.map(|stored| stored.entry), Standing::of(&state), facts) {
             // The start of its chain has gone with retention, so a copy or a removal will follow.
             (None, None, _) | (None, _, None) => return Ok(()),
             (Some(old), None, _) => {
@@ -66,11 +73,15 @@ impl Writer<'_> {
             (old, Some(standing), Some(mut facts)) => {
                 old.map_or(Ok(()), |old| self.remove(key, &old))?;
                 facts.repeat_key = None;
-                self.insert(key, &Entry { id, facts: *facts, standing }, has_alerts)?;
+                let entry = Entry { id, facts: *facts, standing };
+                self.insert(key, &entry, has_alerts)?;
+                entry
             }
-        }
+        };
+        self.uses.add(id, &entry.facts, &state);
         if had_alerts || has_alerts || !closed.is_empty() {
-            alerts::follow(self.connection, id, &state, had_alerts.then_some(first_at), closed)?;
+            let close_others_at = had_alerts.then_some(first_at);
+            alerts::follow(self.connection, id, &entry.facts, &state, close_others_at, closed)?;
         }
         Ok(())
     }
@@ -95,6 +106,7 @@ impl Writer<'_> {
         let (standing, facts) = (encode_standing(&entry.standing)?, encode_facts(&entry.facts)?);
         let (hash, status) = (entry.id.hash.cast_signed(), entry.standing.status as u8);
         self.insert.execute(params![key, hash, status, has_alerts, &standing[..], &facts[..]])?;
+        self.put_text.execute(params![key, search_text::of(entry).as_bytes()])?;
         self.last_key = self.last_key.max(key);
         self.deltas.add(entry, 1);
         self.terms_added.push((key, terms::of(entry)));
@@ -107,22 +119,28 @@ impl Writer<'_> {
         mut entry: Entry,
         new: Standing,
         has_alerts: bool,
-    ) -> rusqlite::Result<()> {
+    ) -> rusqlite::Result<Entry> {
         let encoded = encode_standing(&new)?;
         self.update.execute(params![new.status as u8, has_alerts, &encoded[..], key])?;
         let old_terms = terms::differ(&entry.standing, &new).then(|| terms::of(&entry));
         self.deltas.add(&entry, -1);
+        let is_sent_anew = entry.standing.sent_message_ids != new.sent_message_ids;
         entry.standing = new;
+        if is_sent_anew {
+            self.delete_text.execute([key])?;
+            self.put_text.execute(params![key, search_text::of(&entry).as_bytes()])?;
+        }
         self.deltas.add(&entry, 1);
         if let Some(old_terms) = old_terms {
             self.terms_removed.push((key, old_terms));
             self.terms_added.push((key, terms::of(&entry)));
         }
-        Ok(())
+        Ok(entry)
     }
 
     fn remove(&mut self, key: i64, entry: &Entry) -> rusqlite::Result<()> {
         self.delete.execute([key])?;
+        self.delete_text.execute([key])?;
         self.deltas.add(entry, -1);
         self.terms_removed.push((key, terms::of(entry)));
         Ok(())
@@ -130,6 +148,7 @@ impl Writer<'_> {
 
     fn finish(self) -> rusqlite::Result<()> {
         self.deltas.save(self.connection)?;
+        self.uses.save(self.connection)?;
         let remove = "INSERT INTO terms (terms, rowid, words) VALUES ('delete', ?, ?)";
         let add = "INSERT INTO terms (rowid, words) VALUES (?, ?)";
         for (sql, rows) in [(remove, self.terms_removed), (add, self.terms_added)] {

@@ -26,6 +26,7 @@ fn every_kind_has_a_tested_prometheus_rule_a_badge_and_a_row_in_the_manual() {
     let rules = read("packaging/prometheus/alerts.yml");
     let tests = read("packaging/prometheus/alerts.test.yml");
     let (manual, badges) = (read("docs/monitoring.md"), read("api/ui/src/components/Badge.tsx"));
+    let filters = read("api/ui/src/pages/work/Alerts.tsx");
     for kind in all_kinds() {
         // These two have a metric that also names the party.
         let series = match kind {
@@ -38,6 +39,7 @@ fn every_kind_has_a_tested_prometheus_rule_a_badge_and_a_row_in_the_manual() {
         assert!(tests.contains(&format!("- alertname: {name}\n")), "{name} never fires in a test");
         assert!(manual.contains(&format!("| `{kind}` |")), "{kind} is not in the manual");
         assert!(badges.contains(&format!("\"{kind}\"")), "{kind} has no colour in the console");
+        assert!(filters.contains(&format!("\"{kind}\"")), "{kind} is no filter in the console");
     }
 }
 

@@ -1,6 +1,7 @@
 //! Whatever needs a person raises an alert, is mailed, and has a metric and a Prometheus rule.
 
 mod coverage;
+mod groups;
 mod partner_down;
 mod readiness;
 

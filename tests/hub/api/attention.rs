@@ -32,7 +32,7 @@ fn resolved_errors_differ_from_open_ones_in_lists_counts_and_metrics() {
         assert_eq!([&summary["statuses"]["error"], &summary["needs_attention"]], [3, 2]);
         assert_eq!(summary["needs_attention_by_status"]["error"], 1);
     }
-    assert_eq!(hub.items("/partner-health")[0]["outbound_errors"], 1);
+    assert_eq!(hub.items("/partner-health")[0]["outbound_errors"], 2);
     let csv = hub.api("GET", "/messages.csv?status=error", b"").text();
     let last_cells: Vec<_> = csv.lines().filter_map(|row| row.rsplit(',').nth(1)).collect();
     assert_eq!(last_cells, ["needs_attention", "\"true\"", "\"false\"", "\"false\""]);

@@ -127,15 +127,38 @@ fn no_change_puts_a_hand_edit_in_force_unseen() {
 }
 
 #[test]
-fn the_file_editor_can_replace_a_file_that_is_not_toml_and_keeps_the_secrets() {
+fn a_file_that_is_not_toml_is_mended_with_its_hand_edits_and_secrets() {
     let hub = Hub::start(ERP);
-    let good = fs::read(hub.path("consign.toml")).unwrap();
-    hub.write_config(&format!("{ERP}[broken"));
-    let seen = hub.get("/config");
+    let edited = ERP.replace("hunter2", "hunter3") + "[settings\nreminders = 3\n";
+    hub.write_config(&edited);
+    let expected = fs::read_to_string(hub.path("consign.toml")).unwrap();
+    let mut seen = hub.get("/config");
     assert_eq!(seen["not_in_force"]["is_unreadable"], true);
-    assert!(!seen.to_string().contains("hunter2"));
+    assert!(!seen.to_string().contains("hunter"));
+    assert_eq!(hub.items("/targets").len(), 1, "the forms show what is in force");
+    seen["text"] = seen["text"].as_str().unwrap().replace("[settings\n", "[settings]\n").into();
     put(&hub, "/config", seen).expect(200);
-    assert_eq!(fs::read(hub.path("consign.toml")).unwrap(), good);
+    let saved = fs::read_to_string(hub.path("consign.toml")).unwrap();
+    assert_eq!(saved, expected.replace("[settings\n", "[settings]\n"));
+}
+
+#[test]
+fn a_revision_covers_its_entry_with_the_secrets_and_outlasts_a_restart() {
+    let mut hub = Hub::start(ERP);
+    let tag =
+        |hub: &Hub| hub.api("GET", "/targets/erp", b"").headers.get("ETag").unwrap().to_owned();
+    let entry = hub.get("/targets/erp").to_string();
+    let save = |hub: &Hub, header, body: &str| {
+        let headers = [header, ("Content-Type", "application/json")];
+        with_headers(hub, "PUT", "/targets/erp", &headers, body.as_bytes())
+    };
+    let seen = tag(&hub);
+    put(&hub, "/settings", json!({ "reminders": 7 })).expect(200);
+    hub.crash_and_restart();
+    save(&hub, ("If-Match", &seen), &entry.replace("********", "another secret")).expect(200);
+    assert_eq!(hub.get("/targets/erp").to_string(), entry);
+    assert_eq!(save(&hub, ("If-Match", &seen), &entry).expect(409)["is_outdated"], true);
+    assert_problem(save(&hub, ("If-None-Match", "*"), &entry), 422, "is taken");
 }
 
 #[test]

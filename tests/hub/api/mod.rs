@@ -1,10 +1,12 @@
 //! The REST API's routes, with good input and bad.
 
 mod actions;
+mod allowed;
 mod attention;
 mod catalog;
 mod config;
 mod jobs;
+mod key_roll;
 mod lists;
 mod live;
 mod orphans;

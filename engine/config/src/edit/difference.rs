@@ -58,8 +58,8 @@ impl ConfigFile {
         json::changed_keys(&config.origin.text, &self.text)
     }
 
-    /// A file that is not TOML cannot be shown, since its secrets could not be found. The text that
-    /// `config` was read from then stands in for it, and a draft still replaces the broken file.
+    /// For a file that is not TOML, sections and entries are then read from the text that `config`
+    /// came from. The whole text is still the broken one, so that it can be mended.
     pub fn or_text_of(mut self, config: &Config) -> ConfigFile {
         if read::document(&self.text, &self.path).is_err() {
             self.broken_text = Some(std::mem::replace(&mut self.text, config.origin.text.clone()));

@@ -4,7 +4,9 @@ use serde_json::{Value as Json, json};
 use toml_edit::{ArrayOfTables, DocumentMut, Table};
 
 use super::{EditError, json as convert, layout};
+use crate::ConfigError;
 use crate::parse::default_route_name;
+use crate::read::child_key;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Section {
@@ -31,6 +33,11 @@ impl Section {
             Self::Targets => "targets",
             Self::Routes => "routes",
         }
+    }
+
+    /// What one of its entries is called.
+    pub fn noun(self) -> &'static str {
+        self.name().trim_end_matches('s')
     }
 
     fn has_entries(self) -> bool {
@@ -107,6 +114,41 @@ pub(super) fn delete(
         (Some(entries), Some(name), _) => layout::remove_key(entries, name),
     };
     if removed { Ok(()) } else { Err(not_found(section, name)) }
+}
+
+/// Words the mistakes that a removal would cause by the entries that they are in.
+pub(super) fn in_use(
+    rest: &DocumentMut,
+    section: Section,
+    name: Option<&str>,
+    cause: ConfigError,
+) -> EditError {
+    let is_blamed = |key: &str| {
+        let rests = cause.problems.iter().filter_map(|problem| problem.key.strip_prefix(key));
+        rests.into_iter().any(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+    };
+    let mut users = Vec::new();
+    for other in [Section::Stations, Section::Partners, Section::Sources, Section::Targets] {
+        let entries = rest.get(other.name()).and_then(|entries| entries.as_table_like());
+        let names = entries.into_iter().flat_map(|entries| entries.iter()).map(|(name, _)| name);
+        let blamed = names.filter(|name| is_blamed(&child_key(other.name(), name)));
+        users.extend(blamed.map(|name| format!("{} {name}", other.noun())));
+    }
+    let routes = get(rest, Section::Routes, None).unwrap_or_default();
+    for (position, route) in routes.as_array().into_iter().flatten().enumerate() {
+        if is_blamed(&format!("routes[{position}]")) {
+            let name = &route["name"];
+            users.push(format!("route {}", name.as_str().map_or(name.to_string(), Into::into)));
+        }
+    }
+    if is_blamed(Section::Settings.name()) {
+        users.push("the settings".into());
+    }
+    let entry = match name {
+        Some(name) => format!("{} {name}", section.noun()),
+        None => format!("[{}]", section.name()),
+    };
+    if users.is_empty() { cause.into() } else { EditError::InUse { entry, users, cause } }
 }
 
 fn route_position(document: &DocumentMut, name: &str) -> Option<usize> {

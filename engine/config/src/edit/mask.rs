@@ -58,6 +58,18 @@ pub(super) fn restore(text: &str, original: &str, path: &Path) -> Result<String,
     Ok(restore_comments(&splice(text, replacements), original))
 }
 
+/// For one line of a text that is not TOML. `None` if the line alone is not TOML either.
+pub(super) fn hide_line(line: &str, is_under_headers: bool) -> Option<String> {
+    let heading = if is_under_headers { "[headers]\n" } else { "" };
+    let hidden = hide(&format!("{heading}{line}"), Path::new("")).ok()?;
+    Some(hidden[heading.len()..].to_owned())
+}
+
+/// For a line that cannot be read.
+pub(super) fn may_hold_secret(line: &str) -> bool {
+    mentions(line, SECRET_KEYS) || mentions(line, &["header", "webhook", "private key", "@", "?"])
+}
+
 fn hide_values(text: &str, path: &Path) -> Result<String, Problem> {
     let masks = secrets(text, path)?.into_iter();
     Ok(splice(text, masks.map(|it| (it.span, Value::from(it.masked).to_string())).collect()))

@@ -4,22 +4,25 @@
 //! result passes every check. All that is read has its secrets masked, and a mask that comes back
 //! unchanged keeps the secret it stood for. Everything here blocks on the file system.
 
+mod broken;
 mod difference;
 mod entry;
 mod json;
 mod layout;
 mod mask;
+mod revision;
 pub(crate) mod urls;
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value as Json;
 use toml_edit::DocumentMut;
 
 pub(crate) use difference::Origin;
 pub use entry::Section;
+pub use revision::RevisionKey;
 
 use crate::keys::{KeyFile, KeyFileError};
 use crate::{Config, ConfigError, Problem, Secret, durable, read};
@@ -33,6 +36,11 @@ pub enum EditError {
     Conflict,
     #[error("the configuration has no {0}")]
     NotFound(String),
+    #[error(
+        "{entry} is still needed by {}; change or remove that first",
+        users.join(", ")
+    )]
+    InUse { entry: String, users: Vec<String>, cause: ConfigError },
     #[error(transparent)]
     Invalid(#[from] ConfigError),
     #[error("the file {0}")]
@@ -74,21 +82,12 @@ impl ConfigFile {
         self.broken_text.as_deref().unwrap_or(&self.text)
     }
 
-    /// Changes whenever the content does. It is salted for each run of the process, or it would
-    /// let a reader of the masked text test guesses at the passwords.
-    pub fn revision(&self) -> String {
-        static SALT: LazyLock<std::hash::RandomState> = LazyLock::new(Default::default);
-        format!("{:016x}", std::hash::BuildHasher::hash_one(&*SALT, self.text_on_disk()))
-    }
-
-    /// Fails unless this is the revision that the editor saw.
-    pub fn expect_revision(&self, revision: &str) -> Result<(), EditError> {
-        if self.revision() == revision { Ok(()) } else { Err(EditError::Conflict) }
-    }
-
-    /// The whole text. Fails if it is not TOML, since its secrets could not be found then.
+    /// The whole text. One that is not TOML is shown only after [`Self::or_text_of`].
     pub fn masked_text(&self) -> Result<String, ConfigError> {
-        Ok(mask::hide(&self.text, &self.path)?)
+        match &self.broken_text {
+            Some(text) => Ok(broken::hide(text)),
+            None => Ok(mask::hide(&self.text, &self.path)?),
+        }
     }
 
     /// All that the file sets, without defaults.
@@ -117,12 +116,19 @@ impl ConfigFile {
     pub fn delete(&self, section: Section, name: Option<&str>) -> Result<Draft, EditError> {
         let mut document = self.masked_document()?;
         entry::delete(&mut document, section, name)?;
-        self.replace_text(&layout::render(&document, &self.text))
+        match self.replace_text(&layout::render(&document, &self.text)) {
+            Err(EditError::Invalid(cause)) => Err(entry::in_use(&document, section, name, cause)),
+            other => other,
+        }
     }
 
     /// Takes a whole new text, usually an edited [`Self::masked_text`].
     pub fn replace_text(&self, text: &str) -> Result<Draft, EditError> {
-        let text = mask::restore(text, &self.text, &self.path)?;
+        let text = match &self.broken_text {
+            // A mask that is left after this has been edited, and stands for nothing.
+            Some(original) => mask::restore(&broken::restore(text, original), "", &self.path)?,
+            None => mask::restore(text, &self.text, &self.path)?,
+        };
         if text.len() as u64 > read::CONFIG_BYTES_MAX {
             let message = format!("would exceed {} bytes; remove entries", read::CONFIG_BYTES_MAX);
             return Err(Problem {
@@ -166,7 +172,7 @@ impl ConfigFile {
     }
 
     fn masked_document(&self) -> Result<DocumentMut, ConfigError> {
-        Ok(read::document(&self.masked_text()?, &self.path)?.into_mut())
+        Ok(read::document(&mask::hide(&self.text, &self.path)?, &self.path)?.into_mut())
     }
 }
 

@@ -21,6 +21,10 @@ pub struct Station {
 #[derive(Debug, Clone)]
 pub struct StationKey {
     pub identity: Identity,
+    /// The file with its certificate, as the configuration names it.
+    pub file: SmolStr,
+    /// False for a key on standby, which only decrypts.
+    pub signs: bool,
     /// It signs from this time on. It decrypts at once.
     pub from: Option<Timestamp>,
 }
@@ -29,9 +33,8 @@ impl Station {
     /// The newest valid key that has started. If all of those have expired, the one that lasted
     /// longest: whether that will do is for the partner to say.
     pub fn signing_key(&self, now: Timestamp) -> Option<&Identity> {
-        let keys =
-            self.keys.iter().map(|key| (&key.identity, key.identity.certificate(), key.from));
-        in_force(keys, now)
+        let keys = self.keys.iter().filter(|key| key.signs);
+        in_force(keys.map(|key| (&key.identity, key.identity.certificate(), key.from)), now)
     }
 
     /// Every key, started or not, since partners switch when they please.
@@ -86,6 +89,8 @@ pub struct Partner {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PartnerCertificate {
     pub certificate: Certificate,
+    /// As the configuration names it.
+    pub file: SmolStr,
     /// We encrypt to it from this time on. It verifies at once.
     pub from: Option<Timestamp>,
 }

@@ -37,6 +37,9 @@ const TRANSFER_ENCODING: &[(&str, TransferEncoding)] =
 pub(super) fn station(name: SmolStr, table: &mut Table<'_>) -> Option<Station> {
     let as2_id = table.require("as2_id", "\"OUR-AS2-ID\"", as2_id);
     let keys = table.list("keys", station_key);
+    if !keys.is_empty() && !keys.iter().any(|key| key.signs) {
+        table.setting.at("keys").warn("no key signs; remove `signs = false` from one");
+    }
     Some(Station { name, as2_id: as2_id?, keys })
 }
 
@@ -46,10 +49,16 @@ fn station_key(setting: Setting<'_>) -> Option<StationKey> {
     }
     setting.table(|table| {
         let from = table.get("from", values::time);
+        let signs = table.get("signs", values::flag).unwrap_or(true);
         let (identity, _) = connection::identity(table)?;
         warn_of_dates(setting, identity.certificate(), from);
-        Some(StationKey { identity, from })
+        Some(StationKey { identity, file: file_of(setting)?, signs, from })
     })
+}
+
+/// The file that an element of `keys` or `certificates` names.
+fn file_of(setting: Setting<'_>) -> Option<SmolStr> {
+    values::text(setting.child("pkcs12").unwrap_or(setting.at("certificate")))
 }
 
 pub(super) fn partner(
@@ -69,7 +78,7 @@ pub(super) fn partner(
         require_signature: flag("require_signature", true),
         require_encryption: flag("require_encryption", true),
         signed_receipt: flag("signed_receipt", true),
-        certificates: table.list("certificates", certificates).concat(),
+        certificates: all_certificates(table),
         require_auth: table.get("require_auth", connection::basic_auth),
         client_certificates: table
             .list("client_certificates", |it| connection::leaves(it, None))
@@ -114,6 +123,19 @@ fn as2_id(setting: Setting<'_>) -> Option<SmolStr> {
     ))
 }
 
+/// Keeps repeats, since their `from` may differ, and warns of them.
+fn all_certificates(table: &mut Table<'_>) -> Vec<PartnerCertificate> {
+    let all = table.list("certificates", certificates).concat();
+    for (position, entry) in all.iter().enumerate() {
+        if all[..position].iter().any(|earlier| earlier.certificate == entry.certificate) {
+            let message =
+                format!("{} repeats certificate {}; remove it", entry.file, entry.certificate);
+            table.setting.at("certificates").warn(message);
+        }
+    }
+    all
+}
+
 /// A path, or `{ certificate, from }`.
 fn certificates(setting: Setting<'_>) -> Option<Vec<PartnerCertificate>> {
     let (leaves, from) = if setting.is_table() {
@@ -127,7 +149,9 @@ fn certificates(setting: Setting<'_>) -> Option<Vec<PartnerCertificate>> {
         (connection::leaves(setting, None)?, None)
     };
     leaves.iter().for_each(|leaf| warn_of_dates(setting, leaf, from));
-    Some(leaves.into_iter().map(|certificate| PartnerCertificate { certificate, from }).collect())
+    let file = file_of(setting)?;
+    let entry = |certificate| PartnerCertificate { certificate, file: file.clone(), from };
+    Some(leaves.into_iter().map(entry).collect())
 }
 
 fn warn_of_dates(setting: Setting<'_>, certificate: &Certificate, from: Option<Timestamp>) {

@@ -170,8 +170,14 @@ fn the_second_of_two_edits_conflicts() {
     let (config, saved) = first.save().unwrap();
     assert_eq!(config.settings.reminders, 1);
     assert!(matches!(second.save(), Err(EditError::Conflict)));
-    assert!(matches!(site.open().expect_revision(&file.revision()), Err(EditError::Conflict)));
-    site.open().expect_revision(&saved.revision()).unwrap();
+    let (key, now) = ([1, 2, 3, 4], site.open());
+    assert!(EditError::unless_current(&file.revision(key), &now.revision(key)).is_err());
+    assert!(EditError::unless_current(&saved.revision(key), &now.revision(key)).is_ok());
+    let is_current = |section| {
+        let [seen, current] = [&file, &now].map(|file| file.revision_of(key, section, None));
+        EditError::unless_current(&seen, &current).is_ok()
+    };
+    assert_eq!([Section::Settings, Section::Partners].map(is_current), [false, true]);
 }
 
 #[test]

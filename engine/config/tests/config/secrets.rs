@@ -125,3 +125,30 @@ fn a_mask_is_never_saved_as_a_password_or_moved_to_another_host() {
     };
     assert_eq!(error.problems[0].key, "partners.b.auth.password");
 }
+
+#[test]
+fn a_text_that_is_not_toml_shows_no_secret_and_keeps_each_when_it_is_mended() {
+    let site = Site::new();
+    site.write("consign.toml", "");
+    let in_force = site.open().replace_text("").unwrap().config;
+    let target = "[targets.erp]\ntype = \"http-poster\"\n";
+    let url = "url = \"http://erp/\"\n";
+    for (rest, is_valid) in [
+        ("url = \"http://ann:SECRET@erp/\"\r\n".to_owned(), true),
+        (format!("{url}[targets.erp.headers]\nX-Key = \"SECRET\"\n"), true),
+        (format!("{url}auth = {{ bearer = \"SECRET\" }} # of the ERP\n"), true),
+        (format!("{url}auth.bearer = \"\"\"\nSECRET\"\"\"\n"), true),
+        (format!("{url}# auth.bearer = \"SECRET\"\n"), true),
+        (format!("{url}auth.bearer = \"SECRET\n"), false),
+        (format!("{url}auth.bearer \"SECRET=\"\n"), false),
+        (format!("{url}headers = {{\n X-Key = \"SECRET\",\n X-Other = \"SECRET\"\n"), false),
+    ] {
+        site.write("consign.toml", format!("[settings\n{target}{rest}"));
+        let file = site.open().or_text_of(&in_force);
+        let shown = file.masked_text().unwrap();
+        assert!(!shown.contains("SECRET"), "{shown}");
+        let saved = file.replace_text(&shown.replace("[settings\n", "")).and_then(|it| it.save());
+        assert_eq!(saved.is_ok(), is_valid, "{shown}");
+        assert!(site.text().ends_with(&format!("{target}{rest}")), "{}", site.text());
+    }
+}

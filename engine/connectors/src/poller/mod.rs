@@ -5,6 +5,7 @@
 //! is kept aside until it can no longer change (`kept`).
 
 mod claim;
+pub(crate) mod envelope;
 mod holds;
 mod inspect;
 mod kept;

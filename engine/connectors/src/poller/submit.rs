@@ -4,14 +4,14 @@ use std::fs::File;
 use std::io::Read;
 use std::path::PathBuf;
 
-use consign_log::{Direction, Facts, MessageId, Part, SmolStr};
-use consign_runtime::{Admission, Describer, HubError, Intake, QueueKey, SpoolError, Submission};
+use consign_log::{Facts, MessageId, Part, SmolStr};
+use consign_runtime::{Admission, Describer, HubError, QueueKey, SpoolError};
 
 use super::claim::Claim;
+use super::envelope::{polled_content_type, polled_submission};
 use super::kept::Sent;
 use super::scan::{Found, Stamp};
 use super::{Poller, inspect, open_files};
-use crate::attempt::UNKNOWN_TYPE;
 use crate::folder::{FileError, readable};
 
 const CHUNK_BYTES: u64 = 256 << 10;
@@ -44,14 +44,10 @@ impl Poller {
         if !hub.has_space_for(file.stamp.size) {
             return Err(SpoolError::LowSpace.into());
         }
-        let direction = match settings.direction {
-            consign_config::Direction::Inbound => Direction::Inbound,
-            consign_config::Direction::Outbound => Direction::Outbound,
-        };
         let key = format!("poller\n{}", claim.name.key(file));
-        let (id, now) = (hub.new_id(Some(&key)), consign_runtime::now());
-        let mut facts = Facts::new(direction, &self.name, &settings.from, &settings.to, now);
-        facts.repeat_key = Some(key);
+        let id = hub.new_id(Some(&key));
+        let mut submission = polled_submission(&self.name, settings, id);
+        submission.facts.repeat_key = Some(key);
         let mut reading = Some(Reading {
             path: claim.path(file),
             stamp: file.stamp,
@@ -59,7 +55,7 @@ impl Poller {
             is_remote: self.outbox.is_remote,
             file: None,
         });
-        let part = self.read(id, readable(&file.name), &mut reading, &mut facts).await;
+        let part = self.read(id, readable(&file.name), &mut reading, &mut submission.facts).await;
         if let Some(unfinished) = reading.filter(|reading| reading.file.is_some()) {
             self.folder.run(move |_| drop(unfinished)).await;
         }
@@ -67,35 +63,34 @@ impl Poller {
         let (size, digest) = (part.content.len(), part.digest);
         let sent =
             Sent { message: id.to_string(), size, digest, modified: Some(file.stamp.modified) };
-        facts.parts.push(part);
+        submission.facts.parts.push(part);
 
         let path = readable(settings.directory.join(&file.name));
         let mut line = format!("took the file {path}, {size} bytes");
         if let Some(user) = released_by {
             line.push_str(&format!("; it was held, and {user} released it"));
         }
-        let submission = Submission::new(id, facts, Intake::Accept, line);
-        let (submission, result) =
-            match hub.admit(Submission { group: settings.group.clone(), ..submission }).await? {
-                Admission::Stored => return Ok(sent),
-                // The file may have changed since it became that message.
-                Admission::Repeat { original, facts, submission } => {
-                    let digest = facts.parts.first().map(|part| part.digest).unwrap_or_default();
-                    let modified = sent.modified.filter(|_| digest == sent.digest);
-                    (
-                        submission,
-                        Ok(Sent {
-                            message: original.to_string(),
-                            size: facts.size(),
-                            digest,
-                            modified,
-                        }),
-                    )
-                }
-                Admission::PushedBack { queue, submission } => {
-                    (submission, Err(Declined::QueueFull(queue)))
-                }
-            };
+        submission.lines.push(line);
+        let (submission, result) = match hub.admit(submission).await? {
+            Admission::Stored => return Ok(sent),
+            // The file may have changed since it became that message.
+            Admission::Repeat { original, facts, submission } => {
+                let digest = facts.parts.first().map(|part| part.digest).unwrap_or_default();
+                let modified = sent.modified.filter(|_| digest == sent.digest);
+                (
+                    submission,
+                    Ok(Sent {
+                        message: original.to_string(),
+                        size: facts.size(),
+                        digest,
+                        modified,
+                    }),
+                )
+            }
+            Admission::PushedBack { queue, submission } => {
+                (submission, Err(Declined::QueueFull(queue)))
+            }
+        };
         hub.abandon(*submission).await;
         result
     }
@@ -119,7 +114,7 @@ impl Poller {
             self.shard.compute(|| describer.push(&chunk)).await;
             spool.write(&chunk).await?;
             if is_last {
-                let content_type = self.settings.content_type.as_deref().unwrap_or(UNKNOWN_TYPE);
+                let content_type = polled_content_type(&self.settings);
                 let content = spool.finish().await?;
                 return Ok(describer.finish(
                     Some(name),

@@ -4,6 +4,8 @@ mod pack;
 mod profile;
 mod reply;
 
+use std::time::Duration;
+
 use consign_as2::RECEIPT_BYTES_MAX;
 use consign_config::{As2Sender, Partner};
 use consign_log::Content;
@@ -13,6 +15,9 @@ use consign_runtime::{Job, Report, sender_parties};
 pub use self::profile::delivery_of;
 use crate::attempt::{self, Setback};
 use crate::web::{self, Upload, Way, Web};
+
+/// A person waits for a test, so it gets no longer than this to connect, and as long for an answer.
+pub const TEST_TIMEOUT: Duration = Duration::from_secs(12);
 
 /// A stored request, with its small contents read in.
 struct Outgoing {
@@ -53,7 +58,10 @@ pub async fn attempt(job: &Job, settings: &As2Sender, web: &Web) -> Result<Repor
         body: &|| attempt::chunks(job, std::slice::from_ref(&outgoing.body)),
         response_size_max: RECEIPT_BYTES_MAX + 1,
     };
-    let way = Way::to_partner(partner, url);
+    let mut way = Way::to_partner(partner, url);
+    if job.delivery.is_test {
+        way = way.within(TEST_TIMEOUT);
+    }
     let response = web.send(way, upload).await?;
     reply::judge(&outgoing, partner, &way.shown(), &response)
 }

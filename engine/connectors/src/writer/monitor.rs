@@ -53,6 +53,7 @@ async fn look(hub: Hub, target: SmolStr, folder: Rc<Arc<Folder>>) {
     folder.note_look(folder.run(Folder::check).await);
     // No write will come to show that the fault is mended.
     if folder.has_write_fault()
+        && hub.wait_for_gates().await.is_ok()
         && let Ok(queues) = hub.queues().await
         && queues.iter().all(|report| report.queue.target != target || report.depth == 0)
     {

@@ -61,7 +61,7 @@ pub enum Action {
         kind: AlertKind,
         delivery: Option<u16>,
     },
-    /// Supplies what a target found missing, and tries the failed deliveries again.
+    /// Supplies what a target found missing, and tries its failed delivery again.
     Amend(Amendment),
     /// Hands the unfinished delivery at `target` from a partner to that partner under its new name.
     Readdress {
@@ -80,6 +80,8 @@ pub enum Action {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Amendment {
+    /// Without it, every failed delivery is tried again.
+    pub target: Option<SmolStr>,
     pub from: Option<SmolStr>,
     pub to: Option<SmolStr>,
     pub file_name: Option<String>,
@@ -101,6 +103,9 @@ impl Draft<'_> {
             ),
             Action::Redispatch if self.state.replaced_by().is_some() => {
                 conflict("the message is replaced by a corrected copy; redispatch that one")
+            }
+            Action::Redispatch if self.state.deliveries.iter().any(|it| it.is_test) => {
+                conflict("a test message goes to its partner alone; send another test")
             }
             Action::Redispatch => {
                 self.dispatch(self.facts()?, "redispatched");
@@ -165,7 +170,8 @@ impl Draft<'_> {
     }
 
     fn amend(&mut self, amendment: &Amendment, confirm: bool) -> Result<(), Rejection> {
-        let failed = self.select_failed(&Selector::All, &[])?;
+        let which = amendment.target.clone().map_or(Selector::All, Selector::Target);
+        let failed = self.select_failed(&which, &[])?;
         let mut facts = self.facts()?.clone();
         for (name, field, value) in
             [("from", &mut facts.from, &amendment.from), ("to", &mut facts.to, &amendment.to)]

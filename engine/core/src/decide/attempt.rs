@@ -150,6 +150,9 @@ impl Draft<'_> {
                 self.delivery(index).last_error = None;
                 self.say_of(index, format_args!("{text}; awaiting the receipt until {until}"));
             }
+            Outcome::Transient { .. } if self.delivery(index).is_test => {
+                self.fail(index, FaultKind::Operation, text);
+            }
             Outcome::Transient { .. } if is_probe => {
                 self.enter(index, DeliveryState::Queued, None);
                 self.delivery(index).attempts -= 1;

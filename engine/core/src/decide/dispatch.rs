@@ -26,6 +26,18 @@ impl Draft<'_> {
         self.follow_plan(self.rules.route(facts, &self.state.group), facts, verb)
     }
 
+    pub(super) fn dispatch_test(&mut self, facts: &Facts, target: &str) -> bool {
+        let mut plan = self.rules.route(facts, &self.state.group);
+        plan.targets.retain(|planned| planned.name == target);
+        let is_routed = self.follow_plan(plan, facts, "routed");
+        for index in self.indexes() {
+            self.delivery(index).is_test = true;
+            // A test often follows a repair, and must not wait for the next probe.
+            self.urged.push(self.queue(index));
+        }
+        is_routed
+    }
+
     pub(super) fn follow_plan(&mut self, plan: Plan, facts: &Facts, verb: &str) -> bool {
         let is_first = self.state.target_deliveries().next().is_none();
         let mut missing: Vec<_> =

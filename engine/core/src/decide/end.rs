@@ -44,7 +44,7 @@ impl Draft<'_> {
         self.check_can_end(index)?;
         let Some(to) = to.or_else(|| self.rules.exception_target(&from)) else {
             return conflict(format!(
-                "target {from} has no exception_target; set one, or discard the delivery"
+                "target {from} has no exception_target; choose a target, or discard the delivery"
             ));
         };
         if to == from || !self.rules.has_target(&to) {

@@ -31,6 +31,8 @@ pub struct Submission {
     pub after: Option<MessageId>,
     /// The partner to whom `facts.receipt` must be posted.
     pub owes_receipt_to: Option<SmolStr>,
+    /// Makes it a test of the connection, which goes to this one of its routes' targets alone.
+    pub test_target: Option<SmolStr>,
 }
 
 impl Submission {
@@ -45,6 +47,7 @@ impl Submission {
             group: None,
             after: None,
             owes_receipt_to: None,
+            test_target: None,
         }
     }
 
@@ -67,7 +70,11 @@ impl Draft<'_> {
         };
         if submission.intake == Intake::Accept {
             self.state.holds_key = submission.facts.repeat_key.is_some();
-            if !self.dispatch(&submission.facts, "routed") {
+            let is_routed = match &submission.test_target {
+                Some(target) => self.dispatch_test(&submission.facts, target),
+                None => self.dispatch(&submission.facts, "routed"),
+            };
+            if !is_routed {
                 self.say("not routed: no route matches; add one, then redispatch the message");
             }
             if let Some(after) = submission.after {

@@ -14,6 +14,7 @@ mod receipt;
 mod redeliver;
 mod select;
 mod settle;
+mod trial;
 mod wait;
 
 use consign_log::{
@@ -30,6 +31,7 @@ pub use intake::{Intake, Submission};
 pub use receipt::{Finding, ReceiptReport, StoredReceipt};
 pub use select::Selector;
 pub(crate) use settle::{fate, phase};
+pub use trial::{Trial, try_admission};
 
 /// A history line quotes partners and servers, and every later record repeats a last error.
 const TEXT_BYTES_MAX: usize = 2000;

@@ -26,12 +26,18 @@ impl Draft<'_> {
             return conflict(format!("{}, so it is on its way already", describe(old)));
         }
         self.check_no_attempt_runs(index)?;
+        if !old.is_receipt() && !self.rules.has_target(&old.target) {
+            return conflict(format!(
+                "target {} is no longer configured; put it back, or move or discard the delivery",
+                old.target
+            ));
+        }
         if old.is_misaddressed {
             self.check_routes_allow(&old.target, facts)?;
         }
-        let partner = match self.rules.has_target(&old.target) {
-            true => self.rules.partner(&old.target, facts),
-            false => old.partner.clone(),
+        let partner = match old.is_receipt() {
+            true => old.partner.clone(),
+            false => self.rules.partner(&old.target, facts),
         };
         let is_delivered = old.state == DeliveryState::Delivered;
         let repack = old.request_to_repeat().is_some_and(|request| {

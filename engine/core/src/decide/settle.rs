@@ -46,7 +46,7 @@ impl Draft<'_> {
     pub(super) fn settle(&mut self) {
         for index in self.indexes() {
             self.fail_if_abandoned(index);
-            self.give_up_receipt_of_refusal(index);
+            self.discard_if_nobody_is_needed(index);
             self.arm_reminder(index);
         }
         self.settle_alerts();
@@ -69,11 +69,11 @@ impl Draft<'_> {
         }
     }
 
-    /// Anyone can provoke a refusal, so the receipt for one never needs a person.
-    fn give_up_receipt_of_refusal(&mut self, index: u16) {
+    /// Anyone can provoke a refusal, so the receipt for one never needs a person. Nor does a test.
+    fn discard_if_nobody_is_needed(&mut self, index: u16) {
         let is_accepted = self.state.verdict == Verdict::Accepted;
         let delivery = self.delivery(index);
-        if !is_accepted && delivery.needs_a_person() {
+        if (!is_accepted || delivery.is_test) && delivery.needs_a_person() {
             delivery.resolution = Some(Resolution::Discarded);
         }
     }

@@ -17,7 +17,7 @@ use crate::note::{FromGate, ToGate};
 use crate::{Place, QueueKey, Rules};
 pub(crate) use outage::OUTAGE_FAILURES;
 use queue::Gate;
-pub use report::{Hold, QueueReport, SnapshotRow, Transmission};
+pub use report::{Hold, QueueCount, QueueReport, SnapshotRow, Transmission};
 
 pub(crate) type Replies = Vec<(QueueKey, FromGate)>;
 
@@ -110,12 +110,13 @@ impl Gates {
         &self,
         queue: &QueueKey,
         after: Option<Place>,
+        counted_in: Option<QueueCount>,
         limit: usize,
         rules: &dyn Rules,
         now: Time,
     ) -> Vec<SnapshotRow> {
         let policy = rules.queue(queue);
-        let rows = self.gates.get(queue).map(|gate| gate.rows(after, &policy, now));
+        let rows = self.gates.get(queue).map(|gate| gate.rows(after, counted_in, &policy, now));
         rows.into_iter().flatten().take(limit).collect()
     }
 

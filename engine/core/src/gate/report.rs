@@ -62,7 +62,11 @@ impl fmt::Display for Hold {
             Hold::ReceiptCap => "receipts: the queue is at max_awaiting_receipt",
             Hold::PartnerDown => "the other side, which is down; one delivery is probing it",
             Hold::Order { head, has_failed } => {
-                let remedy = if *has_failed { "; redeliver, move or discard that one" } else { "" };
+                let remedy = if *has_failed {
+                    " and has failed; redeliver, move or discard that one"
+                } else {
+                    ""
+                };
                 return write!(f, "message {head}, which is ahead of it in its group{remedy}");
             }
             Hold::After => "the message that it was sent after to be delivered",
@@ -79,6 +83,28 @@ pub enum Transmission {
     Committing,
     PendingSend,
     PendingAcknowledgement,
+}
+
+/// One of the counts of a [`QueueReport`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum QueueCount {
+    Depth,
+    Delivering,
+    Retrying,
+    AwaitingReceipt,
+    Failed,
+}
+
+impl QueueCount {
+    fn includes(self, phase: Phase) -> bool {
+        match self {
+            QueueCount::Depth => phase != Phase::Failed,
+            QueueCount::Delivering => phase == Phase::Delivering,
+            QueueCount::Retrying => phase == Phase::AwaitingRetry,
+            QueueCount::AwaitingReceipt => phase == Phase::AwaitingReceipt,
+            QueueCount::Failed => phase == Phase::Failed,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -128,22 +154,38 @@ impl Gate {
             awaiting_receipt: line.count(Phase::AwaitingReceipt),
             failed: line.count(Phase::Failed),
             oldest: first.map(|(place, _)| place.message.time()),
-            hold: self.brake(policy, now).filter(|_| !line.eligible.is_empty()),
+            hold: (self.brake(policy, now).filter(|_| !line.eligible.is_empty()))
+                .or_else(|| self.blockage())
+                .or_else(|| self.hold(*first?.0, policy, now)),
             down_since: self.outage.down_since(),
             has_answered: self.outage.has_answered,
             is_at_threshold: policy.high_threshold.is_some_and(|high| line.depth() >= high.into()),
         }
     }
 
-    /// A continuous queue sets its failed deliveries aside, so they are left out.
+    /// In a sequential queue, the first delivery that has failed.
+    fn blockage(&self) -> Option<Hold> {
+        let line = &self.line;
+        if !line.is_sequential() || line.count(Phase::Failed) == 0 {
+            return None;
+        }
+        let (head, _) = line.entries.iter().find(|(_, entry)| entry.phase == Phase::Failed)?;
+        Some(Hold::Order { head: head.message, has_failed: true })
+    }
+
+    /// A continuous queue sets its failed deliveries aside, so they are left out unless asked for.
     pub(super) fn rows(
         &self,
         after: Option<Place>,
+        counted_in: Option<QueueCount>,
         policy: &QueuePolicy,
         now: Time,
     ) -> impl Iterator<Item = SnapshotRow> {
         let start = after.map_or(Bound::Unbounded, Bound::Excluded);
-        let is_shown = |entry: &Entry| entry.phase != Phase::Failed || self.line.is_sequential();
+        let is_shown = move |entry: &Entry| match counted_in {
+            Some(count) => count.includes(entry.phase),
+            None => entry.phase != Phase::Failed || self.line.is_sequential(),
+        };
         let entries = self.line.entries.range((start, Bound::Unbounded));
         entries.filter(move |(_, entry)| is_shown(entry)).map(move |(&place, entry)| SnapshotRow {
             place,

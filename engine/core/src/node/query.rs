@@ -5,7 +5,7 @@ use std::ops::Bound;
 use consign_log::{Disk, Facts, LogError, Message, MessageId, Position, State, Verdict};
 
 use super::{Host, Node};
-use crate::{Hold, Place, QueueKey, QueueReport, SnapshotRow};
+use crate::{Hold, Place, QueueCount, QueueKey, QueueReport, SnapshotRow};
 
 #[derive(Debug, Clone)]
 pub struct UnfinishedMessage {
@@ -27,6 +27,13 @@ impl<D: Disk, H: Host> Node<D, H> {
     /// For a worker, whose claim is durable already.
     pub async fn facts(&self, id: MessageId) -> Result<Option<Facts>, LogError> {
         Ok(self.find_with_facts(id).await?.map(|(_, facts)| facts))
+    }
+
+    /// As [`Node::message`], without the history.
+    pub async fn state_and_facts(&self, id: MessageId) -> Result<Option<(State, Facts)>, LogError> {
+        let found = self.find_with_facts(id).await?;
+        self.durable().await;
+        Ok(found.filter(|(state, _)| state.verdict != Verdict::Expired))
     }
 
     /// Reads again if retention has moved the message meanwhile.
@@ -94,9 +101,11 @@ impl<D: Disk, H: Host> Node<D, H> {
         &self,
         queue: &QueueKey,
         after: Option<Place>,
+        counted_in: Option<QueueCount>,
         limit: usize,
     ) -> Vec<SnapshotRow> {
-        self.gates.borrow().snapshot(queue, after, limit, &*self.host.rules(), self.host.now())
+        let (rules, now) = (self.host.rules(), self.host.now());
+        self.gates.borrow().snapshot(queue, after, counted_in, limit, &*rules, now)
     }
 
     pub fn hold(&self, queue: &QueueKey, place: Place) -> Option<Hold> {

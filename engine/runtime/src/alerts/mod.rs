@@ -12,7 +12,8 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use consign_core::Rejection;
+use consign_config::Section;
+use consign_core::QueueKey;
 use serde::{Deserialize, Serialize};
 
 use crate::small_file::write_json;
@@ -43,6 +44,39 @@ pub struct SystemAlert {
     /// It stays open until it is cleared, whatever polling finds.
     #[serde(default)]
     is_reported: bool,
+}
+
+impl SystemAlert {
+    /// The section of the configuration, and the entry in it, that the alert is about.
+    pub fn entry(&self) -> Option<(Section, &str)> {
+        let subject = self.subject.as_str();
+        match self.kind {
+            SystemAlertKind::FileHeld | SystemAlertKind::SourceFailed => {
+                Some((Section::Sources, owner(subject)))
+            }
+            SystemAlertKind::TargetFailed => Some((Section::Targets, owner(subject))),
+            SystemAlertKind::PartnerRefused => Some((Section::Partners, owner(subject))),
+            SystemAlertKind::PartnerDown => {
+                let target = self.target.as_deref();
+                match QueueKey::partner_in(subject, target.unwrap_or_default()) {
+                    Some(partner) => Some((Section::Partners, partner)),
+                    None => Some((Section::Targets, target?)),
+                }
+            }
+            // Its subject is the role, the name, a fingerprint and a number of days.
+            SystemAlertKind::CertificateExpiring => {
+                match subject.rsplitn(3, ' ').last()?.split_once(' ')? {
+                    ("station", name) => Some((Section::Stations, name)),
+                    (_, name) => Some((Section::Partners, name)),
+                }
+            }
+            SystemAlertKind::ConfigRefused
+            | SystemAlertKind::DiskLow
+            | SystemAlertKind::NoticeFailed
+            | SystemAlertKind::RestoreHeld
+            | SystemAlertKind::RetentionBlocked => None,
+        }
+    }
 }
 
 /// Something that is wrong now.
@@ -175,21 +209,27 @@ impl Hub {
         self.0.alerts.lock().select(is_wanted)
     }
 
-    /// Blocks until it is saved.
-    pub fn acknowledge_system_alert(&self, number: u64, user: &str) -> Result<(), HubError> {
-        self.0.alerts.change(|list| {
-            let found = list.select(|alert| alert.number == number).pop();
-            let found = found
-                .ok_or_else(|| Rejection::NotFound(format!("there is no system alert {number}")))?;
-            let open = list.find_open(found.kind, &found.subject).filter(|it| it.number == number);
-            let open = open.ok_or_else(|| {
-                Rejection::Conflict("the alert is closed: its cause is gone".into())
-            })?;
-            open.acknowledged.get_or_insert((user.to_owned(), crate::now().0));
-            list.is_unsaved = true;
-            Ok::<(), Rejection>(())
-        })?;
-        self.save_alerts()
+    /// Returns how many of them were open and not acknowledged yet. Blocks until it is saved.
+    pub fn acknowledge_system_alerts(
+        &self,
+        numbers: &BTreeSet<u64>,
+        user: &str,
+    ) -> Result<usize, HubError> {
+        let count = self.0.alerts.change(|list| {
+            let unseen = list.select(|alert| {
+                numbers.contains(&alert.number)
+                    && alert.closed_at.is_none()
+                    && alert.acknowledged.is_none()
+            });
+            for alert in &unseen {
+                if let Some(open) = list.find_open(alert.kind, &alert.subject) {
+                    open.acknowledged = Some((user.to_owned(), crate::now().0));
+                }
+                list.is_unsaved = true;
+            }
+            unseen.len()
+        });
+        self.save_alerts().map(|()| count)
     }
 
     /// Takes all that polling has found: raises an alert for each new cause, and closes the polled

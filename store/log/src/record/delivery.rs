@@ -69,6 +69,8 @@ pub struct Delivery {
     pub interruptions: u8,
     /// The document holds EDI of parties that the routes do not send to this target.
     pub is_misaddressed: bool,
+    /// A test of the connection: it is tried once, and its failure needs no person.
+    pub is_test: bool,
 }
 
 #[derive(Archive, Serialize, Deserialize, Debug, Clone, PartialEq, Eq)]
@@ -152,6 +154,7 @@ impl Delivery {
             attempted_at: Time::default(),
             interruptions: 0,
             is_misaddressed: false,
+            is_test: false,
         }
     }
 

@@ -102,6 +102,7 @@ fn delivery(row: usize) -> Delivery {
         attempted_at: Time(45),
         interruptions: 46,
         is_misaddressed: row == 1,
+        is_test: row == 2,
     }
 }
 
@@ -232,6 +233,7 @@ fn as_of_format_1(mut state: State) -> State {
     delivery.attempted_at = Time(0);
     delivery.interruptions = 0;
     delivery.is_misaddressed = false;
+    delivery.is_test = false;
     delivery.deadline.take_if(|_| delivery.state == DeliveryState::Delivering);
     if let Some(progress) = &mut delivery.progress {
         progress.posting = Posting::default();
