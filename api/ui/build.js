@@ -1,12 +1,13 @@
 // Bundles src/ into dist/, which is committed so that `cargo build` needs no Node.
 // With --check it only fails if dist/ is not what src/ gives.
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 process.chdir(import.meta.dirname);
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const notices = Object.entries(dependencies).map(([name, version]) => {
-  const licence = readFileSync(`node_modules/${name}/LICENSE`, "utf8").trim();
+  const [file] = readdirSync(`node_modules/${name}`).filter((file) => file.startsWith("LICENSE"));
+  const licence = readFileSync(`node_modules/${name}/${file}`, "utf8").trim();
   return `/*! ${name} ${version}\n\n${licence}\n*/`;
 });
 

@@ -21,6 +21,8 @@ const LOOKS = [
 ];
 const BELOW_THE_MENU = [
   "/queues/partners",
+  "/alerts?state=all",
+  "/reconciliation/messages_waiting",
   "/partners/acme",
   "/stations/hub",
   "/routes/shipments",

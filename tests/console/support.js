@@ -7,7 +7,7 @@ import axe from "axe-core";
 import { chromium } from "playwright-core";
 
 /** Only a failing test waits this long. */
-const PATIENCE_MS = 60_000;
+export const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 60_000);
 
 export const BINARY = process.env.CONSIGN_BIN;
 
@@ -25,7 +25,7 @@ export async function start(args, ready, env = {}) {
   const exited = once(child, "exit");
   let output = "";
   await new Promise((resolve, reject) => {
-    setTimeout(() => child.kill("SIGKILL"), 10 * PATIENCE_MS).unref();
+    setTimeout(() => child.kill("SIGKILL"), 900_000).unref();
     exited.then(() => reject(new Error(`consign ${args[0]} has ended:\n${output}`)));
     for (const stream of [child.stdout, child.stderr]) {
       stream.on("data", (chunk) => ready.test((output += chunk)) && resolve());
@@ -34,10 +34,14 @@ export async function start(args, ready, env = {}) {
   return { output: () => output, stop: () => (child.kill(), exited) };
 }
 
-export async function openBrowser(baseURL) {
+export async function openBrowser(baseURL, options = {}) {
   const executablePath = execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
   const browser = await chromium.launch({ executablePath, args: ["--disable-gpu"] });
-  const context = await browser.newContext({ baseURL, viewport: { width: 1360, height: 860 } });
+  const context = await browser.newContext({
+    baseURL,
+    viewport: { width: 1360, height: 860 },
+    ...options,
+  });
   context.setDefaultTimeout(PATIENCE_MS);
   const errors = [];
   context.on("console", (line) => line.type() === "error" && errors.push(line.text()));

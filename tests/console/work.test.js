@@ -75,7 +75,7 @@ after(async () => {
 test("logs in with the printed password, adds a user, and logs in as that user", async () => {
   await page.goto("/");
   await logIn(page, "admin", hub.output().match(/with the password (\w+)/)[1]);
-  await see("No messages yet");
+  await see("Set up your first partner");
   await go("Users");
   await press("Add a user");
   await fill("Name", USER[0]);
@@ -168,10 +168,7 @@ test("stops a target, sees Stalled, starts it, and sees Delivered", async () => 
   await go("Messages");
   await sendFromAcme("second.edi");
   await follow("second.edi", row("Stalled"));
-  await follow("Services", page.getByRole("main"));
-  await press("Start", row("inbox"));
-  await row("inbox", "Running").waitFor();
-  await page.goBack();
+  await press("Start inbox");
   await see("Every target has it");
   assert.equal(readFileSync(join(data, "inbox", "second.edi"), "utf8"), ORDER);
 });
@@ -193,9 +190,11 @@ test("an edit conflicts with another's and does not overwrite it", async () => {
   await fill("Reminders", "8");
   await api("PUT", "/settings", JSON.stringify({ reminders: 9, min_free_space: "16MiB" }));
   await press("Save");
-  await see("Someone else has changed this");
+  await see("Someone else has changed Reminders to 9");
   assert.match(config(), /reminders = 9/);
   assert.equal(await page.getByLabel("Reminders", { exact: true }).inputValue(), "8");
+  expectRefusal(409);
+  await press("Drop my changes");
 });
 
 test("sends a test message and shows each step", async () => {
@@ -214,7 +213,7 @@ test("finds by keyboard, holds rows under the pointer, and acts on a selection",
   await page.keyboard.press("/");
   await page.locator("[role=search] input:focus").fill("stray.edi");
   await page.keyboard.press("Enter");
-  await page.waitForURL("/messages?q=stray.edi");
+  await page.waitForURL("/messages?contains=stray.edi");
   await post("from=hub&to=acme", "stray.edi");
   await row("Error", "stray.edi").hover();
   await post("from=hub&to=acme", "stray.edi");
@@ -240,21 +239,22 @@ test("keeps a time filter in the address", async () => {
   await press("Find");
   await see("No message matches");
   await page.reload();
-  assert.equal(await page.getByLabel("Until").inputValue(), "2001-02-03T04:05");
+  assert.equal(await page.getByLabel("Until", { exact: true }).inputValue(), "2001-02-03T04:05");
 });
 
 test("adds a station with a new key and a target, and moves a failed delivery there", async () => {
   await page.goto("/stations/.new");
   await fill("Name", "east coast");
   await fill("AS2 ID", "HUB");
-  await press("Make a new key");
+  await press("Make a key");
   await see("keys/eastcoast-");
   await press("Save");
   await page.getByLabel("AS2 ID").and(page.locator("[aria-invalid=true]")).waitFor();
   expectRefusal(422);
   await fill("AS2 ID", "EAST");
   await press("Save");
-  await see("CN=east coast");
+  await see("Station east coast is saved");
+  await see("Signing");
 
   await page.goto("/targets/.new");
   await fill("Name", "aside");
@@ -268,7 +268,8 @@ test("adds a station with a new key and a target, and moves a failed delivery th
 
   await go("Reconciliation");
   await press("Repair", row("Incomplete"));
-  await page.getByLabel("Or hand them to another target").selectOption("aside");
+  await page.getByLabel("What to do").selectOption("Move them to another target");
+  await dialog().getByLabel("Target", { exact: true }).selectOption("aside");
   await press("Next");
   await see("This will change 1 of 1 message");
   await press("Repair", dialog());

@@ -1,4 +1,5 @@
 // Numbers and times as people read them. Times are in the browser's zone.
+import { now } from "./clock";
 
 const plain = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const grouped = new Intl.NumberFormat("en");
@@ -13,6 +14,14 @@ export const counted = (value: number, noun: string, plural = `${noun}s`) =>
 /** `not_routed` becomes "Not routed". */
 export const words = (name: string) =>
   name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+
+/** The hub's texts are clauses. One that starts with a URL or a file name keeps its letter case. */
+export const sentence = (text: string) =>
+  text.replace(/^[a-z](?=[a-z]*[ ,;])/, (first) => first.toUpperCase()) +
+  (/[.?!…]$/.test(text) ? "" : ".");
+
+/** The end of an ID's time and the start of its hash. A corrected copy has its original's hash. */
+export const shortId = (id: string) => id.slice(11, 21);
 
 export function size(bytes: number): string {
   if (bytes < 1024) return `${count(bytes)} B`;
@@ -33,7 +42,7 @@ export function duration(seconds: number): string {
 }
 
 export function relative(time: string): string {
-  const seconds = (Date.parse(time) - Date.now()) / 1000;
+  const seconds = (Date.parse(time) - now()) / 1000;
   const unit = UNITS.find(([, length]) => Math.abs(seconds) >= length);
   if (!unit) return "now";
   const text = `${count(Math.floor(Math.abs(seconds) / unit[1]))} ${unit[0]}`;

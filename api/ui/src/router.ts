@@ -1,11 +1,32 @@
 // The address bar is the only place that says which page is open, and with which filters.
+import { useLayoutEffect } from "preact/hooks";
 import { createStore, useStore } from "./store";
 
 const address = createStore(new URL(location.href));
 
 export const useAddress = () => useStore(address);
 
+/** The forms with changes that are not saved. */
+const changedForms = new Set<object>();
+
+export const mayLeave = () =>
+  changedForms.size === 0 || confirm("Your changes are not saved. Leave, and lose them?");
+
+/** While `isChanged`, leaving the page asks first. */
+export function useLeaveGuard(isChanged: boolean) {
+  useLayoutEffect(() => {
+    const form = {};
+    if (isChanged) changedForms.add(form);
+    return () => void changedForms.delete(form);
+  }, [isChanged]);
+}
+
 export function navigate(to: string) {
+  if (new URL(to, location.href).href === location.href || mayLeave()) navigateUnasked(to);
+}
+
+/** For when what the form holds is saved, or gone. */
+export function navigateUnasked(to: string) {
   const isOtherPage = new URL(to, location.href).pathname !== location.pathname;
   history.pushState(null, "", to);
   address.set(new URL(location.href));
@@ -34,7 +55,13 @@ export function useQuery(): [Record<string, string>, (change: Query) => void] {
 }
 
 export function followLinks() {
-  addEventListener("popstate", () => address.set(new URL(location.href)));
+  addEventListener("popstate", () => {
+    const { pathname, search, href } = address.get();
+    const isSamePage = pathname === location.pathname && search === location.search;
+    if (isSamePage || mayLeave()) address.set(new URL(location.href));
+    else history.pushState(null, "", href);
+  });
+  addEventListener("beforeunload", (event) => changedForms.size > 0 && event.preventDefault());
   addEventListener("click", (event) => {
     const link = event.target instanceof Element ? event.target.closest("a") : null;
     const href = link?.getAttribute("href");

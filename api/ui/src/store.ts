@@ -13,6 +13,7 @@ export function createStore<T>(current: T): Store<T> {
   return {
     get: () => current,
     set(value) {
+      if (value === current) return;
       current = value;
       listeners.forEach((listener) => listener());
     },

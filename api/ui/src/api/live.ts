@@ -3,8 +3,8 @@
 // Events only mark what is shown as stale, and pages read at most once a tick, so the console's work
 // does not grow with the traffic. In a flood even the stream is closed for a while: every tick would
 // be stale anyway.
-import { createStore } from "../store";
-import { BASE } from "./client";
+import { createStore, useStore } from "../store";
+import { BASE, isAnswering } from "./client";
 
 const TICK_MS = 1000;
 /** Services, system alerts and relative times change without an event. */
@@ -13,10 +13,13 @@ const FLOOD_EVENTS_PER_TICK = 200;
 const FLOOD_TICKS = 10;
 const RECONNECT_TICKS = 2;
 
-export const refreshes = createStore(0);
-export const isConnected = createStore(true);
+/** An urgent one follows the person's own change. */
+export const refreshes = createStore({ isUrgent: false });
+const isConnected = createStore(true);
 
-export const refresh = () => refreshes.set(refreshes.get() + 1);
+export const refresh = () => refreshes.set({ isUrgent: true });
+
+export const useIsLive = () => [useStore(isConnected), useStore(isAnswering)].every(Boolean);
 
 /** Returns the function that stops it. */
 export function followEvents(): () => void {
@@ -53,7 +56,7 @@ export function followEvents(): () => void {
     const isFlooded = !stream && isConnected.get();
     if (events > 0 || isFlooded || ++quietTicks >= QUIET_TICKS_MAX) {
       events = quietTicks = 0;
-      refresh();
+      refreshes.set({ isUrgent: false });
     }
     if (!stream && --ticksUntilOpen <= 0) open();
   }

@@ -16,6 +16,9 @@ export interface Session {
 /** `undefined` until the hub has said. */
 export const session = createStore<Principal | null | undefined>(undefined);
 
+/** The hub no longer knows the session. The page is kept, with what was typed, until a new login. */
+export const hasSessionEnded = createStore(false);
+
 export function useMay(least: Role): boolean {
   const user = useStore(session);
   return !!user && ROLES.indexOf(user.role) >= ROLES.indexOf(least);

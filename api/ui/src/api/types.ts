@@ -70,7 +70,23 @@ export interface Acknowledgement {
   result: string;
 }
 
+export type Verb = "redeliver" | "redispatch" | "move" | "discard";
+
+export interface AllowedAction {
+  action: Verb | "replace" | "set_next_attempt";
+  delivery_id: string | null;
+  allowed: boolean;
+  reason: string | null;
+}
+
+export interface Remedy {
+  action: string;
+  name: string | null;
+}
+
 export interface MessageDetail extends Message {
+  advice: { text: string; remedy: Remedy | null };
+  actions: AllowedAction[];
   deliveries: Delivery[];
   receipt_delivery: Delivery | null;
   history: { at: string; text: string; user: string | null }[];
@@ -83,16 +99,55 @@ export interface Alert {
   id: string;
   kind: string;
   message_id: string | null;
+  file_name: string | null;
   target: string | null;
+  partner: string | null;
   text: string;
   raised_at: string;
   acknowledged_by: string | null;
   closed_at: string | null;
 }
 
+export interface AlertGroup {
+  cause: string;
+  kind: string;
+  target: string | null;
+  text: string;
+  message_id: string | null;
+  count: number;
+  unacknowledged: number;
+  oldest_at: string;
+  newest_at: string;
+  partners: { name: string; count: number }[];
+  more_partners: number;
+  remedies: Remedy[];
+}
+
+export interface AlertGroups extends List<AlertGroup> {
+  groups: number;
+  unacknowledged: number;
+  newest_at: string | null;
+}
+
+export type QueueCount = "depth" | "delivering" | "retrying" | "awaiting_receipt" | "failed";
+
+export interface Queue extends Record<QueueCount, number> {
+  target: string;
+  partner: string | null;
+  queue: string;
+  oldest_at: string | null;
+  waiting_for: string | null;
+  down_since: string | null;
+  at_threshold: boolean;
+  estimated_finish_at: string | null;
+}
+
 export interface Certificate {
   role: "station" | "partner";
   name: string;
+  file: string;
+  state: "signing" | "encrypting" | "scheduled" | "standby" | "superseded" | "expired";
+  from: string;
   fingerprint: string;
   subject: string;
   issuer: string;
@@ -131,6 +186,7 @@ export interface Tally {
 
 export interface DryRun extends Tally {
   selection: string;
+  statuses: Partial<Record<Status, number>>;
 }
 
 export interface Job extends Tally {

@@ -1,10 +1,24 @@
-import { useResource } from "./useResource";
+import type { ApiError } from "./client";
 import type { List } from "./types";
+import { useResource } from "./useResource";
 
-/** The names in a section of the configuration, to choose from. */
-export function useNames(section: "stations" | "partners" | "sources" | "targets"): string[] {
-  const { data } = useResource<List<{ name: string }>>(`/${section}`, { once: true });
-  return data?.items.map((entry) => entry.name) ?? [];
+/** The options of a `Select`, and why they could not be read. */
+export interface Names {
+  options: string[];
+  loadError?: ApiError;
 }
 
-export const useParties = () => [...new Set([...useNames("stations"), ...useNames("partners")])];
+/** The names in a section of the configuration, to choose from. */
+export function useNames(section: "stations" | "partners" | "sources" | "targets"): Names {
+  const { data, error } = useResource<List<{ name: string }>>(`/${section}`, { isSlow: true });
+  return {
+    options: data?.items.map(({ name }) => name) ?? [],
+    loadError: data ? undefined : error,
+  };
+}
+
+export function useParties(): Names {
+  const [stations, partners] = [useNames("stations"), useNames("partners")];
+  const options = [...new Set([...stations.options, ...partners.options])];
+  return { options, loadError: stations.loadError ?? partners.loadError };
+}

@@ -17,10 +17,11 @@ export function useTask(): Task {
     try {
       await work();
       setState({ isBusy: false });
-      refresh();
     } catch (error) {
       setState({ isBusy: false, error: asApiError(error) });
     }
+    // A refusal often means that what is shown is out of date.
+    refresh();
   }
   return { ...state, run: (work) => void run(work) };
 }

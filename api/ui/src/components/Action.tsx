@@ -1,7 +1,9 @@
-import { asApiError } from "../api/client";
+import { useState } from "preact/hooks";
+import { type ApiError, asApiError } from "../api/client";
 import { type Role, useMay } from "../api/session";
 import { useTask } from "../api/useTask";
 import { closeDialog, Dialog, openDialog } from "./Dialog";
+import { HubText } from "./HubText";
 import { toast } from "./Toasts";
 
 interface Props {
@@ -25,9 +27,7 @@ export function Action(props: Props) {
     try {
       toast(await run(false));
     } catch (cause) {
-      const error = asApiError(cause);
-      if (!error.needsConfirming) return toast(error.message, "bad");
-      openDialog(<Confirmation {...props} warning={error.message} isHubsWarning />);
+      openDialog(<Confirmation {...props} refusal={asApiError(cause)} />);
     }
   }
 
@@ -39,26 +39,28 @@ export function Action(props: Props) {
   );
 }
 
-function Confirmation({
-  label,
-  warning,
-  run,
-  isHubsWarning = false,
-}: Props & { isHubsWarning?: boolean }) {
+function Confirmation({ label, warning, run, refusal }: Props & { refusal?: ApiError }) {
+  const [first, setFirst] = useState(refusal);
   const task = useTask();
-  const confirm = isHubsWarning || task.error?.needsConfirming === true;
+  const error = task.error ?? first;
+  const confirm = error?.needsConfirming === true;
   async function submit() {
+    setFirst(undefined);
     toast(await run(confirm));
     closeDialog();
   }
   return (
     <Dialog
       title={`${label}?`}
-      submit={confirm ? `${label} anyway` : label}
-      task={task}
+      submit={confirm ? `${label} anyway` : error ? "Try again" : label}
+      task={{ ...task, error }}
       onSubmit={submit}
     >
-      <p class="wrap">{warning}</p>
+      {warning && (
+        <p class="wrap">
+          <HubText text={warning} />
+        </p>
+      )}
     </Dialog>
   );
 }

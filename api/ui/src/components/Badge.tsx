@@ -1,7 +1,7 @@
 import { words } from "../format";
 
 const TONES = {
-  good: ["delivered", "running", "passed", "accepted"],
+  good: ["delivered", "running", "passed", "accepted", "signing", "encrypting"],
   busy: [
     "in_progress",
     "queued",
@@ -10,6 +10,8 @@ const TONES = {
     "pending_acknowledgement",
     "ready",
     "waiting",
+    "scheduled",
+    "standby",
   ],
   warn: [
     "retrying",
@@ -25,6 +27,7 @@ const TONES = {
     "restore_held",
     "retention_blocked",
     "incomplete",
+    "silent",
     "orphan",
     "warn",
   ],
@@ -41,6 +44,8 @@ const TONES = {
     "target_failed",
     "failed_operation",
     "rejected",
+    "expired",
+    "queue_blocked",
   ],
 };
 

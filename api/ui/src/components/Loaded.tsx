@@ -1,11 +1,12 @@
 import type { ComponentChildren } from "preact";
 import type { Resource } from "../api/useResource";
+import { HubText } from "./HubText";
 import { Empty } from "./Page";
 
 export function Failure({ error }: { error?: Error }) {
   return error ? (
     <p class="notice bad" role="alert">
-      {error.message}
+      <HubText text={error.message} isSentence />
     </p>
   ) : null;
 }

@@ -9,6 +9,8 @@ export interface Column<T> {
   class?: string;
   /** With one of these, no column's width follows its content. */
   width?: string;
+  /** It says which row this is, and so stays true once the row has left the list. */
+  isLasting?: boolean;
 }
 
 export interface TableProps<T> {
@@ -17,9 +19,24 @@ export interface TableProps<T> {
   keyOf: (row: T) => string;
   columns: Column<T>[];
   empty: ComponentChildren;
+  isGone?: (row: T) => boolean;
 }
 
-export function Table<T>({ label, rows, keyOf, columns, empty }: TableProps<T>) {
+/** What is no longer true keeps its room, so that nothing moves under the pointer. */
+function Cell<T>({ row, column, isGone }: { row: T; column: Column<T>; isGone: boolean }) {
+  const isBlank = isGone && !column.isLasting;
+  return (
+    <td
+      data-title={column.title}
+      class={[column.class, isBlank && "blank"].filter(Boolean).join(" ")}
+    >
+      {column.cell(row)}
+      {isBlank && column.class === "actions" && <span class="gone muted">No longer here</span>}
+    </td>
+  );
+}
+
+export function Table<T>({ label, rows, keyOf, columns, empty, isGone }: TableProps<T>) {
   if (rows.length === 0) return <Empty>{empty}</Empty>;
   return (
     <div class="scroll" tabIndex={0} role="group" aria-label={label}>
@@ -37,9 +54,7 @@ export function Table<T>({ label, rows, keyOf, columns, empty }: TableProps<T>) 
           {rows.map((row) => (
             <tr key={keyOf(row)}>
               {columns.map((column) => (
-                <td key={column.title} data-title={column.title} class={column.class}>
-                  {column.cell(row)}
-                </td>
+                <Cell key={column.title} row={row} column={column} isGone={!!isGone?.(row)} />
               ))}
             </tr>
           ))}

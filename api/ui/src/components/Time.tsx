@@ -1,3 +1,4 @@
+import { now } from "../clock";
 import { local, relative } from "../format";
 
 export const Nothing = () => <span class="muted">–</span>;
@@ -6,7 +7,7 @@ export const Nothing = () => <span class="muted">–</span>;
 export function Time({ at, precise = false }: { at?: string | null; precise?: boolean }) {
   if (!at) return <Nothing />;
   const [date, clock = ""] = local(at).split("T");
-  const isToday = local(Date.now()).startsWith(`${date}T`);
+  const isToday = local(now()).startsWith(`${date}T`);
   const text = `${isToday ? "" : `${date} `}${precise ? clock : clock.slice(0, 8)}`;
   return (
     <time class="nowrap" dateTime={at} title={at}>

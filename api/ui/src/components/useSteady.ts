@@ -2,7 +2,8 @@ import { useRef, useState } from "preact/hooks";
 
 /**
  * Keeps a list's rows in their places while a person points at it or works in it by keyboard.
- * Rows still show their latest values. Spread `watch` on the element around them.
+ * Rows still show their latest values; `isGone` tells those that have none. Spread `watch` on the
+ * element around them.
  */
 export function useSteady<T>(latest: T[], keyOf: (row: T) => string, isPinned = false) {
   const [isPointedAt, setPointedAt] = useState(false);
@@ -26,5 +27,6 @@ export function useSteady<T>(latest: T[], keyOf: (row: T) => string, isPinned = 
       ),
     onFocusOut: () => setFocus(false),
   };
-  return { rows: shown.current, isHeld, watch, release };
+  const isGone = (row: T) => !byKey.has(keyOf(row));
+  return { rows: shown.current, isGone, isHeld, watch, release };
 }

@@ -131,14 +131,14 @@ function Pairs(props: FieldProps) {
   );
 }
 
-const Party = (props: FieldProps) => <Choice {...props} options={useParties()} />;
+const Party = (props: FieldProps) => <Choice {...props} {...useParties()} />;
 
 const Named = (props: FieldProps & { section: Exclude<Names, "parties"> }) => (
-  <Choice {...props} options={useNames(props.section)} />
+  <Choice {...props} {...useNames(props.section)} />
 );
 
-function Choice(props: FieldProps & { options: readonly string[] }) {
-  const { spec, options, value, onChange } = props;
+function Choice(props: FieldProps & { options: readonly string[]; loadError?: Error }) {
+  const { spec, options, loadError, value, onChange } = props;
   if (spec.kind !== "choices") {
     const placeholder = spec.standard
       ? `${spec.standard} (default)`
@@ -149,6 +149,7 @@ function Choice(props: FieldProps & { options: readonly string[] }) {
       <Select
         {...labels(props)}
         options={options}
+        loadError={loadError}
         value={listed(value)}
         onChange={onChange}
         placeholder={placeholder}
@@ -160,7 +161,7 @@ function Choice(props: FieldProps & { options: readonly string[] }) {
   const toggle = (name: string) =>
     onChange(chosen.includes(name) ? chosen.filter((other) => other !== name) : [...chosen, name]);
   return (
-    <FieldGroup {...labels(props)} isWide>
+    <FieldGroup {...labels(props)} error={props.error || loadError?.message} isWide>
       <div class="row choices">
         {[...new Set([...options, ...chosen])].map((name) => (
           <label key={name}>

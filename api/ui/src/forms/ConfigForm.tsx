@@ -1,22 +1,23 @@
+import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { ApiError, FieldProblem } from "../api/client";
 import { useMay } from "../api/session";
 import { useTask } from "../api/useTask";
+import { HubText } from "../components/HubText";
 import { Failure } from "../components/Loaded";
 import { Card } from "../components/Page";
 import { ConfigField } from "./ConfigField";
+import { isSame } from "./merge";
 import type { FieldSpec, GroupSpec } from "./spec";
-import { asText, type Entry, valueAt, withValue } from "./values";
-import type { ComponentChildren } from "preact";
+import type { Conflict, Edit } from "./useEdit";
+import { asText, type Entry, listed, valueAt, withValue } from "./values";
 
 interface Props {
   groups: GroupSpec[];
-  initial: Entry;
+  edit: Edit;
   /** The key below the entry that a mistake's key in the file stands for, if any. */
   ownKey: (key: string, entry: Entry) => string | undefined;
   onSave: (entry: Entry) => Promise<unknown>;
-  /** Drops what was typed. */
-  onReload: () => void;
   /** More buttons. */
   children?: ComponentChildren;
 }
@@ -40,9 +41,9 @@ function fieldAt(key: string | undefined, fields: FieldSpec[]): FieldSpec | unde
   );
 }
 
-export function ConfigForm({ groups, initial, ownKey, onSave, onReload, children }: Props) {
-  const [entry, setEntry] = useState(initial);
-  const [sent, setSent] = useState(initial);
+export function ConfigForm({ groups, edit, ownKey, onSave, children }: Props) {
+  const entry = edit.draft;
+  const [sent, setSent] = useState(entry);
   const form = useRef<HTMLFormElement>(null);
   const task = useTask();
   const mayEdit = useMay("admin");
@@ -68,7 +69,7 @@ export function ConfigForm({ groups, initial, ownKey, onSave, onReload, children
   }
 
   const grid = (group: GroupSpec) => (
-    <fieldset class="fields" disabled={!mayEdit}>
+    <fieldset key={edit.version} class="fields" disabled={!mayEdit}>
       {group.fields.map((field) => (
         <ConfigField
           key={field.key}
@@ -76,13 +77,13 @@ export function ConfigForm({ groups, initial, ownKey, onSave, onReload, children
           owner={asText(entry.name)}
           value={valueAt(entry, field.key)}
           error={errorAt(field)}
-          onChange={(value) => setEntry((latest) => withValue(latest, field.key, value))}
+          onChange={(value) => edit.change((latest) => withValue(latest, field.key, value))}
         />
       ))}
     </fieldset>
   );
   const isInUse = (field: FieldSpec) =>
-    valueAt(initial, field.key) !== undefined || !!errorAt(field);
+    valueAt(edit.resource.data ?? {}, field.key) !== undefined || !!errorAt(field);
   return (
     <form class="form stack" ref={form} onSubmit={submit}>
       {shown.map((group) =>
@@ -102,7 +103,8 @@ export function ConfigForm({ groups, initial, ownKey, onSave, onReload, children
         ),
       )}
       <div class="form-actions">
-        {task.error && (
+        {edit.conflict && <TheirChange conflict={edit.conflict} fields={fields} />}
+        {task.error && !task.error.isOutdated && (
           <Refusal error={task.error} elsewhere={problems.filter((problem) => !placeOf(problem))} />
         )}
         <div class="row">
@@ -113,9 +115,9 @@ export function ConfigForm({ groups, initial, ownKey, onSave, onReload, children
           ) : (
             <span class="muted">Only an admin can change this.</span>
           )}
-          {task.error?.status === 409 && (
-            <button type="button" onClick={onReload}>
-              Load the current version
+          {edit.isChanged && (
+            <button type="button" onClick={edit.reset}>
+              Drop my changes
             </button>
           )}
           <span class="grow" />
@@ -126,6 +128,27 @@ export function ConfigForm({ groups, initial, ownKey, onSave, onReload, children
   );
 }
 
+function TheirChange({ conflict, fields }: { conflict: Conflict; fields: FieldSpec[] }) {
+  const { before, after } = conflict;
+  if (!after)
+    return (
+      <p class="notice warn" role="alert">
+        Someone else has removed this, so nothing is saved. Save again to put it back.
+      </p>
+    );
+  const changes = fields
+    .filter(({ key }) => !isSame(valueAt(before, key), valueAt(after, key)))
+    .map(({ key, label }) => `${label} to ${listed(valueAt(after, key)) || "its default"}`);
+  return (
+    <p class="notice warn" role="alert">
+      Someone else has changed{" "}
+      {changes.join(", ") || "a secret, or something that this form does not show"}, so nothing is
+      saved yet. The form now has their change, except where you changed the same field. Check it,
+      and save again.
+    </p>
+  );
+}
+
 function Refusal({ error, elsewhere }: { error: ApiError; elsewhere: FieldProblem[] }) {
   if (error.problems.length === 0) return <Failure error={error} />;
   return (
@@ -133,7 +156,7 @@ function Refusal({ error, elsewhere }: { error: ApiError; elsewhere: FieldProble
       Nothing is saved. {elsewhere.length < error.problems.length && "Correct the marked fields."}
       {elsewhere.map(({ key, message }) => (
         <p>
-          <code>{key}</code>: {message}
+          <code>{key}</code>: <HubText text={message} />
         </p>
       ))}
     </div>

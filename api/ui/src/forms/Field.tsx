@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useId } from "preact/hooks";
 import type { ApiError } from "../api/client";
+import { HubText } from "../components/HubText";
 
 export interface Labels {
   label: string;
@@ -24,7 +25,7 @@ function Notes({ id, help, error }: Pick<Labels, "help" | "error"> & { id: strin
     <div id={id}>
       {error && (
         <p class="problem" tabIndex={-1}>
-          {error}
+          <HubText text={error} />
         </p>
       )}
       {help && <small>{help}</small>}

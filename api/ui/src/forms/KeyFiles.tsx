@@ -1,82 +1,114 @@
 import { useState } from "preact/hooks";
-import { call } from "../api/client";
+import { ApiError, call } from "../api/client";
+import type { Certificate, List } from "../api/types";
+import { useResource } from "../api/useResource";
 import { useTask } from "../api/useTask";
 import { FileButton } from "../components/FileButton";
+import { day, sentence } from "../format";
 import { withQuery } from "../router";
 import type { FieldProps } from "./ConfigField";
 import { FieldGroup } from "./Field";
 import { TextInput } from "./inputs";
 import { asList, asText, type Entry, isEntry, withValue } from "./values";
 
+type Known = Pick<Certificate, "fingerprint" | "subject" | "not_after">;
+
+interface Stored {
+  path: string;
+  has_private_key: boolean;
+  certificates: Known[];
+  warnings: string[];
+}
+
 /** A header holds bytes, and the hub reads them as UTF-8. */
 const headerValue = (text: string) => String.fromCharCode(...new TextEncoder().encode(text));
 
-/** A partner's certificates, or a station's keys. */
+const fileOf = (entry: Entry) => asText(entry.pkcs12 ?? entry.certificate);
+const refusal = (text: string) => new ApiError(422, text);
+
+/** A partner's certificates, or the keys to add to a station. */
 export function KeyFiles({ spec, owner, value, error, onChange }: FieldProps) {
   const [password, setPassword] = useState("");
+  const [uploads, setUploads] = useState<Stored[]>([]);
   const task = useTask();
   const isKeys = spec.kind === "keys";
+  const party = { role: isKeys ? "station" : "partner", name: owner || "new" };
+  const inForce = useResource<List<Certificate>>(withQuery("/certificates", party), {
+    isSlow: true,
+  });
   const entries = asList(value).map((item): Entry =>
     isEntry(item) ? item : { certificate: item },
   );
   const isBare = (entry: Entry) => !isKeys && Object.keys(entry).join() === "certificate";
   const set = (all: Entry[]) =>
     onChange(all.map((entry) => (isBare(entry) ? asText(entry.certificate) : entry)));
-  const name = owner || "new";
+  const uploadOf = (entry: Entry) => uploads.find(({ path }) => path === fileOf(entry));
+  const saved = (entry: Entry) =>
+    inForce.data?.items.filter(({ file }) => file === fileOf(entry)) ?? [];
+  const certificatesOf = (entry: Entry): Known[] => uploadOf(entry)?.certificates ?? saved(entry);
 
-  function upload(file: File) {
-    task.run(async () => {
-      const headers = password ? { "Key-Password": headerValue(password) } : undefined;
-      const { path } = await call<{ path: string }>("POST", withQuery("/certificates", { name }), {
-        body: file,
-        headers,
-      });
-      // The hub names a file by what it holds. A key joins a certificate that was just added alone.
-      const last = entries.at(-1);
-      const joins =
-        isKeys &&
-        path.endsWith(".key") &&
-        last &&
-        !last.private_key &&
-        asText(last.certificate).endsWith(".crt");
-      const added = joins ? { ...last, private_key: path } : { certificate: path };
-      set([...entries.slice(0, joins ? -1 : undefined), withValue(added, "password", password)]);
-      setPassword("");
-    });
+  function add(stored: Stored) {
+    const known = entries.flatMap(certificatesOf).map(({ fingerprint }) => fingerprint);
+    const repeat = stored.certificates.find(({ fingerprint }) => known.includes(fingerprint));
+    if (repeat) throw refusal(`certificate ${repeat.subject} is in the list already`);
+    const last = entries.at(-1);
+    if (stored.certificates.length > 0) {
+      // A further key must not sign before partners have its certificate.
+      const standby = isKeys && entries.length > 0 && { signs: false };
+      set([...entries, withValue({ certificate: stored.path, ...standby }, "password", password)]);
+    } else if (last && !last.private_key && uploadOf(last)?.has_private_key === false) {
+      const joined = withValue({ ...last, private_key: stored.path }, "password", password);
+      set(entries.with(-1, joined));
+    } else {
+      throw refusal("this is a key without a certificate; upload its certificate first");
+    }
+    setUploads([...uploads, stored]);
+    setPassword("");
+  }
+  function upload(body: File) {
+    const headers = password ? { "Key-Password": headerValue(password) } : undefined;
+    const address = withQuery("/certificates", party);
+    task.run(async () => add(await call<Stored>("POST", address, { body, headers })));
   }
   const make = () =>
-    task.run(async () =>
-      set([
-        ...entries,
-        { certificate: (await call<{ path: string }>("POST", withQuery("/keys", { name }))).path },
-      ]),
-    );
+    task.run(async () => add(await call<Stored>("POST", withQuery("/keys", { name: party.name }))));
 
+  // Keys that are in force change in steps, above the form.
+  const isShown = (entry: Entry) => !isKeys || (!!inForce.data && saved(entry).length === 0);
+  const problem = task.error ?? (inForce.data ? undefined : inForce.error);
   return (
-    <FieldGroup label={spec.label} help={spec.help} error={task.error?.message ?? error} isWide>
-      {entries.map((entry, index) => (
-        <div class="entry" key={index}>
-          <code>
-            {[entry.certificate, entry.private_key, entry.pkcs12]
-              .filter(Boolean)
-              .map(asText)
-              .join(" + ")}
-          </code>
-          <TextInput
-            label="In use from"
-            placeholder="its start, or 2027-03-01"
-            value={asText(entry.from)}
-            onChange={(from) => set(entries.with(index, withValue(entry, "from", from)))}
-          />
-          <button type="button" onClick={() => set(entries.toSpliced(index, 1))}>
-            Remove
-          </button>
-        </div>
-      ))}
+    <FieldGroup label={spec.label} help={spec.help} error={problem?.message ?? error} isWide>
+      {entries.map(
+        (entry, index) =>
+          isShown(entry) && (
+            <div class="entry" key={fileOf(entry) + index}>
+              <Description
+                entry={entry}
+                certificates={certificatesOf(entry)}
+                warnings={uploadOf(entry)?.warnings ?? []}
+              />
+              {!isKeys && (
+                <TextInput
+                  label="In use from"
+                  placeholder="its start, or 2027-03-01"
+                  value={asText(entry.from)}
+                  onChange={(from) => set(entries.with(index, withValue(entry, "from", from)))}
+                />
+              )}
+              <button
+                type="button"
+                aria-label={`Take out ${fileOf(entry)}`}
+                onClick={() => set(entries.toSpliced(index, 1))}
+              >
+                Take out
+              </button>
+            </div>
+          ),
+      )}
       <div class="row">
-        {isKeys && (
+        {isKeys && entries.length === 0 && (
           <button type="button" aria-busy={task.isBusy} onClick={make}>
-            Make a new key
+            Make a key
           </button>
         )}
         <FileButton
@@ -99,5 +131,25 @@ export function KeyFiles({ spec, owner, value, error, onChange }: FieldProps) {
         )}
       </div>
     </FieldGroup>
+  );
+}
+
+function Description(props: { entry: Entry; certificates: Known[]; warnings: string[] }) {
+  const { entry, certificates, warnings } = props;
+  return (
+    <div class="described">
+      {certificates.map(({ subject, not_after }) => (
+        <p class="wrap">
+          <b>{subject}</b>, until {day(not_after)}
+        </p>
+      ))}
+      <code>{[fileOf(entry), asText(entry.private_key)].filter(Boolean).join(" + ")}</code>
+      {entry.signs === false && <p class="muted">It signs only once you switch to it.</p>}
+      {warnings.map((warning) => (
+        <p class="notice warn" role="alert">
+          {sentence(warning)}
+        </p>
+      ))}
+    </div>
   );
 }

@@ -1,3 +1,5 @@
+import { useState } from "preact/hooks";
+import { local } from "../format";
 import { Field, type Labels } from "./Field";
 
 interface Props extends Labels {
@@ -8,7 +10,7 @@ interface Props extends Labels {
 }
 
 interface TextProps extends Props {
-  type?: "text" | "password" | "datetime-local";
+  type?: "text" | "password";
   autoComplete?: "off" | "username" | "current-password" | "new-password";
 }
 
@@ -21,7 +23,7 @@ export function TextInput({
   autoComplete = "off",
   ...labels
 }: TextProps) {
-  // The three types have the same attributes, but Preact's types tell them apart.
+  // The two types have the same attributes, but Preact's types tell them apart.
   const given = { type: type as "text", value, placeholder, required, autoComplete };
   return (
     <Field {...labels}>
@@ -37,7 +39,50 @@ export function TextInput({
   );
 }
 
+/** Its value is in UTC, and it shows that in the browser's zone. */
+export function TimeInput({ value, onChange, required, earliest, ...labels }: TimeProps) {
+  const [mistake, setMistake] = useState<string>();
+  function refuse(event: Event & { currentTarget: HTMLInputElement }) {
+    event.preventDefault();
+    const input = event.currentTarget;
+    input.focus();
+    setMistake(
+      input.validity.rangeUnderflow
+        ? "is in the past; check the year and the day"
+        : "is not a date and time that exists; check the day, and give the time too",
+    );
+  }
+  function change(input: HTMLInputElement) {
+    setMistake(undefined);
+    onChange(new Date(input.value).toJSON() ?? "");
+  }
+  return (
+    <Field {...labels} error={mistake ?? labels.error}>
+      {(ties) => (
+        <input
+          {...ties}
+          type="datetime-local"
+          // Setting the value at each key would wipe a date that is half typed.
+          defaultValue={local(value).slice(0, 16)}
+          min={earliest ? local(earliest).slice(0, 16) : undefined}
+          max="9999-12-31T23:59"
+          required={required}
+          onInvalid={refuse}
+          onInput={(event) => change(event.currentTarget)}
+        />
+      )}
+    </Field>
+  );
+}
+
+interface TimeProps extends Omit<Props, "placeholder"> {
+  /** In milliseconds. */
+  earliest?: number;
+}
+
 interface SelectProps extends Props {
+  /** Why the options are missing. */
+  loadError?: Error;
   options: readonly string[];
   show?: (option: string) => string;
 }
@@ -50,11 +95,12 @@ export function Select({
   required,
   options,
   show = String,
+  loadError,
   ...labels
 }: SelectProps) {
   const all = new Set([...options, value].filter(Boolean));
   return (
-    <Field {...labels}>
+    <Field {...labels} error={labels.error || loadError?.message}>
       {(ties) => (
         <select
           {...ties}

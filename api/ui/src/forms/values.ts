@@ -42,3 +42,9 @@ export function withValue(entry: Entry, key: string, value?: Json): Entry {
   if (isEmpty(next)) delete changed[name];
   return changed;
 }
+
+/** The rest of `key` after the first of `starts` that it has. */
+export function below(key: string, ...starts: string[]): string | undefined {
+  const start = starts.find((start) => key === start || key.startsWith(`${start}.`));
+  return start && key.slice(start.length + 1);
+}

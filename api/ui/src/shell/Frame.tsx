@@ -1,10 +1,10 @@
 import { useEffect, useRef } from "preact/hooks";
-import { followEvents, isConnected } from "../api/live";
+import { followEvents, useIsLive } from "../api/live";
 import type { Principal } from "../api/session";
 import { closeDialog, DialogHost } from "../components/Dialog";
 import { Toasts } from "../components/Toasts";
 import { navigate, useAddress } from "../router";
-import { useStore } from "../store";
+import { keepFocus } from "./focus";
 import { pageAt } from "./pages";
 import { Sidebar } from "./Sidebar";
 
@@ -18,11 +18,12 @@ function focusSearch(event: KeyboardEvent) {
   setTimeout(() => document.querySelector<HTMLElement>("[role=search] input")?.focus());
 }
 
-export function Frame({ user }: { user: Principal }) {
+export function Frame({ user, isPaused }: { user: Principal; isPaused: boolean }) {
   const { pathname } = useAddress();
-  const isLive = useStore(isConnected);
+  const isLive = useIsLive();
   const main = useRef<HTMLElement>(null);
-  useEffect(() => followEvents(), []);
+  useEffect(() => (isPaused ? undefined : followEvents()), [isPaused]);
+  useEffect(keepFocus, []);
   useEffect(() => {
     addEventListener("keydown", focusSearch);
     return () => removeEventListener("keydown", focusSearch);
@@ -34,7 +35,7 @@ export function Frame({ user }: { user: Principal }) {
   }, [pathname]);
 
   return (
-    <div class="shell">
+    <div class={isPaused ? "shell covered" : "shell"}>
       <a class="skip unseen" href="#main">
         Skip to the page
       </a>

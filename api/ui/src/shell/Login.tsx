@@ -1,11 +1,23 @@
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { call } from "../api/client";
-import { type Session, session } from "../api/session";
+import { hasSessionEnded, type Session, session } from "../api/session";
 import { useTask } from "../api/useTask";
 import { Failure } from "../components/Loaded";
 import { TextInput } from "../forms/inputs";
 
-export function Login() {
+/** Covers the page, which keeps what was typed if the same user logs in. */
+export function LoginAgain() {
+  const element = useRef<HTMLDialogElement>(null);
+  const open = () => element.current?.showModal();
+  useLayoutEffect(open, []);
+  return (
+    <dialog ref={element} class="cover" aria-label="Log in again" onClose={open}>
+      <Login notice="Your session has ended, or your user was changed or removed. Log in again to go on where you were." />
+    </dialog>
+  );
+}
+
+export function Login({ notice }: { notice?: string }) {
   const [name, setName] = useState("");
   const [password, setPassword] = useState("");
   const task = useTask();
@@ -13,7 +25,10 @@ export function Login() {
   function submit(event: Event) {
     event.preventDefault();
     const body = { name, password };
-    task.run(async () => session.set((await call<Session>("POST", "/session", { body })).user));
+    task.run(async () => {
+      session.set((await call<Session>("POST", "/session", { body })).user);
+      hasSessionEnded.set(false);
+    });
   }
 
   return (
@@ -22,6 +37,11 @@ export function Login() {
         <img src="/assets/icon.svg" width={26} height={26} alt="" />
         Consign
       </h1>
+      {notice && (
+        <p class="notice warn" role="status">
+          {notice}
+        </p>
+      )}
       <form class="card padded stack" onSubmit={submit}>
         <TextInput label="User" value={name} onChange={setName} autoComplete="username" required />
         <TextInput

@@ -18,7 +18,13 @@ export function PasswordDialog() {
     toast("Your password is changed, and your other sessions have ended.");
   }
   return (
-    <Dialog title="Change your password" submit="Change" task={task} onSubmit={submit}>
+    <Dialog
+      title="Change your password"
+      submit="Change"
+      task={task}
+      fields={["current_password", "new_password"]}
+      onSubmit={submit}
+    >
       <TextInput
         label="Current password"
         type="password"

@@ -6,7 +6,7 @@ import { useTask } from "../api/useTask";
 import { openDialog } from "../components/Dialog";
 import { Failure } from "../components/Loaded";
 import { Segments } from "../components/Segments";
-import { useAddress } from "../router";
+import { mayLeave, useAddress } from "../router";
 import { useStore } from "../store";
 import { MENU } from "./pages";
 import { PasswordDialog } from "./PasswordDialog";
@@ -64,7 +64,7 @@ function Account({ user }: { user: Principal }) {
         <button class="small" onClick={() => openDialog(<PasswordDialog />)}>
           Password
         </button>
-        <button class="small" onClick={() => task.run(logOut)}>
+        <button class="small" onClick={() => mayLeave() && task.run(logOut)}>
           Log out
         </button>
       </div>

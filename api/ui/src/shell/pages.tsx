@@ -14,6 +14,7 @@ import { Settings } from "../pages/system/Settings";
 import { Users } from "../pages/system/Users";
 import { Alerts } from "../pages/work/Alerts";
 import { JobPage, Jobs } from "../pages/work/Jobs";
+import { Members } from "../pages/work/Members";
 import { Queues } from "../pages/work/Queues";
 import { Reconciliation } from "../pages/work/Reconciliation";
 import { Reprocessing } from "../pages/work/Reprocessing";
@@ -54,7 +55,12 @@ export const MENU: { title: string; pages: Place[] }[] = [
         item: (target) => <Snapshot target={target} />,
       },
       { at: "/reprocessing", label: "Reprocessing", page: () => <Reprocessing /> },
-      { at: "/reconciliation", label: "Reconciliation", page: () => <Reconciliation /> },
+      {
+        at: "/reconciliation",
+        label: "Reconciliation",
+        page: () => <Reconciliation />,
+        item: (id) => <Members id={id} />,
+      },
       { at: "/jobs", label: "Jobs", page: () => <Jobs />, item: (id) => <JobPage id={id} /> },
       { at: "/alerts", label: "Alerts", page: () => <Alerts /> },
     ],

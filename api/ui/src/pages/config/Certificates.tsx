@@ -1,18 +1,24 @@
-import { BASE } from "../../api/client";
+import type { ComponentChildren } from "preact";
 import type { Certificate, List } from "../../api/types";
 import { useResource } from "../../api/useResource";
+import { now } from "../../clock";
+import { Badge } from "../../components/Badge";
+import { Download } from "../../components/Download";
 import { Facts } from "../../components/Facts";
+import { Failure } from "../../components/Loaded";
 import { Card } from "../../components/Page";
+import { Time } from "../../components/Time";
 import { day, relative } from "../../format";
+import { withQuery } from "../../router";
 
 export const SOON_DAYS = 30;
 
 export const expiresSoon = ({ not_after }: Certificate) =>
-  Date.parse(not_after) - Date.now() < SOON_DAYS * 86_400_000;
+  Date.parse(not_after) - now() < SOON_DAYS * 86_400_000;
 
 export function Expiry({ certificate }: { certificate: Certificate }) {
   const { not_after } = certificate;
-  const tone = Date.parse(not_after) < Date.now() ? "bad" : "warn";
+  const tone = Date.parse(not_after) < now() ? "bad" : "warn";
   return (
     <>
       {day(not_after)}{" "}
@@ -21,61 +27,86 @@ export function Expiry({ certificate }: { certificate: Certificate }) {
   );
 }
 
-function Use({ fingerprint }: Pick<Certificate, "fingerprint">) {
-  type Row = { partner: string; message_id: string; at: string };
-  const { data, error } = useResource<List<Row>>(`/certificates/${fingerprint}/use`, {
-    once: true,
+interface Use {
+  partner: string;
+  purposes: string[];
+  message_id: string;
+  at: string;
+}
+
+const PURPOSES: Record<string, string> = {
+  they_encrypt: "they encrypt to it",
+  they_sign: "they sign with it",
+  they_sign_receipts: "they sign receipts with it",
+  we_encrypt: "we encrypt to it",
+  we_sign: "they accept our signature",
+  we_sign_receipts: "we sign their receipts",
+};
+
+function Uses({ fingerprint }: Pick<Certificate, "fingerprint">) {
+  const { data, error } = useResource<List<Use>>(`/certificates/${fingerprint}/use`, {
+    isSlow: true,
   });
   if (!data?.items.length)
-    return <span class="muted">{data ? "No partner's latest message" : error?.message}</span>;
+    return <span class="muted">{data ? "No partner, in either direction" : error?.message}</span>;
   return (
-    <span class="row">
-      {data.items.map(({ partner, message_id, at }) => (
-        <a key={partner} href={`/messages/${message_id}`}>
-          {partner} ({relative(at)})
-        </a>
+    <ul class="uses" tabIndex={data.items.length > 8 ? 0 : undefined}>
+      {data.items.map(({ partner, purposes, message_id, at }) => (
+        <li key={partner}>
+          <b>{partner}</b>: {purposes.map((purpose) => PURPOSES[purpose]).join(", ")} (
+          <a href={`/messages/${message_id}`}>{relative(at)}</a>)
+        </li>
       ))}
-    </span>
+    </ul>
   );
 }
 
-export function Certificates({ role, name }: Pick<Certificate, "role" | "name">) {
-  const all = useResource<List<Certificate>>("/certificates", { once: true }).data?.items ?? [];
-  const own = all.filter((certificate) => certificate.role === role && certificate.name === name);
-  if (own.length === 0) return null;
+/** Enough of a fingerprint to tell keys with one subject apart. */
+export const keyName = ({ fingerprint }: Certificate) => fingerprint.slice(0, 8);
+
+export function CertificateItem(props: { certificate: Certificate; children?: ComponentChildren }) {
+  const { certificate } = props;
+  const { fingerprint, subject, issuer, state } = certificate;
   return (
-    <div class="form">
+    <li>
+      <div class="row">
+        <Badge name={state} />
+        <b class="advice">
+          {subject} <code>{keyName(certificate)}</code>
+        </b>
+        <Download path={`/certificates/${fingerprint}`}>Download</Download>
+        {props.children}
+      </div>
+      <Facts
+        facts={[
+          ["Takes over", state === "scheduled" && <Time at={certificate.from} />],
+          ["Issuer", issuer === subject ? "Self-signed" : issuer],
+          [
+            "Valid",
+            <>
+              {day(certificate.not_before)} to <Expiry certificate={certificate} />
+            </>,
+          ],
+          ["SHA-256", <code>{fingerprint}</code>],
+          ["In use by", <Uses fingerprint={fingerprint} />],
+        ]}
+      />
+    </li>
+  );
+}
+
+export const useCertificates = (role: Certificate["role"], name: string) =>
+  useResource<List<Certificate>>(withQuery("/certificates", { role, name }), { isSlow: true });
+
+export function Certificates({ partner }: { partner: string }) {
+  const { data, error } = useCertificates("partner", partner);
+  if (!data?.items.length) return <Failure error={error?.status ? error : undefined} />;
+  return (
+    <div class="wide-form">
       <Card title="Certificates in force">
         <ul class="items">
-          {own.map((certificate) => (
-            <li key={certificate.fingerprint}>
-              <div class="row">
-                <b class="grow">{certificate.subject}</b>
-                <a
-                  class="button small"
-                  href={`${BASE}/certificates/${certificate.fingerprint}`}
-                  download
-                >
-                  Download
-                </a>
-              </div>
-              <Facts
-                facts={[
-                  [
-                    "Issuer",
-                    certificate.issuer === certificate.subject ? "Self-signed" : certificate.issuer,
-                  ],
-                  [
-                    "Valid",
-                    <>
-                      {day(certificate.not_before)} to <Expiry certificate={certificate} />
-                    </>,
-                  ],
-                  ["SHA-256", <code>{certificate.fingerprint}</code>],
-                  ["In use by", <Use fingerprint={certificate.fingerprint} />],
-                ]}
-              />
-            </li>
+          {data.items.map((certificate, index) => (
+            <CertificateItem key={certificate.fingerprint + index} certificate={certificate} />
           ))}
         </ul>
       </Card>

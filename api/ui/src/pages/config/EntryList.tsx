@@ -14,7 +14,7 @@ const nameOf = (entry: Entry) => asText(entry.name);
 
 export function EntryList({ section }: { section: Section }) {
   const { at, title, noun, lead } = section;
-  const entries = useResource<List<Entry>>(at, { once: true });
+  const entries = useResource<List<Entry>>(at, { isSlow: true });
   const mayEdit = useMay("admin");
   const columns: Column<Entry>[] = [
     {

@@ -1,13 +1,20 @@
 import { useState } from "preact/hooks";
-import { useNames, useParties } from "../../api/useNames";
+import type { List } from "../../api/types";
+import { useParties } from "../../api/useNames";
 import { useResource } from "../../api/useResource";
+import { Facts } from "../../components/Facts";
+import { HubText } from "../../components/HubText";
 import { Loaded } from "../../components/Loaded";
 import { MessageLink } from "../../components/MessageLink";
 import { Card } from "../../components/Page";
+import { problemAt } from "../../forms/Field";
 import { Select, TextInput } from "../../forms/inputs";
+import { words } from "../../format";
 import { navigate, useQuery, withQuery } from "../../router";
 
-const TEXTS = {
+const LABELS: Record<string, string> = {
+  from: "From",
+  to: "To",
   file_name: "File name",
   content_type: "Content type",
   document_type: "Document type",
@@ -16,90 +23,129 @@ const TEXTS = {
   group: "Group",
 };
 
+/** What each type of source decides for all its messages. */
+const FIXED: Record<string, string[]> = {
+  "file-poller": ["from", "to", "content_type", "group"],
+  "as2-receiver": ["group"],
+};
+
 interface Verdicts {
-  targets: { name: string; follows: string[] }[];
+  targets: { name: string; partner: string | null; follows: string[]; error: string | null }[];
   group: string;
+  direction: string;
+  from: string;
+  to: string;
+  content_type: string | null;
+  history: string[];
   routes: { name: string; matches: boolean; mismatches: string[] }[];
 }
 
 export function RouteTester() {
   const [query] = useQuery();
   const [draft, setDraft] = useState(query);
-  const [parties, sources] = [useParties(), useNames("sources")];
+  const parties = useParties();
+  const sources = useResource<List<{ name: string; type: string }>>("/sources", { isSlow: true });
+  const hasQuestion = query.message_id ?? query.from ?? query.source;
+  const verdicts = useResource<Verdicts>(hasQuestion && withQuery("/route-test", query), {
+    isSlow: true,
+  });
+
+  const source = sources.data?.items.find(({ name }) => name === draft.source);
+  const keys = Object.keys(LABELS).filter((key) => !FIXED[source?.type ?? ""]?.includes(key));
   const field = (key: string) => ({
+    label: LABELS[key] ?? words(key),
     value: draft[key] ?? "",
+    error: problemAt(verdicts.error, key),
     onChange: (value: string) => setDraft({ ...draft, [key]: value }),
   });
   function submit(event: Event) {
     event.preventDefault();
-    navigate(withQuery("/routes", { ...draft, message_id: null }));
+    const given = ["source", ...keys].map((key) => [key, draft[key]?.trim()] as const);
+    navigate(withQuery("/routes", Object.fromEntries(given)));
   }
   return (
     <Card title="Where would a message go?">
       <div class="padded stack">
         <form class="filters" onSubmit={submit}>
           <Select
-            label="From"
-            options={parties}
-            placeholder="Choose…"
-            required
-            {...field("from")}
+            options={sources.data?.items.map(({ name }) => name) ?? []}
+            loadError={sources.data ? undefined : sources.error}
+            placeholder="api"
+            {...field("source")}
           />
-          <Select label="To" options={parties} placeholder="Choose…" required {...field("to")} />
-          <Select label="Source" options={sources} placeholder="api" {...field("source")} />
-          {Object.entries(TEXTS).map(([key, label]) => (
-            <TextInput key={key} label={label} {...field(key)} />
-          ))}
+          {keys.map((key) =>
+            key === "from" || key === "to" ? (
+              <Select key={key} {...parties} placeholder="Choose…" required {...field(key)} />
+            ) : (
+              <TextInput key={key} {...field(key)} />
+            ),
+          )}
           <div class="row ends">
             <button>Test</button>
           </div>
         </form>
-        {(query.message_id ?? query.from) && <Result query={query} />}
+        {hasQuestion && (
+          <Loaded resource={verdicts}>
+            {(verdicts) => <Result verdicts={verdicts} messageId={query.message_id} />}
+          </Loaded>
+        )}
       </div>
     </Card>
   );
 }
 
-function Result({ query }: { query: Record<string, string> }) {
-  const verdicts = useResource<Verdicts>(withQuery("/route-test", query), { once: true });
-  const subject = query.message_id ? (
-    <>
-      Message <MessageLink id={query.message_id} />
-    </>
-  ) : (
-    "It"
-  );
+function Result({ verdicts, messageId }: { verdicts: Verdicts; messageId?: string }) {
+  const { targets, group, direction, from, to, content_type, history, routes } = verdicts;
+  const names = targets
+    .filter(({ error }) => !error)
+    .map(({ name, partner, follows }) =>
+      [name, partner && `→ ${partner}`, follows.length > 0 && `(after ${follows.join(" and ")})`]
+        .filter(Boolean)
+        .join(" "),
+    );
+  const isWell = names.length > 0 && names.length === targets.length;
   return (
-    <Loaded resource={verdicts}>
-      {({ targets, group, routes }) => {
-        const names = targets.map(({ name, follows }) =>
-          follows.length ? `${name} (after ${follows.join(" and ")})` : name,
-        );
-        return (
-          <>
-            <p class={names.length ? "notice good" : "notice warn"} role="status">
-              {subject} would{" "}
-              {names.length ? (
-                <>
-                  go to <b>{names.join(", ")}</b>, in the group {group}.
-                </>
-              ) : (
-                "not be routed: no route gives it a target."
-              )}
-            </p>
-            <dl class="facts">
-              {routes.map(({ name, matches, mismatches }) => (
-                <>
-                  <dt>{name}</dt>
-                  <dd>
-                    {matches ? <span class="badge good">Matches</span> : mismatches.join("; ")}
-                  </dd>
-                </>
-              ))}
-            </dl>
-          </>
-        );
-      }}
-    </Loaded>
+    <>
+      <div class={isWell ? "notice good" : "notice warn"} role="status">
+        <p>
+          {messageId ? (
+            <>
+              Message <MessageLink id={messageId} />
+            </>
+          ) : (
+            "It"
+          )}{" "}
+          would{" "}
+          {names.length > 0 ? (
+            <>
+              go to <b>{names.join(", ")}</b>, in the group {group}.
+            </>
+          ) : targets.length > 0 ? (
+            "be an error."
+          ) : (
+            "not be routed: no route gives it a target."
+          )}
+        </p>
+        {history.slice(1).map((line) => (
+          <p>
+            <HubText text={line} isSentence />
+          </p>
+        ))}
+      </div>
+      <p class="muted wrap">
+        The routes see it as {direction}, from {from} to {to}
+        {content_type && `, of type ${content_type}`}.
+      </p>
+      <Facts
+        facts={routes.map(({ name, matches, mismatches }) => [
+          name,
+          matches ? (
+            <span class="badge good">Matches</span>
+          ) : (
+            <HubText text={mismatches.join("; ")} />
+          ),
+        ])}
+      />
+    </>
   );
 }

@@ -5,6 +5,7 @@ import { useTask } from "../../api/useTask";
 import { Badge } from "../../components/Badge";
 import { Dialog } from "../../components/Dialog";
 import { Facts } from "../../components/Facts";
+import { HubText } from "../../components/HubText";
 import { MessageLink } from "../../components/MessageLink";
 import { Select } from "../../forms/inputs";
 import { path } from "../../router";
@@ -22,6 +23,7 @@ interface Report {
   message_id: string;
   checks: { step: keyof typeof STEPS; result: string }[];
   detail: string;
+  remedy: string | null;
 }
 
 export function TestDialog({ partner }: { partner: string }) {
@@ -29,7 +31,7 @@ export function TestDialog({ partner }: { partner: string }) {
   const [chosen, setChosen] = useState<string>();
   const [report, setReport] = useState<Report>();
   const task = useTask();
-  const from = chosen ?? stations[0];
+  const from = chosen ?? stations.options[0];
   async function submit() {
     setReport(undefined);
     setReport(await call<Report>("POST", path`/partners/${partner}/test`, { body: { from } }));
@@ -38,18 +40,19 @@ export function TestDialog({ partner }: { partner: string }) {
     <Dialog
       title={`Send a test message to ${partner}`}
       submit={report ? "Send again" : "Send"}
+      isDone={!!report}
       task={task}
       onSubmit={submit}
     >
       <p>
-        This sends them a short text file, <code>consign-test.txt</code>, by the routes and the
-        saved profile.
+        This sends them a short text file, <code>consign-test.txt</code>, by the saved profile. It
+        goes to no other target, and is tried once.
       </p>
-      {stations.length > 1 && (
-        <Select label="From" options={stations} value={from ?? ""} onChange={setChosen} />
+      {(stations.options.length > 1 || stations.loadError) && (
+        <Select label="From" {...stations} value={from ?? ""} onChange={setChosen} />
       )}
       <div class="stack" role="status">
-        {task.isBusy && <p class="muted">Waiting for their answer…</p>}
+        {task.isBusy && <p class="muted">Waiting for their answer, for up to 25 seconds…</p>}
         {report && (
           <>
             <Facts
@@ -58,7 +61,14 @@ export function TestDialog({ partner }: { partner: string }) {
                 <Badge name={result} />,
               ])}
             />
-            <p class="wrap">{report.detail}</p>
+            {report.remedy && (
+              <p class="notice bad">
+                <HubText text={report.remedy} isSentence />
+              </p>
+            )}
+            <p class="wrap">
+              <HubText text={report.detail} isSentence />
+            </p>
             <p>
               Its history: <MessageLink id={report.message_id} />
             </p>

@@ -18,10 +18,10 @@ const THROUGHPUT: (Line & { key: Key })[] = [
 ];
 
 const LATENCY: typeof THROUGHPUT = [
-  { key: "receipt_p50", label: "Receipt", colour: "accent" },
-  { key: "receipt_p99", label: "p99", colour: "accent", isDashed: true },
-  { key: "delivery_p50", label: "Delivery", colour: "good" },
-  { key: "delivery_p99", label: "p99", colour: "good", isDashed: true },
+  { key: "receipt_p50", label: "Receipt p50", colour: "accent" },
+  { key: "receipt_p99", label: "Receipt p99", colour: "accent", isDashed: true },
+  { key: "delivery_p50", label: "Delivery p50", colour: "good" },
+  { key: "delivery_p99", label: "Delivery p99", colour: "good", isDashed: true },
 ];
 
 const CHARTS = [

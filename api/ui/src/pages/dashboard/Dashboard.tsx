@@ -8,7 +8,8 @@ import { brief, words } from "../../format";
 import { useQuery, withQuery } from "../../router";
 import { ActivityCharts, WINDOWS } from "./ActivityCharts";
 import { ExpiringCertificates } from "./ExpiringCertificates";
-import { OpenAlerts } from "./OpenAlerts";
+import { FirstRun } from "./FirstRun";
+import { NeedsAPerson } from "./NeedsAPerson";
 import { PartnerHealth } from "./PartnerHealth";
 
 interface Summary {
@@ -22,26 +23,31 @@ export function Dashboard() {
   const [query, change] = useQuery();
   const window = WINDOWS.find((name) => name === query.window) ?? "10m";
   return (
-    <Page
-      title="Dashboard"
-      actions={
+    <Page title="Dashboard">
+      {summary.data && (
+        <FirstRun total={summary.data.total} delivered={summary.data.statuses.delivered} />
+      )}
+      <NeedsAPerson />
+      <Loaded resource={summary}>
+        {(counts) => (
+          <div class="tiles">
+            {STATUSES.map((status) => (
+              <Tile key={status} status={status} summary={counts} />
+            ))}
+          </div>
+        )}
+      </Loaded>
+      <PartnerHealth />
+      <div>
         <Segments
           label="Time shown in the charts"
           options={WINDOWS}
           value={window}
           onChange={(window) => change({ window })}
         />
-      }
-    >
-      <Loaded resource={summary}>{(counts) => <Counts summary={counts} />}</Loaded>
-      <ActivityCharts window={window} />
-      <div class="with-aside">
-        <div class="stack">
-          <PartnerHealth />
-          <ExpiringCertificates />
-        </div>
-        <OpenAlerts />
       </div>
+      <ActivityCharts window={window} />
+      <ExpiringCertificates />
     </Page>
   );
 }
@@ -52,30 +58,15 @@ function Tile({ status, summary }: { status: Status; summary: Summary }) {
   const shown = (isResolvable ? summary.needs_attention_by_status : summary.statuses)[status];
   const resolved = summary.statuses[status] - shown;
   return (
-    <a
-      class={`card tile ${shown ? toneOf(status) : "zero plain"}`}
-      href={withQuery("/messages", { status, needs_attention: isResolvable || null })}
-    >
-      <span class="dot">{words(status)}</span> <strong>{brief(shown)}</strong>
-      {resolved > 0 && <small class="muted"> and {brief(resolved)} resolved</small>}
-    </a>
-  );
-}
-
-function Counts({ summary }: { summary: Summary }) {
-  return (
-    <>
-      {summary.total === 0 && (
-        <p class="notice busy">
-          No messages yet. Add a <a href="/partners">partner</a>, give them the certificate of your{" "}
-          <a href="/stations">station</a>, and send a test from the partner's page.
-        </p>
+    <div class={`card tile ${shown ? toneOf(status) : "zero plain"}`}>
+      <a href={withQuery("/messages", { status, needs_attention: isResolvable || null })}>
+        <span class="dot">{words(status)}</span> <strong>{brief(shown)}</strong>
+      </a>
+      {resolved > 0 && (
+        <a href={withQuery("/messages", { status, needs_attention: false })}>
+          and {brief(resolved)} resolved
+        </a>
       )}
-      <div class="tiles">
-        {STATUSES.map((status) => (
-          <Tile key={status} status={status} summary={summary} />
-        ))}
-      </div>
-    </>
+    </div>
   );
 }

@@ -25,7 +25,7 @@ const COLUMNS: Column<Certificate>[] = [
 ];
 
 export function ExpiringCertificates() {
-  const certificates = useResource<List<Certificate>>("/certificates", { once: true });
+  const certificates = useResource<List<Certificate>>("/certificates", { isSlow: true });
   return (
     <Card title="Certificates about to expire">
       <Loaded resource={certificates}>

@@ -1,25 +1,28 @@
-import type { List } from "../../api/types";
+import type { List, Message } from "../../api/types";
 import { useResource } from "../../api/useResource";
-import { toneOf } from "../../components/Badge";
 import { Loaded } from "../../components/Loaded";
 import { Card } from "../../components/Page";
 import { Pager } from "../../components/Pager";
+import { statusTone, statusWords } from "../../components/StatusBadge";
 import { type Column, Table } from "../../components/Table";
 import { Ago, Nothing } from "../../components/Time";
-import { count, words } from "../../format";
-import { path, useQuery, withQuery } from "../../router";
+import { count } from "../../format";
+import { path, type Query, useQuery, withQuery } from "../../router";
 
-const ERRORS_COUNTED_MAX = 100;
+const COUNTED_MAX = 100;
 
-type Latest = { id: string; at: string; status: string } | null;
+type Latest = (Pick<Message, "id" | "status" | "needs_attention"> & { at: string }) | null;
 
-interface Health {
+export interface Health {
   name: string;
   last_inbound: Latest;
   last_outbound: Latest;
   unusually_silent: boolean;
   inbound_errors: number;
   outbound_errors: number;
+  refused: number;
+  refused_since: string;
+  is_refused: boolean;
   backlog: number;
   retrying: number;
   oldest_at: string | null;
@@ -29,26 +32,27 @@ interface Health {
 function latest(message: Latest) {
   if (!message) return <Nothing />;
   return (
-    <a class={`dot nowrap ${toneOf(message.status)}`} href={path`/messages/${message.id}`}>
+    <a class={`dot nowrap ${statusTone(message)}`} href={path`/messages/${message.id}`}>
       <Ago at={message.at} />
-      <span class="unseen">, {words(message.status)}</span>
+      <span class="unseen">, {statusWords(message)}</span>
     </a>
   );
 }
 
-function errors(number: number, side: "from" | "to", name: string) {
+/** `filter` selects exactly what was counted. */
+function counted(number: number, filter: Query, tone?: string) {
   if (number === 0) return <Nothing />;
-  const href = withQuery("/messages", { [side]: name, status: "error,refused" });
   return (
-    <a class="bad-text" href={href}>
+    <a class={tone} href={withQuery("/messages", filter)}>
       {number}
-      {number === ERRORS_COUNTED_MAX && "+"}
+      {number === COUNTED_MAX && "+"}
     </a>
   );
 }
 
 function standing(partner: Health) {
   if (partner.down_since) return <span class="badge bad">Down</span>;
+  if (partner.is_refused) return <span class="badge bad">Refused</span>;
   if (partner.inbound_errors + partner.outbound_errors)
     return <span class="badge warn">Errors</span>;
   if (partner.retrying) return <span class="badge warn">Retrying</span>;
@@ -73,17 +77,30 @@ const COLUMNS: Column<Health>[] = [
   {
     title: "Errors in",
     class: "number",
-    cell: (partner) => errors(partner.inbound_errors, "from", partner.name),
+    cell: ({ inbound_errors, name }) =>
+      counted(inbound_errors, { from: name, needs_attention: true }, "bad-text"),
   },
   {
     title: "Errors out",
     class: "number",
-    cell: (partner) => errors(partner.outbound_errors, "to", partner.name),
+    cell: ({ outbound_errors, name }) =>
+      counted(outbound_errors, { to: name, needs_attention: true }, "bad-text"),
+  },
+  {
+    title: "Refused in 24 h",
+    class: "number",
+    cell: ({ refused, refused_since, name }) =>
+      counted(refused, { from: name, status: "refused", since: refused_since }),
   },
   {
     title: "Backlog",
     class: "number",
-    cell: ({ backlog }) => (backlog ? count(backlog) : <Nothing />),
+    cell: ({ backlog, name }) =>
+      backlog ? (
+        <a href={withQuery("/queues", { partner: name })}>{count(backlog)}</a>
+      ) : (
+        <Nothing />
+      ),
   },
   { title: "Oldest", class: "number", cell: (partner) => <Ago at={partner.oldest_at} /> },
 ];
@@ -97,7 +114,7 @@ export function PartnerHealth() {
     </>
   );
   return (
-    <Card title="Partners" actions={<span class="muted">errors of the last 24 hours</span>}>
+    <Card title="Partners">
       <Loaded resource={health}>
         {({ items }) => (
           <Table

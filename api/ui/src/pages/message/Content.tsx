@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
-import { BASE } from "../../api/client";
 import type { MessageDetail } from "../../api/types";
+import { Download } from "../../components/Download";
 import { Card, Empty } from "../../components/Page";
 import { Segments } from "../../components/Segments";
 import { withQuery } from "../../router";
@@ -35,9 +35,7 @@ export function Content({ message: { id, stages, parts } }: { message: MessageDe
           ))}
         </select>
       )}
-      <a class="button" href={BASE + payload} download>
-        Download
-      </a>
+      <Download path={payload}>Download</Download>
     </>
   );
   return (

@@ -1,17 +1,12 @@
-import { useMay } from "../../api/session";
 import type { Delivery, MessageDetail } from "../../api/types";
 import { Badge } from "../../components/Badge";
-import { openDialog } from "../../components/Dialog";
 import { Facts } from "../../components/Facts";
+import { HubText } from "../../components/HubText";
 import { Card } from "../../components/Page";
 import { Ago, Time } from "../../components/Time";
-import { counted, words } from "../../format";
+import { counted } from "../../format";
 import { path } from "../../router";
-import { ActionDialog, type Verb } from "../messages/ActionDialog";
-import { NextAttemptDialog } from "./NextAttemptDialog";
-
-/** Still on its way, or failed and in need of a person. */
-export const isOpen = ({ state, resolution }: Delivery) => state !== "delivered" && !resolution;
+import { ActionButtons } from "./ActionButtons";
 
 export function Deliveries({ message }: { message: MessageDetail }) {
   const all = [
@@ -23,7 +18,7 @@ export function Deliveries({ message }: { message: MessageDetail }) {
     <Card title="Deliveries">
       <ul class="items">
         {all.map((delivery) => (
-          <Item key={delivery.id} delivery={delivery} />
+          <Item key={delivery.id} message={message} delivery={delivery} />
         ))}
       </ul>
     </Card>
@@ -37,78 +32,50 @@ const when = (at: string | null) =>
     </>
   );
 
-function Item({ delivery }: { delivery: Delivery }) {
-  const { target, partner, last_error, hold } = delivery;
-  const mayAct = useMay("operator");
+function Item({ message, delivery }: { message: MessageDetail; delivery: Delivery }) {
+  const { id, state, resolution, target, partner, last_error, hold, waiting_for } = delivery;
+  const isOver = state === "delivered" || !!resolution;
   return (
     <li>
       <div class="row">
-        <Badge name={delivery.state} />
-        {delivery.resolution && <Badge name={delivery.resolution} />}
+        <Badge name={resolution ?? state} />
         <b>
           {target ? <a href={path`/queues/${target}`}>{target}</a> : "Our receipt"}
           {partner && ` → ${partner}`}
         </b>
         <span class="muted nowrap spread">{counted(delivery.attempts, "attempt")}</span>
-        {mayAct && <Actions delivery={delivery} />}
+        <ActionButtons
+          actions={message.actions.filter(({ delivery_id }) => delivery_id === id)}
+          messageId={message.id}
+          subject={target ? `the delivery to ${target}` : "our receipt"}
+          target={target}
+          redeliverEffect={
+            state === "delivered" ? "It is delivered already. This sends a second copy." : undefined
+          }
+        />
       </div>
       <Facts
         facts={[
           [
             "Last error",
             last_error && (
-              <span class={delivery.state === "delivered" ? "muted" : "bad-text"}>
-                {last_error}
+              <span class={isOver ? "muted" : "bad-text"}>
+                <HubText text={last_error} />
               </span>
             ),
           ],
           ["Next attempt", when(delivery.next_attempt_at)],
           ["Receipt due", when(delivery.receipt_due_at)],
-          ["Waits for", hold !== "next_attempt" && hold !== "failed" && delivery.waiting_for],
+          [
+            "Waits for",
+            hold !== "next_attempt" && hold !== "failed" && waiting_for && (
+              <HubText text={waiting_for} />
+            ),
+          ],
           ["Message-ID", delivery.as2_message_id && <code>{delivery.as2_message_id}</code>],
           ["MIC", delivery.details.mic && <code>{delivery.details.mic}</code>],
         ]}
       />
     </li>
-  );
-}
-
-function Actions({ delivery }: { delivery: Delivery }) {
-  const { id, state, target } = delivery;
-  const subject = target ? `the delivery to ${target}` : "our receipt";
-  const button = (verb: Verb, effect?: string) => (
-    <button
-      class="small"
-      aria-label={`${words(verb)} ${subject}`}
-      onClick={() =>
-        openDialog(
-          <ActionDialog
-            verb={verb}
-            effect={effect}
-            subject={subject}
-            path={`/deliveries/${id}/${verb}`}
-          />,
-        )
-      }
-    >
-      {words(verb)}
-    </button>
-  );
-  if (state === "delivering") return null;
-  return (
-    <span class="row">
-      {state === "retrying" && (
-        <button class="small" onClick={() => openDialog(<NextAttemptDialog delivery={delivery} />)}>
-          Set next attempt
-        </button>
-      )}
-      {state !== "queued" &&
-        button(
-          "redeliver",
-          state === "delivered" ? "It is delivered already. This sends a second copy." : undefined,
-        )}
-      {isOpen(delivery) && target && button("move")}
-      {isOpen(delivery) && button("discard")}
-    </span>
   );
 }

@@ -3,7 +3,7 @@ import { type Fact, Facts } from "../../components/Facts";
 import { MessageLink } from "../../components/MessageLink";
 import { Card } from "../../components/Page";
 import { Time } from "../../components/Time";
-import { count, size, words } from "../../format";
+import { count, shortId, size, words } from "../../format";
 import { withQuery } from "../../router";
 
 const VALUES_SHOWN_MAX = 8;
@@ -35,6 +35,7 @@ export function Details({ message }: { message: MessageDetail }) {
   const groups: Record<string, Fact[]> = {
     Details: [
       ["ID", <code>{message.id}</code>],
+      ["Short ID", <code>{shortId(message.id)}</code>],
       ["From", search("from", message.from)],
       ["To", search("to", message.to)],
       ["Source", search("source", message.source)],

@@ -1,4 +1,5 @@
 import type { MessageDetail } from "../../api/types";
+import { HubText } from "../../components/HubText";
 import { Card } from "../../components/Page";
 import { Time } from "../../components/Time";
 
@@ -20,7 +21,7 @@ export function History({ lines }: { lines: MessageDetail["history"] }) {
               <Time at={at} precise />
             </span>
             <p class={toneOf(text)}>
-              {text} {user && <span class="badge busy">{user}</span>}
+              <HubText text={text} /> {user && <span class="badge busy">{user}</span>}
             </p>
           </li>
         ))}

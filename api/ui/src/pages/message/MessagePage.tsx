@@ -1,17 +1,16 @@
-import { BASE } from "../../api/client";
-import { useMay } from "../../api/session";
 import type { MessageDetail } from "../../api/types";
 import { useResource } from "../../api/useResource";
 import { openDialog } from "../../components/Dialog";
+import { Download } from "../../components/Download";
 import { Loaded } from "../../components/Loaded";
 import { Page } from "../../components/Page";
 import { words } from "../../format";
 import { path } from "../../router";
-import { ActionDialog, type Verb } from "../messages/ActionDialog";
 import { Acknowledgements } from "./Acknowledgements";
+import { ActionButtons } from "./ActionButtons";
 import { Advice } from "./Advice";
 import { Content } from "./Content";
-import { Deliveries, isOpen } from "./Deliveries";
+import { Deliveries } from "./Deliveries";
 import { Details } from "./Details";
 import { History } from "./History";
 import { ReplaceDialog } from "./ReplaceDialog";
@@ -46,36 +45,21 @@ export function MessagePage({ id }: { id: string }) {
 }
 
 function Actions({ message }: { message: MessageDetail }) {
-  const { status, deliveries } = message;
-  const at = path`/messages/${message.id}`;
-  const mayAct = useMay("operator");
-  const isStuck = deliveries.some(
-    (delivery) => isOpen(delivery) && ["failed", "retrying", "stalled"].includes(delivery.state),
-  );
-  const lacksDeliveries = deliveries.length === 0 && ["not_routed", "error"].includes(status);
-  const button = (verb: Verb, isMain = false) => (
-    <button
-      class={isMain ? "primary" : undefined}
-      onClick={() =>
-        openDialog(<ActionDialog verb={verb} subject="this message" path={`${at}/${verb}`} />)
-      }
-    >
-      {words(verb)}
-    </button>
+  // Move and Discard stand beside the delivery that they end.
+  const isBesideDelivery = (action: string) =>
+    message.deliveries.length > 0 && ["move", "discard"].includes(action);
+  const actions = message.actions.filter(
+    ({ action, delivery_id }) => !delivery_id && !isBesideDelivery(action),
   );
   return (
     <>
-      {mayAct && isStuck && button("redeliver", true)}
-      {mayAct &&
-        (deliveries.length > 0 || status === "not_routed") &&
-        button("redispatch", status === "not_routed")}
-      {mayAct && lacksDeliveries && button("discard")}
-      {mayAct && (isStuck || lacksDeliveries) && !message.replaced_by && (
-        <button onClick={() => openDialog(<ReplaceDialog message={message} />)}>Replace</button>
-      )}
-      <a class="button" href={`${BASE}${at}/evidence`} download>
-        Evidence
-      </a>
+      <ActionButtons
+        actions={actions}
+        messageId={message.id}
+        subject="this message"
+        onReplace={() => openDialog(<ReplaceDialog message={message} />)}
+      />
+      <Download path={path`/messages/${message.id}/evidence`}>Evidence</Download>
     </>
   );
 }

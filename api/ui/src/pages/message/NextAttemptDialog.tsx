@@ -1,30 +1,35 @@
 import { useState } from "preact/hooks";
 import { call } from "../../api/client";
-import type { Delivery } from "../../api/types";
 import { useTask } from "../../api/useTask";
+import { now } from "../../clock";
 import { closeDialog, Dialog } from "../../components/Dialog";
-import { TextInput } from "../../forms/inputs";
-import { local } from "../../format";
+import { toast } from "../../components/Toasts";
+import { problemAt } from "../../forms/Field";
+import { TimeInput } from "../../forms/inputs";
 
-export function NextAttemptDialog({ delivery }: { delivery: Delivery }) {
-  const [at, setAt] = useState(local(delivery.next_attempt_at ?? "").slice(0, 16));
+export function NextAttemptDialog({ path, subject }: { path: string; subject: string }) {
+  const [openedAt] = useState(now);
+  const [at, setAt] = useState(new Date(openedAt).toJSON());
   const task = useTask();
-  const submit = () =>
-    call("PATCH", `/deliveries/${delivery.id}`, { body: { next_attempt_at: new Date(at) } }).then(
-      closeDialog,
-    );
+  async function submit() {
+    await call("PATCH", path, { body: { next_attempt_at: at } });
+    closeDialog();
+    toast("The next attempt is set.");
+  }
   return (
     <Dialog
-      title={`Next attempt for ${delivery.target}`}
+      title={`Next attempt of ${subject}`}
       submit="Set"
       task={task}
+      fields={["next_attempt_at"]}
       onSubmit={submit}
     >
-      <TextInput
+      <TimeInput
         label="Time"
         help="In your own time zone."
-        type="datetime-local"
         required
+        earliest={openedAt}
+        error={problemAt(task.error, "next_attempt_at")}
         value={at}
         onChange={setAt}
       />

@@ -19,34 +19,55 @@ function dump(bytes: Uint8Array): string {
   return lines.join("\n");
 }
 
-function decode(bytes: Uint8Array): string {
+/** UTF-16 shows in its byte order mark, or in the zero beside each letter of an EDI header. */
+function utf16(bytes: Uint8Array): "utf-16le" | "utf-16be" | undefined {
+  const start = [...bytes.subarray(0, TEXT_START_BYTES)];
+  const hasZeros = (side: number) =>
+    start.length >= 6 &&
+    start.every((byte, at) => (at % 2 === side ? byte === 0 : !isControl(byte)));
+  if ((start[0] === 0xff && start[1] === 0xfe) || hasZeros(1)) return "utf-16le";
+  return (start[0] === 0xfe && start[1] === 0xff) || hasZeros(0) ? "utf-16be" : undefined;
+}
+
+function decode(bytes: Uint8Array, encoding = "utf-8"): string {
   try {
     // As a stream, so that a character that the preview cuts in two is no error.
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes, { stream: true });
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes, { stream: true });
   } catch {
     return new TextDecoder("latin1").decode(bytes);
   }
 }
 
-/** The character that ends each segment, if this is X12 or EDIFACT. */
-function segmentEnd(text: string): string | undefined {
-  if (text.startsWith("ISA")) return text[105];
-  if (text.startsWith("UNA")) return text[8];
-  return text.startsWith("UNB") ? "'" : undefined;
+/** The character that ends each segment, and the one that makes the next plain text. */
+function delimiters(text: string): { end?: string; release?: string } {
+  if (text.startsWith("ISA")) return { end: text[105] };
+  if (text.startsWith("UNA")) return { end: text[8], release: text[6]?.trim() };
+  return text.startsWith("UNB") ? { end: "'", release: "?" } : {};
+}
+
+function oneSegmentALine(text: string, end: string, release?: string): string {
+  let isReleased = false;
+  const pieces = [...text].map((character) => {
+    const isEnd = character === end && !isReleased;
+    isReleased = character === release && !isReleased;
+    return isEnd ? `${character}\n` : character;
+  });
+  return pieces.join("").trimEnd();
 }
 
 export function readable(bytes: Uint8Array): { text: string; note: string } {
   if (bytes.length === 0) return { text: "", note: "It is empty." };
-  if (bytes.subarray(0, TEXT_START_BYTES).some(isControl)) {
+  const encoding = utf16(bytes);
+  if (!encoding && bytes.subarray(0, TEXT_START_BYTES).some(isControl)) {
     return { text: dump(bytes), note: "It is binary, so its start is shown in hexadecimal." };
   }
-  const text = decode(bytes);
-  const end = segmentEnd(text);
-  if (end && !text.trim().includes("\n")) {
-    return {
-      text: text.split(end).join(`${end}\n`).trimEnd(),
-      note: "Shown one segment a line. The download is unaltered.",
-    };
-  }
-  return { text: text.replace(/[^\P{Cc}\t\r\n]/gu, "·"), note: "" };
+  const text = decode(bytes, encoding);
+  const { end, release } = delimiters(text.trimStart());
+  const isOneLine = end && !text.trim().includes("\n");
+  const shown = isOneLine ? oneSegmentALine(text.trimStart(), end, release) : text;
+  const notes = [
+    encoding && "It is in UTF-16.",
+    isOneLine && "Shown one segment a line. The download is unaltered.",
+  ];
+  return { text: shown.replace(/[^\P{Cc}\t\r\n]/gu, "·"), note: notes.filter(Boolean).join(" ") };
 }

@@ -1,23 +1,23 @@
 import { useState } from "preact/hooks";
 import { ApiError, asApiError, call } from "../../api/client";
-import type { Job } from "../../api/types";
-import { useNames } from "../../api/useNames";
+import type { DryRun, Job, List, Verb } from "../../api/types";
+import { useResource } from "../../api/useResource";
 import { useTask } from "../../api/useTask";
 import { closeDialog, Dialog, openDialog } from "../../components/Dialog";
-import { Loaded } from "../../components/Loaded";
+import { HubText } from "../../components/HubText";
+import { Failure, Loaded } from "../../components/Loaded";
 import { toast } from "../../components/Toasts";
 import { Select, TextInput } from "../../forms/inputs";
 import { words } from "../../format";
 import { JobDialog } from "../work/JobDialog";
 import { Forecast, useDryRun } from "./Tally";
 
-export const EFFECTS = {
+export const EFFECTS: Record<Verb, string> = {
   redeliver: "Tries again at once, with a fresh attempt budget.",
   redispatch: "Matches the routes as they are now, and adds the deliveries that are missing.",
   move: "Ends the delivery and hands the message to another target.",
   discard: "Ends the delivery for good. The message, its content and its history stay.",
 };
-export type Verb = keyof typeof EFFECTS;
 
 interface Props {
   verb: Verb | "repair";
@@ -26,25 +26,47 @@ interface Props {
   effect?: string;
   path: string;
   body?: object;
+  /** The target of the deliveries, if they all have the same. */
+  target?: string | null;
   /** Counts first, and then acts on exactly what was counted. */
   isBulk?: boolean;
   onDone?: () => void;
 }
 
-export function ActionDialog({ verb, subject, effect, path, body, isBulk, onDone }: Props) {
+/** The targets to move to, and the words for the exception target if there is one. */
+function useDestinations(isMove: boolean, from?: string | null) {
+  type Target = { name: string; exception_target?: string };
+  const { data, error } = useResource<List<Target>>(isMove ? "/targets" : undefined, {
+    isSlow: true,
+  });
+  const all = data?.items ?? [];
+  const own = all.find(
+    ({ name, exception_target }) => exception_target && (!from || name === from),
+  );
+  const usual =
+    own && (from ? `${own.exception_target}, its exception target` : "Its exception target");
+  const options = all.map(({ name }) => name).filter((name) => name !== from);
+  return { usual, options, loadError: error };
+}
+
+/** A dry run comes first, so that a refusal or a doubt shows before the person acts. */
+export function ActionDialog(props: Props) {
+  const { verb, subject, effect, path, body, isBulk, onDone } = props;
   const [reason, setReason] = useState("");
-  const [target, setTarget] = useState("");
+  const [destination, setDestination] = useState("");
   const [isSure, setSure] = useState(false);
   const [round, setRound] = useState(0);
-  const targets = useNames("targets");
+  const { usual, ...destinations } = useDestinations(verb === "move", props.target);
   const task = useTask();
-  const confirm = isSure || task.error?.needsConfirming === true;
-  const request = { ...body, confirm, ...(target && { to_target: target }) };
-  const forecast = useDryRun(path, isBulk ? request : undefined, round);
+  const request = { ...body, confirm: isSure, ...(destination && { to_target: destination }) };
+  const isComplete = verb !== "move" || !!destination || !!usual;
+  const forecast = useDryRun<DryRun>(path, isComplete ? request : undefined, round);
+  const refusal = task.error ?? forecast.error;
+  const confirm = isSure || refusal?.needsConfirming === true;
 
   async function act() {
     const { changed } = await call<{ changed: boolean }>("POST", path, {
-      body: { ...request, reason: reason.trim() || null },
+      body: { ...request, confirm, reason: reason.trim() || null },
     });
     closeDialog();
     onDone?.();
@@ -71,18 +93,20 @@ export function ActionDialog({ verb, subject, effect, path, body, isBulk, onDone
     <Dialog
       title={`${words(verb)} ${subject}?`}
       submit={words(verb) + (confirm ? " anyway" : "")}
-      isReady={!isBulk || !!forecast.data?.count}
+      isReady={isBulk ? !!forecast.data?.count : !!(forecast.data ?? forecast.error)}
       task={task}
       onSubmit={isBulk ? startJob : act}
     >
-      <p class="wrap">{effect ?? (verb !== "repair" && EFFECTS[verb])}</p>
+      <p class="wrap">
+        <HubText text={effect ?? (verb === "repair" ? "" : EFFECTS[verb])} />
+      </p>
       {verb === "move" && (
         <Select
           label="To"
-          placeholder="Its exception target"
-          options={targets}
-          value={target}
-          onChange={setTarget}
+          placeholder={usual ?? "Choose a target…"}
+          {...destinations}
+          value={destination}
+          onChange={setDestination}
         />
       )}
       <TextInput
@@ -91,11 +115,19 @@ export function ActionDialog({ verb, subject, effect, path, body, isBulk, onDone
         value={reason}
         onChange={setReason}
       />
-      {isBulk && <Loaded resource={forecast}>{(tally) => <Forecast tally={tally} />}</Loaded>}
-      {(isSure || !!forecast.data?.needs_confirmation) && (
+      {isBulk && isComplete && (
+        <Loaded resource={forecast}>{(tally) => <Forecast tally={tally} />}</Loaded>
+      )}
+      {isBulk && forecast.error && (
+        <button type="button" onClick={() => setRound(round + 1)}>
+          Count again
+        </button>
+      )}
+      {!isBulk && !task.error && <Failure error={forecast.error} />}
+      {(isSure || (isBulk && !!forecast.data?.needs_confirmation)) && (
         <label>
           <input type="checkbox" checked={isSure} onChange={() => setSure(!isSure)} /> Include those
-          of which the partner could get a second copy
+          of which the other side could get a second copy
         </label>
       )}
     </Dialog>

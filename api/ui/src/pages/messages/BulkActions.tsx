@@ -1,6 +1,7 @@
+import type { Verb } from "../../api/types";
 import { openDialog } from "../../components/Dialog";
 import { count, counted, words } from "../../format";
-import { ActionDialog, EFFECTS, type Verb } from "./ActionDialog";
+import { ActionDialog, EFFECTS } from "./ActionDialog";
 import type { Filter } from "./Filters";
 
 interface Props {
@@ -18,14 +19,15 @@ export function BulkActions({ selected, filter, onDone }: Props) {
   function open(verb: Verb) {
     const subject = hasSelection ? counted(selected.length, "message") : "all that match";
     // Rows that were picked from a list of errors are still chosen as errors.
-    const { target, status, needs_attention } = filter;
-    const body = hasSelection ? { ids: selected, target, status, needs_attention } : filter;
+    const { target, status, needs_attention, cause } = filter;
+    const body = hasSelection ? { ids: selected, target, status, needs_attention, cause } : filter;
     openDialog(
       <ActionDialog
         verb={verb}
         subject={subject}
         path={`/messages/${verb}`}
         body={body}
+        target={target}
         isBulk
         onDone={onDone}
       />,

@@ -1,121 +1,137 @@
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
+import type { ApiError } from "../../api/client";
 import { STATUSES } from "../../api/types";
 import { useNames, useParties } from "../../api/useNames";
-import { Select, TextInput } from "../../forms/inputs";
-import { local, words } from "../../format";
-import { navigate, useAddress, withQuery } from "../../router";
+import { Chips } from "../../components/Chips";
+import { Time } from "../../components/Time";
+import { problemAt } from "../../forms/Field";
+import { Select, TextInput, TimeInput } from "../../forms/inputs";
+import { counted, words } from "../../format";
+import { navigate, withQuery } from "../../router";
 
-const MAIN = ["q", "status", "needs_attention", "direction", "from", "to"];
 const TEXTS = {
   document_type: "Document type",
-  file_name: "File name",
+  file_name: "Whole file name",
   as2_message_id: "AS2 Message-ID",
   group: "Group",
   reference: "Reference",
 };
-const MORE = ["source", "target", "since", "until", ...Object.keys(TEXTS)];
+const MORE = { source: "Source", target: "Target", ...TEXTS, since: "Since", until: "Until" };
+const LABELS: Record<string, string> = {
+  contains: "Search",
+  q: "Whole identifier",
+  status: "Status",
+  needs_attention: "Needs attention",
+  direction: "Direction",
+  from: "From",
+  to: "To",
+  ...MORE,
+  ids: "Only",
+  cause: "Alert",
+};
 
 export type Filter = Record<string, string>;
 
 /** The part of a page's query that selects messages. */
 export const filterOf = (query: Filter): Filter =>
-  Object.fromEntries(
-    Object.entries(query).filter(
-      ([key, value]) => value && [...MAIN, ...MORE, "ids"].includes(key),
-    ),
-  );
+  Object.fromEntries(Object.entries(query).filter(([key, value]) => value && key in LABELS));
 
-const TIMES = ["since", "until"];
+const statusWords = (names: string) => names.split(",").map(words).join(", ");
+const yesOrNo = (value: string) => (value === "true" ? "Yes" : "No");
 
-/** The address has times in UTC, and the fields have them in the browser's zone. */
-function convertTimes(filter: Filter, convert: (time: string) => string | null): Filter {
-  const times = TIMES.map((key) => [key, convert(filter[key] ?? "") ?? ""] as const);
-  return { ...filter, ...Object.fromEntries(times) };
+function shown(key: string, value: string) {
+  if (key === "since" || key === "until") return Date.parse(value) ? <Time at={value} /> : value;
+  if (key === "ids") return counted(value.split(",").length, "chosen message");
+  if (key === "cause") return "open, with one cause";
+  if (key === "needs_attention") return yesOrNo(value);
+  return key === "status" || key === "direction" ? statusWords(value) : value;
 }
 
-const filterIn = (search: string) =>
-  convertTimes(filterOf(Object.fromEntries(new URLSearchParams(search))), (time) =>
-    local(time).slice(0, 16),
-  );
-
 function apply(filter: Filter) {
-  const inUtc = convertTimes(filter, (time) => new Date(time).toJSON());
-  const trimmed = Object.entries(inUtc).map(([key, value]) => [key, value.trim()] as const);
+  const trimmed = Object.entries(filter).map(([key, value]) => [key, value.trim()] as const);
   navigate(withQuery("/messages", Object.fromEntries(trimmed)));
 }
 
-export function Filters() {
-  const { search } = useAddress();
-  const [draft, setDraft] = useState(() => filterIn(search));
-  const [hasMore, setMore] = useState(MORE.some((key) => draft[key]));
-  useLayoutEffect(() => setDraft(filterIn(search)), [search]);
-  const [parties, sources, targets] = [useParties(), useNames("sources"), useNames("targets")];
+interface Props {
+  filter: Filter;
+  /** Why the list could not be read. */
+  error?: ApiError;
+}
 
-  const typed = (key: string) => ({
+export function Filters({ filter, error }: Props) {
+  const address = withQuery("", filter);
+  const [typed, setTyped] = useState({ address, draft: filter });
+  const draft = typed.address === address ? typed.draft : filter;
+  const [hasMore, setMore] = useState(Object.keys(MORE).some((key) => filter[key]));
+  const [parties, sources, targets] = [useParties(), useNames("sources"), useNames("targets")];
+  const form = useRef<HTMLFormElement>(null);
+  const isBackwards = Date.parse(draft.until ?? "") < Date.parse(draft.since ?? "");
+
+  const field = (key: string) => ({
+    label: LABELS[key] ?? key,
     value: draft[key] ?? "",
-    onChange: (value: string) => setDraft({ ...draft, [key]: value }),
+    error: problemAt(error, key),
+    onChange: (value: string) => setTyped({ address, draft: { ...draft, [key]: value } }),
   });
-  const chosen = (key: string) => ({
-    value: draft[key] ?? "",
-    placeholder: "Any",
-    onChange: (value: string) => apply({ ...draft, [key]: value }),
-  });
-  function submit(event: Event) {
-    event.preventDefault();
-    apply(draft);
+  function submit(next: Filter) {
+    setTyped({ address, draft: next });
+    if (isBackwards) setMore(true);
+    else if (form.current?.checkValidity()) apply(next);
   }
+  const choice = (key: string) => ({
+    ...field(key),
+    placeholder: "Any",
+    onChange: (value: string) => submit({ ...draft, [key]: value }),
+  });
+  const chips = Object.entries(filter).map(([key, value]) => ({
+    label: LABELS[key] ?? key,
+    value: shown(key, value),
+    onRemove: () => apply({ ...filter, [key]: "" }),
+  }));
 
   return (
-    <form class="filters" role="search" onSubmit={submit}>
-      <div class="search">
-        <TextInput
-          label="Search"
-          placeholder="PO or control number, file name, ID"
-          {...typed("q")}
-        />
-        <button>Find</button>
-      </div>
-      <Select
-        label="Status"
-        options={STATUSES}
-        show={(names) => names.split(",").map(words).join(", ")}
-        {...chosen("status")}
-      />
-      <Select
-        label="Needs attention"
-        options={["true", "false"]}
-        show={(value) => (value === "true" ? "Yes" : "No")}
-        {...chosen("needs_attention")}
-      />
-      <Select
-        label="Direction"
-        options={["inbound", "outbound"]}
-        show={words}
-        {...chosen("direction")}
-      />
-      <Select label="From" options={parties} {...chosen("from")} />
-      <Select label="To" options={parties} {...chosen("to")} />
-      <div class="row ends">
-        <button type="button" aria-expanded={hasMore} onClick={() => setMore(!hasMore)}>
-          {hasMore ? "Fewer" : "More"}
-        </button>
-        {search && <a href="/messages">Clear</a>}
-      </div>
-      {hasMore && (
-        <>
-          <Select label="Source" options={[...sources, "api"]} {...chosen("source")} />
-          <Select label="Target" options={targets} {...chosen("target")} />
-          {Object.entries(TEXTS).map(([key, label]) => (
-            <TextInput key={key} label={label} {...typed(key)} />
-          ))}
-          <div class="search">
-            <TextInput label="Since" type="datetime-local" {...typed("since")} />
-          </div>
-          <div class="search">
-            <TextInput label="Until" type="datetime-local" {...typed("until")} />
-          </div>
-        </>
-      )}
-    </form>
+    <>
+      <form
+        ref={form}
+        class="filters"
+        role="search"
+        onSubmit={(event) => (event.preventDefault(), submit(draft))}
+      >
+        <div class="search">
+          <TextInput placeholder="Part of a file name, number or ID" {...field("contains")} />
+          <button>Find</button>
+        </div>
+        <Select options={STATUSES} show={statusWords} {...choice("status")} />
+        <Select options={["true", "false"]} show={yesOrNo} {...choice("needs_attention")} />
+        <Select options={["inbound", "outbound"]} show={words} {...choice("direction")} />
+        <Select {...parties} {...choice("from")} />
+        <Select {...parties} {...choice("to")} />
+        <div class="row ends">
+          <button type="button" aria-expanded={hasMore} onClick={() => setMore(!hasMore)}>
+            {hasMore ? "Fewer" : "More"}
+          </button>
+          {chips.length > 0 && <a href="/messages">Clear</a>}
+        </div>
+        {hasMore && (
+          <>
+            <Select {...sources} options={[...sources.options, "api"]} {...choice("source")} />
+            <Select {...targets} {...choice("target")} />
+            {Object.keys(TEXTS).map((key) => (
+              <TextInput key={key} {...field(key)} />
+            ))}
+            <div class="search" key={`since ${filter.since}`}>
+              <TimeInput {...field("since")} />
+            </div>
+            <div class="search" key={`until ${filter.until}`}>
+              <TimeInput
+                {...field("until")}
+                error={isBackwards ? "is before Since; swap the two" : undefined}
+              />
+            </div>
+          </>
+        )}
+      </form>
+      <Chips chips={chips} />
+    </>
   );
 }

@@ -1,12 +1,16 @@
 import { useState } from "preact/hooks";
 import { useMay } from "../../api/session";
-import type { Message } from "../../api/types";
+import type { List, Message } from "../../api/types";
+import { useResource } from "../../api/useResource";
+import { LiveDot } from "../../components/LiveDot";
+import { Failure } from "../../components/Loaded";
 import { MessageLink } from "../../components/MessageLink";
 import { StatusBadge } from "../../components/StatusBadge";
 import { type Column, Table } from "../../components/Table";
 import { Nothing, Time } from "../../components/Time";
 import { useSteady } from "../../components/useSteady";
-import { size, words } from "../../format";
+import { shortId, size, words } from "../../format";
+import { withQuery } from "../../router";
 import { BulkActions } from "./BulkActions";
 import type { Filter } from "./Filters";
 
@@ -20,25 +24,25 @@ function document({ document_type, identifiers }: Message) {
 }
 
 const COLUMNS: Column<Message>[] = [
-  { title: "Status", width: "172px", cell: (message) => <StatusBadge message={message} /> },
-  { title: "Message", cell: ({ id, file_name }) => <MessageLink id={id} name={file_name} /> },
+  { title: "Status", width: "150px", cell: (message) => <StatusBadge message={message} /> },
+  {
+    title: "Message",
+    class: "wrap",
+    isLasting: true,
+    cell: ({ id, file_name }) => <MessageLink id={id} name={file_name} />,
+  },
+  { title: "ID", width: "98px", class: "optional mono muted", cell: ({ id }) => shortId(id) },
   {
     title: "From → to",
-    width: "19%",
+    width: "14%",
     class: "optional",
-    cell: ({ from, to }) => (
-      <span title={`${from} → ${to}`}>
+    cell: ({ from, to, direction }) => (
+      <span title={`${words(direction)}, ${from} → ${to}`}>
         {from} <span class="muted">→</span> {to}
       </span>
     ),
   },
-  {
-    title: "Direction",
-    width: "92px",
-    class: "optional muted",
-    cell: ({ direction }) => words(direction),
-  },
-  { title: "Document", width: "16%", class: "optional", cell: document },
+  { title: "Document", width: "12%", class: "optional", cell: document },
   {
     title: "Size",
     width: "84px",
@@ -47,15 +51,47 @@ const COLUMNS: Column<Message>[] = [
   },
   {
     title: "Created",
-    width: "164px",
+    width: "156px",
     class: "number optional muted",
     cell: ({ created_at }) => <Time at={created_at} />,
   },
 ];
 
+/** A row that is held after it has left the list is read by its ID, so that it stays true. */
+function useHeldRows(messages: Message[], isPinned: boolean) {
+  const steady = useSteady(messages, ({ id }) => id, isPinned);
+  const ids = steady.rows.map(({ id }) => id);
+  const held = useResource<List<Message>>(
+    steady.rows.some(steady.isGone)
+      ? withQuery("/messages", { ids: ids.join(), limit: ids.length })
+      : undefined,
+  );
+  const latest = new Map(held.data?.items.map((message) => [message.id, message]));
+  return {
+    ...steady,
+    rows: steady.rows.map((row) => (steady.isGone(row) && latest.get(row.id)) || row),
+    isGone: (row: Message) => steady.isGone(row) && !latest.has(row.id),
+    error: held.error,
+  };
+}
+
+function NoMatch({ filter }: { filter: Filter }) {
+  const { contains } = filter;
+  return contains && Object.keys(filter).length > 1 ? (
+    <>
+      No message matches.{" "}
+      <a href={withQuery("/messages", { contains })}>Search without the other filters.</a>
+    </>
+  ) : (
+    <>
+      No message matches. <a href="/messages">Clear the filters.</a>
+    </>
+  );
+}
+
 export function MessageTable({ messages, filter }: { messages: Message[]; filter: Filter }) {
   const [selected, setSelected] = useState<string[]>([]);
-  const { rows, isHeld, watch } = useSteady(messages, ({ id }) => id, selected.length > 0);
+  const { rows, isGone, isHeld, watch, error } = useHeldRows(messages, selected.length > 0);
   const mayAct = useMay("operator");
   const isFiltered = Object.keys(filter).length > 0;
 
@@ -67,6 +103,7 @@ export function MessageTable({ messages, filter }: { messages: Message[]; filter
   const selection: Column<Message> = {
     title: "Select",
     width: "40px",
+    isLasting: true,
     head: (
       <input
         type="checkbox"
@@ -85,28 +122,25 @@ export function MessageTable({ messages, filter }: { messages: Message[]; filter
     ),
   };
   const empty = isFiltered ? (
-    <>
-      No message matches. Search takes whole values, not parts.{" "}
-      <a href="/messages">Clear the filters.</a>
-    </>
+    <NoMatch filter={filter} />
   ) : (
     <>
       No messages yet. Send a test from a <a href="/partners">partner's page</a>, or run{" "}
       <code>consign send</code>.
     </>
   );
-  const hasNewer = isHeld && messages[0]?.id !== rows[0]?.id;
+  const idsOf = (list: Message[]) => list.map(({ id }) => id).join();
+  const held = `Held in place${idsOf(messages) === idsOf(rows) ? "" : "; there are changes"}`;
 
   return (
     <>
       <header>
-        <span class={`dot muted ${isHeld ? "plain" : "good"}`}>
-          {!isHeld ? "Live" : hasNewer ? "Held in place; there are changes" : "Held in place"}
-        </span>
+        <LiveDot held={isHeld ? held : undefined} />
         {mayAct && rows.length > 0 && (
           <BulkActions selected={selected} filter={filter} onDone={() => setSelected([])} />
         )}
       </header>
+      <Failure error={error?.status ? error : undefined} />
       <div {...watch}>
         <Table
           label="Messages"
@@ -114,6 +148,7 @@ export function MessageTable({ messages, filter }: { messages: Message[]; filter
           keyOf={({ id }) => id}
           columns={mayAct ? [selection, ...COLUMNS] : COLUMNS}
           empty={empty}
+          isGone={isGone}
         />
       </div>
     </>

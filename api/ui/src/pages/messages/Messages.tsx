@@ -1,6 +1,6 @@
-import { BASE } from "../../api/client";
 import type { List, Message } from "../../api/types";
 import { useResource } from "../../api/useResource";
+import { Download } from "../../components/Download";
 import { Loaded } from "../../components/Loaded";
 import { Card, Page } from "../../components/Page";
 import { Pager } from "../../components/Pager";
@@ -13,14 +13,10 @@ export function Messages() {
   const filter = filterOf(query);
   const address = withQuery("/messages", { ...filter, cursor: query.cursor });
   const messages = useResource<List<Message>>(address);
-  const csv = (
-    <a class="button" href={withQuery(`${BASE}/messages.csv`, filter)} download>
-      Export CSV
-    </a>
-  );
+  const csv = <Download path={withQuery("/messages.csv", filter)}>Export CSV</Download>;
   return (
     <Page title="Messages" actions={csv}>
-      <Filters />
+      <Filters filter={filter} error={messages.error} />
       <Card>
         <Loaded resource={messages}>
           {({ items }) => <MessageTable key={address} messages={items} filter={filter} />}

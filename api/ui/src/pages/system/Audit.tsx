@@ -1,5 +1,6 @@
 import type { List } from "../../api/types";
 import { useResource } from "../../api/useResource";
+import { HubText } from "../../components/HubText";
 import { Loaded } from "../../components/Loaded";
 import { Card, Page } from "../../components/Page";
 import { Pager } from "../../components/Pager";
@@ -22,7 +23,7 @@ const COLUMNS: Column<Change>[] = [
   { title: "When", class: "tight muted", cell: ({ at }) => <Time at={at} /> },
   { title: "Who", class: "nowrap", cell: ({ user }) => user },
   { title: "What", class: "nowrap", cell: ({ action }) => words(action) },
-  { title: "Of", class: "nowrap", cell: ({ subject }) => subject },
+  { title: "Of", class: "nowrap", cell: ({ subject }) => <HubText text={subject} /> },
   { title: "Details", class: "prose mono", cell: ({ details }) => details.join(", ") },
 ];
 
@@ -41,7 +42,7 @@ export function Audit() {
               label="Changes"
               rows={items}
               keyOf={({ number }) => String(number)}
-              columns={COLUMNS}
+              columns={COLUMNS.map((column) => ({ ...column, isLasting: true }))}
               empty="Nothing has been changed through the console or the API yet."
             />
           )}

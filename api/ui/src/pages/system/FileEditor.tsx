@@ -1,11 +1,14 @@
-import { useState } from "preact/hooks";
-import { call, type FieldProblem } from "../../api/client";
+import { merge } from "node-diff3";
+import { useRef, useState } from "preact/hooks";
+import { asApiError, call, type FieldProblem } from "../../api/client";
 import { useResource } from "../../api/useResource";
 import { useTask } from "../../api/useTask";
 import { Action } from "../../components/Action";
+import { HubText } from "../../components/HubText";
 import { Failure, Loaded } from "../../components/Loaded";
 import { toast } from "../../components/Toasts";
 import { Field } from "../../forms/Field";
+import { useLeaveGuard } from "../../router";
 
 interface File {
   revision: string;
@@ -30,56 +33,104 @@ function HandEditNotice({ edit }: { edit: HandEdit }) {
       <p>
         The file on disk has been edited and is not in force, so no other page can save.{" "}
         {edit.is_unreadable
-          ? "It is not TOML, so the text below is the one in force. Saving replaces the file on disk."
+          ? "It is not TOML; mend it below. Leave a line that ends in “hides line” as it is, or type it anew with its secret."
           : `It differs in: ${differing}. Saving or applying it puts that in force.`}
       </p>
       {edit.errors.map((error) => (
-        <p>{described(error)}</p>
+        <p>
+          <HubText text={described(error)} />
+        </p>
       ))}
     </div>
   );
 }
 
-export function FileEditor({ onReload }: { onReload: () => void }) {
-  const file = useResource<File>("/config", { once: true });
-  const [typed, setTyped] = useState<string>();
+const lines = (text: string) => text.split(/\r?\n/);
+
+function selectLine(editor: HTMLTextAreaElement, number: number) {
+  const all = editor.value.split("\n");
+  const end = all.slice(0, number).join("\n").length;
+  editor.focus();
+  editor.setSelectionRange(end - (all[number - 1]?.length ?? 0), end);
+  editor.scrollTop = (editor.scrollHeight * number) / all.length - editor.clientHeight / 2;
+}
+
+export function FileEditor() {
+  const file = useResource<File>("/config", { isSlow: true });
+  /** From the first key on: the text, and the file that it began from. */
+  const [typed, setTyped] = useState<{ text: string; base: File; hasClash?: boolean }>();
   const task = useTask();
-  async function save({ text, revision }: File) {
+  const editor = useRef<HTMLTextAreaElement>(null);
+  useLeaveGuard(!!typed && lines(typed.text).join() !== lines(typed.base.text).join());
+
+  async function takeInTheirChange(text: string, base: File) {
+    const theirs = await call<File>("GET", "/config");
+    const label = { a: "yours", b: "theirs" };
+    const { result, conflict } = merge(lines(text), lines(base.text), lines(theirs.text), {
+      label,
+    });
+    setTyped({ text: result.join("\n"), base: theirs, hasClash: conflict });
+  }
+  async function save(current: File) {
+    const { text, base } = typed ?? { text: current.text, base: current };
     // A text area has only LF, whatever the file has.
-    const edited = text.includes("\r\n") ? typed?.replaceAll("\n", "\r\n") : typed;
-    await call("PUT", "/config", { body: { text: edited ?? text, revision } });
+    const edited = base.text.includes("\r\n") ? lines(text).join("\r\n") : text;
+    try {
+      await call("PUT", "/config", { body: { text: edited, revision: base.revision } });
+    } catch (error) {
+      if (asApiError(error).isOutdated) await takeInTheirChange(text, base);
+      throw error;
+    }
+    setTyped(undefined);
     toast("The file is saved and in force.");
-    onReload();
   }
   const applyFile = () =>
-    call("POST", "/config/reload")
-      .then(onReload)
-      .then(() => "The file on disk is in force.");
+    call("POST", "/config/reload").then(() => "The file on disk is in force.");
+  const { problems = [], isOutdated } = task.error ?? {};
+  const mistakes = typed && problems.length > 0 ? problems : file.data?.not_in_force?.errors;
+  const faultyLine = mistakes?.find(({ line }) => line)?.line;
+
   return (
     <Loaded resource={file}>
       {(current) => (
         <div class="form stack">
           {current.not_in_force && <HandEditNotice edit={current.not_in_force} />}
           {current.warnings.map((warning) => (
-            <p class="notice warn">{described(warning)}</p>
+            <p class="notice warn">
+              <HubText text={described(warning)} />
+            </p>
           ))}
           <Field
             label="The configuration file"
             help="Secrets show as ********. Left as they are, they keep their values."
-            error={task.error?.problems.map(described).join("\n")}
+            error={typed && problems.map(described).join("\n")}
           >
             {(ties) => (
               <textarea
                 {...ties}
+                ref={editor}
                 class="mono"
+                wrap="off"
                 rows={26}
                 spellcheck={false}
-                value={typed ?? current.text}
-                onInput={(event) => setTyped(event.currentTarget.value)}
+                value={typed?.text ?? current.text}
+                onInput={({ currentTarget: { value } }) =>
+                  setTyped({ base: current, ...typed, text: value })
+                }
               />
             )}
           </Field>
-          <Failure error={task.error?.problems.length ? undefined : task.error} />
+          {isOutdated && typed ? (
+            <p class="notice warn" role="alert">
+              Someone else has changed the file, so nothing is saved yet. The text now has their
+              change and yours.{" "}
+              {typed.hasClash &&
+                "Where you both changed a line, keep one side of the <<<<<<< marks. "}
+              Check it, and save again.
+            </p>
+          ) : (
+            <Failure error={typed && problems.length > 0 ? undefined : task.error} />
+          )}
           <div class="row">
             <button
               class="primary"
@@ -88,10 +139,16 @@ export function FileEditor({ onReload }: { onReload: () => void }) {
             >
               Save
             </button>
-            {task.error?.status === 409 && (
-              <button onClick={onReload}>Load the current version</button>
+            {!!faultyLine && (
+              <button onClick={() => editor.current && selectLine(editor.current, faultyLine)}>
+                Go to line {faultyLine}
+              </button>
             )}
-            {typed === undefined && (
+            {typed ? (
+              <button onClick={() => task.run(() => Promise.resolve(setTyped(undefined)))}>
+                Drop my changes
+              </button>
+            ) : (
               <Action label="Apply the file on disk" role="admin" run={applyFile} />
             )}
           </div>

@@ -2,6 +2,7 @@ import { call } from "../../api/client";
 import type { HeldFile, List } from "../../api/types";
 import { useResource } from "../../api/useResource";
 import { Action } from "../../components/Action";
+import { HubText } from "../../components/HubText";
 import { Loaded } from "../../components/Loaded";
 import { MessageLink } from "../../components/MessageLink";
 import { Card } from "../../components/Page";
@@ -27,7 +28,7 @@ function release(file: HeldFile) {
 const COLUMNS: Column<HeldFile>[] = [
   { title: "Source", cell: ({ source }) => <a href={path`/sources/${source}`}>{source}</a> },
   { title: "Reason", class: "nowrap", cell: ({ reason }) => words(reason) },
-  { title: "File", class: "wrap", cell: ({ text }) => text },
+  { title: "File", class: "wrap", cell: ({ text }) => <HubText text={text} /> },
   {
     title: "Message",
     class: "optional",

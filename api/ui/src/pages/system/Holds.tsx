@@ -2,6 +2,7 @@ import { call } from "../../api/client";
 import type { List } from "../../api/types";
 import { useResource } from "../../api/useResource";
 import { Action } from "../../components/Action";
+import { Failure } from "../../components/Loaded";
 import { Card } from "../../components/Page";
 import { type Column, Table } from "../../components/Table";
 import { words } from "../../format";
@@ -37,8 +38,9 @@ const COLUMNS: Column<Hold>[] = [
 
 /** Shows nothing unless a restore holds something. */
 export function Holds() {
-  const items = useResource<List<Hold>>("/holds").data?.items ?? [];
-  if (items.length === 0) return null;
+  const { data, error } = useResource<List<Hold>>("/holds");
+  const items = data?.items ?? [];
+  if (items.length === 0) return <Failure error={error?.status ? error : undefined} />;
   const warning = `Targets deliver, pollers take files, and receipts and notices go out. ${PRECONDITION}`;
   return (
     <Card

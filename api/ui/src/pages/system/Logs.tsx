@@ -1,5 +1,7 @@
 import { useState } from "preact/hooks";
 import { toneOf } from "../../components/Badge";
+import { HubText } from "../../components/HubText";
+import { LiveDot } from "../../components/LiveDot";
 import { MessageLink } from "../../components/MessageLink";
 import { Card, Empty, Page } from "../../components/Page";
 import { Segments } from "../../components/Segments";
@@ -9,20 +11,24 @@ import { type LogLine, useLog } from "./useLog";
 
 const LEVELS: Record<string, string[] | undefined> = {
   all: undefined,
-  warnings: ["warn", "error"],
-  errors: ["error"],
+  warnings: ["warn", "error", "console"],
+  errors: ["error", "console"],
 };
+
+const pairs = (fields: LogLine["fields"]) =>
+  Object.entries(fields)
+    .filter(([, value]) => value)
+    .map(([name, value]) => `${name}=${value}`)
+    .join(" ");
 
 export function Logs() {
   const [levels, setLevels] = useState("all");
   const [text, setText] = useState("");
   const [isPaused, setPaused] = useState(false);
-  const { rows, isHeld, watch } = useSteady(useLog(), ({ number }) => String(number), isPaused);
-  const hasText = (line: LogLine) =>
-    [line.message, ...Object.values(line.fields)]
-      .join(" ")
-      .toLowerCase()
-      .includes(text.trim().toLowerCase());
+  const { lines, isConnected } = useLog();
+  const { rows, isHeld, watch } = useSteady(lines, ({ number }) => String(number), isPaused);
+  const hasText = ({ level, message, fields }: LogLine) =>
+    `${level} ${message} ${pairs(fields)}`.toLowerCase().includes(text.trim().toLowerCase());
   const shown = rows.filter(
     (line) => (LEVELS[levels]?.includes(line.level) ?? true) && hasText(line),
   );
@@ -30,9 +36,7 @@ export function Logs() {
     <Page title="Logs" lead="The latest 500 lines, newest first, from LOG_STREAM_LEVEL up.">
       <Card>
         <header>
-          <span class={`dot muted ${isHeld ? "plain" : "good"}`}>
-            {isHeld ? "Held in place" : "Live"}
-          </span>
+          <LiveDot held={isHeld ? "Held in place" : undefined} isConnected={isConnected} />
           <div class="row">
             <input
               class="small"
@@ -65,9 +69,6 @@ export function Logs() {
 
 function Line({ line: { at, level, message, fields } }: { line: LogLine }) {
   const { message_id, ...rest } = fields;
-  const pairs = Object.entries(rest)
-    .filter(([, value]) => value)
-    .map(([name, value]) => `${name}=${value}`);
   return (
     <li>
       <span class="muted">
@@ -75,7 +76,7 @@ function Line({ line: { at, level, message, fields } }: { line: LogLine }) {
       </span>
       <b class={toneOf(level)}>{level}</b>
       <p>
-        {message} <span class="muted">{pairs.join(" ")}</span>{" "}
+        <HubText text={message} /> <span class="muted">{pairs(rest)}</span>{" "}
         {message_id && <MessageLink id={message_id} />}
       </p>
     </li>

@@ -1,26 +1,22 @@
-import { useState } from "preact/hooks";
 import { call } from "../../api/client";
 import { useMay } from "../../api/session";
-import { useResource } from "../../api/useResource";
 import { Action } from "../../components/Action";
 import { Loaded } from "../../components/Loaded";
 import { Page } from "../../components/Page";
 import { Segments } from "../../components/Segments";
 import { toast } from "../../components/Toasts";
 import { ConfigForm } from "../../forms/ConfigForm";
-import type { Entry } from "../../forms/values";
+import { useEdit } from "../../forms/useEdit";
+import { below } from "../../forms/values";
 import { useQuery } from "../../router";
-import { below, ifUnchanged } from "../config/editing";
 import { SETTINGS, SMTP } from "../config/specs/settings";
 import { FileEditor } from "./FileEditor";
 import { Usage } from "./Usage";
 
 export function Settings() {
   const [query, change] = useQuery();
-  const [version, setVersion] = useState(0);
   const tabs = ["general", "mail", "storage", ...(useMay("admin") ? ["file"] : [])];
   const tab = tabs.find((name) => name === query.tab) ?? "general";
-  const shared = { key: `${tab} ${version}`, onReload: () => setVersion(version + 1) };
   return (
     <Page
       title="Settings"
@@ -35,45 +31,38 @@ export function Settings() {
         />
       </div>
       {tab === "file" ? (
-        <FileEditor {...shared} />
+        <FileEditor />
       ) : tab === "storage" ? (
         <Usage />
       ) : (
-        <Table {...shared} name={tab === "mail" ? "smtp" : "settings"} />
+        <SettingsForm key={tab} name={tab === "mail" ? "smtp" : "settings"} />
       )}
     </Page>
   );
 }
 
-function Table({ name, onReload }: { name: "settings" | "smtp"; onReload: () => void }) {
+function SettingsForm({ name }: { name: "settings" | "smtp" }) {
   const at = `/${name}`;
-  const table = useResource<Entry>(at, { once: true });
-  async function change(method: string, body?: Entry) {
-    await call(method, at, { body, headers: await ifUnchanged(at, table.data) });
-    onReload();
-    return "The settings are saved and in force.";
-  }
+  const edit = useEdit(at);
+  const saved = "The settings are saved and in force.";
+  const remove = () => call("DELETE", at, { headers: edit.headers }).then(() => saved);
+  if (!edit.isLoaded) return <Loaded resource={edit.resource}>{() => null}</Loaded>;
   return (
-    <Loaded resource={table}>
-      {(seen) => (
-        <ConfigForm
-          groups={name === "smtp" ? SMTP : SETTINGS}
-          initial={seen}
-          ownKey={(key) => below(key, name)}
-          onSave={async (entry) => toast(await change("PUT", entry))}
-          onReload={onReload}
-        >
-          {name === "smtp" && seen.url && (
-            <Action
-              label="Remove"
-              role="admin"
-              class="danger"
-              warning="The hub will send no e-mail."
-              run={() => change("DELETE")}
-            />
-          )}
-        </ConfigForm>
+    <ConfigForm
+      groups={name === "smtp" ? SMTP : SETTINGS}
+      edit={edit}
+      ownKey={(key) => below(key, name)}
+      onSave={(entry) => edit.save(at, entry).then(() => toast(saved))}
+    >
+      {name === "smtp" && edit.resource.data?.url && (
+        <Action
+          label="Remove"
+          role="admin"
+          class="danger"
+          warning="The hub will send no e-mail."
+          run={remove}
+        />
       )}
-    </Loaded>
+    </ConfigForm>
   );
 }

@@ -76,7 +76,7 @@ function TokenDialog() {
     openDialog(<Secret token={token} />);
   }
   return (
-    <Dialog title="Make a token" submit="Make" task={task} onSubmit={submit}>
+    <Dialog title="Make a token" submit="Make" task={task} fields={["name"]} onSubmit={submit}>
       <TextInput
         label="Name"
         required

@@ -1,10 +1,14 @@
 import { useState } from "preact/hooks";
-import { call } from "../../api/client";
+import { call, callRevised } from "../../api/client";
 import type { List } from "../../api/types";
 import { useTask } from "../../api/useTask";
+import { now } from "../../clock";
+import { Action } from "../../components/Action";
+import { Failure } from "../../components/Loaded";
 import { Card } from "../../components/Page";
 import { type Column, Table } from "../../components/Table";
-import { count, size } from "../../format";
+import type { Entry } from "../../forms/values";
+import { count, counted, size } from "../../format";
 import { withQuery } from "../../router";
 
 const SUMS = ["messages", "bytes", "expiring_messages", "expiring_bytes"] as const;
@@ -19,7 +23,7 @@ const COLUMNS: Column<Row>[] = [
 ];
 
 async function addUp(days: number): Promise<Row[]> {
-  const before = new Date(Date.now() - days * 86_400_000).toISOString();
+  const before = new Date(now() - days * 86_400_000).toISOString();
   const rows = new Map<string | null, Row>();
   let cursor: string | null = null;
   do {
@@ -34,13 +38,20 @@ async function addUp(days: number): Promise<Row[]> {
   return [...rows.values()].sort((a, b) => b.bytes - a.bytes);
 }
 
+async function setRetention(days: number) {
+  const { data, revision } = await callRevised<Entry>("GET", "/settings");
+  const body = { ...data, retention: `${days}d` };
+  await call("PUT", "/settings", { body, headers: { "If-Match": revision } });
+  return `Finished messages are now kept for ${counted(days, "day")}.`;
+}
+
 export function Usage() {
   const [days, setDays] = useState("30");
-  const [rows, setRows] = useState<Row[]>();
+  const [result, setResult] = useState<{ days: number; rows: Row[] }>();
   const task = useTask();
   function submit(event: Event) {
     event.preventDefault();
-    task.run(async () => setRows(await addUp(Number(days))));
+    task.run(async () => setResult({ days: Number(days), rows: await addUp(Number(days)) }));
   }
   const form = (
     <form class="row" onSubmit={submit}>
@@ -58,17 +69,31 @@ export function Usage() {
       <button aria-busy={task.isBusy}>Count</button>
     </form>
   );
-  const advice =
-    "Count what each partner takes. To apply a shorter retention, set it under General.";
+  const expiring = result?.rows.reduce((sum, row) => sum + row.expiring_messages, 0) ?? 0;
   return (
     <Card title="Storage by partner" actions={form}>
+      <Failure error={task.error} />
       <Table
         label="Storage by partner"
-        rows={task.error ? [] : (rows ?? [])}
+        rows={result?.rows ?? []}
         keyOf={({ partner }) => partner ?? ""}
         columns={COLUMNS}
-        empty={task.error?.message ?? (rows ? "No messages are stored." : advice)}
+        empty={
+          result
+            ? "No messages are stored."
+            : "Count what each partner takes, and what a shorter retention would free."
+        }
       />
+      {!!result?.days && (
+        <footer>
+          <Action
+            label={`Keep messages for ${counted(result.days, "day")}`}
+            role="admin"
+            warning={`This removes ${counted(expiring, "finished message")} for good, and others as they get that old. Work that is not finished stays.`}
+            run={() => setRetention(result.days)}
+          />
+        </footer>
+      )}
     </Card>
   );
 }

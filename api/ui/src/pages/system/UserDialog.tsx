@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
-import { call } from "../../api/client";
-import { ROLES, type Session, session } from "../../api/session";
+import { asApiError, call } from "../../api/client";
+import { ROLES } from "../../api/session";
+import type { List } from "../../api/types";
 import { useTask } from "../../api/useTask";
 import { closeDialog, Dialog } from "../../components/Dialog";
 import { toast } from "../../components/Toasts";
@@ -12,24 +13,41 @@ import { path } from "../../router";
 export interface User {
   name: string;
   role: string;
+  revision: string;
   created_at: string;
   last_login_at: string | null;
 }
 
 /** Changes `user`, or adds one. */
-export function UserDialog({ user }: { user?: User }) {
+export function UserDialog(props: { user?: User }) {
+  /** As the edit began, or as somebody else has changed it since. */
+  const [user, setUser] = useState(props.user);
   const [name, setName] = useState(user?.name ?? "");
-  const [role, setRole] = useState(user?.role ?? "operator");
+  const [chosenRole, setRole] = useState<string>();
   const [password, setPassword] = useState("");
   const task = useTask();
+  const role = chosenRole ?? user?.role ?? "operator";
+
+  async function change({ revision }: User) {
+    const body = { role: chosenRole, password: password || null };
+    try {
+      await call("PATCH", path`/users/${name}`, { body, headers: { "If-Match": revision } });
+    } catch (error) {
+      if (!asApiError(error).isOutdated) throw error;
+      const latest = (await call<List<User>>("GET", "/users")).items.find((it) => it.name === name);
+      setUser(latest ?? user);
+      const theirs = latest?.role === user?.role ? "the password" : `the role to ${latest?.role}`;
+      throw new Error(
+        `Someone else has changed ${theirs}, so nothing is saved yet. Check it, and save again.`,
+        { cause: error },
+      );
+    }
+  }
   async function submit() {
-    if (user)
-      await call("PATCH", path`/users/${name}`, { body: { role, password: password || null } });
+    if (user) await change(user);
     else await call("POST", "/users", { body: { name, role, password } });
     closeDialog();
     toast(`${name} is saved.`);
-    // It may have been oneself.
-    session.set((await call<Session>("GET", "/session")).user);
   }
   const help = user
     ? "Leave it empty to keep theirs. A new one logs them out."
@@ -39,6 +57,7 @@ export function UserDialog({ user }: { user?: User }) {
       title={user ? `Change ${name}` : "Add a user"}
       submit="Save"
       task={task}
+      fields={["name", "password"]}
       onSubmit={submit}
     >
       {!user && (

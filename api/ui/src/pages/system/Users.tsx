@@ -14,7 +14,9 @@ import { type User, UserDialog } from "./UserDialog";
 
 function actions(user: User) {
   const remove = () =>
-    call("DELETE", path`/users/${user.name}`).then(() => `${user.name} is removed.`);
+    call("DELETE", path`/users/${user.name}`, { headers: { "If-Match": user.revision } }).then(
+      () => `${user.name} is removed.`,
+    );
   return (
     <>
       <button onClick={() => openDialog(<UserDialog user={user} />)}>Change</button>

@@ -1,5 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { BASE } from "../../api/client";
+import { now } from "../../clock";
 
 const LINES_MAX = 500;
 const TICK_MS = 1000;
@@ -13,13 +14,22 @@ export interface LogLine {
   fields: Record<string, string>;
 }
 
-/** The latest lines, newest first. Only those that a tick will show are parsed. */
-export function useLog(): LogLine[] {
+/** A line of the console's own among the hub's. */
+const note = (message: string) =>
+  JSON.stringify({ at: new Date(now()), level: "console", message, fields: {} });
+
+/** The latest lines, newest first. Those from before a restart stay, since they may explain it. */
+export function useLog(): { lines: LogLine[]; isConnected: boolean } {
   const [lines, setLines] = useState<LogLine[]>([]);
+  const [isConnected, setConnected] = useState(true);
   useEffect(() => {
     let stream: EventSource | undefined;
     let kept: LogLine[] = [];
     let arrived: string[] = [];
+    /** The latest that the hub has sent. Each connection starts with a tail that may repeat them. */
+    let received: string[] = [];
+    let repeats = new Set<string>();
+    let wasOpen = false;
     let number = 0;
     let ticksUntilOpen = 0;
 
@@ -30,19 +40,32 @@ export function useLog(): LogLine[] {
 
     function open() {
       stream = new EventSource(`${BASE}/logs?tail=${LINES_MAX}`);
-      // Each connection starts with the tail, which replaces what is shown.
-      stream.onopen = () => ([kept, arrived] = [[], []]);
-      stream.onmessage = ({ data }: MessageEvent<string>) => arrived.push(data);
-      stream.onerror = () => close(RECONNECT_TICKS);
+      stream.onopen = () => {
+        [repeats, wasOpen] = [new Set(received), true];
+        setConnected(true);
+      };
+      stream.onmessage = ({ data }: MessageEvent<string>) => {
+        if (repeats.has(data)) return;
+        arrived.push(data);
+        received.push(data);
+      };
+      stream.addEventListener("lagged", () =>
+        arrived.push(note("some lines came too fast to show")),
+      );
+      stream.onerror = () => {
+        if (wasOpen) arrived.push(note("the connection to the hub was lost"));
+        wasOpen = false;
+        setConnected(false);
+        close(RECONNECT_TICKS);
+      };
     }
 
+    // Only the lines that will be shown are parsed.
     function tick() {
       if (arrived.length > 0) {
-        const added = arrived
-          .splice(0)
-          .slice(-LINES_MAX)
-          .map((json) => ({ ...(JSON.parse(json) as LogLine), number: number++ }));
-        kept = [...added.reverse(), ...kept].slice(0, LINES_MAX);
+        const parse = (json: string) => ({ ...(JSON.parse(json) as LogLine), number: number++ });
+        kept = [...arrived.slice(-LINES_MAX).map(parse).reverse(), ...kept].slice(0, LINES_MAX);
+        [arrived, received] = [[], received.slice(-LINES_MAX)];
         setLines(kept);
       }
       if (document.hidden) close(0);
@@ -56,5 +79,5 @@ export function useLog(): LogLine[] {
       close(0);
     };
   }, []);
-  return lines;
+  return { lines, isConnected };
 }

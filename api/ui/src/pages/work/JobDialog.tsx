@@ -1,8 +1,9 @@
 import { useEffect, useState } from "preact/hooks";
-import { call } from "../../api/client";
+import { type ApiError, asApiError, call } from "../../api/client";
 import { refresh } from "../../api/live";
 import type { Job } from "../../api/types";
 import { closeDialog, Dialog } from "../../components/Dialog";
+import { Failure } from "../../components/Loaded";
 import { toast } from "../../components/Toasts";
 import { words } from "../../format";
 import { path } from "../../router";
@@ -14,6 +15,7 @@ const POLL_MS = 300;
 /** Follows a job that has just begun. It stays open only if there is more to say than was counted. */
 export function JobDialog({ started }: { started: Job }) {
   const [job, setJob] = useState(started);
+  const [error, setError] = useState<ApiError>();
   useEffect(() => {
     const abort = new AbortController();
     const { signal } = abort;
@@ -22,8 +24,13 @@ export function JobDialog({ started }: { started: Job }) {
       while (latest.state === "running") {
         await new Promise((resolve) => setTimeout(resolve, POLL_MS));
         // The job outlasts a restart of the hub, so a failed read is simply repeated.
-        latest = await call<Job>("GET", path`/jobs/${started.id}`, { signal }).catch(() => latest);
-        if (signal.aborted) return;
+        try {
+          latest = await call<Job>("GET", path`/jobs/${started.id}`, { signal });
+          setError(undefined);
+        } catch (cause) {
+          if (signal.aborted) return;
+          setError(asApiError(cause));
+        }
         setJob(latest);
       }
       refresh();
@@ -38,6 +45,7 @@ export function JobDialog({ started }: { started: Job }) {
   return (
     <Dialog title={`${words(job.action)}: ${job.state}`}>
       <Progress job={job} />
+      <Failure error={error} />
       {job.state === "running" ? (
         <>
           <p>It goes on if you close this, and after a restart. You find it under Jobs.</p>

@@ -9,7 +9,7 @@ import { Card, Page } from "../../components/Page";
 import { Pager } from "../../components/Pager";
 import { type Column, Table } from "../../components/Table";
 import { Ago, Nothing, Time } from "../../components/Time";
-import { count, words } from "../../format";
+import { count, sentence, words } from "../../format";
 import { path, useQuery, withQuery } from "../../router";
 import { outcome, Skipped } from "../messages/Tally";
 
@@ -26,7 +26,7 @@ export function Progress({ job }: { job: Job }) {
         <progress aria-label="Progress" max={matched} value={matched - remaining} />
       )}
       <p>{parts.filter(Boolean).join(", ")}</p>
-      {trouble && <p class="bad-text">{words(trouble)}.</p>}
+      {trouble && <p class="bad-text">{sentence(trouble)}</p>}
     </div>
   );
 }
@@ -93,7 +93,7 @@ export function JobPage({ id }: { id: string }) {
                   [
                     "Chosen by",
                     Object.entries(job.parameters)
-                      .map((pair) => pair.join(" = "))
+                      .map(([name, value]) => `${words(name)}: ${value}`)
                       .join(", "),
                   ],
                   ["Reason", job.reason],

@@ -1,39 +1,35 @@
-import type { List } from "../../api/types";
+import type { List, Queue, QueueCount } from "../../api/types";
 import { useResource } from "../../api/useResource";
+import { Chips } from "../../components/Chips";
+import { HubText } from "../../components/HubText";
 import { Loaded } from "../../components/Loaded";
 import { Card, Page } from "../../components/Page";
 import { type Column, Table } from "../../components/Table";
 import { Ago, Nothing } from "../../components/Time";
 import { count, words } from "../../format";
-import { path, withQuery } from "../../router";
+import { path, useQuery, withQuery } from "../../router";
 
-type Counted = "depth" | "delivering" | "retrying" | "awaiting_receipt" | "failed";
+export const snapshotOf = ({ target, partner }: Queue, counted_in?: QueueCount) =>
+  withQuery(path`/queues/${target}`, { partner, counted_in });
 
-interface Queue extends Record<Counted, number> {
-  target: string;
-  partner: string | null;
-  queue: string;
-  oldest_at: string | null;
-  waiting_for: string | null;
-  down_since: string | null;
-  at_threshold: boolean;
-  estimated_finish_at: string | null;
-}
+export const nameOf = ({ target, partner }: Queue) => (partner ? `${target} → ${partner}` : target);
 
-const number = (key: Counted): Column<Queue> => ({
+const number = (key: QueueCount): Column<Queue> => ({
   title: words(key),
   class: "number",
-  cell: (queue) => (
-    <span class={!queue[key] ? "muted" : key === "failed" ? "bad-text" : undefined}>
-      {count(queue[key])}
-    </span>
-  ),
+  cell: (queue) =>
+    queue[key] ? (
+      <a class={key === "failed" ? "bad-text" : undefined} href={snapshotOf(queue, key)}>
+        {count(queue[key])}
+      </a>
+    ) : (
+      <span class="muted">0</span>
+    ),
 });
 
-const name = ({ target, partner }: Queue) => (
-  <a class="nowrap" href={withQuery(path`/queues/${target}`, { partner })}>
-    {target}
-    {partner && ` → ${partner}`}
+const name = (queue: Queue) => (
+  <a class="nowrap" href={snapshotOf(queue)}>
+    {nameOf(queue)}
   </a>
 );
 
@@ -45,7 +41,7 @@ const wait = (queue: Queue) => (
       </span>
     )}{" "}
     {queue.at_threshold && <span class="badge warn">Pushing back</span>}{" "}
-    {queue.waiting_for ?? <Nothing />}
+    {queue.waiting_for ? <HubText text={queue.waiting_for} /> : <Nothing />}
     {queue.estimated_finish_at && (
       <>
         ; the last goes <Ago at={queue.estimated_finish_at} />
@@ -64,19 +60,24 @@ const COLUMNS: Column<Queue>[] = [
 
 export function Queues() {
   const queues = useResource<List<Queue>>("/queues");
-  const empty = (
+  const [{ partner }, change] = useQuery();
+  const chip = { label: "Partner", value: partner, onRemove: () => change({ partner: null }) };
+  const empty = partner ? (
+    "Nothing has been queued for this partner since the hub started."
+  ) : (
     <>
       Each target has a queue, and there is none yet. <a href="/targets">Add a target.</a>
     </>
   );
   return (
     <Page title="Queues" lead="Each target has one, and an AS2 sender has one for each partner.">
+      <Chips chips={partner ? [chip] : []} />
       <Card>
         <Loaded resource={queues}>
           {({ items }) => (
             <Table
               label="Queues"
-              rows={items}
+              rows={items.filter((queue) => !partner || queue.partner === partner)}
               keyOf={({ target, partner }) => `${target}/${partner}`}
               columns={COLUMNS}
               empty={empty}

@@ -1,89 +1,52 @@
-import { useMay } from "../../api/session";
 import { useResource } from "../../api/useResource";
 import { Badge } from "../../components/Badge";
-import { openDialog } from "../../components/Dialog";
+import { HubText } from "../../components/HubText";
 import { Loaded } from "../../components/Loaded";
 import { Card, Page } from "../../components/Page";
 import { SteadyTable } from "../../components/SteadyTable";
 import type { Column } from "../../components/Table";
 import { Nothing } from "../../components/Time";
-import { brief, count, counted, words } from "../../format";
-import { withQuery } from "../../router";
-import { ActionDialog } from "../messages/ActionDialog";
-import { OrphanDialog } from "./OrphanDialog";
-import { SupplyDialog } from "./SupplyDialog";
+import { brief, count, words } from "../../format";
+import { path } from "../../router";
+import { type Finding, Repair, repairWords } from "./Repair";
 
-export interface Finding {
-  id: string;
-  kind: string;
-  cause: string;
-  repair: string;
-  target: string | null;
-  partner: string | null;
-  count: number;
-  message_ids: string[];
+export interface Report {
+  counts: Record<string, number>;
+  findings: Finding[];
 }
 
-const WAITING = ["messages_waiting", "receipts_expected", "receipts_unmatched", "receipts_owed"];
-
-const members = (finding: Finding) => withQuery("/messages", { ids: finding.message_ids.join() });
-
-function Repair({ finding }: { finding: Finding }) {
-  const { id, kind, repair } = finding;
-  if (!useMay("operator")) return null;
-  if (kind === "duplicate")
-    return (
-      <a class="button" href={members(finding)}>
-        Compare
-      </a>
-    );
-  const dialog =
-    kind === "incomplete" ? (
-      <SupplyDialog finding={finding} />
-    ) : kind === "orphan" && finding.target ? (
-      <OrphanDialog finding={finding} />
-    ) : (
-      <ActionDialog
-        verb="repair"
-        subject={counted(finding.count, "message")}
-        effect={`${words(repair)}.`}
-        path="/reconciliation/repair"
-        body={{ finding: id }}
-        isBulk
-      />
-    );
-  return <button onClick={() => openDialog(dialog)}>Repair</button>;
-}
-
-/** The hub's own wording names the API's parameters. */
-function remedy({ kind, target, partner, repair }: Finding) {
-  if (kind === "incomplete") return "supply what is missing, or choose another target";
-  if (partner) return "give the partner's new name, or move or discard the deliveries";
-  return kind === "orphan" && target ? "move or discard the deliveries" : repair;
-}
+export const WAITING = [
+  "messages_waiting",
+  "receipts_expected",
+  "receipts_unmatched",
+  "receipts_owed",
+];
 
 const COLUMNS: Column<Finding>[] = [
   { title: "Finding", class: "tight", cell: ({ kind }) => <Badge name={kind} /> },
   {
     title: "Count",
     class: "number",
-    cell: (finding) =>
-      finding.cause.startsWith("a stored receipt") ? (
-        count(finding.count)
-      ) : (
-        <a href={members(finding)}>{count(finding.count)}</a>
-      ),
+    cell: (finding) => <a href={path`/reconciliation/${finding.id}`}>{count(finding.count)}</a>,
   },
-  { title: "Target", class: "nowrap", cell: ({ target }) => target ?? <Nothing /> },
-  { title: "Cause", class: "prose", cell: ({ cause }) => cause },
-  { title: "Repair", class: "remedy muted", cell: remedy },
+  {
+    title: "Target",
+    class: "nowrap",
+    isLasting: true,
+    cell: ({ target }) => target ?? <Nothing />,
+  },
+  {
+    title: "Cause",
+    class: "prose",
+    isLasting: true,
+    cell: ({ cause }) => <HubText text={cause} />,
+  },
+  { title: "Repair", class: "remedy muted", cell: repairWords },
   { title: "Actions", class: "actions", cell: (finding) => <Repair finding={finding} /> },
 ];
 
 export function Reconciliation() {
-  const report = useResource<{ counts: Record<string, number>; findings: Finding[] }>(
-    "/reconciliation",
-  );
+  const report = useResource<Report>("/reconciliation");
   return (
     <Page
       title="Reconciliation"
@@ -95,7 +58,9 @@ export function Reconciliation() {
             <div class="tiles">
               {WAITING.map((name) => (
                 <div key={name} class={counts[name] ? "card tile" : "card tile zero"}>
-                  {words(name)} <strong>{brief(counts[name] ?? 0)}</strong>
+                  <a href={`/reconciliation/${name}`}>
+                    {words(name)} <strong>{brief(counts[name] ?? 0)}</strong>
+                  </a>
                 </div>
               ))}
             </div>

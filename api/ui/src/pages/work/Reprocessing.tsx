@@ -1,7 +1,10 @@
+import { BASE } from "../../api/client";
 import { useMay } from "../../api/session";
-import { type List, type Message, STATUSES } from "../../api/types";
+import { type AllowedAction, type List, type Message, STATUSES } from "../../api/types";
 import { useResource } from "../../api/useResource";
-import { openDialog } from "../../components/Dialog";
+import { Chips } from "../../components/Chips";
+import { Download } from "../../components/Download";
+import { HubText } from "../../components/HubText";
 import { Loaded } from "../../components/Loaded";
 import { MessageLink } from "../../components/MessageLink";
 import { Card, Page } from "../../components/Page";
@@ -9,9 +12,9 @@ import { Pager } from "../../components/Pager";
 import { SteadyTable } from "../../components/SteadyTable";
 import type { Column } from "../../components/Table";
 import { Ago, Nothing } from "../../components/Time";
-import { words } from "../../format";
+import { shortId } from "../../format";
 import { useQuery, withQuery } from "../../router";
-import { ActionDialog, type Verb } from "../messages/ActionDialog";
+import { ActionButtons } from "../message/ActionButtons";
 import { BulkActions } from "../messages/BulkActions";
 
 /** What this page lists. A message whose receipt could not be posted may have any status. */
@@ -23,60 +26,32 @@ const UNRESOLVED = {
 interface Unresolved {
   alert_id: string;
   kind: "message_failed" | "receipt_undelivered";
-  delivery_id: string | null;
   target: string | null;
   cause: string;
   failed_at: string;
   payload_url: string;
   message: Message;
+  actions: AllowedAction[];
 }
 
 function Actions({ error }: { error: Unresolved }) {
-  const { kind, delivery_id, target, message, payload_url } = error;
-  const name = message.file_name ?? "this message";
-  const isReceipt = kind === "receipt_undelivered";
-  const verbs: Verb[] = target
-    ? ["redeliver", "move", "discard"]
-    : isReceipt
-      ? ["redeliver", "discard"]
-      : ["discard"];
-  const open = (verb: Verb) =>
-    openDialog(
-      isReceipt ? (
-        <ActionDialog
-          verb={verb}
-          subject={`our receipt for ${name}`}
-          path={`/deliveries/${delivery_id}/${verb}`}
-        />
-      ) : (
-        <ActionDialog
-          verb={verb}
-          subject={name + (target ? ` for ${target}` : "")}
-          path={`/messages/${message.id}/${verb}`}
-          body={{ target }}
-        />
-      ),
-    );
+  const { kind, target, message, payload_url, actions } = error;
+  const name = message.file_name ?? shortId(message.id);
+  const subject =
+    kind === "receipt_undelivered"
+      ? `our receipt for ${name}`
+      : name + (target ? ` for ${target}` : "");
   return (
     <>
-      <a class="button" href={payload_url} download>
-        Content
-      </a>
-      {useMay("operator") &&
-        verbs.map((verb) => (
-          <button key={verb} onClick={() => open(verb)}>
-            {words(verb)}
-          </button>
-        ))}
+      <Download path={payload_url.slice(BASE.length)}>Content</Download>
+      <ActionButtons actions={actions} messageId={message.id} subject={subject} target={target} />
     </>
   );
 }
 
 const message = ({ message: { id, file_name, from, to } }: Unresolved) => (
   <>
-    <span class="clip">
-      <MessageLink id={id} name={file_name} />
-    </span>
+    <MessageLink id={id} name={file_name} />
     <br />
     <span class="clip muted">
       {from} → {to}
@@ -85,7 +60,7 @@ const message = ({ message: { id, file_name, from, to } }: Unresolved) => (
 );
 
 const COLUMNS: Column<Unresolved>[] = [
-  { title: "Message", cell: message },
+  { title: "Message", class: "name", isLasting: true, cell: message },
   {
     title: "Target",
     class: "nowrap",
@@ -99,7 +74,7 @@ const COLUMNS: Column<Unresolved>[] = [
     class: "prose",
     cell: ({ cause }) => (
       <p class="few-lines" title={cause}>
-        {cause}
+        <HubText text={cause} />
       </p>
     ),
   },
@@ -108,7 +83,8 @@ const COLUMNS: Column<Unresolved>[] = [
 ];
 
 export function Reprocessing() {
-  const [{ target, cursor }] = useQuery();
+  const [{ target, cursor }, change] = useQuery();
+  const chip = { label: "Target", value: target, onRemove: () => change({ target: null }) };
   const errors = useResource<List<Unresolved>>(withQuery("/reprocessing", { target, cursor }));
   const mayAct = useMay("operator") && !!errors.data?.items.length;
   const actions = mayAct && (
@@ -119,6 +95,7 @@ export function Reprocessing() {
       title="Reprocessing"
       lead="Errors that need a person. To send a corrected copy, open the message and choose Replace."
     >
+      <Chips chips={target ? [chip] : []} />
       <Card title={target ? `Errors of ${target}` : "Errors of all targets"} actions={actions}>
         <Loaded resource={errors}>
           {({ items }) => (

@@ -152,9 +152,9 @@ export const STATION: GroupSpec[] = [
       { key: "as2_id", label: "AS2 ID", isRequired: true, help: "What partners know you by." },
       {
         key: "keys",
-        label: "Keys",
+        label: "Add a key",
         kind: "keys",
-        help: "All decrypt. The valid one that started last signs. To roll over, add the new key with a start, and send partners its certificate.",
+        help: "The first key signs at once. A further one only decrypts, until you switch signing to it.",
       },
     ],
   },

@@ -1,0 +1,99 @@
+import { asApiError, call, mistakeAt } from "../../api/client";
+import type { List, Service } from "../../api/types";
+import { useResource } from "../../api/useResource";
+import { Action } from "../../components/Action";
+import { Loaded } from "../../components/Loaded";
+import { Empty } from "../../components/Page";
+import { toast } from "../../components/Toasts";
+import { ConfigForm } from "../../forms/ConfigForm";
+import type { FieldSpec } from "../../forms/spec";
+import { useEdit } from "../../forms/useEdit";
+import { asText, below, type Entry } from "../../forms/values";
+import { words } from "../../format";
+import { navigateUnasked, path, withQuery } from "../../router";
+import type { Section } from "./sections";
+
+const NAME: FieldSpec = {
+  key: "name",
+  label: "Name",
+  isRequired: true,
+  help: "What routes and lists call it.",
+};
+
+interface Props {
+  section: Section;
+  /** Absent for a new entry. */
+  name?: string;
+  onAdded?: (name: string) => void;
+}
+
+/** A source or target can be saved, and yet not run. */
+export async function reportSaved(noun: string, name: string) {
+  const isService = noun === "source" || noun === "target";
+  const all = isService ? await call<List<Service>>("GET", "/services").catch(() => null) : null;
+  const service = all?.items.find((service) => service.role === noun && service.name === name);
+  const saved = `${words(noun)} ${name} is saved`;
+  if (service?.state === "failed") toast(`${saved}, but does not run: ${service.trouble}.`, "bad");
+  else if (service?.state === "stopped") toast(`${saved}. It is stopped.`);
+  // A directory is opened a moment later, so the service's own state has the last word.
+  else toast(isService ? `${saved}.` : `${saved} and in force.`);
+}
+
+export function EntryForm({ section, name, onAdded }: Props) {
+  const { at, noun } = section;
+  const address = (name: string) => at + path`/${name}`;
+  const edit = useEdit(name && address(name));
+  // A mistake names a route by its position.
+  const routes = useResource<List<Entry>>(noun === "route" ? at : undefined, { isSlow: true });
+  const groups = section.groups.map((group, index) =>
+    index || name ? group : { ...group, fields: [NAME, ...group.fields] },
+  );
+
+  async function save(entry: Entry) {
+    const own = asText(entry.name);
+    if (!own || own.startsWith(".")) throw mistakeAt("name", "cannot be empty or start with a dot");
+    await edit.save(address(own), entry);
+    await reportSaved(noun, own);
+    if (!name) onAdded?.(own);
+  }
+
+  async function remove(confirm: boolean) {
+    const options = { headers: edit.headers };
+    await call("DELETE", withQuery(address(name ?? ""), { confirm }), options).catch((error) => {
+      if (!asApiError(error).isOutdated) throw error;
+      throw new Error("Someone else has just changed it. Cancel, and look at it first.");
+    });
+    navigateUnasked(at);
+    return `${words(noun)} ${name} is removed.`;
+  }
+
+  function ownKey(key: string, entry: Entry) {
+    const [table, own] = [at.slice(1), asText(entry.name)];
+    const names = routes.data?.items.map((route) => route.name) ?? [];
+    const position = names.includes(own) ? names.indexOf(own) : names.length;
+    return key === "name"
+      ? key
+      : below(key, `${table}.${own}`, `${table}.${JSON.stringify(own)}`, `${table}[${position}]`);
+  }
+
+  if (edit.resource.error?.status === 404 && !edit.isChanged)
+    return (
+      <Empty>
+        There is no such {noun}. <a href={at}>See all.</a>
+      </Empty>
+    );
+  if (!edit.isLoaded) return <Loaded resource={edit.resource}>{() => null}</Loaded>;
+  return (
+    <ConfigForm groups={groups} edit={edit} ownKey={ownKey} onSave={save}>
+      {name && (
+        <Action
+          label="Remove"
+          role="admin"
+          class="danger"
+          run={remove}
+          warning={`This removes the ${noun} ${name} from the configuration. Messages stay.`}
+        />
+      )}
+    </ConfigForm>
+  );
+}
