@@ -40,6 +40,7 @@ export function TestDialog({ partner }: { partner: string }) {
     <Dialog
       title={`Send a test message to ${partner}`}
       submit={report ? "Send again" : "Send"}
+      isReady={from !== undefined}
       isDone={!!report}
       task={task}
       onSubmit={submit}
