@@ -18,7 +18,7 @@ fn a_new_key_is_private_and_its_suggested_setting_works() {
     assert_eq!(shown["items"][0]["key"], "RSA, 2048 bits");
     assert!(consign(path, "cert show hub.2027.crt").stdout.contains("(99 days left)"));
 
-    let key = made.stdout.lines().last().unwrap();
+    let key = made.stdout.lines().find(|line| line.contains("private_key")).unwrap();
     std::fs::write(path.join("c.toml"), format!("[stations.s]\nas2_id = 'S'\nkeys = [{key}]"))
         .unwrap();
     assert_eq!(consign(path, "check --config c.toml").code, Some(0));

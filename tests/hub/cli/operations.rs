@@ -17,14 +17,14 @@ fn a_stopped_target_shows_its_queue_and_flows_once_started() {
     run(&hub, "services stop inbox").expect(0);
     let services = run(&hub, "services").expect(0);
     assert_eq!(row(&services, "inbox"), ["inbox", "target", "file-writer", "stopped", "-"]);
-    let id = hub.send("&group=g", b"order");
+    let id = hub.send("&group=g&file_name=a.edi", b"order");
     assert_eq!(
         row(&run(&hub, "queues").expect(0), "stopped")[..7],
         ["inbox", "-", "1", "0", "0", "0", "0"]
     );
     let snapshot = run(&hub, "queues inbox").expect(0);
     let entry = row(&snapshot, &id);
-    assert_eq!([entry[3], entry[5], entry[6]], ["g", "no", "pending_send"]);
+    assert_eq!([entry[2], entry[4], entry[6], entry[7]], ["a.edi", "g", "no", "pending_send"]);
     run(&hub, "queues inbx").fails(1, "the choices are inbox");
     run(&hub, "services start inbox").expect(0);
     hub.wait_for(&id, "delivered");

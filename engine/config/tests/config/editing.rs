@@ -133,8 +133,11 @@ fn deleting_takes_the_entrys_own_comments_only() {
         TEXT.replace("\n[[routes]]\ntargets = [\"inbox\"]\n", "")
     );
     assert!(matches!(deleted(Section::Partners, "nobody"), Err(EditError::NotFound(_))));
-    let Err(EditError::Invalid(error)) = deleted(Section::Targets, "inbox") else { panic!() };
-    assert_eq!(error.problems[0].key, "routes[0].targets[0]");
+    let Err(EditError::InUse { users, cause, .. }) = deleted(Section::Targets, "inbox") else {
+        panic!()
+    };
+    assert_eq!(users, ["route route-1"]);
+    assert_eq!(cause.problems[0].key, "routes[0].targets[0]");
 }
 
 #[test]

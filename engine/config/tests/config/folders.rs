@@ -80,14 +80,12 @@ fn a_file_that_would_go_round_for_ever_is_a_mistake() {
                 + &route("w", ""),
             "`p` → target `w` → source `p`",
         ),
-        (two_steps.concat(), "`p` → target `w` → source `q` → target `v` → source `p`"),
+        (two_steps.concat(), "`q` → target `v` → source `p` → target `w` → source `q`"),
     ] {
         let mistakes = site.mistakes(format!("{PARTIES}{entries}"));
         let [mistake] = &mistakes[..] else { panic!("{entries}: {mistakes:?}") };
-        assert!(
-            mistake.starts_with("10 sources.p.directory") && mistake.contains(expected),
-            "{mistake}"
-        );
+        let key = format!(" sources.{}.directory: ", &expected[1..2]);
+        assert!(mistake.contains(&key) && mistake.contains(expected), "{mistake}");
     }
 }
 

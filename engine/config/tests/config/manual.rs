@@ -2,7 +2,7 @@
 
 use openssl::pkcs12::Pkcs12;
 
-use crate::site::{HUB, Site};
+use crate::site::{ACME, HUB, Site};
 
 const MANUAL: &str = include_str!("../../../../docs/configuration.md");
 
@@ -13,9 +13,10 @@ fn examples() -> impl Iterator<Item = &'static str> {
 #[test]
 fn each_example_passes_when_added_to_the_first() {
     let site = Site::new();
-    for stem in ["hub-2027", "bolt", "bolt-2027", "tls", "company-ca"] {
+    for stem in ["hub-2027", "bolt", "tls", "company-ca"] {
         site.save(stem, &HUB);
     }
+    site.save("bolt-2027", &ACME);
     let store =
         Pkcs12::builder().pkey(HUB.private_key()).cert(HUB.certificate().x509()).build2("secret");
     site.write("east.p12", store.unwrap().to_der().unwrap());

@@ -129,8 +129,7 @@ fn a_mask_is_never_saved_as_a_password_or_moved_to_another_host() {
 #[test]
 fn a_text_that_is_not_toml_shows_no_secret_and_keeps_each_when_it_is_mended() {
     let site = Site::new();
-    site.write("consign.toml", "");
-    let in_force = site.open().replace_text("").unwrap().config;
+    let in_force = site.load("[settings]\n").unwrap();
     let target = "[targets.erp]\ntype = \"http-poster\"\n";
     let url = "url = \"http://erp/\"\n";
     for (rest, is_valid) in [
