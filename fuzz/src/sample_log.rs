@@ -88,7 +88,7 @@ fn new_message(number: u64) -> Change {
     });
     let mut state = State::new("default".into());
     state.verdict = Verdict::Accepted;
-    state.links = Some(Box::new(Links { after: Some(id), replaced_by: None }));
+    state.links = Some(Box::new(Links { after: Some(id), ..Links::default() }));
     state.deliveries.push(retrying_delivery());
     let lines = vec![Line { at: Time(1), text: "received from acme".into(), user: None }];
     let facts = Some(Box::new(facts));

@@ -57,6 +57,32 @@ fn a_replaced_original_is_redelivered_only_when_confirmed() {
 }
 
 #[test]
+fn a_corrected_copy_goes_to_a_target_that_has_its_original_only_when_confirmed() {
+    let server = Endpoint::start(|_| Reply::Status(400));
+    let mut hub =
+        Hub::start(&format!("{}{}", poster(&server.url, ""), INBOX.replace("all", "too")));
+    let original = hub.send("", b"wrong");
+    crate::harness::eventually("both ends", || {
+        let message = hub.message(&original);
+        (message["status"] == "error" && message["deliveries"][1]["state"] == "delivered")
+            .then_some(())
+    });
+    let copy = hub.api("POST", &format!("/messages/{original}/replace"), b"right").expect(201);
+    let copy = copy["id"].as_str().unwrap();
+    hub.wait_for(copy, "error");
+    hub.crash_and_restart();
+
+    hub.api("POST", &format!("/messages/{copy}/redispatch"), b"");
+    assert_eq!(hub.message(copy)["deliveries"].as_array().unwrap().len(), 1);
+    let path = format!("/messages/{copy}/move?to_target=inbox");
+    let refusal = hub.api("POST", &path, b"").expect(409);
+    assert!(refusal["detail"].as_str().unwrap().contains("this one corrects"), "{refusal}");
+    assert_eq!(hub.files("inbox").len(), 1);
+    hub.act(&format!("{path}&confirm=true"));
+    crate::harness::eventually("the second file", || (hub.files("inbox").len() == 2).then_some(()));
+}
+
+#[test]
 fn of_two_corrections_at_once_only_one_is_taken() {
     const MESSAGES: usize = 30;
     let hub = Hub::start("");

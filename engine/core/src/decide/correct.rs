@@ -1,6 +1,6 @@
 //! A corrected copy takes a message's place. Both change in one commit, so there is only ever one.
 
-use consign_log::{Delivery, Facts, Resolution, State, Verdict};
+use consign_log::{Delivery, Facts, Recipient, Resolution, State, Verdict};
 
 use super::{Draft, Rejection, Submission, conflict};
 
@@ -27,7 +27,15 @@ impl<'a> Draft<'a> {
         }
         open.iter().try_for_each(|&index| self.check_can_hand_over(index, confirm))?;
 
-        let state = State { links: self.state.links.clone(), ..submission.first_state() };
+        let mut state = State { links: self.state.links.clone(), ..submission.first_state() };
+        for (_, delivery) in self.state.target_deliveries() {
+            let recipient =
+                Recipient { target: delivery.target.clone(), partner: delivery.partner.clone() };
+            if delivery.other_side_may_have_it() && !state.earlier_recipients().contains(&recipient)
+            {
+                state.links.get_or_insert_default().earlier_recipients.push(recipient);
+            }
+        }
         let mut copy = Draft::new(submission.id, state, self.rules, self.now);
         copy.user = self.user.clone();
         copy.tickets = self.tickets;
@@ -50,6 +58,36 @@ impl<'a> Draft<'a> {
         self.state.links.get_or_insert_default().replaced_by = Some(submission.id);
         self.say(format!("replaced by the corrected copy {}", submission.id));
         Ok(())
+    }
+
+    /// Says why this message, if it is a corrected copy, would be a second copy at `target`.
+    pub(super) fn original_went_to(
+        &self,
+        target: &str,
+        partner: &str,
+        facts: &Facts,
+    ) -> Option<String> {
+        let is_same = |earlier: &Recipient| match partner {
+            "" => earlier.target == target,
+            _ => earlier.partner == partner && self.is_same_station(&earlier.target, target, facts),
+        };
+        let name = if partner.is_empty() { target } else { partner };
+        self.state.earlier_recipients().iter().any(is_same).then(|| {
+            format!(
+                "{name} has or may have the message that this one corrects, and would get a \
+                 second copy"
+            )
+        })
+    }
+
+    /// Says why this message, if it has been replaced, would be a second copy anywhere.
+    pub(super) fn copy_goes_instead(&self) -> Option<String> {
+        self.state.replaced_by().map(|copy| {
+            format!(
+                "the message is replaced by the corrected copy {copy}, so sending it too would \
+                 make a second copy"
+            )
+        })
     }
 
     /// A target that was chosen for the original's EDI parties gets the copy only if that is for

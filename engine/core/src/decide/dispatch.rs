@@ -48,8 +48,13 @@ impl Draft<'_> {
 
         let mut added = Vec::new();
         let mut passed_over = Vec::new();
+        let mut withheld = Vec::new();
         for target in missing {
             let partner = self.rules.partner(&target.name, facts);
+            if let Some(doubt) = self.original_went_to(&target.name, &partner, facts) {
+                withheld.push(format!("{} is passed over: {doubt}", target.name));
+                continue;
+            }
             let kept = self.same_recipient(&target.name, &partner, facts).next();
             match kept.map(|(index, _)| index) {
                 Some(kept) => passed_over.push((&target.name, kept)),
@@ -72,6 +77,7 @@ impl Draft<'_> {
         self.state.dismissed = false;
         let names: Vec<_> = added.iter().map(|(_, target)| target.name.as_str()).collect();
         self.say(format!("{verb} to {} by route {}", names.join(", "), plan.routes.join(", ")));
+        withheld.into_iter().for_each(|line| self.say(line));
         for (name, kept) in passed_over {
             let Delivery { target, partner, .. } = &self.state.deliveries[usize::from(kept)];
             self.say(format!(
@@ -106,7 +112,6 @@ impl Draft<'_> {
     }
 
     /// The deliveries by which `partner` gets the message from the station that `target` sends as.
-    /// A target that has left the configuration counts as one of the same station.
     pub(super) fn same_recipient(
         &self,
         target: &str,
@@ -114,11 +119,16 @@ impl Draft<'_> {
         facts: &Facts,
     ) -> impl Iterator<Item = (u16, &Delivery)> {
         self.state.target_deliveries().filter(move |(_, other)| {
-            !partner.is_empty() && other.partner == partner && {
-                let station = self.rules.station(&other.target, facts);
-                station.is_none() || station == self.rules.station(target, facts)
-            }
+            !partner.is_empty()
+                && other.partner == partner
+                && self.is_same_station(&other.target, target, facts)
         })
+    }
+
+    /// An `earlier` target that has left the configuration counts as one of the same station.
+    pub(super) fn is_same_station(&self, earlier: &str, target: &str, facts: &Facts) -> bool {
+        let station = self.rules.station(earlier, facts);
+        station.is_none() || station == self.rules.station(target, facts)
     }
 
     fn delivery_to(&self, target: &str) -> Option<u16> {

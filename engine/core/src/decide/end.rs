@@ -62,6 +62,11 @@ impl Draft<'_> {
             let text = format!("{}, so {partner} could get a second copy", describe(other));
             return Err(Rejection::NeedsConfirmation(text));
         }
+        let doubt =
+            self.copy_goes_instead().or_else(|| self.original_went_to(&to, &partner, facts));
+        if let Some(doubt) = doubt.filter(|_| !confirm) {
+            return Err(Rejection::NeedsConfirmation(doubt));
+        }
         self.check_can_hand_over(index, confirm)?;
 
         let there = self.state.target_deliveries().find(|(_, delivery)| delivery.target == to);

@@ -1,6 +1,6 @@
 //! A source's verdict on a message, and the deliveries that are created with it.
 
-use consign_log::{Facts, Links, MessageId, SmolStr, State, Verdict};
+use consign_log::{Facts, MessageId, SmolStr, State, Verdict};
 
 use super::{Draft, Rejection};
 
@@ -78,7 +78,7 @@ impl Draft<'_> {
                 self.say("not routed: no route matches; add one, then redispatch the message");
             }
             if let Some(after) = submission.after {
-                self.state.links = Some(Box::new(Links { after: Some(after), replaced_by: None }));
+                self.state.links.get_or_insert_default().after = Some(after);
                 self.say(format!("waits until message {after} is delivered"));
             }
         }

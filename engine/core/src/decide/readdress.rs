@@ -40,6 +40,9 @@ impl Draft<'_> {
             let text = format!("{}, so {new} could get a second copy", describe(other));
             return Err(Rejection::NeedsConfirmation(text));
         }
+        if let Some(doubt) = self.original_went_to(target, new, &facts).filter(|_| !confirm) {
+            return Err(Rejection::NeedsConfirmation(doubt));
+        }
         let state = delivery.state;
         let profile = self.rules.profile(target, &facts);
         let needs_repacking = delivery.request_to_repeat().is_some_and(|it| it.profile != profile);

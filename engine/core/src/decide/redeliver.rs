@@ -100,11 +100,13 @@ impl Draft<'_> {
         if old.is_receipt() {
             return None;
         }
-        if let Some(copy) = self.state.replaced_by() {
-            return Some(format!(
-                "the message is replaced by the corrected copy {copy}, so sending it too would \
-                 make a second copy"
-            ));
+        if let Some(doubt) = self.copy_goes_instead() {
+            return Some(doubt);
+        }
+        if partner != old.partner
+            && let Some(doubt) = self.original_went_to(&old.target, partner, facts)
+        {
+            return Some(doubt);
         }
         let other_sender = self.same_recipient(&old.target, partner, facts).find(|&(other, it)| {
             other != index && (it.resolution.is_none() || it.other_side_may_have_it())

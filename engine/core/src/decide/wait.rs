@@ -1,6 +1,6 @@
 //! The ends of waits: deadlines, reminders, and the message that this one comes after.
 
-use consign_log::{DeliveryState, FaultKind, MessageId, Time};
+use consign_log::{DeliveryState, FaultKind, Links, MessageId, Time};
 
 use super::Draft;
 use crate::note::Fate;
@@ -104,6 +104,6 @@ impl Draft<'_> {
                 }
             }
         }
-        self.state.links.take_if(|links| links.after.is_none() && links.replaced_by.is_none());
+        self.state.links.take_if(|links| **links == Links::default());
     }
 }

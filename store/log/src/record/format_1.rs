@@ -7,8 +7,7 @@ use rkyv::{Archive, Deserialize};
 use smol_str::SmolStr;
 
 use super::{
-    Alert, ChangeKind, DeliveryState, Facts, Fault, Line, Links, Posting, Request, Resolution,
-    Verdict,
+    Alert, ChangeKind, DeliveryState, Facts, Fault, Line, Posting, Request, Resolution, Verdict,
 };
 use crate::{MessageId, Position, Time};
 
@@ -43,6 +42,12 @@ struct State {
     links: Option<Box<Links>>,
     origin: Position,
     facts_at: Position,
+}
+
+#[derive(Archive, Deserialize)]
+struct Links {
+    after: Option<MessageId>,
+    replaced_by: Option<MessageId>,
 }
 
 #[derive(Archive, Deserialize)]
@@ -100,10 +105,16 @@ impl From<State> for super::State {
             group: old.group,
             deliveries: old.deliveries.into_iter().map(Into::into).collect(),
             alerts: old.alerts,
-            links: old.links,
+            links: old.links.map(|links| Box::new((*links).into())),
             origin: old.origin,
             facts_at: old.facts_at,
         }
+    }
+}
+
+impl From<Links> for super::Links {
+    fn from(Links { after, replaced_by }: Links) -> Self {
+        Self { after, replaced_by, earlier_recipients: Vec::new() }
     }
 }
 

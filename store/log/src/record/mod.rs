@@ -49,4 +49,4 @@ pub use delivery::{
     Delivery, DeliveryState, Fault, FaultKind, Posting, Progress, Request, Resolution, StagedFile,
 };
 pub use facts::{Attributes, Direction, Facts, Part, Stage};
-pub use state::{Alert, AlertKind, Links, State, Status, Verdict};
+pub use state::{Alert, AlertKind, Links, Recipient, State, Status, Verdict};

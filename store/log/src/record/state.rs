@@ -69,6 +69,16 @@ pub struct Links {
     /// The message that must be delivered first, for as long as this one waits for it.
     pub after: Option<MessageId>,
     pub replaced_by: Option<MessageId>,
+    /// For a corrected copy: those who have, or may have, a message that it replaces.
+    pub earlier_recipients: Vec<Recipient>,
+}
+
+/// Where a delivery went.
+#[derive(Archive, Serialize, Deserialize, Debug, Clone, PartialEq, Eq)]
+pub struct Recipient {
+    pub target: SmolStr,
+    /// Empty unless it went to an AS2 partner.
+    pub partner: SmolStr,
 }
 
 #[derive(Archive, Serialize, Deserialize, Debug, Clone, PartialEq, Eq)]
@@ -150,6 +160,10 @@ impl State {
 
     pub fn replaced_by(&self) -> Option<MessageId> {
         self.links.as_ref()?.replaced_by
+    }
+
+    pub fn earlier_recipients(&self) -> &[Recipient] {
+        self.links.as_ref().map_or(&[], |links| &links.earlier_recipients)
     }
 
     pub fn contents(&self) -> impl Iterator<Item = &Content> {

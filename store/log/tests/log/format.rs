@@ -5,8 +5,8 @@
 
 use consign_log::{
     Alert, AlertKind, Attributes, Blob, Checkpoint, CheckpointWriter, Delivery, DeliveryState,
-    Fault, FaultKind, IndexEntry, Line, Links, Part, Position, Posting, Progress, Request,
-    Resolution, StagedFile, Unfinished, Verdict,
+    Fault, FaultKind, IndexEntry, Line, Links, Part, Position, Posting, Progress, Recipient,
+    Request, Resolution, StagedFile, Unfinished, Verdict,
 };
 
 use super::*;
@@ -129,8 +129,16 @@ fn state(row: usize) -> State {
         group: "group".into(),
         deliveries: vec![delivery(row)],
         alerts: Vec::from_iter((row < 4).then_some(alert)),
-        links: (row == 0)
-            .then(|| Box::new(Links { after: Some(id(33)), replaced_by: Some(id(34)) })),
+        links: (row == 0).then(|| {
+            Box::new(Links {
+                after: Some(id(33)),
+                replaced_by: Some(id(34)),
+                earlier_recipients: vec![Recipient {
+                    target: "earlier target".into(),
+                    partner: "earlier partner".into(),
+                }],
+            })
+        }),
         origin: at(35),
         facts_at: at(36),
     }
@@ -227,6 +235,7 @@ fn this_release_reads_the_golden_bytes() {
 /// What is left of a state that has been through format 1.
 fn as_of_format_1(mut state: State) -> State {
     state.alerts.retain(|alert| alert.kind != AlertKind::ReceiptUndelivered);
+    state.links.iter_mut().for_each(|links| links.earlier_recipients.clear());
     let delivery = &mut state.deliveries[0];
     let has_gone = [DeliveryState::AwaitingReceipt, DeliveryState::Delivered];
     delivery.may_have_arrived = has_gone.contains(&delivery.state) || delivery.progress.is_some();

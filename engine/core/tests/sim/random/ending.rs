@@ -73,7 +73,8 @@ impl World {
             Some(Action::Discard(Selector::All))
         } else if is_standstill && self.may_be_in_the_way(state) {
             self.count("waiter ahead of what it waits for");
-            Some(Action::Discard(Selector::All))
+            let (index, _) = state.target_deliveries().find(|(_, it)| !it.is_finished())?;
+            Some(Action::Discard(Selector::Named(index)))
         } else {
             None
         }

@@ -57,6 +57,39 @@ fn a_replaced_original_is_redelivered_only_when_confirmed() {
 }
 
 #[test]
+fn a_corrected_copy_goes_unasked_to_nobody_who_has_had_an_earlier_version() {
+    let hub = Hub::new(|config| _ = config.target("as2-b"));
+    let mut id = hub.send("as2,spare,post");
+    for _ in 0..2 {
+        hub.serve(Duration::ZERO, |it| match it.delivery.target.as_str() {
+            "post" => PERMANENT,
+            _ => Outcome::Delivered,
+        });
+        id = hub.replace(id, "as2-b,spare,post").unwrap();
+    }
+    hub.finish(&hub.attempt(), PERMANENT);
+    hub.restart_after(MILLISECOND);
+
+    assert_eq!(hub.act(id, Action::Redispatch), Ok(false));
+    let to_partner = Action::Move { which: Selector::All, to: Some("as2-b".into()) };
+    assert!(needs_confirming(hub.act(id, to_partner)));
+    assert!(needs_confirming(hub.act(id, MOVE)));
+    hub.confirm(id, MOVE).unwrap();
+    assert_eq!(hub.attempt().delivery.target, "spare");
+}
+
+#[test]
+fn a_replaced_original_is_moved_only_when_confirmed() {
+    let hub = Hub::new(|_| ());
+    let id = hub.send("post");
+    hub.finish(&hub.attempt(), PERMANENT);
+    hub.replace(id, "post").unwrap();
+    hub.confirm(id, REDELIVER).unwrap();
+    hub.serve(Duration::ZERO, |_| PERMANENT);
+    assert!(needs_confirming(hub.act(id, MOVE)));
+}
+
+#[test]
 fn of_two_corrections_at_once_exactly_one_is_stored() {
     let hub = Hub::new(|config| config.target("post").is_sequential = true);
     let id = hub.send("nowhere");
