@@ -145,6 +145,17 @@ fn a_receipt_at_the_message_url_settles_its_delivery_and_is_no_document() {
 }
 
 #[test]
+fn a_delivery_that_was_confirmed_after_its_discard_is_redelivered_only_when_confirmed() {
+    let (hub, id, seen) = awaiting("");
+    hub.act(&format!("/messages/{id}/discard?confirm=true"));
+    assert_eq!(post(&hub, &Partner::open(&seen).1).status, 200);
+    let redeliver = format!("/deliveries/{id}-0/redeliver");
+    let refusal = hub.api("POST", &redeliver, b"").expect(409);
+    assert!(refusal["detail"].as_str().unwrap().contains("second copy"), "{refusal}");
+    hub.act(&format!("{redeliver}?confirm=true"));
+}
+
+#[test]
 fn a_sparse_receipt_with_quoted_names_and_extra_brackets_settles_the_message() {
     let partner = Endpoint::start(|_| Reply::Status(200));
     let hub = Hub::start(&format!(

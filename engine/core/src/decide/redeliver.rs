@@ -121,6 +121,15 @@ impl Draft<'_> {
                 old.target
             ));
         }
+        // A receipt that comes after a move or discard does not make the delivery Delivered.
+        let is_afresh = repack || old.progress.as_ref().is_some_and(|progress| progress.repack);
+        if is_afresh && old.resolution.is_some() && old.may_have_arrived {
+            return Some(format!(
+                "{} has or may have the message, and it must be packed afresh under a new \
+                 Message-ID, so the partner could get a second copy",
+                old.partner
+            ));
+        }
         let is_unanswered = old.state == DeliveryState::AwaitingReceipt
             || old.request_to_repeat().is_some_and(|request| request.unanswered);
         (repack && is_unanswered && old.state != DeliveryState::Delivered).then(|| {

@@ -36,6 +36,18 @@ fn move_and_correct_ask_whenever_the_partner_may_have_the_message() {
 }
 
 #[test]
+fn redeliver_asks_if_a_receipt_confirmed_the_delivery_after_it_was_discarded() {
+    for past in [Past::Awaiting, Past::TimedOut, Past::Answered(Finding::Rejected)] {
+        let hub = Hub::new(|_| ());
+        let id = message_with(&hub, past);
+        hub.confirm(id, DISCARD).unwrap();
+        hub.receipt(id, "<1>", Finding::Confirmed).unwrap();
+        assert!(needs_confirming(hub.act(id, REDELIVER)), "{past:?}");
+        assert_eq!(hub.confirm(id, REDELIVER), Ok(true));
+    }
+}
+
+#[test]
 fn a_post_that_was_cut_off_by_a_crash_may_have_arrived() {
     let hub = Hub::new(|_| ());
     let id = hub.send("post");
