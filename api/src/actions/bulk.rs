@@ -78,10 +78,9 @@ async fn plan(app: Arc<App>, mut arguments: Arguments, kind: StepKind) -> Result
 }
 
 /// The target and the statuses of the deliveries that the alerts of a cause are about.
-fn scope_of(
-    catalog: &Reader,
-    cause: CauseId,
-) -> Result<Option<(Option<String>, Vec<Status>)>, CatalogError> {
+type Scope = (Option<String>, Vec<Status>);
+
+fn scope_of(catalog: &Reader, cause: CauseId) -> Result<Option<Scope>, CatalogError> {
     let filter = AlertFilter { is_open: Some(true), cause: Some(cause), ..AlertFilter::default() };
     Ok(catalog.alerts(&filter, None, 1)?.pop().map(|alert| {
         // A receipt that we owe has the empty target.

@@ -49,9 +49,12 @@ pub struct CertificateUse {
     pub message: MessageId,
 }
 
-/// By partner, station and purpose, then by fingerprint. A batch writes each row once.
+/// The time and message of each fingerprint's latest use.
+type LatestUses = BTreeMap<String, (Time, MessageId)>;
+
+/// By partner, station and purpose. A batch writes each row once.
 #[derive(Default)]
-pub(crate) struct Uses(BTreeMap<(SmolStr, SmolStr, Purpose), BTreeMap<String, (Time, MessageId)>>);
+pub(crate) struct Uses(BTreeMap<(SmolStr, SmolStr, Purpose), LatestUses>);
 
 impl Uses {
     /// Only what the other side has accepted counts: a key that it rejects is not in use there.

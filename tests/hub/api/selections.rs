@@ -109,7 +109,7 @@ fn a_selection_serves_only_its_own_action_and_only_while_it_is_kept() {
     refused(&hub, "/messages/move?to_target=erp&", &first, 409, "`to_target`");
     refused(&hub, "/messages/move?group=other&", &first, 409, "`group`");
     refused(&hub, "/messages/move?status=error&", "odd", 410, "new dry run");
-    let latest = (0..256).map(|_| select(&hub)).last().unwrap();
+    let [.., latest] = [(); 256].map(|()| select(&hub));
     refused(&hub, "/messages/move?", &first, 410, "new dry run");
     hub.crash_and_restart();
     refused(&hub, "/messages/move?", &latest, 410, "new dry run");
@@ -175,7 +175,7 @@ fn without_a_selection_the_hubs_own_reminders_keep_nothing_out() {
         "{reminders}{}",
         INBOX.replace("directory", "enabled = false\ndirectory")
     ));
-    let last = (0..6).map(|n| hub.send("", &[n])).last().unwrap();
+    let [.., last] = [0, 1, 2, 3, 4, 5].map(|n| hub.send("", &[n]));
     assert_eq!(hub.act("/messages/discard?status=in_progress&rate=5").json()["count"], 6);
     assert!(history(&hub.message(&last)).contains("reminder 1 of"));
 }

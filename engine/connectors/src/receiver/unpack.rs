@@ -22,7 +22,6 @@ const UNTURNED_BYTES_MAX: usize = 16 << 10;
 const PAUSE_MAX: Duration = Duration::from_millis(50);
 
 /// How a run of the unpacker has ended.
-#[expect(clippy::large_enum_variant, reason = "it is only passed up, never stored")]
 enum Ending {
     Unpacked(Unpacked),
     /// The message is good, but its documents did not fit into memory and were not kept.

@@ -39,7 +39,8 @@ async fn run(hub: Hub) {
                 Rc::new(Folder::get(&hub, ServiceRole::Target, name, &writer.directory))
             });
             if Rc::strong_count(&folder) == 1 {
-                glommio::spawn_local(look(hub.clone(), name.clone(), Rc::clone(&folder))).detach();
+                let (hub, name, folder) = (hub.clone(), name.clone(), Rc::clone(&folder));
+                glommio::spawn_local(async move { look(&hub, &name, &folder).await }).detach();
             }
             folders.insert(name.clone(), folder);
         }
@@ -49,7 +50,7 @@ async fn run(hub: Hub) {
     }
 }
 
-async fn look(hub: Hub, target: SmolStr, folder: Rc<Arc<Folder>>) {
+async fn look(hub: &Hub, target: &str, folder: &Arc<Folder>) {
     folder.note_look(folder.run(Folder::check).await);
     // No write will come to show that the fault is mended.
     if folder.has_write_fault()
