@@ -1,6 +1,7 @@
 //! Errors, as RFC 9457 problems.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode, header};
@@ -84,6 +85,10 @@ impl Problem {
         Problem::new(StatusCode::NOT_FOUND, detail)
     }
 
+    pub fn conflict(detail: impl Display) -> Problem {
+        Problem::new(StatusCode::CONFLICT, detail)
+    }
+
     pub fn unprocessable(detail: impl Display) -> Problem {
         Problem::new(StatusCode::UNPROCESSABLE_ENTITY, detail)
     }
@@ -97,8 +102,17 @@ impl Problem {
         }
     }
 
+    /// Refuses a time that is long past. One so little in the past means "now", in any time zone.
+    pub fn if_past(key: &str, time: consign_log::Time) -> Result<(), Problem> {
+        const PAST_MAX: Duration = Duration::from_hours(24);
+        if time < consign_runtime::now() - PAST_MAX {
+            return Err(Problem::at(key, "is in the past; check the year and the day"));
+        }
+        Ok(())
+    }
+
     pub fn outdated(detail: impl Display) -> Problem {
-        Problem { is_outdated: true, ..Problem::new(StatusCode::CONFLICT, detail) }
+        Problem { is_outdated: true, ..Problem::conflict(detail) }
     }
 
     pub fn unavailable(detail: impl Display) -> Problem {
@@ -144,7 +158,7 @@ impl From<HubError> for Problem {
             HubError::Rejected(Rejection::NotFound(detail)) => Problem::not_found(detail),
             HubError::Rejected(rejection) => Problem {
                 needs_confirmation: matches!(rejection, Rejection::NeedsConfirmation(_)),
-                ..Problem::new(StatusCode::CONFLICT, rejection)
+                ..Problem::conflict(rejection)
             },
             HubError::Stopping => Problem::unavailable(error),
             HubError::Store(_) | HubError::Save { .. } => Problem::internal(error),

@@ -1,7 +1,6 @@
 //! Actions on one delivery, which a person has named.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
@@ -16,9 +15,6 @@ use crate::auth::{Caller, Principal};
 use crate::messages::detail::Delivery;
 use crate::problem::Problem;
 use crate::values::{DeliveryId, Time};
-
-/// A next attempt so little in the past means "now", in any time zone.
-const PAST_MAX: Duration = Duration::from_hours(24);
 
 #[derive(Serialize, ToSchema)]
 pub(crate) struct ActedDelivery {
@@ -78,9 +74,7 @@ pub(crate) async fn patch_delivery(
     let Some(Time(at)) = arguments.take::<NextAttempt>()?.next_attempt_at else {
         return Err(Problem::bad_request("give the time in `next_attempt_at`"));
     };
-    if at < consign_runtime::now() - PAST_MAX {
-        return Err(Problem::at("next_attempt_at", "is in the past; check the year and the day"));
-    }
+    Problem::if_past("next_attempt_at", at)?;
     act(app, user, id, Action::SetNextAttempt { delivery: id.0.index, at }, arguments.finish()?)
         .await
 }

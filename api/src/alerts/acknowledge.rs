@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
 use axum::{Extension, Json};
 use consign_catalog::AlertId;
 use consign_log::{self as log, SmolStr};
@@ -53,7 +52,7 @@ pub(crate) async fn acknowledge_alert(
     Path(id): Path<String>,
 ) -> Result<Json<Alert>, Problem> {
     if find(&app, &id).await?.closed_at.is_some() {
-        return Err(Problem::new(StatusCode::CONFLICT, "the alert is closed: its cause is gone"));
+        return Err(Problem::conflict("the alert is closed: its cause is gone"));
     }
     if let Ok(id) = id.parse() {
         acknowledge(&app.hub, id, &user.name).await?;

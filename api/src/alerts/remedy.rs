@@ -7,7 +7,7 @@ use consign_runtime::{Hub, Service, ServiceRole, ServiceState, SystemAlert, Syst
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::messages::allowed::{AllowedActions, Verb};
+use crate::messages::allowed::{self, AllowedActions, Verb};
 
 /// A step towards the end of a fault.
 #[derive(Serialize, ToSchema)]
@@ -128,7 +128,7 @@ pub(super) fn of_message_alert(
     if alert.id.kind == AlertKind::DeliveryStalled {
         return (standstill.describe(target, partner), vec![standstill.remedy(target)]);
     }
-    let allowed = AllowedActions::of(hub, alert.id.message, state, facts);
+    let allowed = AllowedActions(allowed::on(hub, alert.id.message, state, facts, index));
     let bulk = [
         (Verb::Redeliver, RemedyAction::Redeliver),
         (Verb::Redispatch, RemedyAction::Redispatch),
@@ -158,14 +158,16 @@ pub(super) fn of_system_alert(alert: &SystemAlert) -> Vec<Remedy> {
     let name = entry.map(|(_, name)| name).unwrap_or_default();
     let mut remedies = match alert.kind {
         SystemAlertKind::CertificateExpiring => Vec::new(),
-        SystemAlertKind::SourceFailed | SystemAlertKind::TargetFailed => {
+        SystemAlertKind::SourceFailed
+        | SystemAlertKind::TargetFailed
+        | SystemAlertKind::FileHeld
+        | SystemAlertKind::RestoreHeld => {
             vec![Remedy::new(SeeServices)]
         }
         SystemAlertKind::ConfigRefused => vec![Remedy::new(EditFile)],
         SystemAlertKind::DiskLow | SystemAlertKind::RetentionBlocked => {
             vec![Remedy::new(SeeStorage)]
         }
-        SystemAlertKind::FileHeld | SystemAlertKind::RestoreHeld => vec![Remedy::new(SeeServices)],
         SystemAlertKind::NoticeFailed => vec![Remedy::new(EditMail)],
         SystemAlertKind::PartnerRefused => vec![Remedy::of(SeeRefused, name)],
         SystemAlertKind::PartnerDown => {

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
-use consign_catalog::Purpose;
-use consign_config::{Section, Station};
+use consign_catalog::{CertificateUse, Purpose};
+use consign_config::Section;
 use consign_runtime::{HubError, Rejection};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -16,14 +14,12 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::certificates::{CertificateInfo, CertificateState, of_station};
 use super::change::{ChangeOptions, ChangeRequest, Outcome};
+use super::station;
 use crate::app::{App, Shared};
 use crate::arguments::Arguments;
 use crate::partners::certificate_use::current_uses;
 use crate::problem::{Problem, choices};
 use crate::values::Time;
-
-/// A start so little in the past means "now", in any time zone.
-const PAST_MAX: Duration = Duration::from_hours(24);
 
 #[derive(Serialize, ToSchema)]
 pub(crate) struct StationKeys {
@@ -34,24 +30,16 @@ pub(crate) struct StationKeys {
 
 type Answer = Result<Json<StationKeys>, Problem>;
 
-fn station(app: &App, name: &str) -> Result<Arc<Station>, Problem> {
-    let config = app.hub.config();
-    config.stations.get(name).cloned().ok_or_else(|| {
-        let names = choices(config.stations.keys());
-        Problem::not_found(format_args!("there is no station `{name}`; the choices are {names}"))
-    })
+fn keys_of(app: &App, name: &str) -> Result<Vec<CertificateInfo>, Problem> {
+    Ok(of_station(station(&app.hub.config(), name)?))
 }
 
 /// The key and its position among the station's.
 fn find(app: &App, name: &str, fingerprint: &str) -> Result<(usize, CertificateInfo), Problem> {
-    let mut keys = of_station(&*station(app, name)?).into_iter().enumerate();
+    let mut keys = keys_of(app, name)?.into_iter().enumerate();
     keys.find(|(_, key)| key.facts.fingerprint.eq_ignore_ascii_case(fingerprint)).ok_or_else(|| {
         Problem::not_found(format_args!("station {name} has no key with that fingerprint"))
     })
-}
-
-fn conflict(detail: impl std::fmt::Display) -> Problem {
-    Problem::new(StatusCode::CONFLICT, detail)
 }
 
 fn ask(doubt: String) -> Problem {
@@ -78,7 +66,7 @@ async fn edit_keys(
             Ok(file.put(Section::Stations, Some(&name), &entry)?)
         })?;
         let dry_run = matches!(outcome, Outcome::DryRun(_));
-        Ok(Json(StationKeys { items: of_station(&*station(app, &name)?), dry_run }))
+        Ok(Json(StationKeys { items: keys_of(app, &name)?, dry_run }))
     })
     .await
 }
@@ -90,20 +78,14 @@ fn set(keys: &mut [Value], position: usize, signs: bool, from: Option<Time>) {
     key.extend((!signs).then(|| ("signs".to_owned(), json!(false))));
 }
 
-/// The partners that are using one of the station's keys, for any purpose or for one.
-async fn partners_using(
-    app: &Arc<App>,
-    name: &str,
-    is_wanted: impl Fn(&str, Purpose) -> bool + Send + 'static,
-) -> Result<BTreeSet<String>, Problem> {
-    let keys = of_station(&*station(app, name)?);
-    let config = app.hub.config();
-    app.query(move |catalog| {
-        let mut uses = current_uses(catalog, &config, &keys)?;
-        uses.retain(|(fingerprint, used)| is_wanted(fingerprint, used.purpose));
-        Ok(uses.into_iter().map(|(_, used)| used.partner).collect())
-    })
-    .await
+/// The current uses of the station's keys, each with the key's fingerprint.
+async fn uses_of(app: &Arc<App>, name: &str) -> Result<Vec<(String, CertificateUse)>, Problem> {
+    let (keys, config) = (keys_of(app, name)?, app.hub.config());
+    app.query(move |catalog| current_uses(catalog, &config, &keys)).await
+}
+
+fn partners<'a>(uses: impl Iterator<Item = &'a (String, CertificateUse)>) -> BTreeSet<&'a str> {
+    uses.map(|(_, used)| used.partner.as_str()).collect()
 }
 
 /// Makes a key as `POST /keys` does, and adds it on standby: it decrypts, and signs only after a
@@ -147,17 +129,17 @@ pub(crate) async fn switch_station_key(
     let from = arguments.take::<Start>()?.from.map_or(now, |from| from.0);
     let (_, key) = find(&app, &name, &fingerprint)?;
     if key.state == CertificateState::Signing {
-        return Err(conflict("that key signs already"));
-    } else if from < now - PAST_MAX {
-        return Err(Problem::at("from", "is in the past; check the year and the day"));
-    } else if from.max(now) >= key.facts.not_after.0 {
+        return Err(Problem::conflict("that key signs already"));
+    }
+    Problem::if_past("from", from)?;
+    if from.max(now) >= key.facts.not_after.0 {
         let end = key.facts.not_after.0;
         return Err(Problem::at("from", format_args!("is after the certificate's end, {end}")));
     }
     if !request.is_confirmed {
-        let own = key.facts.fingerprint;
-        let all = partners_using(&app, &name, |_, _| true).await?;
-        let ready = partners_using(&app, &name, move |used, _| used == own).await?;
+        let uses = uses_of(&app, &name).await?;
+        let all = partners(uses.iter());
+        let ready = partners(uses.iter().filter(|(own, _)| *own == key.facts.fingerprint));
         if !all.is_subset(&ready) {
             return Err(ask(format!(
                 "these partners have not been seen to have its certificate: {}. Any that lack it \
@@ -178,7 +160,7 @@ pub(crate) async fn switch_station_key(
 fn find_idle(app: &App, name: &str, fingerprint: &str) -> Result<usize, Problem> {
     match find(app, name, fingerprint)? {
         (_, key) if key.state == CertificateState::Signing => {
-            Err(conflict("that key signs now; switch signing to another one first"))
+            Err(Problem::conflict("that key signs now; switch signing to another one first"))
         }
         (position, _) => Ok(position),
     }
@@ -213,9 +195,10 @@ pub(crate) async fn retire_station_key(
 ) -> Answer {
     find_idle(&app, &name, &fingerprint)?;
     if !request.is_confirmed {
-        let own = find(&app, &name, &fingerprint)?.1.facts.fingerprint;
-        let is_needed = move |used: &str, purpose| used == own && purpose == Purpose::TheyEncrypt;
-        let partners = partners_using(&app, &name, is_needed).await?;
+        let uses = uses_of(&app, &name).await?;
+        let partners = partners(uses.iter().filter(|(own, used)| {
+            own.eq_ignore_ascii_case(&fingerprint) && used.purpose == Purpose::TheyEncrypt
+        }));
         if !partners.is_empty() {
             return Err(ask(format!(
                 "these partners still encrypt to it: {}. Their messages would be refused",

@@ -13,14 +13,16 @@ pub(crate) mod upload;
 
 use std::sync::{Arc, MutexGuard, PoisonError};
 
-use axum::http::{HeaderName, StatusCode, header};
-use consign_config::{Config, ConfigError, ConfigFile, Draft, EditError, RevisionKey, Section};
+use axum::http::{HeaderName, header};
+use consign_config::{
+    Config, ConfigError, ConfigFile, Draft, EditError, RevisionKey, Section, Station,
+};
 use consign_runtime::{Cause, HubError, QueueReport, SystemAlertKind};
 
 use self::change::{ChangeRequest, ConfigChange, Outcome};
 use self::orphans::Orphans;
 use crate::app::App;
-use crate::problem::{Mistake, Problem};
+use crate::problem::{Mistake, Problem, choices};
 
 /// The subject of the alert `config_refused`.
 pub(crate) const REFUSED_SUBJECT: &str = "configuration";
@@ -44,6 +46,13 @@ impl From<ReloadError> for Problem {
 
 fn etag(revision: &str) -> [(HeaderName, String); 1] {
     [(header::ETAG, format!("\"{revision}\""))]
+}
+
+fn station<'a>(config: &'a Config, name: &str) -> Result<&'a Station, Problem> {
+    config.stations.get(name).map(Arc::as_ref).ok_or_else(|| {
+        let names = choices(config.stations.keys());
+        Problem::not_found(format_args!("there is no station `{name}`; the choices are {names}"))
+    })
 }
 
 /// A section of the file, or with a name one entry of it.
@@ -147,14 +156,11 @@ impl App {
         if file.is_source_of(&self.hub.config()) {
             return Ok(());
         }
-        Err(Problem::new(
-            StatusCode::CONFLICT,
-            format_args!(
-                "{} has changed on disk since it was put in force, so nothing is saved; an admin \
+        Err(Problem::conflict(format_args!(
+            "{} has changed on disk since it was put in force, so nothing is saved; an admin \
                  can review it under Settings, and then reload it or save it whole",
-                self.config_name()
-            ),
-        ))
+            self.config_name()
+        )))
     }
 
     /// Every change of the file ends here: saved, audited, then put in force.

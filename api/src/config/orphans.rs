@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use axum::http::StatusCode;
 use consign_config::Config;
 use consign_log::SmolStr;
 use consign_runtime::{QueueKey, QueueReport};
@@ -108,7 +107,7 @@ impl Orphans {
         Err(Problem {
             needs_confirmation: true,
             waiting_deliveries: Some(self.total()),
-            ..Problem::new(StatusCode::CONFLICT, detail)
+            ..Problem::conflict(detail)
         })
     }
 }

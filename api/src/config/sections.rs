@@ -252,17 +252,15 @@ async fn put_routes(
     let routes = order.items.into_iter().map(|route| Value::Object(route.0)).collect();
     app.blocking(move |app| {
         let part = (Section::Routes, None);
-        Ok(
-            match app
-                .edit(&request, part, |file| Ok(file.put(Section::Routes, None, &routes)?))?
-            {
-                Outcome::Saved(file) => {
-                    let saved = Reordered::Saved(entries(&file, Role::Admin, Section::Routes)?);
-                    (etag(&app.revision_of(&file, part)), Json(saved)).into_response()
-                }
-                Outcome::DryRun(change) => Json(Reordered::DryRun(change)).into_response(),
-            },
-        )
+        let outcome =
+            app.edit(&request, part, |file| Ok(file.put(Section::Routes, None, &routes)?))?;
+        Ok(match outcome {
+            Outcome::Saved(file) => {
+                let saved = Reordered::Saved(entries(&file, Role::Admin, Section::Routes)?);
+                (etag(&app.revision_of(&file, part)), Json(saved)).into_response()
+            }
+            Outcome::DryRun(change) => Json(Reordered::DryRun(change)).into_response(),
+        })
     })
     .await
 }

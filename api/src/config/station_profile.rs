@@ -8,7 +8,7 @@ use consign_mime::attachment_disposition;
 
 use super::certificates::{CertificateInfo, CertificateState, of_station};
 use crate::app::Shared;
-use crate::problem::{Problem, choices};
+use crate::problem::Problem;
 
 fn describe(config: &Config, station: &Station) -> String {
     let mut lines = vec![format!("AS2 ID: {}", station.as2_id)];
@@ -43,12 +43,7 @@ pub(crate) async fn download_station_profile(
 ) -> Result<impl IntoResponse, Problem> {
     app.blocking(move |app| {
         let config = app.hub.config();
-        let station = config.stations.get(name.as_str()).ok_or_else(|| {
-            let names = choices(config.stations.keys());
-            Problem::not_found(format_args!(
-                "there is no station `{name}`; the choices are {names}"
-            ))
-        })?;
+        let station = super::station(&config, &name)?;
         let file = attachment_disposition(&format!("{name}-profile.txt"));
         Ok(([(header::CONTENT_DISPOSITION, file)], describe(&config, station)))
     })

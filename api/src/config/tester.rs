@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use consign_config::{API_SOURCE, Config, FilePoller, SourceKind};
-use consign_connectors::{polled_content_type, polled_submission};
+use consign_connectors::{UNKNOWN_TYPE, polled_content_type, polled_submission};
 use consign_log::{self as log, Facts, Part};
 use consign_runtime::{Hub, Intake, Submission, identifier, route_input, try_admission};
 use serde::{Deserialize, Serialize};
@@ -15,8 +15,6 @@ use crate::messages::detail::unless_empty;
 use crate::messages::submit::direction;
 use crate::problem::{Problem, choices};
 use crate::values::{Direction, MessageId};
-
-const UNKNOWN_TYPE: &str = "application/octet-stream";
 
 /// Either `message_id` alone, or a description. What the source fixes can be left out of that.
 #[derive(Default, PartialEq, Deserialize, IntoParams)]

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
 use axum::{Extension, Json};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -65,7 +64,7 @@ pub(crate) async fn cancel_job(
 ) -> Result<Json<Job>, Problem> {
     let job = app.jobs.get(&id)?;
     if !job.is_running() && !job.is_cancelled() {
-        return Err(Problem::new(StatusCode::CONFLICT, "the job has ended already"));
+        return Err(Problem::conflict("the job has ended already"));
     }
     let handle = job.clone();
     app.blocking(move |app| {

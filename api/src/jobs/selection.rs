@@ -41,7 +41,7 @@ impl Selection {
         action: BulkAction,
         given: &BTreeMap<String, String>,
     ) -> Result<(), Problem> {
-        let conflict = |detail: String| Err(Problem::new(StatusCode::CONFLICT, detail));
+        let conflict = |detail: String| Err(Problem::conflict(detail));
         if action != self.action {
             return conflict(format!(
                 "the selection is from a dry run of {}; use it there, or make a dry run of {}",

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::{HeaderMap, StatusCode, header};
+use consign_connectors::UNKNOWN_TYPE;
 use consign_log::{Facts, MessageId, Part};
 use consign_mime::Parameterized;
 use consign_runtime::{Describer, Hub, HubError, SpoolError, Upload};
@@ -175,7 +176,7 @@ impl<'a> Collector<'a> {
 
     async fn end_part(&mut self) -> Result<(), Problem> {
         let Some((label, upload, describer)) = self.current.take() else { return Ok(()) };
-        let content_type = label.content_type.unwrap_or_else(|| "application/octet-stream".into());
+        let content_type = label.content_type.unwrap_or_else(|| UNKNOWN_TYPE.into());
         let content = upload.finish().await?;
         let part =
             describer.finish(label.file_name, content_type, content, &mut self.facts.identifiers);

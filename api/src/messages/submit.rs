@@ -137,20 +137,15 @@ pub(super) async fn answer(
             let is_same = facts.has_same_content(&submission.facts);
             app.hub.abandon(*submission).await;
             if !is_same {
-                return Err(Problem::new(
-                    StatusCode::CONFLICT,
-                    format_args!(
-                        "message {original} has this Idempotency-Key and other content; use a new key"
-                    ),
-                ));
+                return Err(Problem::conflict(format_args!(
+                    "message {original} has this Idempotency-Key and other content; use a new key"
+                )));
             }
             (original, Some([("idempotent-replayed", "true")]))
         }
     };
     let detail = app.detail(id).await.map_err(|problem| match replayed {
-        Some(_) if problem.status == StatusCode::NOT_FOUND => Problem::new(
-            StatusCode::CONFLICT,
-            format_args!("this was taken as message {id}, which retention has removed since; do not send it again"),
+        Some(_) if problem.status == StatusCode::NOT_FOUND => Problem::conflict(format_args!("this was taken as message {id}, which retention has removed since; do not send it again"),
         ),
         _ => problem,
     })?;

@@ -71,10 +71,7 @@ fn no_user(name: &str) -> Problem {
 fn keep_an_admin(accounts: &Accounts) -> Result<(), Problem> {
     match accounts.users.values().any(|user| user.role == Role::Admin) {
         true => Ok(()),
-        false => Err(Problem::new(
-            StatusCode::CONFLICT,
-            "that would leave no admin; make another user one first",
-        )),
+        false => Err(Problem::conflict("that would leave no admin; make another user one first")),
     }
 }
 

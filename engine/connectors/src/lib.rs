@@ -26,6 +26,7 @@ use consign_config::{Source, SourceKind, TargetKind};
 use consign_runtime::{Connectors, Job, Report, RunningSource, Shard};
 use futures_lite::future::BoxedLocal;
 
+pub use attempt::UNKNOWN_TYPE;
 pub use owed_receipt::URL as RECEIPT_URL;
 pub use poller::envelope::{polled_content_type, polled_submission};
 pub use receipt::apply_stored_receipt;

@@ -9,36 +9,49 @@ use crate::ServiceRole;
 pub(crate) const SWITCHES_FILE: &str = "services.json";
 
 /// By `source/NAME` or `target/NAME`. No name has a slash.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(from = "BTreeMap<String, bool>")]
-pub(crate) struct Switches(BTreeMap<String, bool>);
+type Stored = BTreeMap<String, bool>;
 
-fn key(role: ServiceRole, name: &str) -> String {
-    format!("{}/{name}", role.name())
+/// For each role, by name.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(from = "Stored", into = "Stored")]
+pub(crate) struct Switches(BTreeMap<ServiceRole, BTreeMap<String, bool>>);
+
+impl From<Stored> for Switches {
+    fn from(stored: Stored) -> Switches {
+        let of_role = |role: ServiceRole| {
+            let own = stored.iter().filter_map(|(key, &should_run)| match key.split_once('/') {
+                Some((noun, name)) => (noun == role.name()).then(|| (name.to_owned(), should_run)),
+                // Format 1 has a bare name, which stands for both roles.
+                None => Some((key.clone(), should_run)),
+            });
+            (role, own.collect())
+        };
+        Switches([ServiceRole::Source, ServiceRole::Target].map(of_role).into())
+    }
 }
 
-/// Format 1 has a bare name, which stands for both roles.
-impl From<BTreeMap<String, bool>> for Switches {
-    fn from(stored: BTreeMap<String, bool>) -> Switches {
-        let keys = |name: String| match name.contains('/') {
-            true => vec![name],
-            false => vec![key(ServiceRole::Source, &name), key(ServiceRole::Target, &name)],
-        };
-        let each = |(name, should_run)| keys(name).into_iter().map(move |key| (key, should_run));
-        Switches(stored.into_iter().flat_map(each).collect())
+impl From<Switches> for Stored {
+    fn from(switches: Switches) -> Stored {
+        let mut stored = Stored::new();
+        for (role, names) in switches.0 {
+            for (name, should_run) in names {
+                stored.insert(format!("{}/{name}", role.name()), should_run);
+            }
+        }
+        stored
     }
 }
 
 impl Switches {
     pub fn get(&self, role: ServiceRole, name: &str) -> Option<bool> {
-        // Every delivery asks, and most hubs have no switch.
-        if self.0.is_empty() { None } else { self.0.get(&key(role, name)).copied() }
+        self.0.get(&role)?.get(name).copied()
     }
 
     pub fn set(&mut self, role: ServiceRole, name: &str, should_run: bool, is_enabled: bool) {
+        let names = self.0.entry(role).or_default();
         match should_run == is_enabled {
-            true => self.0.remove(&key(role, name)),
-            false => self.0.insert(key(role, name), should_run),
+            true => names.remove(name),
+            false => names.insert(name.to_owned(), should_run),
         };
     }
 }
