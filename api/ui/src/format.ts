@@ -15,6 +15,9 @@ export const counted = (value: number, noun: string, plural = `${noun}s`) =>
 export const words = (name: string) =>
   name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
 
+/** For a flag as a query holds it. */
+export const yesOrNo = (value: string) => (value === "true" ? "Yes" : "No");
+
 /** The hub's texts are clauses. One that starts with a URL or a file name keeps its letter case. */
 export const sentence = (text: string) =>
   text.replace(/^[a-z](?=[a-z]*[ ,;])/, (first) => first.toUpperCase()) +

@@ -112,3 +112,12 @@ export async function callRevised<T>(method: string, path: string, options?: Opt
   const data = (await response.json()) as T;
   return { data, revision: response.headers.get("ETag") ?? "" } satisfies Revised<T>;
 }
+
+/** Changes one key of a part of the configuration, and leaves the rest as it is now. */
+export async function setKey(address: string, key: string, value: string) {
+  const { data, revision } = await callRevised<object>("GET", address);
+  await call("PUT", address, {
+    body: { ...data, [key]: value },
+    headers: { "If-Match": revision },
+  });
+}

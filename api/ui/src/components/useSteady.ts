@@ -1,4 +1,6 @@
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { useStore } from "../store";
+import { toasts } from "./Toasts";
 
 /**
  * Keeps a list's rows in their places while a person points at it or works in it by keyboard.
@@ -29,4 +31,14 @@ export function useSteady<T>(latest: T[], keyOf: (row: T) => string, isPinned = 
   };
   const isGone = (row: T) => !byKey.has(keyOf(row));
   return { rows: shown.current, isGone, isHeld, watch, release };
+}
+
+/** As `useSteady`, but the rows move on after the person's own action, which a toast follows. */
+export function useSteadyUntilAction<T>(latest: T[], keyOf: (row: T) => string) {
+  const steady = useSteady(latest, keyOf);
+  const latestToast = useStore(toasts).at(-1);
+  useEffect(() => {
+    if (latestToast) steady.release();
+  });
+  return steady;
 }

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { ApiError, call } from "../api/client";
-import type { Certificate, List } from "../api/types";
-import { useResource } from "../api/useResource";
+import type { Certificate } from "../api/types";
+import { useCertificates } from "../api/useCertificates";
 import { useTask } from "../api/useTask";
 import { FileButton } from "../components/FileButton";
 import { day, sentence } from "../format";
@@ -32,10 +32,8 @@ export function KeyFiles({ spec, owner, value, error, onChange }: FieldProps) {
   const [uploads, setUploads] = useState<Stored[]>([]);
   const task = useTask();
   const isKeys = spec.kind === "keys";
-  const party = { role: isKeys ? "station" : "partner", name: owner || "new" };
-  const inForce = useResource<List<Certificate>>(withQuery("/certificates", party), {
-    isSlow: true,
-  });
+  const party = { role: isKeys ? "station" : "partner", name: owner || "new" } as const;
+  const inForce = useCertificates(party.role, party.name);
   const entries = asList(value).map((item): Entry =>
     isEntry(item) ? item : { certificate: item },
   );

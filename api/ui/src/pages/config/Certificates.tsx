@@ -1,15 +1,15 @@
 import type { ComponentChildren } from "preact";
 import type { Certificate, List } from "../../api/types";
+import { useCertificates } from "../../api/useCertificates";
 import { useResource } from "../../api/useResource";
 import { now } from "../../clock";
 import { Badge } from "../../components/Badge";
 import { Download } from "../../components/Download";
 import { Facts } from "../../components/Facts";
-import { Failure } from "../../components/Loaded";
+import { ReadFailure } from "../../components/Loaded";
 import { Card } from "../../components/Page";
 import { Time } from "../../components/Time";
 import { day, relative } from "../../format";
-import { withQuery } from "../../router";
 
 export const SOON_DAYS = 30;
 
@@ -95,12 +95,9 @@ export function CertificateItem(props: { certificate: Certificate; children?: Co
   );
 }
 
-export const useCertificates = (role: Certificate["role"], name: string) =>
-  useResource<List<Certificate>>(withQuery("/certificates", { role, name }), { isSlow: true });
-
 export function Certificates({ partner }: { partner: string }) {
   const { data, error } = useCertificates("partner", partner);
-  if (!data?.items.length) return <Failure error={error?.status ? error : undefined} />;
+  if (!data?.items.length) return <ReadFailure error={error} />;
   return (
     <div class="wide-form">
       <Card title="Certificates in force">

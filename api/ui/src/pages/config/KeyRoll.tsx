@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { call } from "../../api/client";
 import { useMay } from "../../api/session";
 import type { Certificate } from "../../api/types";
+import { useCertificates } from "../../api/useCertificates";
 import { useTask } from "../../api/useTask";
 import { now } from "../../clock";
 import { Action } from "../../components/Action";
@@ -13,7 +14,7 @@ import { toast } from "../../components/Toasts";
 import { problemAt } from "../../forms/Field";
 import { TimeInput } from "../../forms/inputs";
 import { path, withQuery } from "../../router";
-import { CertificateItem, keyName, useCertificates } from "./Certificates";
+import { CertificateItem, keyName } from "./Certificates";
 
 const addressOf = ({ name, fingerprint }: Certificate) =>
   path`/stations/${name}/keys/${fingerprint}`;

@@ -2,7 +2,7 @@ import type { AlertGroups as Groups, List, Queue } from "../../api/types";
 import { useResource } from "../../api/useResource";
 import { Badge } from "../../components/Badge";
 import { HubText } from "../../components/HubText";
-import { Failure, Loaded } from "../../components/Loaded";
+import { Loaded, ReadFailure } from "../../components/Loaded";
 import { Card, Empty } from "../../components/Page";
 import { Ago } from "../../components/Time";
 import { count, counted } from "../../format";
@@ -80,7 +80,7 @@ export function NeedsAPerson() {
                 <Empty>{queues.data && silent.data ? "Nothing needs a person." : "Loading…"}</Empty>
               )
             )}
-            <Failure error={error?.status ? error : undefined} />
+            <ReadFailure error={error} />
             {total > items.length && (
               <footer>
                 <a href={`/alerts?cursor=${GROUPS_SHOWN_MAX}`}>

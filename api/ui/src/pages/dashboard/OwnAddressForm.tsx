@@ -1,20 +1,11 @@
 import { useState } from "preact/hooks";
-import { call, callRevised } from "../../api/client";
+import { setKey } from "../../api/client";
 import { useTask } from "../../api/useTask";
 import { Failure } from "../../components/Loaded";
 import { TextInput } from "../../forms/inputs";
 import { asText, type Entry } from "../../forms/values";
 import { path, useLeaveGuard } from "../../router";
 import { reportSaved } from "../config/EntryForm";
-
-/** Changes one key of an entry, and leaves the rest as it is now. */
-async function setKey(address: string, key: string, value: string) {
-  const { data, revision } = await callRevised<Entry>("GET", address);
-  await call("PUT", address, {
-    body: { ...data, [key]: value },
-    headers: { "If-Match": revision },
-  });
-}
 
 /** The two things that a partner must be told, which are in two entries of the configuration. */
 export function OwnAddressForm({ station, receiver }: { station: Entry; receiver: Entry }) {

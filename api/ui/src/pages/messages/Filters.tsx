@@ -6,7 +6,7 @@ import { Chips } from "../../components/Chips";
 import { Time } from "../../components/Time";
 import { problemAt } from "../../forms/Field";
 import { Select, TextInput, TimeInput } from "../../forms/inputs";
-import { counted, words } from "../../format";
+import { counted, words, yesOrNo } from "../../format";
 import { navigate, withQuery } from "../../router";
 
 const TEXTS = {
@@ -37,7 +37,6 @@ export const filterOf = (query: Filter): Filter =>
   Object.fromEntries(Object.entries(query).filter(([key, value]) => value && key in LABELS));
 
 const statusWords = (names: string) => names.split(",").map(words).join(", ");
-const yesOrNo = (value: string) => (value === "true" ? "Yes" : "No");
 
 function shown(key: string, value: string) {
   if (key === "since" || key === "until") return Date.parse(value) ? <Time at={value} /> : value;

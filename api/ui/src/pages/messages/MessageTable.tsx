@@ -3,7 +3,7 @@ import { useMay } from "../../api/session";
 import type { List, Message } from "../../api/types";
 import { useResource } from "../../api/useResource";
 import { LiveDot } from "../../components/LiveDot";
-import { Failure } from "../../components/Loaded";
+import { ReadFailure } from "../../components/Loaded";
 import { MessageLink } from "../../components/MessageLink";
 import { StatusBadge } from "../../components/StatusBadge";
 import { type Column, Table } from "../../components/Table";
@@ -140,7 +140,7 @@ export function MessageTable({ messages, filter }: { messages: Message[]; filter
           <BulkActions selected={selected} filter={filter} onDone={() => setSelected([])} />
         )}
       </header>
-      <Failure error={error?.status ? error : undefined} />
+      <ReadFailure error={error} />
       <div {...watch}>
         <Table
           label="Messages"

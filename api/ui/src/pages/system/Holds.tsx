@@ -2,7 +2,7 @@ import { call } from "../../api/client";
 import type { List } from "../../api/types";
 import { useResource } from "../../api/useResource";
 import { Action } from "../../components/Action";
-import { Failure } from "../../components/Loaded";
+import { ReadFailure } from "../../components/Loaded";
 import { Card } from "../../components/Page";
 import { type Column, Table } from "../../components/Table";
 import { words } from "../../format";
@@ -40,7 +40,7 @@ const COLUMNS: Column<Hold>[] = [
 export function Holds() {
   const { data, error } = useResource<List<Hold>>("/holds");
   const items = data?.items ?? [];
-  if (items.length === 0) return <Failure error={error?.status ? error : undefined} />;
+  if (items.length === 0) return <ReadFailure error={error} />;
   const warning = `Targets deliver, pollers take files, and receipts and notices go out. ${PRECONDITION}`;
   return (
     <Card

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { call, callRevised } from "../../api/client";
+import { call, setKey } from "../../api/client";
 import type { List } from "../../api/types";
 import { useTask } from "../../api/useTask";
 import { now } from "../../clock";
@@ -7,7 +7,6 @@ import { Action } from "../../components/Action";
 import { Failure } from "../../components/Loaded";
 import { Card } from "../../components/Page";
 import { type Column, Table } from "../../components/Table";
-import type { Entry } from "../../forms/values";
 import { count, counted, size } from "../../format";
 import { withQuery } from "../../router";
 
@@ -39,9 +38,7 @@ async function addUp(days: number): Promise<Row[]> {
 }
 
 async function setRetention(days: number) {
-  const { data, revision } = await callRevised<Entry>("GET", "/settings");
-  const body = { ...data, retention: `${days}d` };
-  await call("PUT", "/settings", { body, headers: { "If-Match": revision } });
+  await setKey("/settings", "retention", `${days}d`);
   return `Finished messages are now kept for ${counted(days, "day")}.`;
 }
 

@@ -1,16 +1,13 @@
 import type { ComponentChildren } from "preact";
-import { useEffect } from "preact/hooks";
 import { call } from "../../api/client";
 import type { AlertGroup } from "../../api/types";
 import { Action } from "../../components/Action";
 import { Badge } from "../../components/Badge";
 import { HubText } from "../../components/HubText";
 import { Ago } from "../../components/Time";
-import { toasts } from "../../components/Toasts";
-import { useSteady } from "../../components/useSteady";
+import { useSteadyUntilAction } from "../../components/useSteady";
 import { count, counted } from "../../format";
 import { type Query, withQuery } from "../../router";
-import { useStore } from "../../store";
 import { RemedyButton } from "./RemedyButton";
 
 /** Only up to the newest that the person was shown. */
@@ -102,11 +99,7 @@ interface Props {
 }
 
 export function AlertGroups({ groups, filter = {}, children }: Props) {
-  const { rows, isGone, watch, release } = useSteady(groups, ({ cause }) => cause);
-  const latestToast = useStore(toasts).at(-1);
-  useEffect(() => {
-    if (latestToast) release();
-  });
+  const { rows, isGone, watch } = useSteadyUntilAction(groups, ({ cause }) => cause);
   const isNew = (group: AlertGroup) => !rows.some(({ cause }) => cause === group.cause);
   return (
     <ul class="items" {...watch}>

@@ -15,7 +15,7 @@ import { SteadyTable } from "../../components/SteadyTable";
 import type { Column } from "../../components/Table";
 import { Ago, Nothing } from "../../components/Time";
 import { Select } from "../../forms/inputs";
-import { count, counted, words } from "../../format";
+import { count, counted, words, yesOrNo } from "../../format";
 import { path, type Query, useQuery, withQuery } from "../../router";
 import { Acknowledge, AlertGroups } from "./AlertGroups";
 
@@ -94,7 +94,7 @@ function AlertFilters() {
         <Select
           label="Seen"
           options={["true", "false"]}
-          show={(value) => (value === "true" ? "Yes" : "No")}
+          show={yesOrNo}
           {...choice("acknowledged")}
         />
       </div>
