@@ -31,8 +31,9 @@ export async function eventually(what, probe) {
 /**
  * Runs a hub for the tests of one file, on `hub.toml` followed by `more`. In that text, SERVER stands
  * for a server that answers a path with `site.answers[path]`: a status, or "silence".
+ * Without `allowsRefusals`, a test must take each refused request from `site.takeErrors()`.
  */
-export function useSite(more, browserOptions) {
+export function useSite(more, { allowsRefusals = true, ...browserOptions } = {}) {
   const data = mkdtempSync(join(tmpdir(), "consign-console-"));
   let hub, browser, server;
   const site = {
@@ -44,6 +45,7 @@ export function useSite(more, browserOptions) {
       hub = await start(["serve", "--shards", "2", "--data", data], / is ready at /, env);
     },
     stop: () => hub.stop(),
+    takeErrors: () => browser.takeErrors(),
 
     /** The second user. It fails the test if it is refused. */
     async api(method, path, body) {
@@ -154,8 +156,9 @@ export function useSite(more, browserOptions) {
       const path = `${process.env.SCREENSHOTS}/failed ${context.name.slice(0, 30)}.png`;
       await site.page.screenshot({ path });
     }
-    // Chromium logs each refused request as an error, and these tests provoke many.
-    const errors = browser.takeErrors().filter((error) => !error.startsWith("Failed to load"));
+    // Chromium logs each refused request as an error, and most tests provoke some.
+    const isAllowed = (error) => allowsRefusals && error.startsWith("Failed to load");
+    const errors = browser.takeErrors().filter((error) => !isAllowed(error));
     assert.deepEqual(errors, []);
   });
 

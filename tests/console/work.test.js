@@ -1,41 +1,20 @@
 // An operator's work, in order, on one hub.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { after, afterEach, before, test } from "node:test";
-import { assertAccessible, BINARY, freePort, logIn, openBrowser, start } from "./support.js";
+import { readFileSync } from "node:fs";
+import { beforeEach, test } from "node:test";
+import { useSite } from "./site.js";
+import { assertAccessible, logIn } from "./support.js";
 
-const TOKEN = "test-token";
 const USER = ["night-shift", "a password of a test"];
 const ORDER = "<h1>Order 1</h1><script>console.error('ran')</script> é\r\n";
-const data = mkdtempSync(join(tmpdir(), "consign-console-"));
-const config = () => readFileSync(join(data, "consign.toml"), "utf8");
-let url, hub, browser, page;
+const site = useSite("", { allowsRefusals: false });
+const { api, config, dialog, follow, press, row, see } = site;
+let page;
+beforeEach(() => void (page = site.page));
 
-const serve = () =>
-  start(["serve", "--shards", "2", "--data", data], / is ready at /, {
-    CONSIGN_ADMIN_TOKEN: TOKEN,
-  });
 const go = (name) => page.getByRole("navigation").getByRole("link", { name }).click();
-const press = (name, within = page) => within.getByRole("button", { name, exact: true }).click();
-const follow = (name, within = page) =>
-  within.getByRole("link", { name, exact: true }).first().click();
-const fill = (label, text) => page.getByLabel(label, { exact: true }).fill(text);
-const see = (text, within = page) => within.getByText(text).first().waitFor();
-const row = (...texts) =>
-  texts.reduce((rows, hasText) => rows.filter({ hasText }), page.getByRole("row"));
-const dialog = () => page.getByRole("dialog");
-
-async function api(method, path, body, type = "application/json") {
-  const headers = { Authorization: `Bearer ${TOKEN}`, "Content-Type": type };
-  const response = await fetch(`${url}/api/v1${path}`, { method, headers, body });
-  assert.ok(response.ok, await response.text());
-}
-
-const post = (parties, name) =>
-  api("POST", `/messages?${parties}&file_name=${encodeURIComponent(name)}`, ORDER, "text/plain");
+const fill = (label, text) => site.field(label).fill(text);
+const post = (parties, name) => site.post(name, { parties, content: ORDER });
 const sendFromAcme = (name) => post("from=remote&to=loop", name);
 
 async function download(link) {
@@ -46,35 +25,12 @@ async function download(link) {
 /** Chromium logs each refused request as an error. */
 function expectRefusal(status) {
   assert.match(
-    browser.takeErrors().join("\n"),
+    site.takeErrors().join("\n"),
     new RegExp(`^Failed to load .* status of ${status} .*$`),
   );
 }
 
-before(async () => {
-  const [apiPort, as2Port] = [await freePort(), await freePort()];
-  for (const name of ["hub", "acme"]) execFileSync(BINARY, ["cert", "new", name], { cwd: data });
-  const text = readFileSync(join(import.meta.dirname, "hub.toml"), "utf8");
-  writeFileSync(
-    join(data, "consign.toml"),
-    text.replace("API_PORT", apiPort).replaceAll("AS2_PORT", as2Port),
-  );
-  url = `http://127.0.0.1:${apiPort}`;
-  hub = await serve();
-  browser = await openBrowser(url);
-  ({ page } = browser);
-});
-
-afterEach(() => assert.deepEqual(browser.takeErrors(), []));
-
-after(async () => {
-  await Promise.all([browser?.close(), hub?.stop()]);
-  rmSync(data, { recursive: true });
-});
-
-test("logs in with the printed password, adds a user, and logs in as that user", async () => {
-  await page.goto("/");
-  await logIn(page, "admin", hub.output().match(/with the password (\w+)/)[1]);
+test("adds a user, and logs in as that user", async () => {
   await see("Set up your first partner");
   await go("Users");
   await press("Add a user");
@@ -94,7 +50,7 @@ test("adds a partner; a mistake shows at its field and what was typed stays", as
   await fill("Name", "acme");
   await fill("AS2 ID", "ACME");
   await fill("Receipt time-out", "soon");
-  await page.getByLabel("Upload a certificate").setInputFiles(join(data, "acme.crt"));
+  await page.getByLabel("Upload a certificate").setInputFiles(site.file("acme.crt"));
   await see("keys/acme-");
   await press("Save");
   await page
@@ -109,7 +65,7 @@ test("adds a partner; a mistake shows at its field and what was typed stays", as
   await see("Certificates in force");
   assert.deepEqual(
     await download(page.getByRole("link", { name: "Download" })),
-    readFileSync(join(data, "acme.crt")),
+    readFileSync(site.file("acme.crt")),
   );
   assert.match(config(), /\[partners\.acme\][^]*receipt_timeout = "4h"/);
 });
@@ -170,7 +126,7 @@ test("stops a target, sees Stalled, starts it, and sees Delivered", async () => 
   await follow("second.edi", row("Stalled"));
   await press("Start inbox");
   await see("Every target has it");
-  assert.equal(readFileSync(join(data, "inbox", "second.edi"), "utf8"), ORDER);
+  assert.equal(readFileSync(site.file("inbox/second.edi"), "utf8"), ORDER);
 });
 
 test("changes the reminders, and nothing else in the file", async () => {
@@ -188,7 +144,7 @@ test("changes the reminders, and nothing else in the file", async () => {
 test("an edit conflicts with another's and does not overwrite it", async () => {
   await go("Settings");
   await fill("Reminders", "8");
-  await api("PUT", "/settings", JSON.stringify({ reminders: 9, min_free_space: "16MiB" }));
+  await api("PUT", "/settings", { reminders: 9, min_free_space: "16MiB" });
   await press("Save");
   await see("Someone else has changed Reminders to 9");
   assert.match(config(), /reminders = 9/);
@@ -286,7 +242,7 @@ test("makes a token that works until it is revoked", async () => {
   const headers = {
     Authorization: `Bearer ${await dialog().getByLabel("Token", { exact: true }).inputValue()}`,
   };
-  const status = async () => (await fetch(`${url}/api/v1/summary`, { headers })).status;
+  const status = async () => (await fetch(`${site.url}/api/v1/summary`, { headers })).status;
   assert.equal(await status(), 200);
   await press("Close");
   await press("Revoke");
@@ -296,7 +252,7 @@ test("makes a token that works until it is revoked", async () => {
 });
 
 test("shows a viewer every page of the menu, and no way to change anything", async () => {
-  await api("PATCH", `/users/${USER[0]}`, JSON.stringify({ role: "viewer" }));
+  await api("PATCH", `/users/${USER[0]}`, { role: "viewer" });
   await page.goto("/partners/acme");
   await see("Only an admin can change this");
   const changes = page.getByRole("main").getByRole("button", {
@@ -328,14 +284,14 @@ test("reads the list no more often for a flood of messages", async () => {
 test("reconnects by itself after the hub restarts", async () => {
   await go("Messages");
   await row("last.edi").first().waitFor();
-  await hub.stop();
+  await site.stop();
   await see("Reconnecting");
-  hub = await serve();
+  await site.start();
   await sendFromAcme("third.edi");
   await row("Delivered", "acme → hub", "third.edi").waitFor();
   await page.getByText("Reconnecting").waitFor({ state: "hidden" });
   assert.deepEqual(
-    browser.takeErrors().filter((error) => !error.includes("net::ERR_")),
+    site.takeErrors().filter((error) => !error.includes("net::ERR_")),
     [],
   );
 });
