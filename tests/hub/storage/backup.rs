@@ -125,8 +125,14 @@ fn damage_to_the_logs_of_an_earlier_one_and_a_new_shard_count_are_fetched_afresh
 #[test]
 fn retention_waits_for_one_and_the_next_prunes_what_it_dropped() {
     let (hub, to) = (Hub::start(&inbox("")), scratch());
-    let documents = send_mixed(&hub, 0..6);
-    hub.wait_for_count("delivered", 6);
+    let mut documents = send_mixed(&hub, 0..6);
+    // A shard that has had no message keeps its first segment.
+    let shard = |id: &String| id.parse::<consign_log::MessageId>().unwrap().shard(2);
+    while (0..2).any(|number| documents.iter().all(|(id, _)| shard(id) != number)) {
+        let seed = documents.len() as u64;
+        documents.extend(send_mixed(&hub, seed..seed + 1));
+    }
+    hub.wait_for_count("delivered", documents.len());
     back_up(&hub, to.path());
     let first_segments = files_ending(to.path(), "log");
 
