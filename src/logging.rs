@@ -1,19 +1,20 @@
 //! The hub's log lines on standard error, as text or JSON.
 //!
-//! Lines gather in a buffer that one thread writes out, so a slow terminal or a full pipe never
-//! holds up a shard, and a busy hub makes one system call for many lines.
+//! Lines wait in a bounded queue that one thread writes out, so a slow terminal or a full pipe never
+//! holds up a shard. While the queue is full, lines are dropped and counted.
 
-use std::io::{self, IsTerminal, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::io::{self, BufWriter, IsTerminal, Stderr, Write};
+use std::sync::{OnceLock, mpsc};
+use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use consign_api::LogStream;
 use tracing::level_filters::LevelFilter;
+use tracing_appender::non_blocking::{ErrorCounter, NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-const BUFFER_BYTES_MAX: usize = 8 << 20;
+const QUEUED_LINES_MAX: usize = 32 << 10;
 const FLUSH_INTERVAL: Duration = Duration::from_millis(50);
 const LAST_FLUSH_WAIT_MAX: Duration = Duration::from_secs(1);
 
@@ -24,65 +25,50 @@ pub enum Format {
     Json,
 }
 
-struct Buffer {
-    bytes: Vec<u8>,
-    lines_dropped: u64,
-    is_writing: bool,
+static DROPPED: OnceLock<ErrorCounter> = OnceLock::new();
+
+/// The log thread's writer. It ignores errors, since there is nowhere left to report them.
+struct Writer {
+    stderr: BufWriter<Stderr>,
+    dropped_reported: usize,
 }
 
-static BUFFER: Mutex<Buffer> =
-    Mutex::new(Buffer { bytes: Vec::new(), lines_dropped: 0, is_writing: false });
-
-fn buffer() -> MutexGuard<'static, Buffer> {
-    BUFFER.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Gets one whole line in each call.
-struct Buffered;
-
-impl Write for Buffered {
+impl Write for Writer {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let mut buffer = buffer();
-        match buffer.bytes.len() < BUFFER_BYTES_MAX {
-            true => buffer.bytes.extend_from_slice(line),
-            false => buffer.lines_dropped += 1,
-        }
+        let _ = self.stderr.write_all(line);
         Ok(line.len())
     }
 
+    /// Called whenever the queue is empty.
     fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-fn write_out() {
-    loop {
-        std::thread::sleep(FLUSH_INTERVAL);
-        let mut taken = buffer();
-        let (bytes, dropped) =
-            (std::mem::take(&mut taken.bytes), std::mem::take(&mut taken.lines_dropped));
-        taken.is_writing = true;
-        drop(taken);
-        let _ = io::stderr().write_all(&bytes);
+        let _ = self.stderr.flush();
+        let dropped = DROPPED.get().map_or(0, ErrorCounter::dropped_lines) - self.dropped_reported;
         if dropped > 0 {
+            self.dropped_reported += dropped;
             tracing::warn!(
                 "{dropped} log lines were dropped, since standard error is read too slowly"
             );
         }
-        buffer().is_writing = false;
+        // Lets lines gather. Otherwise a busy shard would make a system call for each, to wake us.
+        std::thread::sleep(FLUSH_INTERVAL);
+        Ok(())
     }
 }
 
 /// Dropping it waits briefly for the last lines to be written.
-pub struct Logging(pub LogStream);
+pub struct Logging {
+    pub stream: LogStream,
+    guard: Option<WorkerGuard>,
+}
 
 impl Drop for Logging {
+    /// If the queue is full the guard prints to standard output, which can block as standard error
+    /// does. So it is dropped on another thread.
     fn drop(&mut self) {
-        let started = Instant::now();
-        let is_pending = |buffer: MutexGuard<Buffer>| buffer.is_writing || !buffer.bytes.is_empty();
-        while is_pending(buffer()) && started.elapsed() < LAST_FLUSH_WAIT_MAX {
-            std::thread::sleep(Duration::from_millis(2));
-        }
+        let guard = self.guard.take();
+        let (running, ended) = mpsc::channel::<()>();
+        let _ = std::thread::Builder::new().spawn(move || drop((guard, running)));
+        let _ = ended.recv_timeout(LAST_FLUSH_WAIT_MAX);
     }
 }
 
@@ -101,7 +87,11 @@ pub fn start(format: Format) -> anyhow::Result<Logging> {
     })?;
     // What matters of glommio reaches us as errors; an operator can do nothing about the rest.
     let quiet = |targets: Targets| targets.with_target("glommio", LevelFilter::OFF);
-    let layer = tracing_subscriber::fmt::layer().with_writer(|| Buffered).with_target(false);
+    let queue = NonBlockingBuilder::default().buffered_lines_limit(QUEUED_LINES_MAX).lossy(true);
+    let writer = Writer { stderr: BufWriter::new(io::stderr()), dropped_reported: 0 };
+    let (queue, guard) = queue.thread_name("log").finish(writer);
+    DROPPED.get_or_init(|| queue.error_counter());
+    let layer = tracing_subscriber::fmt::layer().with_writer(queue).with_target(false);
     let layer = match format {
         Format::Text => layer.with_ansi(io::stderr().is_terminal()).boxed(),
         Format::Json => layer.json().flatten_event(true).boxed(),
@@ -111,6 +101,5 @@ pub fn start(format: Format) -> anyhow::Result<Logging> {
         .with(layer.with_filter(quiet(written)))
         .with(stream.layer().with_filter(quiet(Targets::new().with_default(streamed))));
     tracing::subscriber::set_global_default(subscriber)?;
-    std::thread::Builder::new().name("log".into()).spawn(write_out)?;
-    Ok(Logging(stream))
+    Ok(Logging { stream, guard: Some(guard) })
 }

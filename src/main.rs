@@ -82,7 +82,9 @@ fn main() -> ExitCode {
 
 fn report(error: &anyhow::Error) -> ExitCode {
     if let Some(mistakes) = error.downcast_ref::<consign_config::ConfigError>() {
-        mistakes.problems.iter().for_each(|problem| eprintln!("error: {problem}"));
+        for problem in &mistakes.problems {
+            eprintln!("error: {problem}");
+        }
         return ExitCode::from(EXIT_BAD_CONFIGURATION);
     }
     // A reader such as `head` has seen all it wants.
@@ -108,7 +110,8 @@ mod tests {
     #[test]
     fn the_options_fit_together_and_the_manual_names_every_command_and_option() {
         Command::command().debug_assert();
-        let (mut all, manual) = (Vec::new(), include_str!("../docs/commands.md"));
+        let mut all = Vec::new();
+        let manual = include_str!("../docs/commands.md");
         names(&Command::command(), "", &mut all);
         all.retain(|name| !manual.contains(name));
         assert_eq!(all, [""; 0], "these are missing from docs/commands.md");

@@ -1,22 +1,17 @@
-//! A request's named values, and the paging that all lists share.
+//! A request's named values.
 
 use std::collections::BTreeMap;
-use std::str::FromStr;
 
 use axum::extract::{FromRequestParts, Query};
 use axum::http::request::Parts;
 use axum::http::{Method, Uri};
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
 use crate::problem::Problem;
 
-const LIMIT_DEFAULT: usize = 50;
-const LIMIT_MAX: usize = 1000;
-
-/// The values of the query, which include those of a JSON object in the body. Several sets of
-/// parameters can take theirs from it.
+/// The values of the query, which include those of a JSON object in the body. A handler takes
+/// each of its parameter structs from it in turn.
 pub(crate) struct Arguments {
     values: BTreeMap<String, String>,
 }
@@ -72,43 +67,5 @@ impl Arguments {
             ))),
             None => Ok(last),
         }
-    }
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub(crate) struct Paging {
-    #[param(minimum = 1, maximum = 1000, default = 50)]
-    limit: Option<i64>,
-    /// The `next_cursor` of the page before.
-    cursor: Option<String>,
-}
-
-impl Paging {
-    pub fn limit(&self) -> Result<usize, Problem> {
-        let limit = self.limit.map_or(Some(LIMIT_DEFAULT), |limit| usize::try_from(limit).ok());
-        limit.filter(|limit| (1..=LIMIT_MAX).contains(limit)).ok_or_else(|| {
-            Problem::bad_request(format_args!("`limit` must be from 1 to {LIMIT_MAX}"))
-        })
-    }
-
-    pub fn cursor<T: FromStr>(&self) -> Result<Option<T>, Problem> {
-        self.cursor.as_deref().map(str::parse).transpose().map_err(|_| {
-            Problem::bad_request("`cursor` must be the `next_cursor` of an earlier page of this list, or be left out")
-        })
-    }
-}
-
-#[derive(Serialize, ToSchema)]
-pub(crate) struct List<T> {
-    pub items: Vec<T>,
-    /// Null on the last page.
-    pub next_cursor: Option<String>,
-}
-
-/// A list that is bounded by the configuration comes whole.
-impl<T> FromIterator<T> for List<T> {
-    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> List<T> {
-        List { items: items.into_iter().collect(), next_cursor: None }
     }
 }

@@ -1,7 +1,10 @@
 //! Who is asking, and whether they may.
 
-use std::sync::Arc;
-use std::time::Duration;
+use consign_answers::{Principal, Role};
+
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use axum::body::Body;
 use axum::extract::{Request, State};
@@ -9,50 +12,15 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use consign_config::Secret;
-use consign_log::SmolStr;
-use consign_runtime::Hub;
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use consign_model::SmolStr;
+use consign_operations::Operations;
+use consign_operations::users::{self, ADMIN, PasswordCheck, VerifiedUser};
 
-use crate::app::App;
 use crate::problem::Problem;
 use crate::server::ConnectionState;
-use crate::users::Users;
+use crate::throttle::Throttle;
 
-/// The first user, for whom `CONSIGN_ADMIN_TOKEN` also stands.
-pub(crate) const ADMIN: &str = "admin";
 const STREAM_RECHECK: Duration = Duration::from_secs(2);
-
-/// Each may do all that those before it may.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Role {
-    /// Reads `/metrics` and nothing else.
-    Metrics,
-    Viewer,
-    Operator,
-    Admin,
-}
-
-impl Role {
-    pub fn name(self) -> &'static str {
-        match self {
-            Role::Metrics => "metrics",
-            Role::Viewer => "viewer",
-            Role::Operator => "operator",
-            Role::Admin => "admin",
-        }
-    }
-}
-
-#[derive(Debug, Clone, Serialize, ToSchema)]
-pub(crate) struct Principal {
-    /// As the history shows it.
-    #[schema(value_type = String)]
-    #[serde(serialize_with = "str::serialize")]
-    pub name: SmolStr,
-    pub role: Role,
-}
 
 /// How a handler learns who is asking.
 pub(crate) type Caller = axum::Extension<Principal>;
@@ -60,18 +28,45 @@ pub(crate) type Caller = axum::Extension<Principal>;
 pub(crate) struct Authenticator {
     admin_token: Option<Secret>,
     cookie_name: String,
-    pub users: Users,
+    operations: Arc<Operations>,
+    throttle: Mutex<Throttle>,
 }
 
 impl Authenticator {
-    pub fn new(hub: &Hub, admin_token: Option<String>) -> Authenticator {
+    pub fn new(operations: Arc<Operations>, admin_token: Option<String>) -> Authenticator {
         let admin_token = admin_token.as_deref().map(str::trim).filter(|token| !token.is_empty());
         Authenticator {
             admin_token: admin_token.map(Secret::new),
             // Browsers share cookies among a host's ports, so two hubs would log each other out.
-            cookie_name: format!("consign_session_{}", hub.config().api.listen.port()),
-            users: Users::new(hub.data().path()),
+            cookie_name: format!("consign_session_{}", operations.hub().config().api.listen.port()),
+            operations,
+            throttle: Mutex::default(),
         }
+    }
+
+    /// `None` if the name or the password is wrong. Repeated failures are made to wait.
+    pub async fn check_password(
+        &self,
+        name: &str,
+        password: String,
+        from: IpAddr,
+    ) -> Result<Option<VerifiedUser>, Problem> {
+        let check = PasswordCheck::new(&self.operations, name)?;
+        let account = check.throttle_key();
+        let throttle = || self.throttle.lock().unwrap_or_else(PoisonError::into_inner);
+        throttle().attempt(&account, from, Instant::now()).map_err(|wait| {
+            let seconds = wait.as_secs() + 1;
+            let detail = format!("too many wrong passwords; try again in {seconds} seconds");
+            Problem {
+                retry_after: Some(seconds),
+                ..Problem::new(StatusCode::TOO_MANY_REQUESTS, detail)
+            }
+        })?;
+        let verified = check.verify(&self.operations, password).await?;
+        if verified.is_some() {
+            throttle().succeeded(&account, from);
+        }
+        Ok(verified)
     }
 
     pub fn cookie_name(&self) -> &str {
@@ -94,8 +89,8 @@ impl Authenticator {
             (Some(token), _) if is_admin(token) => {
                 Ok(Some(Principal { name: SmolStr::new_static(ADMIN), role: Role::Admin }))
             }
-            (Some(token), _) => self.users.by_token(token),
-            (None, Some(key)) => self.users.by_session(key),
+            (Some(token), _) => users::user_of_token(&self.operations, token),
+            (None, Some(key)) => users::user_of_session(&self.operations, key),
             (None, None) => Ok(None),
         };
         found.map_err(|error| {
@@ -135,13 +130,13 @@ fn bearer_token(headers: &HeaderMap) -> Option<&str> {
 
 /// The one layer in front of every route that has a least role.
 pub(crate) async fn admit(
-    State((app, least)): State<(Arc<App>, Role)>,
+    State((authenticator, least)): State<(Arc<Authenticator>, Role)>,
     mut request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
     let headers = request.headers().clone();
-    let principal = app.authenticator.identify(&headers)?;
-    let principal = principal.ok_or_else(|| app.authenticator.unknown(&headers))?;
+    let principal = authenticator.identify(&headers)?;
+    let principal = principal.ok_or_else(|| authenticator.unknown(&headers))?;
     if !request.method().is_safe() && bearer_token(&headers).is_none() {
         refuse_forgery(&headers)?;
     }
@@ -161,16 +156,16 @@ pub(crate) async fn admit(
     let response = next.run(request).await;
     match response.headers().get(header::CONTENT_TYPE) {
         Some(kind) if kind == "text/event-stream" => {
-            Ok(response.map(|events| end_when_revoked(app, headers, events)))
+            Ok(response.map(|events| end_when_revoked(authenticator, headers, events)))
         }
         _ => Ok(response),
     }
 }
 
 /// An event stream would otherwise outlast its token or session.
-fn end_when_revoked(app: Arc<App>, headers: HeaderMap, events: Body) -> Body {
+fn end_when_revoked(authenticator: Arc<Authenticator>, headers: HeaderMap, events: Body) -> Body {
     let revoked = async move {
-        while app.authenticator.identify(&headers).is_ok_and(|user| user.is_some()) {
+        while authenticator.identify(&headers).is_ok_and(|user| user.is_some()) {
             tokio::time::sleep(STREAM_RECHECK).await;
         }
     };

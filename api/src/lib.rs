@@ -1,42 +1,27 @@
-//! The REST API, live events and metrics: axum on a single-threaded tokio runtime of its own.
+//! The REST API, live events and the console: axum on a single-threaded tokio runtime of its own.
 //!
-//! It reaches the shards only through [`Hub`](consign_runtime::Hub), and lists come from the
-//! catalog, so no client can hold up a shard. `router` lists every route with its least role.
+//! It parses, authorises and renders; `consign-operations` does the work. `router` lists every
+//! route with its least role.
 
-mod actions;
-mod activity;
-mod alerts;
 mod app;
 mod arguments;
-mod audit;
 mod auth;
-mod backup;
-mod config;
+
+mod change_request;
 mod console;
-mod health;
-mod held_files;
-mod holds;
-mod jobs;
-mod live;
+mod form;
 mod log_stream;
-mod messages;
-mod metrics;
+mod octets;
 mod openapi;
 mod parameters;
-mod partners;
 mod problem;
-mod queues;
-mod reconciliation;
-mod reprocessing;
 mod router;
+mod routes;
 mod server;
-mod services;
+mod sse;
 mod start;
-mod users;
-mod values;
+mod throttle;
+mod upload;
 
-pub use audit::audit_restore;
-pub use config::ReloadError;
 pub use log_stream::LogStream;
 pub use start::{Api, Options, StartError, start};
-pub use users::{PasswordError, first_password, reset_password};

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fmt::{self, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use consign_log::Time;
+use consign_model::Time;
 use tracing::field::{Field, Visit};
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::Layer;
@@ -76,8 +76,9 @@ impl<S: Subscriber> Layer<S> for Recorder {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         let mut text = Text(String::with_capacity(192));
         event.record(&mut text);
-        let (level, target) = (*event.metadata().level(), event.metadata().target());
-        let line = LogLine { at: consign_runtime::now(), level, target, text: text.0 };
+        let level = *event.metadata().level();
+        let target = event.metadata().target();
+        let line = LogLine { at: consign_model::Time::now(), level, target, text: text.0 };
         let mut ring = self.0.ring();
         if ring.lines.len() == LINES_MAX {
             ring.lines.pop_front();

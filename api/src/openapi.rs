@@ -1,15 +1,28 @@
 //! The parts of the OpenAPI document that no single route declares.
 
+use consign_config::{Kinds, Section};
+use serde_json::{Value, json};
 use utoipa::openapi::extensions::Extensions;
 use utoipa::openapi::path::Operation;
+use utoipa::openapi::schema::SchemaType;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
+use utoipa::openapi::{Content, Object, OpenApi, Ref, RefOr, ResponseBuilder, Schema};
 
-use crate::auth::Role;
 use crate::problem::{self, Problem};
-use crate::values::{CauseId, DeliveryId, Direction, MessageId, Stage, Status, Time};
+use consign_answers::{CauseId, DeliveryId, Direction, MessageId, Role, Stage, Status, Time};
 
+const JSON: &str = "application/json";
 const TOKEN_SCHEME: &str = "token";
+/// The sections of the configuration that have routes, each with the name of its component.
+const SECTIONS: [(Section, &str); 7] = [
+    (Section::Settings, "SettingsConfig"),
+    (Section::Smtp, "SmtpConfig"),
+    (Section::Stations, "StationConfig"),
+    (Section::Partners, "PartnerConfig"),
+    (Section::Sources, "SourceConfig"),
+    (Section::Targets, "TargetConfig"),
+    (Section::Routes, "RouteConfig"),
+];
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
@@ -41,7 +54,8 @@ pub(crate) fn require(document: &mut OpenApi, role: Role) {
 }
 
 /// Gives each operation the problems that any can answer with, and its resource as its tag.
-pub(crate) fn complete(document: &mut OpenApi) {
+pub(crate) fn complete(document: &mut OpenApi, kinds: &Kinds) {
+    describe_configuration(document, kinds);
     let errors = [
         ("4XX", "The request is refused; `detail` gives the cause and the remedy"),
         ("503", "The hub cannot take this now; repeat it after `Retry-After` seconds"),
@@ -57,4 +71,91 @@ pub(crate) fn complete(document: &mut OpenApi) {
         let resource = path.strip_prefix("/api/v1/").and_then(|rest| rest.split(['/', '.']).next());
         operation.tags = Some(vec![resource.unwrap_or("monitoring").to_owned()]);
     }
+}
+
+/// Adds the configuration's schema, and makes the routes of each section refer to their part of it.
+/// Their handlers can declare only a table, since the keys depend on the registered kinds.
+fn describe_configuration(document: &mut OpenApi, kinds: &Kinds) {
+    let file = kinds.schema();
+    let schemas = &mut document.components.get_or_insert_default().schemas;
+    for (section, component) in SECTIONS {
+        schemas.insert(component.into(), verbatim(resource_schema(&file, section)));
+    }
+    schemas.insert("ConfigurationFile".into(), verbatim(file));
+
+    for (section, component) in SECTIONS {
+        let reference = |name| json!({ "$ref": format!("#/components/schemas/{name}") });
+        let one = reference(component);
+        let list = json!({
+            "type": "object",
+            "properties": {
+                "items": { "type": "array", "items": one },
+                "next_cursor": { "type": ["string", "null"] },
+            },
+            "required": ["items"],
+        });
+        let path = format!("/api/v1/{}", section.name());
+        let bodies = match section {
+            Section::Settings | Section::Smtp => vec![(path, one)],
+            _ => vec![(format!("{path}/{{name}}"), one), (path, list)],
+        };
+        for (path, body) in bodies {
+            let Some(item) = document.paths.paths.get_mut(&path) else { continue };
+            if let Some(get) = &mut item.get {
+                // A file with no mail server has an empty `[smtp]`, which lacks the required keys.
+                let or_empty = json!({ "anyOf": [body, { "type": "object", "maxProperties": 0 }] });
+                set_answer(get, if section == Section::Smtp { &or_empty } else { &body });
+            }
+            if let Some(put) = &mut item.put {
+                set_answer(put, &json!({ "anyOf": [body, reference("ConfigChange")] }));
+                narrow_request(put, &body);
+            }
+        }
+    }
+}
+
+/// The schema of a section, or of one entry of it. In the API an entry also has its `name`.
+fn resource_schema(file: &Value, section: Section) -> Value {
+    let whole = &file["properties"][section.name()];
+    let mut entry = match section {
+        Section::Api | Section::Settings | Section::Smtp => return whole.clone(),
+        Section::Routes => return whole["items"].clone(),
+        _ => whole["additionalProperties"].clone(),
+    };
+    let tables = match entry.get_mut("oneOf").and_then(Value::as_array_mut) {
+        Some(kinds) => kinds.as_mut_slice(),
+        None => std::slice::from_mut(&mut entry),
+    };
+    for table in tables {
+        table["properties"]["name"] = json!({ "type": "string", "description": "As in the path." });
+    }
+    entry
+}
+
+fn set_answer(operation: &mut Operation, schema: &Value) {
+    let Some(RefOr::T(answer)) = operation.responses.responses.get_mut("200") else { return };
+    if let Some(RefOr::T(content)) = answer.content.get_mut(JSON) {
+        content.schema = Some(verbatim(schema.clone()));
+    }
+}
+
+/// Adds `schema` to what the handler declares.
+///
+/// It goes under a `then` that always applies, where the check of request fields does not look. That
+/// leaves the keys to the configuration's own checks, which answer with line and remedy.
+fn narrow_request(operation: &mut Operation, schema: &Value) {
+    let Some(RefOr::T(request)) = &mut operation.request_body else { return };
+    if let Some(RefOr::T(content)) = request.content.get_mut(JSON) {
+        let narrowed = json!({ "allOf": [content.schema], "if": {}, "then": schema });
+        content.schema = Some(verbatim(narrowed));
+    }
+}
+
+/// utoipa's own types would drop keywords, but it writes extensions out as they are.
+fn verbatim(schema: Value) -> RefOr<Schema> {
+    let mut object = Object::with_type(SchemaType::AnyValue);
+    if let Value::Object(keywords) = schema {
+        object.extensions = Some(keywords.into_iter().collect());
+    }
+    object.into()
 }

@@ -1,16 +1,13 @@
 //! Errors, as RFC 9457 problems.
 
 use std::fmt::Display;
-use std::time::Duration;
 
 use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use consign_catalog::CatalogError;
-use consign_config::{ConfigError, EditError};
-use consign_log::{LogError, MessageId};
-use consign_runtime::{HubError, Rejection, SpoolError};
+use consign_answers::Mistake;
+use consign_operations::Error;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -47,21 +44,6 @@ pub(crate) struct Problem {
     pub retry_after: Option<u64>,
 }
 
-/// A mistake in the configuration, or a warning about it.
-#[derive(Debug, Serialize, ToSchema)]
-pub(crate) struct Mistake {
-    pub line: Option<usize>,
-    /// Such as `partners.acme.certificates[0]`; empty if no key is to blame.
-    pub key: String,
-    pub message: String,
-}
-
-impl From<&consign_config::Problem> for Mistake {
-    fn from(problem: &consign_config::Problem) -> Mistake {
-        Mistake { line: problem.line, key: problem.key.clone(), message: problem.message.clone() }
-    }
-}
-
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Display) -> Problem {
         Problem {
@@ -85,34 +67,8 @@ impl Problem {
         Problem::new(StatusCode::NOT_FOUND, detail)
     }
 
-    pub fn conflict(detail: impl Display) -> Problem {
-        Problem::new(StatusCode::CONFLICT, detail)
-    }
-
     pub fn unprocessable(detail: impl Display) -> Problem {
         Problem::new(StatusCode::UNPROCESSABLE_ENTITY, detail)
-    }
-
-    /// A mistake in one field of the request. The message follows its name in a sentence.
-    pub fn at(key: &str, message: impl Display) -> Problem {
-        let mistake = Mistake { line: None, key: key.into(), message: message.to_string() };
-        Problem {
-            errors: vec![mistake],
-            ..Problem::unprocessable(format_args!("`{key}` {message}"))
-        }
-    }
-
-    /// Refuses a time that is long past. One so little in the past means "now", in any time zone.
-    pub fn if_past(key: &str, time: consign_log::Time) -> Result<(), Problem> {
-        const PAST_MAX: Duration = Duration::from_hours(24);
-        if time < consign_runtime::now() - PAST_MAX {
-            return Err(Problem::at(key, "is in the past; check the year and the day"));
-        }
-        Ok(())
-    }
-
-    pub fn outdated(detail: impl Display) -> Problem {
-        Problem { is_outdated: true, ..Problem::conflict(detail) }
     }
 
     pub fn unavailable(detail: impl Display) -> Problem {
@@ -120,24 +76,32 @@ impl Problem {
     }
 
     pub fn internal(detail: impl Display) -> Problem {
-        tracing::error!("an API request failed: {detail}");
-        Problem::new(StatusCode::INTERNAL_SERVER_ERROR, detail)
-    }
-
-    pub fn no_message(id: MessageId) -> Problem {
-        Problem::not_found(format_args!("there is no message {id}; retention may have removed it"))
+        Error::internal(detail).into()
     }
 }
 
-/// The allowed values, for an error's text.
-pub(crate) fn choices(names: impl IntoIterator<Item = impl Display>) -> String {
-    const SHOWN_MAX: usize = 30;
-    let mut names = names.into_iter();
-    let shown: Vec<_> = names.by_ref().take(SHOWN_MAX).map(|name| name.to_string()).collect();
-    match names.count() {
-        0 if shown.is_empty() => "none".into(),
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
+impl From<Error> for Problem {
+    fn from(error: Error) -> Problem {
+        let status = match error {
+            Error::Malformed(_) => StatusCode::BAD_REQUEST,
+            Error::Invalid { .. } => StatusCode::UNPROCESSABLE_ENTITY,
+            Error::NotFound(_) => StatusCode::NOT_FOUND,
+            Error::Expired(_) => StatusCode::GONE,
+            Error::Conflict(_) | Error::Outdated(_) | Error::NeedsConfirmation { .. } => {
+                StatusCode::CONFLICT
+            }
+            Error::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Error::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        let problem = Problem::new(status, &error);
+        match error {
+            Error::Invalid { mistakes, .. } => Problem { errors: mistakes, ..problem },
+            Error::Outdated(_) => Problem { is_outdated: true, ..problem },
+            Error::NeedsConfirmation { waiting_deliveries, .. } => {
+                Problem { needs_confirmation: true, waiting_deliveries, ..problem }
+            }
+            _ => problem,
+        }
     }
 }
 
@@ -152,86 +116,14 @@ impl IntoResponse for Problem {
     }
 }
 
-impl From<HubError> for Problem {
-    fn from(error: HubError) -> Problem {
-        match error {
-            HubError::Rejected(Rejection::NotFound(detail)) => Problem::not_found(detail),
-            HubError::Rejected(rejection) => Problem {
-                needs_confirmation: matches!(rejection, Rejection::NeedsConfirmation(_)),
-                ..Problem::conflict(rejection)
-            },
-            HubError::Stopping => Problem::unavailable(error),
-            HubError::Store(_) | HubError::Save { .. } => Problem::internal(error),
-        }
-    }
-}
-
-impl From<SpoolError> for Problem {
-    fn from(error: SpoolError) -> Problem {
-        match error {
-            SpoolError::LowSpace => Problem::unavailable(error),
-            SpoolError::Hub(error) => error.into(),
-        }
-    }
-}
-
-impl From<LogError> for Problem {
-    fn from(error: LogError) -> Problem {
-        Problem::internal(error)
-    }
-}
-
-impl From<std::io::Error> for Problem {
-    fn from(error: std::io::Error) -> Problem {
-        Problem::internal(error)
-    }
-}
-
-impl From<CatalogError> for Problem {
-    fn from(error: CatalogError) -> Problem {
-        Problem::unavailable(error)
-    }
-}
-
-impl From<ConfigError> for Problem {
-    fn from(error: ConfigError) -> Problem {
-        Problem {
-            errors: error.problems.iter().map(Mistake::from).collect(),
-            ..Problem::unprocessable(error)
-        }
-    }
-}
-
-impl From<EditError> for Problem {
-    fn from(error: EditError) -> Problem {
-        match error {
-            EditError::Conflict => Problem::outdated(error),
-            EditError::NotFound(_) => Problem::not_found(error),
-            EditError::Invalid(error) => error.into(),
-            EditError::InUse { ref cause, .. } => Problem {
-                errors: cause.problems.iter().map(Mistake::from).collect(),
-                ..Problem::unprocessable(&error)
-            },
-            EditError::Upload(_) => Problem::unprocessable(error),
-            EditError::Write(error) => {
-                Problem::internal(format_args!("cannot write the configuration: {error}"))
-            }
-        }
-    }
-}
-
-impl From<tokio::task::JoinError> for Problem {
-    fn from(error: tokio::task::JoinError) -> Problem {
-        if error.is_cancelled() { HubError::Stopping.into() } else { Problem::internal(error) }
-    }
-}
-
 /// The outermost layer: turns axum's own refusals into problems, and keeps browsers from guessing
 /// at an answer's type or storing it.
 pub(crate) async fn finish_response(request: Request, next: Next) -> Response {
-    let (method, uri) = (request.method().clone(), request.uri().clone());
+    let method = request.method().clone();
+    let uri = request.uri().clone();
     let mut response = next.run(request).await;
-    let (status, headers) = (response.status(), response.headers());
+    let status = response.status();
+    let headers = response.headers();
     if status.as_u16() >= 400 && headers.get(header::CONTENT_TYPE).is_none_or(|it| it != MEDIA_TYPE)
     {
         let allow = headers.get(header::ALLOW).cloned();

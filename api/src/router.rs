@@ -8,17 +8,16 @@ use axum::http::header;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::IntoResponse;
 use axum::{Extension, Router};
-use utoipa_axum::router::OpenApiRouter;
+use consign_answers::Role;
 use utoipa_axum::routes;
 
-use crate::app::App;
-use crate::auth::{self, Role};
+use crate::app::{App, Routes};
 use crate::parameters::{self, Declarations};
-use crate::{actions, alerts, config, health, live, messages, metrics, openapi, problem};
-use crate::{activity, audit, console, held_files, holds, partners, users};
-use crate::{jobs, queues, reconciliation, reprocessing, services};
-
-pub(crate) type Routes = OpenApiRouter<Arc<App>>;
+use crate::routes::{
+    actions, alerts, backups, bulk, config, csv, downloads, events, jobs, keys, logs, messages,
+    monitoring, partners, queues, reconciliation, sections, services, session, submit, users,
+};
+use crate::{auth, console, openapi, problem};
 
 /// For a configuration or a key file. Documents are streamed, and have their own limit.
 const BODY_BYTES_MAX: usize = 16 << 20;
@@ -26,101 +25,102 @@ const BODY_BYTES_MAX: usize = 16 << 20;
 const LOGIN_BYTES_MAX: usize = 8 << 10;
 
 fn for_anyone() -> Routes {
-    Routes::new().routes(routes!(health::healthz)).routes(routes!(health::readyz))
+    Routes::new().routes(routes!(monitoring::healthz)).routes(routes!(monitoring::readyz))
 }
 
 fn for_logging_in() -> Routes {
-    Routes::new().routes(routes!(users::session::get_session, users::session::log_in))
+    Routes::new().routes(routes!(session::get_session, session::log_in))
 }
 
 fn for_viewers() -> Routes {
-    config::sections::reading()
-        .routes(routes!(messages::list::list_messages))
-        .routes(routes!(messages::list::get_summary))
-        .routes(routes!(messages::detail::get_message))
-        .routes(routes!(messages::payload::get_payload))
-        .routes(routes!(messages::evidence::get_evidence))
-        .routes(routes!(actions::delivery::get_delivery))
-        .routes(routes!(alerts::list::list_alerts))
-        .routes(routes!(alerts::groups::list_alert_groups))
-        .routes(routes!(jobs::routes::list_jobs))
-        .routes(routes!(jobs::routes::get_job))
+    sections::reading()
+        .routes(routes!(messages::list_messages))
+        .routes(routes!(messages::get_summary))
+        .routes(routes!(messages::get_message))
+        .routes(routes!(downloads::get_payload))
+        .routes(routes!(downloads::get_evidence))
+        .routes(routes!(actions::get_delivery))
+        .routes(routes!(alerts::list_alerts))
+        .routes(routes!(alerts::list_alert_groups))
+        .routes(routes!(jobs::list_jobs))
+        .routes(routes!(jobs::get_job))
         .routes(routes!(queues::list_queues))
-        .routes(routes!(queues::snapshot::get_queue))
-        .routes(routes!(reprocessing::list_unresolved_errors))
-        .routes(routes!(reconciliation::report::get_reconciliation))
-        .routes(routes!(reconciliation::members::list_members))
+        .routes(routes!(queues::get_queue))
+        .routes(routes!(alerts::list_unresolved_errors))
+        .routes(routes!(reconciliation::get_reconciliation))
+        .routes(routes!(reconciliation::list_members))
         .routes(routes!(services::list_services))
-        .routes(routes!(held_files::list_held_files))
-        .routes(routes!(holds::list_holds))
-        .routes(routes!(config::certificates::list_certificates))
-        .routes(routes!(config::tester::test_routes))
-        .routes(routes!(live::events::stream_events))
-        .routes(routes!(live::logs::stream_logs))
+        .routes(routes!(services::list_held_files))
+        .routes(routes!(services::list_holds))
+        .routes(routes!(keys::list_certificates))
+        .routes(routes!(config::test_routes))
+        .routes(routes!(events::stream_events))
+        .routes(routes!(logs::stream_logs))
         .routes(routes!(get_openapi))
-        .routes(routes!(messages::csv::export_messages))
-        .routes(routes!(activity::get_activity))
-        .routes(routes!(partners::health::list_partner_health))
-        .routes(routes!(partners::usage::list_usage))
-        .routes(routes!(partners::certificate_use::list_certificate_use))
-        .routes(routes!(config::station_profile::download_station_profile))
-        .routes(routes!(config::keys::download_certificate))
-        .routes(routes!(users::session::log_out))
-        .routes(routes!(users::session::change_password))
+        .routes(routes!(csv::export_messages))
+        .routes(routes!(monitoring::get_activity))
+        .routes(routes!(partners::list_partner_health))
+        .routes(routes!(partners::list_usage))
+        .routes(routes!(keys::list_certificate_use))
+        .routes(routes!(keys::download_station_profile))
+        .routes(routes!(keys::download_certificate))
+        .routes(routes!(session::log_out))
+        .routes(routes!(session::change_password))
 }
 
 fn for_operators() -> Routes {
     Routes::new()
-        .routes(routes!(messages::submit::post_message))
-        .routes(routes!(messages::correct::replace_message))
-        .routes(routes!(actions::message::redeliver_message))
-        .routes(routes!(actions::message::redispatch_message))
-        .routes(routes!(actions::message::move_message))
-        .routes(routes!(actions::message::discard_message))
-        .routes(routes!(actions::bulk::redeliver_messages))
-        .routes(routes!(actions::bulk::redispatch_messages))
-        .routes(routes!(actions::bulk::move_messages))
-        .routes(routes!(actions::bulk::discard_messages))
-        .routes(routes!(jobs::routes::cancel_job))
-        .routes(routes!(actions::delivery::patch_delivery))
-        .routes(routes!(actions::delivery::redeliver_delivery))
-        .routes(routes!(actions::delivery::move_delivery))
-        .routes(routes!(actions::delivery::discard_delivery))
-        .routes(routes!(alerts::acknowledge::acknowledge_alert))
-        .routes(routes!(alerts::acknowledge::acknowledge_alerts))
-        .routes(routes!(reconciliation::repair::repair_findings))
+        .routes(routes!(submit::post_message))
+        .routes(routes!(submit::replace_message))
+        .routes(routes!(actions::redeliver_message))
+        .routes(routes!(actions::redispatch_message))
+        .routes(routes!(actions::move_message))
+        .routes(routes!(actions::discard_message))
+        .routes(routes!(bulk::redeliver_messages))
+        .routes(routes!(bulk::redispatch_messages))
+        .routes(routes!(bulk::move_messages))
+        .routes(routes!(bulk::discard_messages))
+        .routes(routes!(jobs::cancel_job))
+        .routes(routes!(actions::patch_delivery))
+        .routes(routes!(actions::redeliver_delivery))
+        .routes(routes!(actions::move_delivery))
+        .routes(routes!(actions::discard_delivery))
+        .routes(routes!(alerts::acknowledge_alert))
+        .routes(routes!(alerts::acknowledge_alerts))
+        .routes(routes!(bulk::repair_findings))
         .routes(routes!(services::start_service))
         .routes(routes!(services::stop_service))
         .routes(routes!(services::forget_mount))
-        .routes(routes!(held_files::release_held_file))
-        .routes(routes!(holds::release_hold))
-        .routes(routes!(partners::test_message::test_partner))
+        .routes(routes!(services::release_held_file))
+        .routes(routes!(services::release_hold))
+        .routes(routes!(partners::test_partner))
 }
 
 fn for_admins() -> Routes {
-    config::sections::writing()
-        .merge(crate::backup::routes())
-        .routes(routes!(users::manage::list_users, users::manage::add_user))
-        .routes(routes!(users::manage::change_user, users::manage::remove_user))
-        .routes(routes!(users::tokens::list_tokens, users::tokens::add_token))
-        .routes(routes!(users::tokens::revoke_token))
-        .routes(routes!(audit::list_audit))
-        .routes(routes!(config::keys::make_key))
-        .routes(routes!(config::key_roll::add_station_key))
-        .routes(routes!(config::key_roll::switch_station_key))
-        .routes(routes!(config::key_roll::stand_by_station_key))
-        .routes(routes!(config::key_roll::retire_station_key))
-        .routes(routes!(config::file::get_config, config::file::put_config))
-        .routes(routes!(config::file::reload_config))
-        .routes(routes!(config::upload::upload_certificate))
+    sections::writing()
+        .merge(backups::routes())
+        .routes(routes!(users::list_users, users::add_user))
+        .routes(routes!(users::change_user, users::remove_user))
+        .routes(routes!(users::list_tokens, users::add_token))
+        .routes(routes!(users::revoke_token))
+        .routes(routes!(users::list_audit))
+        .routes(routes!(keys::make_key))
+        .routes(routes!(keys::add_station_key))
+        .routes(routes!(keys::switch_station_key))
+        .routes(routes!(keys::stand_by_station_key))
+        .routes(routes!(keys::retire_station_key))
+        .routes(routes!(config::get_config, config::put_config))
+        .routes(routes!(config::reload_config))
+        .routes(routes!(keys::upload_certificate))
 }
 
-pub(crate) fn build(app: &Arc<App>) -> Router {
+pub(crate) fn build(app: &App) -> Router {
     // Inside the check of the role, so that no stranger's body is read.
     let strict = |routes: Routes| routes.route_layer(from_fn(parameters::refuse_unknown));
     let guarded = |role, mut routes: Routes| {
         openapi::require(routes.get_openapi_mut(), role);
-        strict(routes).route_layer(from_fn_with_state((app.clone(), role), auth::admit))
+        strict(routes)
+            .route_layer(from_fn_with_state((app.authenticator.clone(), role), auth::admit))
     };
     let versioned = strict(for_logging_in())
         .layer(DefaultBodyLimit::max(LOGIN_BYTES_MAX))
@@ -129,10 +129,10 @@ pub(crate) fn build(app: &Arc<App>) -> Router {
         .merge(guarded(Role::Admin, for_admins()));
     let (routes, mut document) = Routes::with_openapi(openapi::base())
         .merge(strict(for_anyone()))
-        .merge(guarded(Role::Metrics, Routes::new().routes(routes!(metrics::get_metrics))))
+        .merge(guarded(Role::Metrics, Routes::new().routes(routes!(monitoring::get_metrics))))
         .nest("/api/v1", versioned)
         .split_for_parts();
-    openapi::complete(&mut document);
+    openapi::complete(&mut document, &app.operations.hub().config().kinds);
     let declarations = Declarations::read(&serde_json::to_value(&document).unwrap_or_default());
     let document = Document(document.to_json().unwrap_or_default().into());
     let routes = routes

@@ -7,13 +7,19 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use consign_runtime::{Hub, SystemAlertKind};
+use consign_hub::Hub;
+use consign_operations::Operations;
+use consign_operations::config::ReloadError;
+use tokio::sync::Semaphore;
 
 use crate::app::App;
-use crate::{LogStream, ReloadError, server};
+use crate::auth::Authenticator;
+use crate::log_stream::LogStream;
+use crate::sse::CLIENTS_MAX;
+use crate::{router, server};
 
 /// After `kill -9` the kernel may release the port a little late.
-const BIND_PATIENCE: Duration = Duration::from_secs(2);
+const BIND_TIMEOUT: Duration = Duration::from_secs(2);
 const BLOCKING_THREADS_MAX: usize = 32;
 
 pub struct Options {
@@ -32,14 +38,14 @@ pub enum StartError {
     #[error(
         "OpenSSL refuses the TLS settings under [api] ({0}); check the certificates and the key"
     )]
-    Tls(#[from] openssl::error::ErrorStack),
+    Tls(#[source] openssl::error::ErrorStack),
     #[error("cannot start the API's threads: {0}")]
     Threads(#[from] io::Error),
 }
 
 /// A running API. All its methods block.
 pub struct Api {
-    app: Arc<App>,
+    operations: Arc<Operations>,
     address: SocketAddr,
     thread: JoinHandle<()>,
 }
@@ -47,7 +53,7 @@ pub struct Api {
 /// Returns once the API listens.
 pub fn start(hub: Hub, options: Options) -> Result<Api, StartError> {
     let settings = hub.config().api.clone();
-    let tls = server::Tls::new(settings.tls)?;
+    let tls = server::Tls::new(settings.tls).map_err(|error| StartError::Tls(error.0))?;
     let listener = bind(settings.listen)
         .map_err(|cause| StartError::Listen { address: settings.listen, cause })?;
     let address = listener.local_addr()?;
@@ -57,17 +63,19 @@ pub fn start(hub: Hub, options: Options) -> Result<Api, StartError> {
         .max_blocking_threads(BLOCKING_THREADS_MAX)
         .build()?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
-    // A hub starts only on a good file.
-    hub.clear_alert(SystemAlertKind::ConfigRefused, crate::config::REFUSED_SUBJECT);
-    let app = Arc::new(App::new(hub, options)?);
-    runtime.spawn(crate::activity::follow(app.clone()));
-    crate::jobs::Jobs::resume(&app, &runtime);
-    let serving = server::serve(app.clone(), listener, tls);
+    let operations = Operations::start(hub, options.config_path, runtime.handle());
+    let router = router::build(&App {
+        operations: operations.clone(),
+        authenticator: Arc::new(Authenticator::new(operations.clone(), options.admin_token)),
+        logs: options.logs,
+        live_clients: Arc::new(Semaphore::new(CLIENTS_MAX)),
+    });
+    let serving = server::serve(operations.clone(), router, listener, tls);
     let thread = std::thread::Builder::new().name("api".into()).spawn(move || {
         runtime.block_on(serving);
         runtime.shutdown_background();
     })?;
-    Ok(Api { app, address, thread })
+    Ok(Api { operations, address, thread })
 }
 
 fn bind(address: SocketAddr) -> io::Result<TcpListener> {
@@ -75,8 +83,7 @@ fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     loop {
         match TcpListener::bind(address) {
             Err(error)
-                if error.kind() == io::ErrorKind::AddrInUse
-                    && started.elapsed() < BIND_PATIENCE =>
+                if error.kind() == io::ErrorKind::AddrInUse && started.elapsed() < BIND_TIMEOUT =>
             {
                 std::thread::sleep(Duration::from_millis(20));
             }
@@ -92,15 +99,14 @@ impl Api {
 
     /// For SIGHUP: puts the configuration file in force. If it is bad, the old one stays.
     pub fn reload(&self) -> Result<(), ReloadError> {
-        self.app.reload("SIGHUP").map(drop)
+        self.operations.reload("SIGHUP").map(drop)
     }
 
-    /// Ends the streams, gives other requests a few seconds, and closes the catalog.
+    /// Ends the streams, and gives other requests a few seconds.
     pub fn stop(self) {
-        self.app.stopping.send_replace(true);
+        self.operations.begin_stop();
         if self.thread.join().is_err() {
             tracing::error!("the API's thread had crashed");
         }
-        self.app.catalog.stop();
     }
 }

@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 
 use consign_fuzz::memory_disk::{Files, MemoryDisk};
 use consign_fuzz::sample_log::{SALT, SEGMENT_BYTES, SampleLog, block_mut, file_name, used_bytes};
-use consign_log::{BLOCK_BYTES, Change, Journal, LogError, Logged, Replay, Segments, Time};
+use consign_log::{BLOCK_BYTES, Journal, LogError, Logged, Replay, Segments};
+use consign_model::{Change, Time};
 use futures_lite::future::block_on;
 
 static LOG: LazyLock<SampleLog> = LazyLock::new(|| {
@@ -63,9 +64,9 @@ async fn check(mut files: Files, is_forged: bool) {
         let is_cut = journal.next_sequence() != LOG.changes.len() as u64;
         assert!(!(has_seal && is_cut), "acknowledged changes were dropped without an error");
     }
-    for Logged { at, change, .. } in &logged {
+    for Logged { location, change, .. } in &logged {
         let _ = (change.state.status(), change.state.is_finished());
-        let _ = journal.read_message(*at).await;
+        let _ = journal.read_message(location.head).await;
         let _ = journal.detach(&mut change.clone()).await;
     }
     journal.commit(Time(2)).await.unwrap();

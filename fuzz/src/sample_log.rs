@@ -1,6 +1,7 @@
 //! A short log written by the real journal, and the means to forge its checksums.
 
 use consign_log::*;
+use consign_model::*;
 use futures_lite::future::block_on;
 
 use crate::memory_disk::{Files, MemoryDisk};
@@ -27,11 +28,13 @@ impl SampleLog {
             let (mut batches, mut changes) = (Vec::new(), Vec::new());
             for number in 0..3 {
                 let mut change = new_message(number);
-                for _ in 0..2 {
-                    let at = journal.append(&mut change);
-                    changes.push(change.clone());
-                    batches.push(commit(&journal).await);
-                    (change.previous, change.facts) = (Some(at), None);
+                let mut earlier = None;
+for _ in 0..2 {
+let logged = journal.append(change.clone(), earlier);
+changes.push(logged.change);
+batches.push(commit(&journal).await);
+earlier = Some(logged.location);
+change.facts = None;
                     change.state.revision += 1;
                 }
             }
@@ -83,20 +86,20 @@ fn new_message(number: u64) -> Change {
     facts.parts.push(Part {
         file_name: Some("order.edi".into()),
         content_type: "application/edi-x12".into(),
-        content: Content::Held(b"ISA*00*~".to_vec()),
+        content: Content::InMemory(b"ISA*00*~".to_vec()),
         digest: [7; 16],
     });
     let mut state = State::new("default".into());
     state.verdict = Verdict::Accepted;
     state.links = Some(Box::new(Links { after: Some(id), ..Links::default() }));
     state.deliveries.push(retrying_delivery());
-    let lines = vec![Line { at: Time(1), text: "received from acme".into(), user: None }];
+    let lines = vec![Line { at: Time(1), queue: None, event: Event::received("received from acme"), user: None }];
     let facts = Some(Box::new(facts));
-    Change { id, kind: ChangeKind::Update, previous: None, facts, state, lines }
+    Change { id, kind: ChangeKind::Update,  facts, state, lines }
 }
 
 fn retrying_delivery() -> Delivery {
-    let fault = Fault { kind: FaultKind::Operation, text: "the disk is full".into() };
+    let fault = Fault::new("disk_full", "the disk is full");
     Delivery {
         state: DeliveryState::Retrying,
         resolution: None,
@@ -106,11 +109,11 @@ fn retrying_delivery() -> Delivery {
         lease: 1,
         reminders: 0,
         deadline: Some(Time(2)),
-        ticket: 1,
+        ticket: Ticket::new(1),
         follows: Box::new([0]),
         last_error: Some(Box::new(fault)),
         progress: Some(Box::default()),
-        ..Delivery::new("inbox".into(), "acme".into(), Time(1))
+        ..Delivery::new(QueueKey::Target { target: "inbox".into(), partner: Some("acme".into()) }, Time(1))
     }
 }
 

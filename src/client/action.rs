@@ -1,9 +1,12 @@
 //! What all actions share, and how one runs on many messages.
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use anyhow::ensure;
+use consign_answers::{ActionEffect, DryRun, Job};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::output::{Output, cell};
@@ -14,7 +17,7 @@ const COUNT_WAIT_MAX: Duration = Duration::from_hours(1);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = None)]
-pub struct Manner {
+pub struct ActionOptions {
     /// Why, for the history
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
@@ -26,21 +29,29 @@ pub struct Manner {
     dry_run: bool,
 }
 
-impl Manner {
-    fn describe<'a>(&self, call: Call<'a>) -> Call<'a> {
+/// What the answers to actions on a message and on a delivery share.
+#[derive(Deserialize)]
+struct Acted {
+    id: String,
+    #[serde(flatten)]
+    effect: ActionEffect,
+}
+
+impl ActionOptions {
+    fn apply<'a>(&self, call: Call<'a>) -> Call<'a> {
         call.query("reason", self.reason.as_ref()).flag("confirm", self.confirm)
     }
 
     /// Acts on one message or delivery, which the answer shows. `verb` is like `discarded`.
     pub fn act(&self, call: Call, verb: &str) -> anyhow::Result<(Value, String)> {
-        let answer = self.describe(call).flag("dry_run", self.dry_run).json()?;
-        let id = cell(&answer["id"]);
-        let sentence = match (answer["changed"] == true, self.dry_run) {
+        let answer = self.apply(call).flag("dry_run", self.dry_run).json::<Acted>()?;
+        let id = cell(&answer.id);
+        let sentence = match (answer.effect.changed, self.dry_run) {
             (false, _) => format!("{id}: there is nothing to change"),
             (true, true) => format!("{id} would be {verb}"),
             (true, false) => format!("{id} is {verb}"),
         };
-        Ok((answer, sentence))
+        Ok((answer.json, sentence))
     }
 }
 
@@ -76,40 +87,38 @@ impl Bulk {
         &self,
         call: Call,
         verb: &str,
-        manner: &Manner,
+        options: &ActionOptions,
         output: Output,
     ) -> anyhow::Result<()> {
-        let call = manner.describe(call).query("rate", self.rate);
+        let call = options.apply(call).query("rate", self.rate);
         let spinner = progress::spinner("counting");
         let dry_run =
             call.clone().query("selection", self.selection.as_ref()).flag("dry_run", true);
-        let mut tally = dry_run.patience(COUNT_WAIT_MAX).json()?;
+        let mut counted = dry_run.silence_max(COUNT_WAIT_MAX).json::<DryRun>()?;
         drop(spinner);
-        if manner.dry_run || tally["count"] == 0 {
-            tally["dry_run"] = manner.dry_run.into();
-            output.show(&tally, || job::describe(&tally, verb))?;
-            if tally["count"] != 0 && !output.json {
-                eprintln!(
-                    "To act on exactly these, give --selection {}",
-                    cell(&tally["selection"])
-                );
+        let DryRun { selection, statuses, counts } = &mut counted.value;
+        if options.dry_run || counts.count == 0 {
+            // With nothing to change, the count stands for the action itself.
+            counts.dry_run = options.dry_run;
+            counted.json["dry_run"] = options.dry_run.into();
+            output.show(&counted.json, || job::describe(counts, statuses, verb))?;
+            if counts.count != 0 && !output.json {
+                eprintln!("To act on exactly these, give --selection {}", cell(selection));
             }
             return Ok(());
         }
-        eprintln!("{}", job::headline(&tally, verb));
+        eprintln!("{}", job::headline(counts, statuses, verb));
         ensure!(self.is_agreed()?, "nothing was changed");
         let client = call.client();
-        let started = call
-            .query("selection", tally["selection"].as_str())
-            .query("wait", Some(false))
-            .json()?;
+        let started =
+            call.query("selection", Some(selection)).query("wait", Some(false)).json::<Job>()?;
         if self.no_wait {
             return Ok(
-                output.show(&started, || format!("job {} is started", cell(&started["id"])))?
+                output.show(&started.json, || format!("job {} is started", cell(&started.id)))?
             );
         }
         let ended = job::follow(client, started)?;
-        output.show(&ended, || job::describe(&ended, verb))?;
+        output.show(&ended.json, || job::describe(&ended.counts, &BTreeMap::new(), verb))?;
         job::expect_done(&ended)
     }
 

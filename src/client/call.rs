@@ -5,16 +5,23 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use http::{Method, Request, Response, StatusCode};
-use serde_json::Value;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use ureq::{AsSendBody, Body, SendBody};
 
-use super::Client;
+use super::answer::Answer;
+use super::connection::{Client, SILENCE_MAX};
 use super::output::printable;
 
-/// Long enough for the hub to sync the largest document.
-pub(super) const SILENCE_MAX: Duration = Duration::from_secs(300);
 const ANSWER_BYTES_MAX: u64 = 256 << 20;
 const PROBLEM_BYTES_MAX: u64 = 1 << 20;
+
+/// What is shown of an RFC 9457 problem, which a proxy may have written in the hub's place.
+#[derive(Default, Deserialize)]
+struct Problem {
+    detail: Option<String>,
+    title: Option<String>,
+}
 
 /// The hub answered, and said no.
 #[derive(Debug)]
@@ -42,6 +49,25 @@ impl std::fmt::Display for Refusal {
     }
 }
 
+impl Client {
+    /// `path` is under `/api/v1`, and each of its segments is escaped.
+    pub fn get(&self, path: &[&str]) -> Call<'_> {
+        Call::new(self, Method::GET, path)
+    }
+
+    pub fn post(&self, path: &[&str]) -> Call<'_> {
+        Call::new(self, Method::POST, path)
+    }
+
+    pub fn patch(&self, path: &[&str]) -> Call<'_> {
+        Call::new(self, Method::PATCH, path)
+    }
+
+    pub fn delete(&self, path: &[&str]) -> Call<'_> {
+        Call::new(self, Method::DELETE, path)
+    }
+}
+
 #[must_use]
 #[derive(Clone)]
 pub struct Call<'a> {
@@ -54,7 +80,7 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub(super) fn new(client: &'a Client, method: Method, path: &[&str]) -> Call<'a> {
+    fn new(client: &'a Client, method: Method, path: &[&str]) -> Call<'a> {
         let path = path.iter().map(|&segment| segment.to_owned()).collect();
         Call {
             client,
@@ -88,13 +114,18 @@ impl<'a> Call<'a> {
     }
 
     /// How long the hub may stay silent, where that is not the usual five minutes.
-    pub fn patience(self, silence_max: Duration) -> Self {
+    pub fn silence_max(self, silence_max: Duration) -> Self {
         Call { silence_max, ..self }
     }
 
-    /// Sends it without a body. An empty answer is `null`.
-    pub fn json(self) -> anyhow::Result<Value> {
+    /// Sends it without a body.
+    pub fn json<T: DeserializeOwned>(self) -> anyhow::Result<Answer<T>> {
         self.read_json(self.open()?)
+    }
+
+    /// Sends it without a body, where only success matters.
+    pub fn send(self) -> anyhow::Result<()> {
+        self.read_body(self.open()?).map(drop)
     }
 
     /// Sends it without a body, and leaves the answer to be read as a stream.
@@ -103,7 +134,11 @@ impl<'a> Call<'a> {
     }
 
     /// Streams the body, in chunks if its length is unknown.
-    pub fn upload(self, body: &mut dyn Read, length: Option<u64>) -> anyhow::Result<Value> {
+    pub fn upload<T: DeserializeOwned>(
+        self,
+        body: &mut dyn Read,
+        length: Option<u64>,
+    ) -> anyhow::Result<Answer<T>> {
         // A refusal then comes before the body, not as a broken pipe in the middle of it.
         let expectation = (length != Some(0)).then_some("100-continue");
         let call = self.header("Content-Length", length).header("Expect", expectation);
@@ -144,14 +179,19 @@ impl<'a> Call<'a> {
         self.client.base.origin().ascii_serialization()
     }
 
-    fn read_json(&self, response: Response<Body>) -> anyhow::Result<Value> {
+    fn read_body(&self, response: Response<Body>) -> anyhow::Result<Vec<u8>> {
         let body = response.into_body().into_with_config().limit(ANSWER_BYTES_MAX).read_to_vec();
-        match body.map_err(|error| self.explain(error))? {
-            bytes if bytes.is_empty() => Ok(Value::Null),
-            bytes => serde_json::from_slice(&bytes).ok().with_context(|| {
-                format!("{} does not answer as a hub's API does; check --url", self.origin())
-            }),
-        }
+        body.map_err(|error| self.explain(error))
+    }
+
+    fn read_json<T: DeserializeOwned>(
+        &self,
+        response: Response<Body>,
+    ) -> anyhow::Result<Answer<T>> {
+        let json = serde_json::from_slice(&self.read_body(response)?).ok().with_context(|| {
+            format!("{} does not answer as a hub's API does; check --url", self.origin())
+        })?;
+        Answer::parse(json)
     }
 
     fn explain(&self, error: ureq::Error) -> anyhow::Error {
@@ -172,14 +212,15 @@ impl<'a> Call<'a> {
     fn refusal(&self, response: Response<Body>) -> Refusal {
         let status = response.status();
         let body = response.into_body().into_with_config().limit(PROBLEM_BYTES_MAX).read_to_vec();
-        let problem: Value = serde_json::from_slice(&body.unwrap_or_default()).unwrap_or_default();
-        let text = match problem["detail"].as_str().or(problem["title"].as_str()) {
+        let problem: Problem =
+            serde_json::from_slice(&body.unwrap_or_default()).unwrap_or_default();
+        let text = match problem.detail.or(problem.title) {
             None => format!("{} answered {status}, and not as a hub; check --url", self.origin()),
             Some(_) if status == StatusCode::UNAUTHORIZED => {
                 "the hub does not accept the token; check --token or CONSIGN_TOKEN".into()
             }
             // The API names its parameter, for which the commands have a flag.
-            Some(detail) => printable(detail).replace("confirm=true", "--confirm"),
+            Some(detail) => printable(&detail).replace("confirm=true", "--confirm"),
         };
         Refusal { status, text }
     }

@@ -11,10 +11,16 @@ use ureq::Agent;
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig, TlsProvider};
 use url::Url;
 
-use super::Client;
-use super::call::SILENCE_MAX;
-
 const CONNECT_WAIT_MAX: Duration = Duration::from_secs(10);
+/// Long enough for the hub to sync the largest document.
+pub(super) const SILENCE_MAX: Duration = Duration::from_secs(300);
+
+/// Blocks, and keeps its connection between calls.
+pub struct Client {
+    pub(super) agent: Agent,
+    pub(super) base: Url,
+    pub(super) token: String,
+}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection")]

@@ -1,26 +1,27 @@
-//! Following a job to its end, and putting a tally into words.
+//! Following a job to its end, and putting its counts into words.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
-use serde_json::Value;
+use consign_answers::{BulkCounts, Job, JobState};
 
-use super::output::{cell, items};
-use super::{Client, Refusal, progress};
+use super::output::cell;
+use super::{Answer, Client, Refusal, progress};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// Long enough for the hub to restart.
 const OUTAGE_MAX: Duration = Duration::from_secs(120);
 
 /// Shows progress, and returns the job once it has ended.
-pub fn follow(client: &Client, mut job: Value) -> anyhow::Result<Value> {
-    let id = cell(&job["id"]);
-    let number = |value: &Value| value.as_u64().unwrap_or_default();
+pub fn follow(client: &Client, mut job: Answer<Job>) -> anyhow::Result<Answer<Job>> {
+    let id = cell(&job.id);
+
     let label = format!("job {id}, which goes on if you interrupt");
-    let bar = progress::count(&label, number(&job["matched"]));
+    let bar = progress::count(&label, job.counts.matched as u64);
     let mut answered_at = Instant::now();
-    while job["state"] == "running" {
-        bar.set_position(number(&job["count"]) + number(&job["skipped"]));
+    while job.state == JobState::Running {
+        bar.set_position(job.counts.count.saturating_add(job.counts.skipped) as u64);
         std::thread::sleep(POLL_INTERVAL);
         match client.get(&["jobs", &id]).json() {
             Ok(latest) => {
@@ -38,36 +39,36 @@ pub fn follow(client: &Client, mut job: Value) -> anyhow::Result<Value> {
     Ok(job)
 }
 
-pub fn expect_done(job: &Value) -> anyhow::Result<()> {
-    match job["state"].as_str() {
-        Some("done") => Ok(()),
-        Some("cancelled") => bail!("the job was cancelled by {}", cell(&job["cancelled_by"])),
-        _ => bail!("the job has failed: {}", cell(&job["trouble"])),
+pub fn expect_done(job: &Job) -> anyhow::Result<()> {
+    match job.state {
+        JobState::Done => Ok(()),
+        JobState::Cancelled => bail!("the job was cancelled by {}", cell(&job.cancelled_by)),
+        _ => bail!("the job has failed: {}", cell(&job.trouble)),
     }
 }
 
-/// `verb` is like `discarded`.
-pub fn headline(tally: &Value, verb: &str) -> String {
-    let tense = if tally["dry_run"] == true { "would be " } else { "" };
-    let statuses = tally["statuses"].as_object().into_iter().flatten();
-    let statuses: Vec<_> = statuses.map(|(status, count)| format!("{count} {status}")).collect();
+/// `verb` is like `discarded`. Only a dry run has `statuses`.
+pub fn headline(counts: &BulkCounts, statuses: &BTreeMap<String, usize>, verb: &str) -> String {
+    let tense = if counts.dry_run { "would be " } else { "" };
+    let statuses: Vec<_> =
+        statuses.iter().map(|(status, count)| format!("{count} {}", cell(status))).collect();
     let mix = if statuses.len() > 1 { format!(": {}", statuses.join(", ")) } else { String::new() };
-    format!("{} of {} selected {tense}{verb}{mix}", cell(&tally["count"]), cell(&tally["matched"]))
+    format!("{} of {} selected {tense}{verb}{mix}", counts.count, counts.matched)
 }
 
-pub fn describe(tally: &Value, verb: &str) -> String {
-    let mut lines = vec![headline(tally, verb)];
-    if tally["remaining"] != 0 {
-        lines.push(format!("{} not looked at", cell(&tally["remaining"])));
+pub fn describe(counts: &BulkCounts, statuses: &BTreeMap<String, usize>, verb: &str) -> String {
+    let mut lines = vec![headline(counts, statuses, verb)];
+    if counts.remaining != 0 {
+        lines.push(format!("{} not looked at", counts.remaining));
     }
-    if tally["skipped"] != 0 {
-        lines.push(format!("{} left alone, such as:", cell(&tally["skipped"])));
+    if counts.skipped != 0 {
+        lines.push(format!("{} left alone, such as:", counts.skipped));
     }
-    for example in items(&tally["skipped_examples"]) {
-        lines.push(format!("  {}  {}", cell(&example["message_id"]), cell(&example["detail"])));
+    for example in &counts.skipped_examples {
+        lines.push(format!("  {}  {}", cell(&example.message_id), cell(&example.detail)));
     }
-    if tally["needs_confirmation"] != 0 {
-        lines.push(format!("--confirm would include {}", cell(&tally["needs_confirmation"])));
+    if counts.needs_confirmation != 0 {
+        lines.push(format!("--confirm would include {}", counts.needs_confirmation));
     }
     lines.join("\n")
 }

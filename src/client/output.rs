@@ -5,11 +5,31 @@
 
 use std::io::{self, Write};
 
+use consign_answers::List;
+use serde::Serialize;
 use serde_json::Value;
 use tabwriter::TabWriter;
 
-/// A column's heading, and the field of each item that it shows. `a/b` is `b` within `a`.
-pub type Column = (&'static str, &'static str);
+use super::answer::Answer;
+
+/// A column's heading, and how to get its cell from an item.
+pub type Column<T> = (&'static str, fn(&T) -> String);
+
+/// Columns that each show one field: `columns! { "ID": id, "FROM": message.from }`.
+macro_rules! columns {
+    ($($heading:literal: $($field:ident).+),+ $(,)?) => {
+        &[$(($heading, |item| $crate::client::output::cell(&item.$($field).+))),+]
+    };
+}
+
+/// The rows for [`field_list`], each named after its field: `fields!(job; id, counts.count)`.
+macro_rules! fields {
+    ($item:expr; $($($field:ident).+),+ $(,)?) => {
+        [$((stringify!($($field).+), serde_json::json!($item.$($field).+))),+]
+    };
+}
+
+pub(crate) use {columns, fields};
 
 #[derive(clap::Args, Clone, Copy)]
 #[command(next_help_heading = None)]
@@ -26,20 +46,19 @@ impl Output {
     }
 
     /// Prints a list's `items` as a table, and says so if there are more.
-    pub fn list(self, list: &Value, columns: &[Column]) -> io::Result<()> {
-        self.show(list, || table(columns, items(&list["items"])))?;
-        if !self.json && !list["next_cursor"].is_null() {
-            eprintln!(
-                "There are more; raise --limit, or add --cursor {}",
-                cell(&list["next_cursor"])
-            );
+    pub fn list<T>(self, list: &Answer<List<T>>, columns: &[Column<T>]) -> io::Result<()> {
+        self.show(&list.json, || table(columns, &list.items))?;
+        if !self.json
+            && let Some(cursor) = &list.next_cursor
+        {
+            eprintln!("There are more; raise --limit, or add --cursor {}", printable(cursor));
         }
         Ok(())
     }
 
     /// Prints one item as a table of one row.
-    pub fn item(self, item: &Value, columns: &[Column]) -> io::Result<()> {
-        self.show(item, || table(columns, std::slice::from_ref(item)))
+    pub fn item<T>(self, item: &Answer<T>, columns: &[Column<T>]) -> io::Result<()> {
+        self.show(&item.json, || table(columns, [&item.value]))
     }
 }
 
@@ -87,8 +106,8 @@ fn escape_json(text: &str) -> String {
 }
 
 /// A value as a table shows it.
-pub fn cell(value: &Value) -> String {
-    match value {
+pub fn cell(value: &impl Serialize) -> String {
+    match &serde_json::to_value(value).unwrap_or_default() {
         Value::Null => "-".into(),
         Value::String(text) if text.is_empty() => "-".into(),
         Value::String(text) => printable(text),
@@ -99,22 +118,17 @@ pub fn cell(value: &Value) -> String {
     }
 }
 
-/// Nothing, if the value is not an array.
-pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub fn table(columns: &[Column], items: &[Value]) -> String {
+pub fn table<'a, T: 'a>(columns: &[Column<T>], items: impl IntoIterator<Item = &'a T>) -> String {
     let headings = columns.iter().map(|&(heading, _)| heading.to_owned()).collect();
-    let field = |item: &Value, path: &str| cell(path.split('/').fold(item, |it, name| &it[name]));
-    let row = |item: &Value| columns.iter().map(|&(_, path)| field(item, path)).collect();
-    align(std::iter::once(headings).chain(items.iter().map(row)))
+    let row = |item: &T| columns.iter().map(|(_, cell_of)| cell_of(item)).collect();
+    align(std::iter::once(headings).chain(items.into_iter().map(row)))
 }
 
-/// Each field that has a value, on a line of its own after its name.
-pub fn fields(value: &Value, names: &[&str]) -> String {
-    let present = names.iter().filter(|&&name| !value[name].is_null());
-    align(present.map(|&name| vec![name.replace('_', " "), cell(&value[name])]))
+/// Each field that has a value, on a line of its own after the last part of its name.
+pub fn field_list<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> String {
+    let label = |path: &str| path.rsplit('.').next().unwrap_or(path).trim().replace('_', " ");
+    let present = fields.into_iter().filter(|(_, value)| !value.is_null());
+    align(present.map(|(path, value)| vec![label(path), cell(&value)]))
 }
 
 /// The cells must be printable already.
@@ -135,7 +149,7 @@ mod tests {
 
     #[test]
     fn a_cell_holds_no_character_that_a_terminal_acts_on() {
-        assert_eq!(cell(&ODD.into()), r"a\u{1b}[2J\t\r\n\u{7f}\u{9b}\u{202e}é");
+        assert_eq!(cell(&ODD), r"a\u{1b}[2J\t\r\n\u{7f}\u{9b}\u{202e}é");
     }
 
     #[test]

@@ -1,9 +1,10 @@
 //! Lists that are longer than one of the API's pages.
 
+use consign_answers::List;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::output::items;
-use super::{Call, progress};
+use super::{Answer, Call, progress};
 
 const PAGE_ITEMS_MAX: usize = 1000;
 /// All are held, since a table's columns are as wide as their widest cell.
@@ -23,16 +24,19 @@ pub struct Paging {
 
 impl Paging {
     /// As many pages as the limit takes, as one.
-    pub fn fetch(&self, call: Call) -> anyhow::Result<Value> {
-        let (mut all, mut cursor, limit) = (Vec::new(), self.cursor.clone(), self.limit as usize);
+    pub fn fetch<T: DeserializeOwned>(&self, call: Call) -> anyhow::Result<Answer<List<T>>> {
+        let mut all = Vec::new();
+        let mut cursor = self.cursor.clone();
+        let limit = self.limit as usize;
         let _spinner = (limit > PAGE_ITEMS_MAX).then(|| progress::spinner("listing"));
         loop {
             let wanted = PAGE_ITEMS_MAX.min(limit - all.len());
-            let page = call.clone().query("limit", Some(wanted)).query("cursor", cursor).json()?;
-            all.extend_from_slice(items(&page["items"]));
-            cursor = page["next_cursor"].as_str().map(Into::into);
+            let call = call.clone().query("limit", Some(wanted)).query("cursor", cursor);
+            let page: List<Value> = call.json()?.value;
+            all.extend(page.items);
+            cursor = page.next_cursor;
             if cursor.is_none() || all.len() >= limit {
-                return Ok(json!({ "items": all, "next_cursor": cursor }));
+                return Answer::parse(json!({ "items": all, "next_cursor": cursor }));
             }
         }
     }

@@ -2,26 +2,28 @@
 
 use std::process::ExitCode;
 
-use crate::client::output::{Column, Output, cell};
+use consign_answers::{Acknowledged, Alert, AlertGroup};
+
+use crate::client::output::{Column, Output, columns};
 use crate::client::{Call, Connection, Paging};
 
-const COLUMNS: &[Column] = &[
-    ("ID", "id"),
-    ("RAISED", "raised_at"),
-    ("CLOSED", "closed_at"),
-    ("KIND", "kind"),
-    ("SEEN BY", "acknowledged_by"),
-    ("TEXT", "text"),
-];
-const GROUPS: &[Column] = &[
-    ("CAUSE", "cause"),
-    ("KIND", "kind"),
-    ("COUNT", "count"),
-    ("UNSEEN", "unacknowledged"),
-    ("SINCE", "oldest_at"),
-    ("TARGET", "target"),
-    ("TEXT", "text"),
-];
+const COLUMNS: &[Column<Alert>] = columns! {
+    "ID": id,
+    "RAISED": raised_at,
+    "CLOSED": closed_at,
+    "KIND": kind,
+    "SEEN BY": acknowledged_by,
+    "TEXT": text,
+};
+const GROUPS: &[Column<AlertGroup>] = columns! {
+    "CAUSE": cause,
+    "KIND": kind,
+    "COUNT": count,
+    "UNSEEN": unacknowledged,
+    "SINCE": oldest_at,
+    "TARGET": target,
+    "TEXT": text,
+};
 
 /// List alerts, newest first or by cause, or acknowledge them
 ///
@@ -112,9 +114,11 @@ pub fn run(
         }
         Some(Command::Acknowledge { id: None, all }) => {
             anyhow::ensure!(all || has_filter, "give an ID, a filter such as --kind, or --all");
-            let answer =
-                filter.apply(client.post(&["alerts", "acknowledge"])).flag("all", all).json()?;
-            output.show(&answer, || format!("{} acknowledged\n", cell(&answer["count"])))?;
+            let answer = filter
+                .apply(client.post(&["alerts", "acknowledge"]))
+                .flag("all", all)
+                .json::<Acknowledged>()?;
+            output.show(&answer.json, || format!("{} acknowledged\n", answer.count))?;
         }
     }
     Ok(ExitCode::SUCCESS)

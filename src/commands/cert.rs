@@ -120,7 +120,9 @@ fn read(path: &Path, password: Option<&Secret>) -> Result<Vec<Certificate>, KeyF
 }
 
 fn describe(certificate: &Certificate) -> String {
-    let (now, start, end) = (Timestamp::now(), certificate.not_before(), certificate.not_after());
+    let now = Timestamp::now();
+    let start = certificate.not_before();
+    let end = certificate.not_after();
     let standing = match now {
         _ if now < start => "not valid yet".to_owned(),
         _ if now > end => "expired".to_owned(),

@@ -15,12 +15,22 @@ use super::Location;
 pub struct Args {
     #[command(flatten)]
     location: Location,
+    /// Print the configuration's JSON Schema, for editors, and check nothing
+    #[arg(long)]
+    schema: bool,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let kinds = consign_connectors::kinds();
+    if args.schema {
+        writeln!(std::io::stdout(), "{:#}", kinds.schema())?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let path = args.location.config_path();
-    let config = Config::load(&path)?;
-    config.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    let config = Config::read(&path, &kinds)?;
+    for warning in &config.warnings {
+        eprintln!("warning: {warning}");
+    }
     let counts = [
         (config.stations.len(), "station"),
         (config.partners.len(), "partner"),

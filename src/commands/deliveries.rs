@@ -2,26 +2,12 @@
 
 use std::process::ExitCode;
 
+use consign_answers::Delivery;
 use jiff::Timestamp;
-use serde_json::Value;
 
-use crate::client::action::Manner;
-use crate::client::output::{Output, fields};
+use crate::client::action::ActionOptions;
+use crate::client::output::{Output, field_list, fields};
 use crate::client::{Connection, time};
-
-const FIELDS: &[&str] = &[
-    "id",
-    "target",
-    "partner",
-    "state",
-    "resolution",
-    "attempts",
-    "next_attempt_at",
-    "receipt_due_at",
-    "waiting_for",
-    "last_error",
-    "as2_message_id",
-];
 
 /// Act on one delivery, which `consign messages show` names
 #[derive(clap::Args)]
@@ -67,11 +53,14 @@ struct Named {
     /// The delivery
     id: String,
     #[command(flatten)]
-    manner: Manner,
+    options: ActionOptions,
 }
 
-pub fn describe(delivery: &Value) -> String {
-    fields(delivery, FIELDS)
+pub fn describe(delivery: &Delivery) -> String {
+    field_list(fields!(delivery;
+        id, target, partner, state, resolution, attempts, next_attempt_at, receipt_due_at,
+        wait.waiting_for, last_error, as2_message_id,
+    ))
 }
 
 pub fn run(Args { command, output, connection }: Args) -> anyhow::Result<ExitCode> {
@@ -79,19 +68,21 @@ pub fn run(Args { command, output, connection }: Args) -> anyhow::Result<ExitCod
     let post = |named: &Named, action| client.post(&["deliveries", &named.id, action]);
     let (answer, text) = match command {
         Command::Show { id } => {
-            let delivery = client.get(&["deliveries", &id]).json()?;
+            let delivery = client.get(&["deliveries", &id]).json::<Delivery>()?;
             let text = describe(&delivery);
-            (delivery, text)
+            (delivery.json, text)
         }
-        Command::Redeliver(named) => named.manner.act(post(&named, "redeliver"), "queued again")?,
-        Command::Discard(named) => named.manner.act(post(&named, "discard"), "discarded")?,
+        Command::Redeliver(named) => {
+            named.options.act(post(&named, "redeliver"), "queued again")?
+        }
+        Command::Discard(named) => named.options.act(post(&named, "discard"), "discarded")?,
         Command::Move { to_target, named } => {
-            named.manner.act(post(&named, "move").query("to_target", to_target), "moved")?
+            named.options.act(post(&named, "move").query("to_target", to_target), "moved")?
         }
         Command::NextAttempt { named, time } => {
             let call =
                 client.patch(&["deliveries", &named.id]).query("next_attempt_at", Some(time));
-            named.manner.act(call, &format!("due at {time:.0}"))?
+            named.options.act(call, &format!("due at {time:.0}"))?
         }
     };
     output.show(&answer, || text)?;

@@ -2,18 +2,20 @@
 
 use std::process::ExitCode;
 
-use crate::client::output::{Column, Output};
+use consign_answers::UnresolvedError;
+
+use crate::client::output::{Column, Output, columns};
 use crate::client::{Connection, Paging};
 
-const COLUMNS: &[Column] = &[
-    ("MESSAGE", "message_id"),
-    ("FAILED", "failed_at"),
-    ("TARGET", "target"),
-    ("FROM", "message/from"),
-    ("TO", "message/to"),
-    ("FILE", "message/file_name"),
-    ("CAUSE", "cause"),
-];
+const COLUMNS: &[Column<UnresolvedError>] = columns! {
+    "MESSAGE": message_id,
+    "FAILED": failed_at,
+    "TARGET": target,
+    "FROM": message.from,
+    "TO": message.to,
+    "FILE": message.file_name,
+    "CAUSE": cause,
+};
 
 /// List the errors that need a person, newest first
 ///

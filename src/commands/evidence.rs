@@ -30,7 +30,9 @@ pub fn run(Args::Verify { file }: Args) -> anyhow::Result<ExitCode> {
         print(&format!("{}\nThe bundle is intact.", report.text))?;
         return Ok(ExitCode::SUCCESS);
     }
-    report.faults.iter().for_each(|fault| eprintln!("error: {fault}"));
+    for fault in &report.faults {
+        eprintln!("error: {fault}");
+    }
     eprintln!("The bundle does not verify. Get a fresh copy from the hub that wrote it.");
     Ok(ExitCode::FAILURE)
 }

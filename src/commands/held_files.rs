@@ -2,17 +2,19 @@
 
 use std::process::ExitCode;
 
-use crate::client::Connection;
-use crate::client::output::{Column, Output};
+use consign_answers::HeldFile;
 
-const COLUMNS: &[Column] = &[
-    ("ID", "id"),
-    ("SOURCE", "source"),
-    ("SINCE", "since"),
-    ("REASON", "reason"),
-    ("RELEASED BY", "released_by"),
-    ("TEXT", "text"),
-];
+use crate::client::Connection;
+use crate::client::output::{Column, Output, columns};
+
+const COLUMNS: &[Column<HeldFile>] = columns! {
+    "ID": id,
+    "SOURCE": source,
+    "SINCE": since,
+    "REASON": reason,
+    "RELEASED BY": released_by,
+    "TEXT": text,
+};
 
 /// List the files that pollers hold back, or release one
 ///

@@ -2,11 +2,13 @@
 
 use std::process::ExitCode;
 
-use crate::client::Connection;
-use crate::client::output::{Column, Output};
+use consign_answers::RestoreHold;
 
-const HELD: &[Column] = &[("HELD", "id"), ("ONCE RELEASED, THE HUB", "effect")];
-const RELEASED: &[Column] = &[("RELEASED", "id")];
+use crate::client::Connection;
+use crate::client::output::{Column, Output, columns};
+
+const HELD: &[Column<RestoreHold>] = columns! { "HELD": id, "ONCE RELEASED, THE HUB": effect };
+const RELEASED: &[Column<RestoreHold>] = columns! { "RELEASED": id };
 
 /// List and release what a restore holds back
 ///

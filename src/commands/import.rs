@@ -30,7 +30,7 @@ pub enum Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let Args::Openas2 { installation, out, stations, properties } = args;
     let options = consign_import::Options { installation, properties, stations, out };
-    let report = consign_import::import_openas2(&options)?;
+    let report = consign_import::import_openas2(&options, &consign_connectors::kinds())?;
     let path = options.out.join(consign_config::FILE_NAME);
     writeln!(
         std::io::stdout(),

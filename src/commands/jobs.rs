@@ -1,34 +1,24 @@
 //! `consign jobs`.
 
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 
-use serde_json::Value;
+use consign_answers::Job;
 
-use crate::client::output::{Column, Output, align, cell, fields, printable};
-use crate::client::{Connection, Paging, job};
+use crate::client::output::{Column, Output, align, cell, columns, field_list, fields, printable};
+use crate::client::{Answer, Connection, Paging, job};
 
-const COLUMNS: &[Column] = &[
-    ("ID", "id"),
-    ("STARTED", "started_at"),
-    ("BY", "started_by"),
-    ("ACTION", "action"),
-    ("STATE", "state"),
-    ("CHANGED", "count"),
-    ("SKIPPED", "skipped"),
-    ("REMAINING", "remaining"),
-    ("REASON", "reason"),
-];
-const FIELDS: &[&str] = &[
-    "id",
-    "action",
-    "state",
-    "started_by",
-    "started_at",
-    "reason",
-    "cancelled_by",
-    "ended_at",
-    "trouble",
-];
+const COLUMNS: &[Column<Job>] = columns! {
+    "ID": id,
+    "STARTED": started_at,
+    "BY": started_by,
+    "ACTION": action,
+    "STATE": state,
+    "CHANGED": counts.count,
+    "SKIPPED": counts.skipped,
+    "REMAINING": counts.remaining,
+    "REASON": reason,
+};
 
 /// List bulk actions and repairs, newest first; follow or cancel one
 ///
@@ -63,7 +53,7 @@ enum Command {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let client = args.connection.client()?;
-    let show = |job: &Value| args.output.show(job, || describe(job));
+    let show = |job: &Answer<Job>| args.output.show(&job.json, || describe(job));
     match &args.command {
         None | Some(Command::List) => {
             let call = client.get(&["jobs"]).query("state", args.state.as_ref());
@@ -80,8 +70,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn describe(job: &Value) -> String {
-    let parameters = job["parameters"].as_object().into_iter().flatten();
-    let parameters = align(parameters.map(|(name, value)| vec![printable(name), cell(value)]));
-    [fields(job, FIELDS), parameters, job::describe(job, "changed")].join("\n")
+fn describe(job: &Job) -> String {
+    let own = field_list(fields!(job;
+        id, action, state, started_by, started_at, reason, cancelled_by, ended_at, trouble,
+    ));
+    let parameters =
+        align(job.parameters.iter().map(|(name, value)| vec![printable(name), cell(value)]));
+    [own, parameters, job::describe(&job.counts, &BTreeMap::new(), "changed")].join("\n")
 }

@@ -3,22 +3,33 @@
 use std::process::ExitCode;
 
 use anyhow::bail;
+use consign_answers::{CertificateInfo, CertificateUse, List};
 use jiff::Timestamp;
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
-use crate::client::output::{Column, Output, cell, items};
-use crate::client::{Client, Connection, time};
+use crate::client::output::{Column, Output, columns};
+use crate::client::{Answer, Client, Connection, time};
 
-const COLUMNS: &[Column] = &[
-    ("STATION", "name"),
-    ("KEY", "key"),
-    ("STATE", "state"),
-    ("FROM", "from"),
-    ("UNTIL", "not_after"),
-    ("IN USE BY", "in_use_by"),
-];
+const COLUMNS: &[Column<KeyRow>] = columns! {
+    "STATION": certificate.name,
+    "KEY": key,
+    "STATE": certificate.state,
+    "FROM": certificate.from,
+    "UNTIL": certificate.facts.not_after,
+    "IN USE BY": in_use_by,
+};
 /// So many characters of its fingerprint name a key in the table.
 const KEY_CHARS: usize = 8;
+
+/// A key with the two fields that this command adds to the hub's answer.
+#[derive(Deserialize)]
+struct KeyRow {
+    #[serde(flatten)]
+    certificate: CertificateInfo,
+    key: Option<String>,
+    in_use_by: Vec<String>,
+}
 
 /// Change a station's key in steps, without a shared minute with the partners
 ///
@@ -73,25 +84,37 @@ enum Command {
     },
 }
 
-fn keys(client: &Client, station: Option<&str>) -> anyhow::Result<Value> {
+fn keys(client: &Client, station: Option<&str>) -> anyhow::Result<Answer<List<Value>>> {
     client.get(&["certificates"]).query("role", Some("station")).query("name", station).json()
 }
 
 impl Named {
-    fn find(&self, client: &Client) -> anyhow::Result<Value> {
+    fn find(&self, client: &Client) -> anyhow::Result<Answer<CertificateInfo>> {
         let digits = |text: &str| text.replace(':', "").to_uppercase();
-        let (all, start) = (keys(client, Some(&self.station))?, &self.key);
-        let fits = |key: &&Value| digits(&cell(&key["fingerprint"])).starts_with(&digits(start));
-        match items(&all["items"]).iter().filter(fits).collect::<Vec<_>>()[..] {
-            [key] => Ok(key.clone()),
-            [] => bail!("station {} has no key {start}; `consign keys` lists them", self.station),
+        let start = &self.key;
+        let all = keys(client, Some(&self.station))?.value.items.into_iter().map(Answer::parse);
+        let mut found: Vec<Answer<CertificateInfo>> = all.collect::<Result<_, _>>()?;
+        found.retain(|key| digits(&key.facts.fingerprint).starts_with(&digits(start)));
+        match found.len() {
+            1 => Ok(found.remove(0)),
+            0 => bail!("station {} has no key {start}; `consign keys` lists them", self.station),
             _ => bail!("several keys start with {start}; give more of the fingerprint"),
         }
     }
 
     fn fingerprint(&self, client: &Client) -> anyhow::Result<String> {
-        Ok(cell(&self.find(client)?["fingerprint"]))
+        Ok(self.find(client)?.value.facts.fingerprint)
     }
+}
+
+/// Makes a [`KeyRow`] of a certificate.
+fn with_uses(client: &Client, certificate: Value) -> anyhow::Result<Value> {
+    let Answer { value, mut json } = Answer::<CertificateInfo>::parse(certificate)?;
+    let fingerprint = &value.facts.fingerprint;
+    let uses = client.get(&["certificates", fingerprint, "use"]).json::<List<CertificateUse>>()?;
+    json["in_use_by"] = uses.items.iter().map(|used| json!(used.partner)).collect();
+    json["key"] = fingerprint.get(..KEY_CHARS).into();
+    Ok(json)
 }
 
 pub fn run(Args { command, output, connection }: Args) -> anyhow::Result<ExitCode> {
@@ -101,7 +124,7 @@ pub fn run(Args { command, output, connection }: Args) -> anyhow::Result<ExitCod
         Some(Command::New { station }) => client.post(&["stations", &station, "keys"]).json()?,
         Some(Command::Certificate(named)) => {
             let key = named.find(&client)?;
-            output.show(&key, || key["pem"].as_str().unwrap_or_default().to_owned())?;
+            output.show(&key.json, || key.pem.clone())?;
             return Ok(ExitCode::SUCCESS);
         }
         Some(Command::Switch { named, from, confirm }) => {
@@ -118,12 +141,8 @@ pub fn run(Args { command, output, connection }: Args) -> anyhow::Result<ExitCod
             client.delete(&path).flag("confirm", confirm).json()?
         }
     };
-    for key in list["items"].as_array_mut().into_iter().flatten() {
-        let fingerprint = cell(&key["fingerprint"]);
-        let uses = client.get(&["certificates", &fingerprint, "use"]).json()?;
-        key["in_use_by"] = items(&uses["items"]).iter().map(|it| it["partner"].clone()).collect();
-        key["key"] = fingerprint.get(..KEY_CHARS).into();
-    }
-    output.list(&list, COLUMNS)?;
+    let rows = list.value.items.into_iter().map(|key| with_uses(&client, key));
+    list.json["items"] = rows.collect::<anyhow::Result<_>>()?;
+    output.list(&Answer::parse(list.json)?, COLUMNS)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,8 +1,12 @@
 //! `consign password`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
+
+use consign_control::{Control, SqliteStore, has_format_1_files};
+use consign_log::DataDir;
 
 /// Reset a console user's password
 #[derive(clap::Subcommand)]
@@ -21,8 +25,23 @@ pub enum Args {
 }
 
 pub fn run(Args::Reset { user, data }: Args) -> anyhow::Result<ExitCode> {
-    let password = consign_api::reset_password(&data, &user)?;
+    let password = reset(&data, &user)?;
     eprintln!("The new password of {user} is:");
     writeln!(std::io::stdout(), "{password}")?;
     Ok(ExitCode::SUCCESS)
+}
+
+pub(super) fn reset(data: &Path, user: &str) -> anyhow::Result<String> {
+    Ok(consign_operations::users::reset_password(&open_control(data)?, user)?)
+}
+
+/// It takes no lock on the directory, so that it works beside a running hub.
+fn open_control(data: &Path) -> anyhow::Result<Control> {
+    let lacks_manifest = data.join("manifest.json").try_exists().is_ok_and(|exists| !exists);
+    anyhow::ensure!(!lacks_manifest, "{} holds no hub's data; check --data", data.display());
+    // A hub of format 1 would miss its files, so moving them does need the lock.
+    Ok(Control::new(match has_format_1_files(data) {
+        true => consign_runtime::open_control(&DataDir::open_or_create(data, None)?)?,
+        false => Arc::new(SqliteStore::open(data)?),
+    }))
 }

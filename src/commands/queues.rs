@@ -2,31 +2,33 @@
 
 use std::process::ExitCode;
 
-use crate::client::output::{Column, Output};
+use consign_answers::{Queue, QueueEntry};
+
+use crate::client::output::{Column, Output, columns};
 use crate::client::{Connection, Paging};
 
-const QUEUES: &[Column] = &[
-    ("TARGET", "target"),
-    ("PARTNER", "partner"),
-    ("DEPTH", "depth"),
-    ("DELIVERING", "delivering"),
-    ("RETRYING", "retrying"),
-    ("AWAITING", "awaiting_receipt"),
-    ("FAILED", "failed"),
-    ("OLDEST", "oldest_at"),
-    ("WAITS FOR", "waiting_for"),
-];
-const SNAPSHOT: &[Column] = &[
-    ("SEQUENCE", "sequence"),
-    ("MESSAGE", "message_id"),
-    ("FILE", "file_name"),
-    ("PARTNER", "partner"),
-    ("GROUP", "group"),
-    ("PRODUCED", "produced_at"),
-    ("CONSUMING", "consuming"),
-    ("STATE", "transmission_state"),
-    ("WAITS FOR", "waiting_for"),
-];
+const QUEUES: &[Column<Queue>] = columns! {
+    "TARGET": target,
+    "PARTNER": partner,
+    "DEPTH": depth,
+    "DELIVERING": delivering,
+    "RETRYING": retrying,
+    "AWAITING": awaiting_receipt,
+    "FAILED": failed,
+    "OLDEST": oldest_at,
+    "WAITS FOR": wait.waiting_for,
+};
+const SNAPSHOT: &[Column<QueueEntry>] = columns! {
+    "SEQUENCE": sequence,
+    "MESSAGE": message_id,
+    "FILE": file_name,
+    "PARTNER": partner,
+    "GROUP": group,
+    "PRODUCED": produced_at,
+    "CONSUMING": consuming,
+    "STATE": transmission_state,
+    "WAITS FOR": wait.waiting_for,
+};
 
 /// Show the queues' depths, or what is in one
 #[derive(clap::Args)]

@@ -2,15 +2,14 @@
 
 use std::process::ExitCode;
 
-use serde_json::Value;
+use consign_answers::{Reconciliation, ReconciliationFinding};
 
-use crate::client::action::{Bulk, Manner};
-use crate::client::output::{Output, cell, fields, items};
+use crate::client::action::{ActionOptions, Bulk};
+use crate::client::output::{Output, cell, field_list, fields};
 use crate::client::{Call, Connection, progress};
 
 const KINDS: [&str; 5] = ["ready", "incomplete", "failed_operation", "orphan", "duplicate"];
-const COUNTS: &[&str] =
-    &["messages_waiting", "receipts_expected", "receipts_unmatched", "receipts_owed"];
+
 const MEMBERS_SHOWN_MAX: usize = 3;
 
 /// Report what is stuck and why, or repair it
@@ -71,13 +70,13 @@ struct Repair {
     #[arg(long)]
     retry: bool,
     #[command(flatten)]
-    manner: Manner,
+    options: ActionOptions,
     #[command(flatten)]
     bulk: Bulk,
 }
 
 impl Repair {
-    fn describe<'a>(&self, call: Call<'a>) -> Call<'a> {
+    fn apply<'a>(&self, call: Call<'a>) -> Call<'a> {
         call.query("finding", self.finding.as_ref())
             .query("kind", self.kind.as_ref())
             .query("message_id", self.message.as_ref())
@@ -93,25 +92,28 @@ impl Repair {
 pub fn run(Args { command, output, connection }: Args) -> anyhow::Result<ExitCode> {
     let client = connection.client()?;
     if let Some(Command::Repair(repair)) = command {
-        let call = repair.describe(client.post(&["reconciliation", "repair"]));
-        repair.bulk.act(call, "repaired", &repair.manner, output)?;
+        let call = repair.apply(client.post(&["reconciliation", "repair"]));
+        repair.bulk.act(call, "repaired", &repair.options, output)?;
         return Ok(ExitCode::SUCCESS);
     }
     let spinner = progress::spinner("reconciling");
-    let report = client.get(&["reconciliation"]).json()?;
+    let report = client.get(&["reconciliation"]).json::<Reconciliation>()?;
     drop(spinner);
-    output.show(&report, || {
-        let counts = fields(&report["counts"], &[COUNTS, &KINDS].concat());
-        items(&report["findings"]).iter().map(describe).fold(counts, |all, one| all + "\n" + &one)
+    output.show(&report.json, || {
+        let counts = field_list(fields!(report.counts;
+            messages_waiting, receipts_expected, receipts_unmatched, receipts_owed,
+            ready, incomplete, failed_operation, orphan, duplicate,
+        ));
+        report.findings.iter().map(describe).fold(counts, |all, one| all + "\n" + &one)
     })?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn describe(finding: &Value) -> String {
-    let mut finding = finding.clone();
-    let members = items(&finding["message_ids"]);
+fn describe(finding: &ReconciliationFinding) -> String {
+    let members = &finding.message_ids;
     let shown: Vec<_> = members.iter().take(MEMBERS_SHOWN_MAX).map(cell).collect();
     let more = if members.len() > shown.len() { ", ..." } else { "" };
-    finding["messages"] = (shown.join(", ") + more).into();
-    fields(&finding, &["id", "kind", "target", "partner", "count", "cause", "repair", "messages"])
+    let messages = ("messages", (shown.join(", ") + more).into());
+    let own = fields!(finding; id, kind, target, partner, count, cause, repair);
+    field_list(own.into_iter().chain([messages]))
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use consign_api::Api;
-use consign_config::Config;
-use consign_runtime::{DataDir, Hub};
+use consign_config::{Config, Kinds};
+use consign_hub::Hub;
+use consign_log::DataDir;
 use sd_notify::NotifyState;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -64,14 +65,15 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut signals = runtime.block_on(async { Signals::listen() })?;
 
     let config_path = std::path::absolute(args.location.config_path())?;
-    let (data, config) = prepare(&args)?;
-    let hub = Hub::start(data, Arc::new(config), consign_connectors::connectors)?;
+    let registry = consign_connectors::registry();
+    let (data, config) = prepare(&args, registry.kinds())?;
+    let hub = consign_runtime::start(data, Arc::new(config), &registry)?;
     let _notifier = consign_notify::start(&hub)?;
     let admin_token =
         std::env::var("CONSIGN_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
-    let options = consign_api::Options { config_path, admin_token, logs: logging.0.clone() };
+    let options = consign_api::Options { config_path, admin_token, logs: logging.stream.clone() };
     let api = consign_api::start(hub.clone(), options)?;
-    show_first_password(hub.data().path());
+    show_first_password(&hub);
     announce(&hub, &api);
     tell_systemd(NotifyState::Ready);
 
@@ -92,25 +94,28 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// A mistake in an existing configuration is reported before anything is created.
-fn prepare(args: &Args) -> anyhow::Result<(DataDir, Config)> {
-    let (directory, path) = (&args.location.data, args.location.config_path());
+fn prepare(args: &Args, kinds: &Kinds) -> anyhow::Result<(DataDir, Config)> {
+    let directory = &args.location.data;
+    let path = args.location.config_path();
     let is_first_run = args.location.config.is_none() && path.symlink_metadata().is_err();
-    let existing = (!is_first_run).then(|| Config::load(&path)).transpose()?;
+    let existing = (!is_first_run).then(|| Config::read(&path, kinds)).transpose()?;
     let data = DataDir::open_or_create(directory, args.shards)?;
     if is_first_run {
         consign_config::first_run(directory)
             .with_context(|| format!("cannot write {}", path.display()))?;
         tracing::info!("wrote {} and a new station key; add your partners there", path.display());
     }
-    let config = existing.map_or_else(|| Config::load(&path), Ok)?;
-    config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    let config = existing.map_or_else(|| Config::read(&path, kinds), Ok)?;
+    for warning in &config.warnings {
+        tracing::warn!("{warning}");
+    }
     Ok((data, config))
 }
 
 /// It goes to standard output and not the log, which every user can read in the console. Messages
 /// flow without users, so a failure here does not stop the hub.
-fn show_first_password(data: &std::path::Path) {
-    match consign_api::first_password(data) {
+fn show_first_password(hub: &Hub) {
+    match consign_operations::users::first_password(hub.control()) {
         Ok(None) => {}
         Ok(Some(password)) => {
             let text = format!(
@@ -132,8 +137,9 @@ fn tell_systemd(state: NotifyState) {
 
 fn announce(hub: &Hub, api: &Api) {
     let scheme = if hub.config().api.tls.is_some() { "https" } else { "http" };
-    let (version, shards, data) =
-        (env!("CARGO_PKG_VERSION"), hub.shards(), hub.data().path().display());
+    let version = env!("CARGO_PKG_VERSION");
+    let shards = hub.shards();
+    let data = hub.directory().display();
     tracing::info!(
         "Consign {version} is ready at {scheme}://{}/, with {shards} shards in {data}",
         api.address()

@@ -2,16 +2,18 @@
 
 use std::process::ExitCode;
 
-use crate::client::Connection;
-use crate::client::output::{Column, Output, cell, table};
+use consign_answers::{Service, SwitchedService};
 
-const COLUMNS: &[Column] = &[
-    ("NAME", "name"),
-    ("ROLE", "role"),
-    ("TYPE", "type"),
-    ("STATE", "state"),
-    ("TROUBLE", "trouble"),
-];
+use crate::client::Connection;
+use crate::client::output::{Column, Output, cell, columns, table};
+
+const COLUMNS: &[Column<Service>] = columns! {
+    "NAME": name,
+    "ROLE": role,
+    "TYPE": r#type,
+    "STATE": state,
+    "TROUBLE": trouble,
+};
 
 /// List, start and stop sources and targets
 #[derive(clap::Args)]
@@ -50,7 +52,7 @@ pub fn run(Args { command, role, output, connection }: Args) -> anyhow::Result<E
         Command::Start { name } => (name, "start"),
         Command::Stop { name } => (name, "stop"),
         Command::ForgetMount { name } => {
-            client.post(&["services", &name, "forget-mount"]).query("role", role).json()?;
+            client.post(&["services", &name, "forget-mount"]).query("role", role).send()?;
             println!("{name} no longer waits for its share.");
             return Ok(ExitCode::SUCCESS);
         }
@@ -59,12 +61,12 @@ pub fn run(Args { command, role, output, connection }: Args) -> anyhow::Result<E
             return Ok(ExitCode::SUCCESS);
         }
     };
-    let service = client.post(&["services", &name, action]).query("role", role).json()?;
-    let switched: Vec<_> =
-        [&service, &service["also"]].into_iter().filter(|it| !it.is_null()).cloned().collect();
-    output.show(&service, || table(COLUMNS, &switched))?;
-    if let Some(failed) = switched.iter().find(|service| service["state"] == "failed") {
-        anyhow::bail!("it cannot start: {}", cell(&failed["trouble"]));
+    let call = client.post(&["services", &name, action]).query("role", role);
+    let answer = call.json::<SwitchedService>()?;
+    let switched = || [&answer.service].into_iter().chain(&answer.also);
+    output.show(&answer.json, || table(COLUMNS, switched()))?;
+    if let Some(failed) = switched().find(|service| service.state == "failed") {
+        anyhow::bail!("it cannot start: {}", cell(&failed.trouble));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -39,3 +39,13 @@ fn a_certificate_about_to_expire_is_a_warning() {
     assert!(output.stderr.starts_with("warning: ./consign.toml:3: partners.acme.certificates[0]"));
     assert!(output.stderr.contains("expires on"), "{}", output.stderr);
 }
+
+#[test]
+fn the_schema_is_printed_without_a_configuration() {
+    let output = consign(tempfile::tempdir().unwrap().path(), "check --schema");
+    assert_eq!((output.code, output.stderr.as_str()), (Some(0), ""));
+    let schema: serde_json::Value = serde_json::from_str(&output.stdout).unwrap();
+    let targets = &schema["properties"]["targets"]["additionalProperties"];
+    assert_eq!(targets["oneOf"][0]["x-kind"], "file-writer");
+    assert_eq!(schema["properties"]["settings"]["properties"]["retention"]["default"], "90d");
+}

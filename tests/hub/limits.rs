@@ -23,7 +23,7 @@ fn limited(settings: &str) -> (Hub, u16) {
 fn blob_count(directory: &Path) -> usize {
     let count = |entry: fs::DirEntry| match entry.path().is_dir() {
         true => blob_count(&entry.path()),
-        false => consign_log::Blob::owner(&entry.file_name().to_string_lossy()).is_some().into(),
+        false => consign_model::Blob::owner(&entry.file_name().to_string_lossy()).is_some().into(),
     };
     fs::read_dir(directory).unwrap().flatten().map(count).sum()
 }

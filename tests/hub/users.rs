@@ -59,10 +59,13 @@ fn the_first_run_prints_a_password_and_a_command_resets_it() {
     assert_eq!(hub.log().matches(&first).count(), 1);
     assert_eq!(printed(&hub).len(), 1);
 
-    let stored = fs::read_to_string(hub.path("users.json")).unwrap();
+    let stored = hub.control_text();
     assert!(stored.contains("$argon2id$") && !stored.contains(&first));
     assert!(!stored.contains(cookie.split_once('=').unwrap().1));
-    assert_eq!(fs::metadata(hub.path("users.json")).unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(
+        fs::metadata(hub.path("control.sqlite")).unwrap().permissions().mode() & 0o777,
+        0o600
+    );
 
     let reset = hub.command(&["password", "reset"]).output().unwrap();
     assert_eq!(who(&hub, &cookie), Value::Null);
@@ -155,11 +158,7 @@ fn a_revoked_token_loses_even_its_open_stream() {
         )
     };
     assert_eq!(post().expect(201)["created_by"], "token:erp");
-    let kept = [
-        hub.get("/tokens").to_string(),
-        fs::read_to_string(hub.path("users.json")).unwrap(),
-        hub.log(),
-    ];
+    let kept = [hub.get("/tokens").to_string(), hub.control_text(), hub.log()];
     assert!(!kept.concat().contains(token));
 
     let mut stream = TcpStream::connect(("127.0.0.1", hub.api_port)).unwrap();
@@ -199,6 +198,6 @@ fn the_audit_list_names_keys_but_no_secrets_and_survives_a_crash() {
     ];
     assert_eq!(lines.collect::<Vec<_>>(), expected);
     assert!(entries[2]["details"][0].as_str().unwrap().starts_with("partners.acme.auth"));
-    let kept = fs::read_to_string(hub.path("audit.jsonl")).unwrap() + &hub.log();
+    let kept = hub.control_text() + &hub.log();
     assert!(!kept.contains("hush-hush") && !kept.contains(PASSWORD));
 }

@@ -17,11 +17,12 @@ use axum::extract::{FromRequest, MatchedPath, Request};
 use axum::http::{Uri, header};
 use axum::middleware::Next;
 use axum::response::Response;
+use consign_answers::choices;
 use serde_json::{Map, Value};
 
 pub(crate) use self::declared::Declarations;
 use self::declared::{BodyKind, Operation, Shape};
-use crate::problem::{Problem, choices};
+use crate::problem::Problem;
 
 type Pairs = Vec<(String, String)>;
 

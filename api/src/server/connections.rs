@@ -37,11 +37,11 @@ pub(super) enum Phase {
 pub(crate) struct ConnectionState(Arc<Shared>);
 
 struct Shared {
-    facts: Mutex<Facts>,
+    progress: Mutex<Progress>,
     shed: Notify,
 }
 
-struct Facts {
+struct Progress {
     phase: Phase,
     since: Instant,
     /// Counted in ticks, so that a stop of the process is not held against the client.
@@ -54,7 +54,7 @@ struct Facts {
 
 impl ConnectionState {
     fn new() -> Self {
-        let facts = Facts {
+        let progress = Progress {
             phase: Phase::New,
             since: Instant::now(),
             seconds_in_phase: 0,
@@ -62,11 +62,11 @@ impl ConnectionState {
             is_answered: false,
             stalled_since: None,
         };
-        Self(Arc::new(Shared { facts: Mutex::new(facts), shed: Notify::new() }))
+        Self(Arc::new(Shared { progress: Mutex::new(progress), shed: Notify::new() }))
     }
 
-    fn facts(&self) -> MutexGuard<'_, Facts> {
-        self.0.facts.lock().unwrap_or_else(PoisonError::into_inner)
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.0.progress.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The request has valid credentials, so it no longer gives way to strangers.
@@ -75,26 +75,26 @@ impl ConnectionState {
     }
 
     pub(super) fn phase(&self) -> Phase {
-        self.facts().phase
+        self.progress().phase
     }
 
     pub(super) fn enter(&self, phase: Phase) {
-        let mut facts = self.facts();
-        facts.phase = phase;
-        facts.since = Instant::now();
-        facts.seconds_in_phase = 0;
-        facts.has_had_user |= phase == Phase::User;
-        facts.is_answered = false;
-        facts.stalled_since = None;
+        let mut progress = self.progress();
+        progress.phase = phase;
+        progress.since = Instant::now();
+        progress.seconds_in_phase = 0;
+        progress.has_had_user |= phase == Phase::User;
+        progress.is_answered = false;
+        progress.stalled_since = None;
     }
 
     pub(super) fn note_answered(&self) {
-        self.facts().is_answered = true;
+        self.progress().is_answered = true;
     }
 
     /// All that hyper had to write is written.
     pub(super) fn note_flushed(&self) {
-        let is_answered = self.facts().is_answered;
+        let is_answered = self.progress().is_answered;
         if is_answered {
             self.enter(Phase::Idle);
         }
@@ -102,8 +102,9 @@ impl ConnectionState {
 
     /// Whether we are waiting for the client to send more of a body, or to read more of an answer.
     pub(super) fn note_stalled(&self, is_stalled: bool) {
-        let mut facts = self.facts();
-        facts.stalled_since = is_stalled.then(|| facts.stalled_since.unwrap_or_else(Instant::now));
+        let mut progress = self.progress();
+        progress.stalled_since =
+            is_stalled.then(|| progress.stalled_since.unwrap_or_else(Instant::now));
     }
 
     /// Returns when the connection is to be closed: it is shed, or a stranger's time is up.
@@ -111,11 +112,13 @@ impl ConnectionState {
         let overdue = async {
             loop {
                 sleep(Duration::from_secs(1)).await;
-                let mut facts = self.facts();
-                facts.seconds_in_phase = facts.seconds_in_phase.saturating_add(1);
-                match facts.phase {
-                    Phase::New if facts.seconds_in_phase >= FIRST_REQUEST_SECONDS_MAX => return,
-                    Phase::Anonymous if facts.seconds_in_phase >= ANONYMOUS_SECONDS_MAX => return,
+                let mut progress = self.progress();
+                progress.seconds_in_phase = progress.seconds_in_phase.saturating_add(1);
+                match progress.phase {
+                    Phase::New if progress.seconds_in_phase >= FIRST_REQUEST_SECONDS_MAX => return,
+                    Phase::Anonymous if progress.seconds_in_phase >= ANONYMOUS_SECONDS_MAX => {
+                        return;
+                    }
                     _ => {}
                 }
             }
@@ -125,23 +128,23 @@ impl ConnectionState {
 
     /// The lowest goes first. `None` if it is not to be shed.
     fn rank(&self, now: Instant) -> Option<(bool, Instant)> {
-        let facts = self.facts();
-        match facts.phase {
-            Phase::Idle if facts.has_had_user => Some((false, facts.since + USER_IDLE_BONUS)),
+        let progress = self.progress();
+        match progress.phase {
+            Phase::Idle if progress.has_had_user => Some((false, progress.since + USER_IDLE_BONUS)),
             Phase::New | Phase::Idle | Phase::Anonymous => {
-                Some((false, facts.since + FIRST_REQUEST_GRACE))
+                Some((false, progress.since + FIRST_REQUEST_GRACE))
             }
             Phase::User => {
-                facts.stalled_since.filter(|at| now - *at >= USER_STALL_MIN).map(|at| (true, at))
+                progress.stalled_since.filter(|at| now - *at >= USER_STALL_MIN).map(|at| (true, at))
             }
             Phase::Stream => None,
         }
     }
 
     fn is_in_grace(&self, now: Instant) -> bool {
-        let facts = self.facts();
-        matches!(facts.phase, Phase::New | Phase::Anonymous)
-            && now - facts.since < FIRST_REQUEST_GRACE
+        let progress = self.progress();
+        matches!(progress.phase, Phase::New | Phase::Anonymous)
+            && now - progress.since < FIRST_REQUEST_GRACE
     }
 }
 
@@ -151,8 +154,8 @@ pub(super) struct Connections {
     one_closed: Notify,
 }
 
-/// One connection's entry, until it is dropped.
-pub(super) struct Entry {
+/// Keeps one connection in the table until it is dropped.
+pub(super) struct OpenConnection {
     connections: Arc<Connections>,
     number: u64,
     pub state: ConnectionState,
@@ -164,14 +167,14 @@ impl Connections {
     }
 
     /// Makes room if it must. It waits only while all connections are at work for users.
-    pub async fn enter(self: &Arc<Self>, number: u64, count_max: usize) -> Entry {
+    pub async fn enter(self: &Arc<Self>, number: u64, count_max: usize) -> OpenConnection {
         while self.open().len() >= count_max {
             self.shed_one();
             futures_lite::future::or(self.one_closed.notified(), sleep(ROOM_POLL)).await;
         }
         let state = ConnectionState::new();
         self.open().insert(number, state.clone());
-        Entry { connections: self.clone(), number, state }
+        OpenConnection { connections: self.clone(), number, state }
     }
 
     pub async fn all_closed(&self) {
@@ -181,7 +184,8 @@ impl Connections {
     }
 
     fn shed_one(&self) {
-        let (open, now) = (self.open(), Instant::now());
+        let open = self.open();
+        let now = Instant::now();
         let ranked = open.values().filter_map(|state| Some((state.rank(now)?, state)));
         if let Some((_, first)) = ranked.min_by_key(|(rank, _)| *rank)
             && !first.is_in_grace(now)
@@ -191,7 +195,7 @@ impl Connections {
     }
 }
 
-impl Drop for Entry {
+impl Drop for OpenConnection {
     fn drop(&mut self) {
         self.connections.open().remove(&self.number);
         self.connections.one_closed.notify_one();

@@ -14,11 +14,13 @@ use axum::Router;
 use axum::extract::ConnectInfo;
 use axum::http::header::CONTENT_TYPE;
 use consign_net::ConnectionShares;
+use consign_net::tls::ServerTls;
+use consign_operations::Operations;
 use futures_lite::future::or;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use openssl::ssl::{Ssl, SslAcceptor};
+
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
@@ -29,11 +31,10 @@ pub(crate) use self::connections::ConnectionState;
 use self::connections::{Connections, Phase};
 use self::socket::Socket;
 pub(crate) use self::tls::Tls;
-use crate::app::App;
 
 const CONNECTIONS_MAX: usize = 1024;
 /// For the head of a further request, and so also for an idle connection.
-const HEAD_PATIENCE: Duration = Duration::from_secs(60);
+const HEAD_TIMEOUT: Duration = Duration::from_secs(60);
 /// Of a request's head, and of each connection's buffers.
 const BUFFER_BYTES_MAX: usize = 128 << 10;
 const STOP_GRACE: Duration = Duration::from_secs(3);
@@ -41,10 +42,14 @@ const STOP_GRACE: Duration = Duration::from_secs(3);
 const LINGER: Duration = Duration::from_secs(2);
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
-pub(crate) async fn serve(app: Arc<App>, listener: TcpListener, mut tls: Tls) {
-    let router = crate::router::build(&app);
+pub(crate) async fn serve(
+    ops: Arc<Operations>,
+    router: Router,
+    listener: TcpListener,
+    mut tls: Tls,
+) {
     let connections = Arc::new(Connections::default());
-    let count_max = CONNECTIONS_MAX.min(ConnectionShares::of_process(app.hub.shards()).api);
+    let count_max = CONNECTIONS_MAX.min(ConnectionShares::of_process(ops.hub().shards()).api);
     let accept = async {
         for number in 0.. {
             let Ok((stream, peer)) = listener.accept().await else {
@@ -52,9 +57,9 @@ pub(crate) async fn serve(app: Arc<App>, listener: TcpListener, mut tls: Tls) {
                 continue;
             };
             let entry = connections.enter(number, count_max).await;
-            tls.follow(&app.hub.config().api.tls);
+            tls.follow(&ops.hub().config().api.tls);
             let state = entry.state.clone();
-            let connection = Connection { app: app.clone(), router: router.clone(), peer, state };
+            let connection = Connection { ops: ops.clone(), router: router.clone(), peer, state };
             let acceptor = tls.acceptor.clone();
             tokio::spawn(async move {
                 or(connection.open(stream, acceptor), entry.state.ended()).await;
@@ -62,25 +67,25 @@ pub(crate) async fn serve(app: Arc<App>, listener: TcpListener, mut tls: Tls) {
             });
         }
     };
-    or(app.stopped(), accept).await;
+    or(ops.stopped(), accept).await;
     drop(listener);
     drop(timeout(STOP_GRACE, connections.all_closed()).await);
 }
 
 struct Connection {
-    app: Arc<App>,
+    ops: Arc<Operations>,
     router: Router,
     peer: SocketAddr,
     state: ConnectionState,
 }
 
 impl Connection {
-    async fn open(self, stream: TcpStream, acceptor: Option<SslAcceptor>) {
+    async fn open(self, stream: TcpStream, acceptor: Option<ServerTls>) {
         let _ = stream.set_nodelay(true);
         let socket = Socket { stream, state: self.state.clone() };
         let Some(acceptor) = acceptor else { return self.serve(socket).await };
-        let secured = Ssl::new(acceptor.context()).and_then(|ssl| SslStream::new(ssl, socket));
-        let Ok(mut stream) = secured else { return };
+        let Ok(session) = acceptor.session() else { return };
+        let Ok(mut stream) = SslStream::new(session, socket) else { return };
         match Pin::new(&mut stream).accept().await {
             Ok(()) => self.serve(stream).await,
             Err(error) => tracing::debug!(peer = %self.peer, "a TLS handshake failed: {error}"),
@@ -88,7 +93,8 @@ impl Connection {
     }
 
     async fn serve(self, mut stream: impl AsyncRead + AsyncWrite + Unpin) {
-        let (router, peer) = (TowerToHyperService::new(self.router), self.peer);
+        let router = TowerToHyperService::new(self.router);
+        let peer = self.peer;
         let state = self.state.clone();
         let service = service_fn(move |request: hyper::Request<hyper::body::Incoming>| {
             let state = state.clone();
@@ -108,14 +114,14 @@ impl Connection {
             }
         });
         let mut http = hyper::server::conn::http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(HEAD_PATIENCE);
+        http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT);
         // A client may close its side after the request, and still wait for the answer.
         http.half_close(true).max_buf_size(BUFFER_BYTES_MAX);
         {
             let mut connection = pin!(http.serve_connection(TokioIo::new(&mut stream), service));
             tokio::select! {
                 _ = &mut connection => {}
-                () = self.app.stopped() => {
+                () = self.ops.stopped() => {
                     connection.as_mut().graceful_shutdown();
                     return drop(connection.await);
                 }

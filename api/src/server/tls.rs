@@ -1,28 +1,25 @@
 //! The API's TLS settings.
 
-use consign_config::ServerTls;
-use openssl::error::ErrorStack;
-use openssl::ssl::{SslAcceptor, SslMethod, SslVerifyMode};
-use openssl::x509::store::X509StoreBuilder;
-use openssl::x509::verify::X509VerifyFlags;
+use consign_config::ServerTls as Settings;
+use consign_net::tls::{ClientCertificates, Identity, ServerTls, TlsError};
 
 /// Follows the configuration, so that a renewed certificate needs no restart.
 pub(crate) struct Tls {
-    settings: Option<ServerTls>,
-    pub acceptor: Option<SslAcceptor>,
+    settings: Option<Settings>,
+    pub acceptor: Option<ServerTls>,
 }
 
 impl Tls {
-    pub fn new(settings: Option<ServerTls>) -> Result<Tls, ErrorStack> {
+    pub fn new(settings: Option<Settings>) -> Result<Tls, TlsError> {
         Ok(Tls { acceptor: settings.as_ref().map(acceptor).transpose()?, settings })
     }
 
-    pub fn follow(&mut self, settings: &Option<ServerTls>) {
+    pub fn follow(&mut self, settings: &Option<Settings>) {
         if self.settings != *settings {
             self.settings.clone_from(settings);
             match Tls::new(settings.clone()) {
                 Ok(new) => *self = new,
-                Err(error) => tracing::error!(
+                Err(TlsError(error)) => tracing::error!(
                     "the API keeps its old TLS settings, as OpenSSL refuses the new: {error}"
                 ),
             }
@@ -30,21 +27,15 @@ impl Tls {
     }
 }
 
-fn acceptor(ServerTls { identity, client_ca }: &ServerTls) -> Result<SslAcceptor, ErrorStack> {
-    let mut builder = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server())?;
-    builder.set_certificate(&identity.certificate)?;
-    builder.set_private_key(&identity.private_key)?;
-    identity.chain.iter().try_for_each(|link| builder.add_extra_chain_cert(link.clone()))?;
-    builder.set_session_id_context(b"consign-api")?;
-    if !client_ca.is_empty() {
-        let mut store = X509StoreBuilder::new()?;
-        store.set_flags(X509VerifyFlags::PARTIAL_CHAIN)?;
-        for authority in client_ca {
-            store.add_cert(authority.clone())?;
-            builder.add_client_ca(authority)?;
-        }
-        builder.set_verify_cert_store(store.build())?;
-        builder.set_verify(SslVerifyMode::PEER | SslVerifyMode::FAIL_IF_NO_PEER_CERT);
-    }
-    Ok(builder.build())
+fn acceptor(Settings { identity, client_ca }: &Settings) -> Result<ServerTls, TlsError> {
+    let identity = Identity {
+        certificate: &identity.certificate,
+        chain: &identity.chain,
+        private_key: &identity.private_key,
+    };
+    let clients = match client_ca.is_empty() {
+        true => ClientCertificates::Ignored,
+        false => ClientCertificates::IssuedBy(client_ca),
+    };
+    ServerTls::new(identity, clients)
 }

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use consign_as2::{Encryption, Outbound, Part, PartInfo, Policy, ReceiptWanted, Request, Signing};
 use consign_cms::{Identity, KeyKind};
 use consign_core::Wheel;
-use consign_log::{
-    Change, ChangeKind, Content, Direction, Facts, FsDisk, Line, MessageId, Replay, Segments,
-    State, Time,
+use consign_log::{FsDisk, Replay, Segments};
+use consign_model::{
+    Change, ChangeKind, Content, Direction, Event, Facts, Line, MessageId, State, Time,
 };
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use futures_lite::future::block_on;
@@ -59,14 +59,19 @@ fn as2(criterion: &mut Criterion) {
 /// Times the appends alone; the commits between them are the disk's work.
 fn log_append(criterion: &mut Criterion) {
     let mut facts = Facts::new(Direction::Inbound, "as2", "acme", "hub", Time(0));
-    facts.received = Some(Content::Held(vec![b'x'; 4096]));
+    facts.received = Some(Content::InMemory(vec![b'x'; 4096]));
     let change = Change {
         id: MessageId::default(),
         kind: ChangeKind::Update,
-        previous: None,
+
         facts: Some(Box::new(facts)),
         state: State::new("default".into()),
-        lines: vec![Line { at: Time(0), text: "received over AS2".into(), user: None }],
+        lines: vec![Line {
+            at: Time(0),
+            queue: None,
+            event: Event::received("received over AS2"),
+            user: None,
+        }],
     };
     let append = |count: u64| {
         let directory = tempfile::tempdir().unwrap();
@@ -74,8 +79,8 @@ fn log_append(criterion: &mut Criterion) {
         let journal = block_on(replay.unwrap().finish(64 << 20)).unwrap().0;
         let mut spent = Duration::ZERO;
         for number in 1..=count {
-            let (mut change, started) = (change.clone(), Instant::now());
-            black_box(journal.append(&mut change));
+            let (change, started) = (change.clone(), Instant::now());
+            black_box(journal.append(change, None));
             spent += started.elapsed();
             if number % 256 == 0 {
                 block_on(journal.commit(Time(0))).unwrap();

@@ -1,61 +1,21 @@
-//! Writes a file so that a crash leaves the old content or the new, never a part.
+//! Durable writes whose errors name the file and the remedy.
 
-use std::fs::{File, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::io;
 use std::path::Path;
 
-use tempfile::NamedTempFile;
-
-pub(crate) const OWNER_ONLY: u32 = 0o600;
-pub(crate) const WORLD_READABLE: u32 = 0o644;
+pub(crate) use consign_durable::{OWNER_ONLY, WORLD_READABLE};
 
 /// Fails if the file exists.
 pub(crate) fn create(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
-    let write = || {
-        let path = std::path::absolute(path)?;
-        let temporary = temporary_beside(&path, content)?;
-        temporary.as_file().set_permissions(Permissions::from_mode(mode))?;
-        temporary.as_file().sync_all()?;
-        temporary.persist_noclobber(&path)?;
-        File::open(directory(&path))?.sync_all()
-    };
-    write().map_err(|error| naming(path, &error))
+    consign_durable::create_file(path, content, mode).map_err(|error| naming(path, &error))
 }
 
-/// Keeps the file's mode and owner, and a symbolic link to it.
 pub(crate) fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
-    let write = || {
-        let path = path.canonicalize()?;
-        let old = path.metadata()?;
-        let temporary = temporary_beside(&path, content)?;
-        // Only root may give a file away. Anyone else keeps at least the group, if they are in it.
-        let _ = fchown(temporary.as_file(), Some(old.uid()), Some(old.gid()))
-            .or_else(|_| fchown(temporary.as_file(), None, Some(old.gid())));
-        temporary.as_file().set_permissions(old.permissions())?;
-        temporary.as_file().sync_all()?;
-        temporary.persist(&path)?;
-        File::open(directory(&path))?.sync_all()
-    };
-    write().map_err(|error| naming(path, &error))
+    consign_durable::replace_file(path, content).map_err(|error| naming(path, &error))
 }
 
 pub(crate) fn create_directory(path: &Path) -> io::Result<()> {
-    let create = || {
-        std::fs::create_dir_all(path)?;
-        File::open(directory(&path.canonicalize()?))?.sync_all()
-    };
-    if path.is_dir() { Ok(()) } else { create().map_err(|error| naming(path, &error)) }
-}
-
-fn directory(absolute: &Path) -> &Path {
-    absolute.parent().unwrap_or(absolute)
-}
-
-fn temporary_beside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
-    let mut temporary = NamedTempFile::new_in(directory(path))?;
-    temporary.write_all(content)?;
-    Ok(temporary)
+    consign_durable::create_directory(path, 0o777).map_err(|error| naming(path, &error))
 }
 
 fn naming(path: &Path, error: &io::Error) -> io::Error {

@@ -5,8 +5,10 @@ use std::path::Path;
 
 use consign_cms::KeyKind;
 
-use crate::{FILE_NAME, durable, keys};
+use crate::{durable, keys};
 
+/// The configuration's name in the data directory.
+pub const FILE_NAME: &str = "consign.toml";
 const TEMPLATE: &str = include_str!("first_run.toml");
 
 /// Writes a commented `consign.toml` and a new station key into `directory`, unless it has a

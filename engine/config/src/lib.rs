@@ -1,24 +1,36 @@
 //! The configuration file: parsing, checking, keys and editing.
 //!
-//! [`Config::load`] reads the file and everything it names, and either gives a configuration that
+//! [`Config::read`] reads the file and everything it names, and either gives a configuration that
 //! needs no further checks or reports all its mistakes at once.
+//!
+//! Settings are serde types. Their JSON Schema ([`Kinds::schema`]) is the one statement of which
+//! keys exist, what their defaults are and which of them are secret. [`formats`] explains how to
+//! write such a type, and [`Kinds`] how to add a kind of source or target.
 
+mod checks;
+mod config;
 mod durable;
 mod edit;
 mod first_run;
 mod folders;
+pub mod formats;
 pub mod keys;
+mod kinds;
+mod load;
 mod model;
-mod parse;
+mod origin;
 mod problem;
 mod read;
+mod schema;
 mod suggest;
+mod values;
 
-pub use edit::urls::url_without_path;
-pub use edit::{ConfigFile, Draft, EditError, RevisionKey, Section};
-pub use first_run::first_run;
+pub use config::Config;
+pub use edit::{ConfigDraft, ConfigFile, EditError, RevisionKey, Section, url_without_path};
+pub use first_run::{FILE_NAME, first_run};
+pub use formats::names::API_SOURCE;
+pub use kinds::Kinds;
 pub use model::*;
 pub use problem::{ConfigError, Problem};
-
-/// The configuration's name in the data directory.
-pub const FILE_NAME: &str = "consign.toml";
+pub use read::Setting;
+pub use values::*;

@@ -7,7 +7,7 @@
 use std::hash::Hasher;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use consign_log::MessageId;
+use consign_model::MessageId;
 use siphasher::sip::SipHasher24;
 
 /// Stamps that are further ahead of the clock than this came from a clock that was wrong. Going on

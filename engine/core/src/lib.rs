@@ -1,30 +1,33 @@
-//! The engine's rules, with no runtime, socket or clock of their own.
+//! The engine's rules. They know no storage, runtime, socket, clock or kind of connector.
 //!
-//! - `decide` turns a message's state and one event into a change. It is pure.
-//! - `machine` applies changes: the unfinished messages, their timers, and notes for the gates.
-//! - `gate` orders and paces one queue.
-//! - [`Node`] is one shard: those three over a log. It reaches the world only through [`Host`] and
-//!   the disk trait, so a simulation runs the same code as the hub.
+//! - [`Draft`] turns a message's state and one request into a change.
+//! - [`MessageTable`] applies changes to the unfinished messages and their timers, and says what the
+//!   gates must hear of them.
+//! - [`Gates`] order and pace the queues.
+//!
+//! An engine joins these to its storage, as `engine/shard` does to the log.
 
 mod decide;
 mod gate;
 mod ids;
-mod keys;
-mod machine;
-mod node;
-mod note;
+mod message_table;
+mod packed_state;
+mod repeat_keys;
 mod rules;
+mod shard_message;
 mod wheel;
 
 pub use decide::{
-    Action, Amendment, Finding, Intake, Order, Outcome, Preparation, ReceiptReport, Rejection,
-    Report, Selector, StoredReceipt, Submission, Trial, try_admission,
+    Action, ActionRequest, Admission, Amendment, AttemptReport, ClaimedDelivery, Draft, Intake,
+    Lease, Outcome, Preparation, ReceiptReport, ReceiptVerdict, Rejection, Selector, StoredReceipt,
+    Submission, Trial, final_outcome, try_admission,
 };
-pub use gate::{Hold, QueueCount, QueueReport, SnapshotRow, Transmission};
+pub use gate::{Gates, QueueCount, QueueReport, Replies, SnapshotRow, Transmission, WaitReason};
 pub use ids::IdGenerator;
-pub use node::{
-    Admission, Attempt, EngineError, Event, Host, Lease, Node, NodeOptions, UnfinishedMessage,
+pub use message_table::{MessageTable, UnfinishedMessage, announce};
+pub use packed_state::PackedState;
+pub use rules::{Plan, PlannedTarget, QueuePolicy, RetryPolicy, Rules};
+pub use shard_message::{
+    FinalOutcome, FromGate, QueuePosition, Reachability, ShardMessage, ToGate, gate_shard,
 };
-pub use note::{Note, Place};
-pub use rules::{Plan, PlannedTarget, QueueKey, QueuePolicy, RetryPolicy, Rules};
 pub use wheel::{Timer, Wheel};

@@ -1,49 +1,8 @@
 //! What the engine needs to know of the configuration.
 
-use std::hash::Hasher;
 use std::time::Duration;
 
-use consign_log::{Delivery, Facts, SmolStr};
-
-/// A target has one queue, and an AS2 sender one per partner.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct QueueKey {
-    /// Empty for the receipts that we owe to the partner.
-    pub target: SmolStr,
-    pub partner: SmolStr,
-}
-
-impl QueueKey {
-    pub fn of(delivery: &Delivery) -> QueueKey {
-        QueueKey { target: delivery.target.clone(), partner: delivery.partner.clone() }
-    }
-
-    /// The partner in the text that a queue of this target displays as.
-    pub fn partner_in<'a>(displayed: &'a str, target: &str) -> Option<&'a str> {
-        match target {
-            "" => displayed.strip_prefix("receipt for "),
-            _ => displayed.strip_prefix(target)?.strip_prefix(" (")?.strip_suffix(')'),
-        }
-    }
-
-    /// The shard that keeps its gate. Gates are not stored, so this may differ between releases.
-    pub fn home(&self, shards: usize) -> usize {
-        let mut hasher = std::hash::DefaultHasher::new();
-        hasher.write(self.target.as_bytes());
-        hasher.write(self.partner.as_bytes());
-        (hasher.finish() % shards as u64) as usize
-    }
-}
-
-impl std::fmt::Display for QueueKey {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match (self.target.as_str(), self.partner.as_str()) {
-            ("", partner) => write!(f, "receipt for {partner}"),
-            (target, "") => f.write_str(target),
-            (target, partner) => write!(f, "{target} ({partner})"),
-        }
-    }
-}
+use consign_model::{Facts, QueueKey, SmolStr};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct QueuePolicy {
@@ -90,14 +49,14 @@ impl Default for QueuePolicy {
 
 impl QueuePolicy {
     /// Whether a delivery must be given its place by the gate before it is stored.
-    pub(crate) fn needs_tickets(&self) -> bool {
+    pub fn needs_tickets(&self) -> bool {
         self.is_sequential || self.high_threshold.is_some()
     }
 }
 
 impl RetryPolicy {
     /// The wait after so many attempts, lengthened by up to a tenth as `jitter` runs from 0 to 1.
-    pub(crate) fn delay(&self, attempts: u32, jitter: f64) -> Duration {
+    pub fn delay(&self, attempts: u32, jitter: f64) -> Duration {
         let factor =
             self.backoff.powf(f64::from(attempts.saturating_sub(1))) * (1.0 + jitter / 10.0);
         let delay = Duration::try_from_secs_f64(self.interval.as_secs_f64() * factor);
@@ -114,7 +73,11 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub(crate) fn target(&self, name: &str) -> Option<&PlannedTarget> {
+    pub fn target_of(&self, queue: &QueueKey) -> Option<&PlannedTarget> {
+        self.target(queue.target()?)
+    }
+
+    pub fn target(&self, name: &str) -> Option<&PlannedTarget> {
         self.targets.iter().find(|target| target.name == name)
     }
 }
@@ -134,8 +97,13 @@ pub struct PlannedTarget {
 pub trait Rules {
     fn route(&self, facts: &Facts, group: &str) -> Plan;
     fn has_target(&self, target: &str) -> bool;
-    /// The partner that a target sends this message to, or empty.
-    fn partner(&self, target: &str, facts: &Facts) -> SmolStr;
+    /// The partner to whom a target sends this message, if it sends to AS2 partners.
+    fn partner(&self, target: &str, facts: &Facts) -> Option<SmolStr>;
+
+    /// The queue that this message joins at a target.
+    fn queue_for(&self, target: &SmolStr, facts: &Facts) -> QueueKey {
+        QueueKey::Target { target: target.clone(), partner: self.partner(target, facts) }
+    }
     /// The station as which a target sends this message, if it is an AS2 sender.
     fn station(&self, target: &str, facts: &Facts) -> Option<SmolStr>;
     fn queue(&self, queue: &QueueKey) -> QueuePolicy;

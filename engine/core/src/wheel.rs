@@ -4,7 +4,7 @@
 //! the level of the highest digit in which its deadline differs from the wheel's time, and moves
 //! down as that time comes closer. Setting, cancelling and firing take constant time.
 
-use consign_log::Time;
+use consign_model::Time;
 
 const DIGIT_BITS: u32 = 6;
 const SLOTS: usize = 1 << DIGIT_BITS;
@@ -15,7 +15,7 @@ const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
 pub struct Timer(u32);
 
 #[derive(Clone, Copy)]
-struct Entry<T> {
+struct TimerEntry<T> {
     value: T,
     deadline: u64,
     slot: u16,
@@ -24,7 +24,7 @@ struct Entry<T> {
 
 pub struct Wheel<T> {
     time: u64,
-    entries: Vec<Entry<T>>,
+    entries: Vec<TimerEntry<T>>,
     free: Vec<u32>,
     slots: Vec<Vec<u32>>,
     /// A bit for each slot that is not empty.
@@ -38,18 +38,18 @@ impl<T: Copy> Wheel<T> {
     }
 
     pub fn set(&mut self, deadline: Time, value: T) -> Timer {
-        let entry = Entry { value, deadline: deadline.0, slot: 0, index_in_slot: 0 };
+        let entry = TimerEntry { value, deadline: deadline.0, slot: 0, index_in_slot: 0 };
         let key = self.free.pop().unwrap_or_else(|| {
             self.entries.push(entry);
             self.entries.len() as u32 - 1
         });
         self.entries[key as usize] = entry;
-        self.place(key);
+        self.position(key);
         Timer(key)
     }
 
     pub fn cancel(&mut self, Timer(key): Timer) {
-        let Entry { slot, index_in_slot, .. } = self.entries[key as usize];
+        let TimerEntry { slot, index_in_slot, .. } = self.entries[key as usize];
         let keys = &mut self.slots[usize::from(slot)];
         keys.swap_remove(index_in_slot as usize);
         if let Some(&moved) = keys.get(index_in_slot as usize) {
@@ -78,7 +78,7 @@ impl<T: Copy> Wheel<T> {
                 return Some(self.entries[key as usize].value);
             }
             self.occupied[slot / SLOTS] &= !(1 << (slot % SLOTS));
-            std::mem::take(&mut self.slots[slot]).into_iter().for_each(|key| self.place(key));
+            std::mem::take(&mut self.slots[slot]).into_iter().for_each(|key| self.position(key));
         }
         self.time = now.0;
         None
@@ -88,10 +88,10 @@ impl<T: Copy> Wheel<T> {
     fn rewind(&mut self, now: Time) {
         let keys: Vec<u32> = self.slots.iter_mut().flat_map(std::mem::take).collect();
         (self.time, self.occupied) = (now.0, [0; LEVELS]);
-        keys.into_iter().for_each(|key| self.place(key));
+        keys.into_iter().for_each(|key| self.position(key));
     }
 
-    fn place(&mut self, key: u32) {
+    fn position(&mut self, key: u32) {
         let entry = &mut self.entries[key as usize];
         let deadline = entry.deadline.max(self.time);
         let level = ((deadline ^ self.time) | 1).ilog2() / DIGIT_BITS;

@@ -7,10 +7,10 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
-use consign_config::{Config, FILE_NAME, Problem};
+use consign_config::{Config, FILE_NAME, Kinds, Problem};
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, Value};
 
-use crate::Report;
+use crate::ImportReport;
 
 const REPORT_FILE_NAME: &str = "import-report.txt";
 const OWNER_ONLY: u32 = 0o600;
@@ -19,11 +19,11 @@ const WORLD_READABLE: u32 = 0o644;
 const NAME_BYTES_MAX: usize = 100;
 
 #[derive(Default)]
-pub struct Draft {
+pub struct ImportDraft {
     document: DocumentMut,
     routes: ArrayOfTables,
     files: BTreeMap<String, Vec<u8>>,
-    pub report: Report,
+    pub report: ImportReport,
 }
 
 pub fn table<const N: usize>(entries: [(&str, Value); N]) -> Table {
@@ -46,7 +46,7 @@ pub fn free_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
     [stem.clone()].into_iter().chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
 }
 
-impl Draft {
+impl ImportDraft {
     /// Returns the name that the entry got.
     pub fn add(&mut self, section: &str, wanted: &str, entry: Table) -> String {
         let section = self.document.entry(section).or_insert_with(|| {
@@ -72,10 +72,10 @@ impl Draft {
         path
     }
 
-    pub fn save(mut self, out: &Path) -> Result<Report> {
+    pub fn save(mut self, out: &Path, kinds: &Kinds) -> Result<ImportReport> {
         self.document["routes"] = Item::ArrayOfTables(std::mem::take(&mut self.routes));
         let text = format!("# Imported from OpenAS2; see {REPORT_FILE_NAME}.\n\n{}", self.document);
-        self.report.warnings = self.check(&text)?;
+        self.report.warnings = self.check(&text, kinds)?;
         self.files.insert(REPORT_FILE_NAME.into(), self.report.to_string().into());
 
         let mut paths = self.files.keys().map(String::as_str).chain([FILE_NAME]);
@@ -88,13 +88,13 @@ impl Draft {
     }
 
     /// Returns the warnings.
-    fn check(&self, text: &str) -> Result<Vec<String>> {
+    fn check(&self, text: &str, kinds: &Kinds) -> Result<Vec<String>> {
         let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
         self.write_files(scratch.path())?;
         let lines = |problems: &[Problem]| -> Vec<String> {
             problems.iter().map(|problem| format!("{}: {}", problem.key, problem.message)).collect()
         };
-        match Config::parse(text, &scratch.path().join(FILE_NAME)) {
+        match Config::from_text(text, &scratch.path().join(FILE_NAME), kinds) {
             Ok(config) => Ok(lines(&config.warnings)),
             Err(error) => Err(anyhow!(
                 "nothing was written, as these settings would be invalid; correct what they come \

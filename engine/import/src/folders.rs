@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use toml_edit::{InlineTable, Value, value};
 
-use crate::draft::{Draft, list, table};
+use crate::draft::{ImportDraft, list, table};
 use crate::openas2::{Installation, Partnership, Poller, Settings, translate};
 use crate::sides::Sides;
 
@@ -29,13 +29,13 @@ const INBOX_FIELDS: [(&str, &str); 11] = [
 /// For each station, its partners.
 type Pairs<'a> = BTreeMap<&'a String, BTreeSet<&'a String>>;
 
-pub fn add(from: &Installation, sides: &Sides, draft: &mut Draft) -> Result<()> {
+pub fn add(from: &Installation, sides: &Sides, draft: &mut ImportDraft) -> Result<()> {
     outboxes(from, sides, draft)?;
     inboxes(from, sides, draft)?;
     senders(from, sides, draft)
 }
 
-fn outboxes(from: &Installation, sides: &Sides, draft: &mut Draft) -> Result<()> {
+fn outboxes(from: &Installation, sides: &Sides, draft: &mut ImportDraft) -> Result<()> {
     let outbound = from.partnerships.iter().filter(|it| sides.is_outbound(it));
     let by_ids: BTreeMap<_, _> = outbound.map(|it| (it.ids(), it)).collect();
     let mut polled = BTreeSet::new();
@@ -99,7 +99,7 @@ fn why_disabled(settings: &Settings, is_shared: bool) -> Result<Option<String>> 
     Ok(is_shared.then(|| "another one takes the same files; give it its own directory".into()))
 }
 
-fn inboxes(from: &Installation, sides: &Sides, draft: &mut Draft) -> Result<()> {
+fn inboxes(from: &Installation, sides: &Sides, draft: &mut ImportDraft) -> Result<()> {
     let mut inboxes = BTreeMap::<_, Pairs>::new();
     for partnership in from.partnerships.iter().filter(|it| sides.is_inbound(it)) {
         let (settings, mut modules) =
@@ -135,7 +135,7 @@ fn inboxes(from: &Installation, sides: &Sides, draft: &mut Draft) -> Result<()> 
 }
 
 /// Retries are a target's, so partners with the same number of attempts share one.
-fn senders(from: &Installation, sides: &Sides, draft: &mut Draft) -> Result<()> {
+fn senders(from: &Installation, sides: &Sides, draft: &mut ImportDraft) -> Result<()> {
     let mut senders = BTreeMap::<_, Pairs>::new();
     for partnership in from.partnerships.iter().filter(|it| sides.is_outbound(it)) {
         let pairs = senders.entry(attempts(partnership, from)?).or_default();
@@ -165,7 +165,13 @@ fn attempts(partnership: &Partnership, from: &Installation) -> Result<i64> {
     Ok(retries.filter(|&retries| retries >= 0).map_or(endless, |retries| retries + 1))
 }
 
-fn routes(direction: &str, keys: [&str; 2], pairs: &Pairs<'_>, target: &String, draft: &mut Draft) {
+fn routes(
+    direction: &str,
+    keys: [&str; 2],
+    pairs: &Pairs<'_>,
+    target: &String,
+    draft: &mut ImportDraft,
+) {
     for (&station, partners) in pairs {
         draft.add_route(table([
             ("direction", direction.into()),

@@ -5,14 +5,19 @@ use consign_cms::Certificate;
 use jiff::Timestamp;
 use toml_edit::{Datetime, InlineTable, Value};
 
-use crate::draft::Draft;
-use crate::openas2::{Entry, Installation, Keystore, Party};
+use crate::draft::ImportDraft;
+use crate::openas2::{Installation, Keystore, KeystoreEntry, Party};
 
 /// A party's keys, the one that OpenAS2 uses first.
-pub struct Keys<'a>(Vec<&'a Entry>);
+pub struct Keys<'a>(Vec<&'a KeystoreEntry>);
 
 impl<'a> Keys<'a> {
-    pub fn of(party: &Party, is_ours: bool, from: &'a Installation, draft: &mut Draft) -> Self {
+    pub fn of(
+        party: &Party,
+        is_ours: bool,
+        from: &'a Installation,
+        draft: &mut ImportDraft,
+    ) -> Self {
         let mut entries = Vec::new();
         for alias in &party.aliases {
             let lack = match from.keystore.get(alias) {
@@ -38,7 +43,7 @@ impl<'a> Keys<'a> {
     }
 
     /// A station's `keys`, or a partner's `certificates`.
-    pub fn save(&self, is_ours: bool, draft: &mut Draft) -> Result<Value> {
+    pub fn save(&self, is_ours: bool, draft: &mut ImportDraft) -> Result<Value> {
         let mut settings = Vec::new();
         for entry in &self.0 {
             let chain = std::slice::from_ref(&entry.certificate);
@@ -55,17 +60,21 @@ impl<'a> Keys<'a> {
     }
 }
 
-pub fn save_certificates(name: &str, all: &[Certificate], draft: &mut Draft) -> Result<String> {
+pub fn save_certificates(
+    name: &str,
+    all: &[Certificate],
+    draft: &mut ImportDraft,
+) -> Result<String> {
     let blocks: Result<Vec<_>, _> = all.iter().map(|it| it.x509().to_pem()).collect();
     Ok(draft.add_key_file(name, "crt", blocks?.concat()))
 }
 
 /// Writes `chain` as the entry's certificate file.
 fn save(
-    entry: &Entry,
+    entry: &KeystoreEntry,
     chain: &[Certificate],
     with_private_key: bool,
-    draft: &mut Draft,
+    draft: &mut ImportDraft,
 ) -> Result<InlineTable> {
     let mut setting = InlineTable::new();
     setting.insert("certificate", save_certificates(&entry.alias, chain, draft)?.into());
@@ -80,7 +89,7 @@ fn save(
 pub fn save_for_tls(
     store: &Keystore,
     alias: Option<&str>,
-    draft: &mut Draft,
+    draft: &mut ImportDraft,
 ) -> Result<InlineTable> {
     let entry = store.private_entry(alias)?;
     save(entry, &store.chain(entry), true, draft)

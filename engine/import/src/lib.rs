@@ -1,6 +1,6 @@
 //! Turns an OpenAS2 installation into `consign.toml` and its key files.
 //!
-//! Each setting that is read is ticked off, and the [`Report`] lists the rest. So a setting that
+//! Each setting that is read is ticked off, and the [`ImportReport`] lists the rest. So a setting that
 //! this crate has never heard of is still not lost in silence.
 
 mod draft;
@@ -14,9 +14,11 @@ mod sides;
 
 use std::path::PathBuf;
 
-pub use report::Report;
+use consign_config::Kinds;
 
-use draft::Draft;
+pub use report::ImportReport;
+
+use draft::ImportDraft;
 use openas2::Installation;
 use sides::Sides;
 
@@ -32,15 +34,15 @@ pub struct Options {
     pub out: PathBuf,
 }
 
-/// Writes nothing unless the result passes `consign check` and overwrites no file.
-pub fn import_openas2(options: &Options) -> anyhow::Result<Report> {
+/// Writes nothing unless the result passes `consign check` with `kinds` and overwrites no file.
+pub fn import_openas2(options: &Options, kinds: &Kinds) -> anyhow::Result<ImportReport> {
     let installation = Installation::read(&options.installation, options.properties.as_deref())?;
     let sides = Sides::new(&installation, &options.stations)?;
-    let mut draft = Draft::default();
+    let mut draft = ImportDraft::default();
     partners::add(&installation, &sides, &mut draft)?;
     listeners::add(&installation, &sides, &mut draft)?;
     folders::add(&installation, &sides, &mut draft)?;
     installation.list_the_rest(&mut draft.report)?;
     draft.report.stations_because = sides.because;
-    draft.save(&options.out)
+    draft.save(&options.out, kinds)
 }

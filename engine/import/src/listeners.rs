@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use toml_edit::{Table, value};
 use url::Url;
 
-use crate::draft::{Draft, table};
+use crate::draft::{ImportDraft, table};
 use crate::keys;
 use crate::openas2::{Installation, Settings};
 use crate::sides::Sides;
@@ -18,7 +18,7 @@ struct Listener {
     entry: Table,
 }
 
-pub fn add(from: &Installation, sides: &Sides, draft: &mut Draft) -> Result<()> {
+pub fn add(from: &Installation, sides: &Sides, draft: &mut ImportDraft) -> Result<()> {
     let mut listeners = Vec::new();
     for (class, is_for_receipts) in [("AS2ReceiverModule", false), ("AS2MDNReceiverModule", true)] {
         for module in from.modules(class) {
@@ -43,7 +43,7 @@ fn listener(
     module: &Settings,
     is_for_receipts: bool,
     from: &Installation,
-    draft: &mut Draft,
+    draft: &mut ImportDraft,
 ) -> Result<Option<Listener>> {
     let address = address(module)?;
     let mut name = String::from(if is_for_receipts { "receipts" } else { "as2" });
@@ -84,7 +84,7 @@ fn address(module: &Settings) -> Result<SocketAddr> {
 }
 
 /// Consign gives all partners one address for their receipts.
-fn receipt_url(from: &Installation, sides: &Sides, draft: &mut Draft) -> Result<Option<Url>> {
+fn receipt_url(from: &Installation, sides: &Sides, draft: &mut ImportDraft) -> Result<Option<Url>> {
     let mut first = None;
     for partnership in from.partnerships.iter().filter(|it| sides.is_outbound(it)) {
         let settings = &partnership.settings;

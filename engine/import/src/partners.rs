@@ -7,7 +7,7 @@ use consign_cms::{Cipher, Digest};
 use toml_edit::{InlineTable, Table, value};
 use url::Url;
 
-use crate::draft::{Draft, list, table};
+use crate::draft::{ImportDraft, list, table};
 use crate::keys::{self, Keys};
 use crate::openas2::{Installation, Partnership, Party, translate};
 use crate::sides::Sides;
@@ -33,7 +33,7 @@ struct Dealings<'a> {
     inbound: Vec<&'a Partnership>,
 }
 
-pub fn add(from: &Installation, sides: &Sides, draft: &mut Draft) -> Result<()> {
+pub fn add(from: &Installation, sides: &Sides, draft: &mut ImportDraft) -> Result<()> {
     let dealings = by_partner(from, sides, draft);
     let (mut seen, mut has_expired_station) = (BTreeMap::new(), false);
     let mut partners = Vec::new();
@@ -73,7 +73,7 @@ pub fn add(from: &Installation, sides: &Sides, draft: &mut Draft) -> Result<()> 
 fn by_partner<'a>(
     from: &'a Installation,
     sides: &Sides,
-    draft: &mut Draft,
+    draft: &mut ImportDraft,
 ) -> BTreeMap<&'a String, Dealings<'a>> {
     let mut all = BTreeMap::<_, Dealings>::new();
     for partnership in &from.partnerships {
@@ -99,7 +99,7 @@ fn profile(
     keys: &Keys<'_>,
     dealings: Option<&Dealings<'_>>,
     from: &Installation,
-    draft: &mut Draft,
+    draft: &mut ImportDraft,
 ) -> Result<Table> {
     let certificates = keys.save(false, draft)?;
     let mut entry = table([("as2_id", (&party.as2_id).into()), ("certificates", certificates)]);
@@ -132,7 +132,7 @@ fn receiving(
     has_url: bool,
     from: &Installation,
     entry: &mut Table,
-    draft: &mut Draft,
+    draft: &mut ImportDraft,
 ) -> Result<()> {
     let (mut demands, mut hosts) = (BTreeSet::new(), BTreeSet::new());
     for Partnership { settings, .. } in inbound {
@@ -163,7 +163,11 @@ fn receiving(
     Ok(())
 }
 
-fn sending(partnership: &Partnership, from: &Installation, draft: &mut Draft) -> Result<Table> {
+fn sending(
+    partnership: &Partnership,
+    from: &Installation,
+    draft: &mut ImportDraft,
+) -> Result<Table> {
     let (settings, mut entry) = (&partnership.settings, Table::new());
     match settings.get("as2_url")?.map(|url| partnership.fill_in(url)) {
         Some(url) if !url.contains('$') => entry["url"] = value(url),
@@ -194,7 +198,7 @@ fn sending(partnership: &Partnership, from: &Installation, draft: &mut Draft) ->
     Ok(entry)
 }
 
-fn algorithms(partnership: &Partnership, entry: &mut Table, draft: &mut Draft) -> Result<()> {
+fn algorithms(partnership: &Partnership, entry: &mut Table, draft: &mut ImportDraft) -> Result<()> {
     let digest = |name: &str| name.parse::<Digest>().ok().filter(|it| !it.is_weak());
     let cipher = |name: &str| name.parse::<Cipher>().ok().filter(|it| !it.is_weak());
     for (setting, default) in [("sign", "sha256"), ("encrypt", "aes256-cbc")] {
@@ -235,7 +239,7 @@ fn connection(
     partnership: &Partnership,
     from: &Installation,
     entry: &mut Table,
-    draft: &mut Draft,
+    draft: &mut ImportDraft,
 ) -> Result<()> {
     let settings = &partnership.settings;
     for module in from.modules("AS2SenderModule") {
@@ -262,7 +266,7 @@ fn connection(
 }
 
 /// Consign's `ca` replaces the system's authorities, so only the operator can say whom it is for.
-fn save_trusted_certificates(from: &Installation, draft: &mut Draft) -> Result<()> {
+fn save_trusted_certificates(from: &Installation, draft: &mut ImportDraft) -> Result<()> {
     for settings in &from.trust_stores {
         let store =
             from.open_keystore(settings.require("filename")?, settings.require("password")?);

@@ -5,7 +5,7 @@ use std::fmt;
 
 /// Displays as text for the operator. It holds no secret.
 #[derive(Debug, Default)]
-pub struct Report {
+pub struct ImportReport {
     pub(crate) stations_because: &'static str,
     pub(crate) stations: Vec<String>,
     pub(crate) partners: usize,
@@ -15,7 +15,7 @@ pub struct Report {
     notes: BTreeMap<String, Vec<String>>,
 }
 
-impl Report {
+impl ImportReport {
     pub(crate) fn note(&mut self, place: &str, text: impl Into<String>) {
         let places = self.notes.entry(text.into()).or_default();
         if places.last().is_none_or(|last| last != place) {
@@ -24,7 +24,7 @@ impl Report {
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for ImportReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Our side: {} ({})", self.stations.join(", "), self.stations_because)?;
         writeln!(f, "Partners: {}", self.partners)?;

@@ -23,7 +23,8 @@ pub(crate) enum HeadError {
 
 /// Takes the next head off the wire, with the empty line that ends it.
 pub(crate) async fn read(wire: &mut Wire) -> Result<Bytes, HeadError> {
-    let (mut searched, mut skipped) = (0, 0);
+    let mut searched = 0;
+    let mut skipped = 0;
     loop {
         // Some clients send a line break after their body.
         let breaks = wire.ahead.iter().take_while(|byte| b"\r\n".contains(byte)).count();
@@ -81,4 +82,15 @@ pub(crate) fn header_lines(head: &[u8]) -> &[u8] {
 pub(crate) fn status(head: &[u8]) -> Option<http::StatusCode> {
     let mut words = head.strip_prefix(b"HTTP/")?.split(u8::is_ascii_whitespace);
     http::StatusCode::from_bytes(words.nth(1)?).ok()
+}
+
+/// The start line and headers, byte for byte as they came.
+#[derive(Debug, Clone)]
+pub struct RawHead(pub(crate) Bytes);
+
+impl RawHead {
+    /// Each with its line end. Neither the start line nor the empty line is among them.
+    pub fn header_lines(&self) -> &[u8] {
+        header_lines(&self.0)
+    }
 }

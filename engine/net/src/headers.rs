@@ -46,7 +46,7 @@ impl Headers {
 
     /// Gives the names in a serialised head their spelling back. A name without a capital has none
     /// of its own, and keeps hyper's.
-    pub(crate) fn respell(&self, head: &mut [u8]) {
+    pub(crate) fn restore_case(&self, head: &mut [u8]) {
         for line in head.split_mut(|byte| *byte == b'\n').skip(1) {
             let Some(colon) = memchr::memchr(b':', line) else { continue };
             let written = &mut line[..colon];

@@ -7,10 +7,10 @@
 pub mod client;
 mod descriptors;
 mod head;
+mod header_case;
 mod headers;
 mod pace;
 pub mod pool;
-mod respell;
 pub mod server;
 pub mod tls;
 mod wait;

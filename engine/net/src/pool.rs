@@ -27,7 +27,7 @@ const THREAD_START_RETRY: Duration = Duration::from_secs(1);
 
 type Job = Box<dyn FnOnce() + Send>;
 
-/// Holds nothing: a job can be sent only while a thread waits for one.
+/// A channel without capacity: a job can be sent only while a thread waits for one.
 static IDLE_THREADS: LazyLock<(Sender<Job>, Receiver<Job>)> =
     LazyLock::new(|| crossbeam_channel::bounded(0));
 static GENERAL: LazyLock<Share> = LazyLock::new(|| Share::new(GENERAL_THREADS_MAX));
@@ -72,12 +72,12 @@ impl Share {
         finish(self.start(work).await).await
     }
 
-    /// As [`Self::run`], and calls `on_hang` once if `work` goes for `patience` without ending or
+    /// As [`Self::run`], and calls `on_hang` once if `work` goes for `timeout` without ending or
     /// calling [`note_progress`]. It still waits for the end, since a system call cannot be undone.
     pub async fn run_watched<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
-        patience: Duration,
+        timeout: Duration,
         on_hang: impl FnOnce(),
     ) -> T {
         let progress = Arc::new(AtomicBool::new(false));
@@ -88,9 +88,9 @@ impl Share {
         };
         let result = self.start(watched).await;
         let watch = async {
-            sleep(patience).await;
+            sleep(timeout).await;
             while progress.swap(false, Ordering::Relaxed) {
-                sleep(patience).await;
+                sleep(timeout).await;
             }
             on_hang();
             std::future::pending().await

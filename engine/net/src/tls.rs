@@ -31,7 +31,7 @@ pub enum ClientCertificates<'a> {
 
 #[derive(Debug, thiserror::Error)]
 #[error("OpenSSL refuses the TLS settings ({}); check the certificates and the key", reason(.0))]
-pub struct TlsError(#[from] ErrorStack);
+pub struct TlsError(#[from] pub ErrorStack);
 
 fn reason(stack: &ErrorStack) -> &str {
     stack.errors().first().and_then(|error| error.reason()).unwrap_or("no reason given")
@@ -60,7 +60,8 @@ impl ServerTls {
         Ok(Self(builder.build()))
     }
 
-    pub(crate) fn session(&self) -> Result<Ssl, TlsError> {
+    /// The server's side of one new connection.
+    pub fn session(&self) -> Result<Ssl, TlsError> {
         let mut ssl = Ssl::new(self.0.context())?;
         ssl.set_accept_state();
         Ok(ssl)

@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use consign_runtime::{Cause, Hub, SystemAlertKind};
+use consign_hub::{AlertCause, Hub, SystemAlertKind};
 
-use crate::ledger::Ledger;
 use crate::notice::one_line;
 use crate::recipient::{Channel, Recipient};
+use crate::state::NoticeState;
 
 const KIND: SystemAlertKind = SystemAlertKind::NoticeFailed;
 /// A server that restarts refuses a connection or two, which needs nobody.
 pub(crate) const FAILING_SPAN_MAX: Duration = Duration::from_secs(5);
 
 fn raise(hub: &Hub, subject: String, text: &str) {
-    hub.raise_alert(Cause { kind: KIND, subject, target: None, text: one_line(text) });
+    hub.raise_alert(AlertCause::new(KIND, subject, one_line(text)));
 }
 
 pub(crate) fn cannot_send(hub: &Hub, recipient: &Recipient, error: &str) {
@@ -48,17 +48,18 @@ pub(crate) fn has_read_log(hub: &Hub, shard: usize) {
 }
 
 /// Closes the alerts of recipients that are gone, and updates the gauges.
-pub(crate) fn follow(hub: &Hub, ledger: &Ledger) {
+pub(crate) fn follow(hub: &Hub, state: &NoticeState) {
     for subject in hub.open_alert_subjects(KIND) {
-        let is_recipient = ledger.outboxes.iter().any(|it| it.recipient.subject() == subject);
-        let is_log = ledger.cursors.is_some()
-            && (0..hub.shards()).any(|shard| log_subject(shard) == subject);
+        let is_recipient = state.outboxes.iter().any(|it| it.recipient.subject() == subject);
+        let is_log = state.cursors.as_ref().is_some_and(|cursors| {
+            (0..cursors.sequences.len()).any(|shard| log_subject(shard) == subject)
+        });
         if !is_recipient && !is_log {
             hub.clear_alert(KIND, &subject);
         }
     }
     for channel in Channel::ALL {
-        let outboxes = ledger.outboxes.iter().filter(|it| it.recipient.channel() == channel);
+        let outboxes = state.outboxes.iter().filter(|it| it.recipient.channel() == channel);
         let unsent = outboxes.map(|outbox| outbox.unsent()).sum();
         hub.metrics().set_unsent_alerts(channel.name(), unsent);
     }

@@ -1,6 +1,6 @@
 //! Tells people of alerts, by e-mail and webhook.
 //!
-//! One thread follows the shards' logs and adds each new alert to its recipients' digests. How far
+//! One thread follows the feed of changes and adds each new alert to its recipients' digests. How far
 //! it has read and what is unsent are saved in one step, so each notice goes at least once. Mail
 //! and the webhook each have a thread that sends, so neither waits for the other, and no shard
 //! waits for any of them.
@@ -8,45 +8,45 @@
 mod collector;
 mod digest;
 mod health;
-mod ledger;
 mod mail;
 mod notice;
 mod outbox;
 mod recipient;
-mod report;
 mod sender;
 mod smtp;
+mod state;
 mod webhook;
+mod wording;
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::thread::{Builder, JoinHandle};
 use std::time::Duration;
 
-use consign_runtime::Hub;
+use consign_hub::Hub;
 
-use crate::ledger::SharedLedger;
 use crate::recipient::Channel;
+use crate::state::SharedState;
 
 /// How often each thread looks for work.
 const ROUND: Duration = Duration::from_millis(250);
 
-/// Dropping it reads the logs to their end and saves what is unsent, for the next start.
+/// Dropping it reads the feed to its end and saves what is unsent, for the next start.
 pub struct Notifier {
     stop: Sender<()>,
     collector: Option<JoinHandle<()>>,
 }
 
 pub fn start(hub: &Hub) -> std::io::Result<Notifier> {
-    let ledger = Arc::new(SharedLedger::open(hub.data().path()));
+    let state = Arc::new(SharedState::open(hub.control().clone()));
     for channel in Channel::ALL {
-        let (hub, ledger) = (hub.clone(), ledger.clone());
+        let (hub, state) = (hub.clone(), state.clone());
         Builder::new()
             .name("notify-send".into())
-            .spawn(move || sender::run(&hub, &ledger, channel))?;
+            .spawn(move || sender::run(&hub, &state, channel))?;
     }
     let (hub, (stop, stopped)) = (hub.clone(), mpsc::channel());
-    let collect = move || collector::run(&hub, &ledger, &stopped);
+    let collect = move || collector::run(&hub, &state, &stopped);
     Ok(Notifier { stop, collector: Some(Builder::new().name("notify".into()).spawn(collect)?) })
 }
 

@@ -9,14 +9,14 @@ use lettre::message::header::{ContentType, HeaderName, HeaderValue};
 use lettre::transport::smtp::response::Category;
 
 use crate::notice::one_line;
-use crate::report::Report;
 use crate::smtp::transfer;
+use crate::wording::NoticeBody;
 
 /// Returns the addresses that the server refused while it took others, each with its reason.
 pub(crate) fn send(
     smtp: &Smtp,
     addresses: &[String],
-    report: &Report,
+    report: &NoticeBody,
 ) -> anyhow::Result<Vec<String>> {
     let message = compose(smtp, addresses, report)?;
     match transfer(smtp, message.envelope(), &message.formatted()) {
@@ -50,7 +50,7 @@ fn send_to_each(smtp: &Smtp, message: &Message) -> anyhow::Result<Vec<String>> {
     Ok(refusals)
 }
 
-fn compose(smtp: &Smtp, addresses: &[String], report: &Report) -> anyhow::Result<Message> {
+fn compose(smtp: &Smtp, addresses: &[String], report: &NoticeBody) -> anyhow::Result<Message> {
     let automatic = HeaderName::new_from_ascii_str("Auto-Submitted");
     let mut builder = Message::builder()
         .from(mailbox(&smtp.from)?)

@@ -1,7 +1,7 @@
 //! A newly raised alert.
 
-use consign_log::{Alert, AlertKind, Change, ChangeKind};
-use consign_runtime::SystemAlert;
+use consign_hub::SystemAlert;
+use consign_model::{Alert, AlertKind, Change, ChangeKind};
 use serde::{Deserialize, Serialize};
 
 const TEXT_CHARACTERS_MAX: usize = 500;
@@ -42,18 +42,18 @@ impl Notice {
     fn of_message(change: &Change, alert: &Alert) -> Notice {
         let deliveries = &change.state.deliveries;
         let delivery = alert.delivery.and_then(|index| deliveries.get(usize::from(index)));
+        let last_line = change.lines.last().map(|line| line.text());
         let text = match alert.kind {
             AlertKind::MessageNotRouted => "no route matches; add one, then redispatch",
             AlertKind::DeliveryStalled => "the target is not running or cannot keep up",
-            AlertKind::MessageFailed | AlertKind::ReceiptUndelivered => match delivery
-                .and_then(|it| it.last_error.as_ref())
-            {
-                Some(fault) => &fault.text,
-                None => change.lines.last().map_or("it could not be taken in", |line| &line.text),
-            },
+            AlertKind::MessageFailed | AlertKind::ReceiptUndelivered => {
+                match delivery.and_then(|it| it.last_error.as_ref()) {
+                    Some(fault) => &fault.text,
+                    None => last_line.as_deref().unwrap_or("it could not be taken in"),
+                }
+            }
         };
-        let target =
-            delivery.filter(|it| !it.is_receipt()).map(|delivery| delivery.target.to_string());
+        let target = delivery.and_then(|it| it.target()).map(ToString::to_string);
         Notice {
             cause: Cause { kind: alert.kind.name().into(), target, text: one_line(text) },
             raised_at: alert.raised_at.0,

@@ -3,7 +3,7 @@
 use std::mem::take;
 use std::time::{Duration, Instant};
 
-use consign_log::Time;
+use consign_model::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
@@ -51,7 +51,9 @@ impl Outbox {
     }
 
     pub fn succeed(&mut self, now: Time) {
-        (self.sending, self.sent_at, self.backoff) = (Digest::default(), Some(now.0), None);
+        self.sending = Digest::default();
+        self.sent_at = Some(now.0);
+        self.backoff = None;
         self.failing_since = None;
     }
 

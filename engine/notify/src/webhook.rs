@@ -7,11 +7,11 @@ use consign_config::Endpoint;
 use ureq::Agent;
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 
-use crate::report::Report;
+use crate::wording::NoticeBody;
 
 const WAIT_MAX: Duration = Duration::from_secs(30);
 
-pub(crate) fn post(endpoint: &Endpoint, report: &Report) -> anyhow::Result<()> {
+pub(crate) fn post(endpoint: &Endpoint, report: &NoticeBody) -> anyhow::Result<()> {
     let is_local = endpoint.url.host_str().is_some_and(crate::is_loopback);
     let tls = TlsConfig::builder().provider(TlsProvider::NativeTls).disable_verification(is_local);
     let settings = Agent::config_builder()

@@ -7,12 +7,14 @@ use std::fs::{File, OpenOptions};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::rc::Rc;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use consign_uring::WhenFull;
 use rustix::fs::{FallocateFlags, fallocate};
 
-use crate::{DiskSpace, Hub};
+use consign_hub::{DiskSpace, Hub};
+
+use crate::shared::Shared;
 
 const FILE: &str = "ballast";
 const BYTES_MAX: u64 = 16 << 20;
@@ -20,7 +22,7 @@ const RESERVE_SHARE: u64 = 2;
 /// Small, since whatever has filled the disk may take what the log does not use at once.
 const PIECE_BYTES: u64 = 1 << 20;
 
-/// The shards and the keeper all change its length.
+/// The shards and the health monitor all change its length.
 static CHANGING: Mutex<()> = Mutex::new(());
 
 fn open(directory: &Path, may_create: bool) -> Option<(File, u64)> {
@@ -67,14 +69,15 @@ pub(crate) fn make_room_to_start(directory: &Path) {
 /// that would hold up a start or a stop.
 pub(crate) fn when_full(
     hub: Hub,
+    shared: Arc<Shared>,
     shard: usize,
     has_started: Rc<Cell<bool>>,
 ) -> Rc<dyn Fn() -> WhenFull> {
     const WAITS_PER_LOG_LINE: u32 = 300;
     let waits = Cell::new(0_u32);
     Rc::new(move || {
-        hub.0.space.note_written(u64::MAX);
-        if release(hub.data().path()) {
+        shared.space.note_written(u64::MAX);
+        if release(shared.data.path()) {
             tracing::warn!(
                 shard,
                 "the disk is full, so the log uses up its ballast; free some space"

@@ -3,25 +3,11 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::Hub;
+use consign_hub::DiskSpace;
 
 /// The default reserve would be too much of a small file system, so there it is this share.
 const RESERVE_DEFAULT: u64 = 1 << 30;
 const RESERVE_SHARE: u64 = 8;
-
-#[derive(Debug, Clone, Copy)]
-pub struct DiskSpace {
-    pub free: u64,
-    pub total: u64,
-    /// New messages are refused while less than this is free.
-    pub reserve: u64,
-}
-
-impl DiskSpace {
-    pub fn is_low(&self) -> bool {
-        self.free < self.reserve
-    }
-}
 
 #[derive(Default)]
 pub(crate) struct Space {
@@ -44,9 +30,11 @@ impl Space {
     }
 
     pub fn get(&self) -> DiskSpace {
-        let [free, total, reserve] =
-            [&self.free, &self.total, &self.reserve].map(|it| it.load(Relaxed));
-        DiskSpace { free, total, reserve }
+        DiskSpace {
+            free: self.free.load(Relaxed),
+            total: self.total.load(Relaxed),
+            reserve: self.reserve.load(Relaxed),
+        }
     }
 
     pub fn note_written(&self, bytes: u64) {
@@ -62,17 +50,5 @@ impl Space {
             self.note_written(bytes);
         }
         may_grow
-    }
-}
-
-impl Hub {
-    pub fn disk_space(&self) -> DiskSpace {
-        self.0.space.get()
-    }
-
-    /// Whether a new message of this size may be taken. If not, its source pushes back.
-    pub fn has_space_for(&self, bytes: u64) -> bool {
-        let space = self.disk_space();
-        space.free.saturating_sub(bytes) >= space.reserve
     }
 }

@@ -1,27 +1,27 @@
-//! The real world for a shard's node: the clock, the other shards, the workers, the log lines.
+//! The real world for a shard's engine: the clock, the other shards, the workers, the log lines.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
 
-use consign_core::{Attempt, Event, Host, Note, Rules};
-use consign_log::{DeliveryState, Mark, MessageId, SmolStr, Status, Time};
+use consign_connector::{Signal, pause};
+use consign_core::{ClaimedDelivery, Rules, ShardMessage};
+use consign_hub::{ActiveConfig, Hub};
+use consign_log::Mark;
+use consign_model::{DeliveryState, MessageId, Status, Time};
+use consign_shard::{ChangeSummary, Host};
 
-use crate::Hub;
-use crate::metrics::Name;
-use crate::signal::Signal;
-use crate::view::View;
+use crate::shared::Shared;
 
-/// What has been queued, and the signal for the task that takes it.
-pub(crate) struct Tray<T> {
+/// Hands items to another task on the same shard.
+pub(crate) struct LocalQueue<T> {
     items: RefCell<Vec<T>>,
     signal: Signal,
 }
 
-impl<T> Tray<T> {
-    fn new() -> Tray<T> {
-        Tray { items: RefCell::default(), signal: Signal::default() }
+impl<T> LocalQueue<T> {
+    fn new() -> LocalQueue<T> {
+        LocalQueue { items: RefCell::default(), signal: Signal::default() }
     }
 
     fn put(&self, item: T) {
@@ -37,93 +37,84 @@ impl<T> Tray<T> {
 
 pub(crate) struct ShardHost {
     pub hub: Hub,
+    pub shared: Arc<Shared>,
     pub shard: usize,
-    /// Notes for each shard. They are bounded by the deliveries, each of which has a few at most.
-    pub outboxes: Vec<Tray<Note>>,
+    /// Messages for each shard. They are bounded by the deliveries, each of which has a few at most.
+    pub outboxes: Vec<LocalQueue<ShardMessage>>,
     /// Bounded by the gates' credits.
-    pub attempts: Tray<Attempt>,
+    pub attempts: LocalQueue<ClaimedDelivery>,
     pub wake_at: Cell<Time>,
     pub wake_changed: Signal,
     /// A copy for this thread, so that no decision touches a count that other cores share.
-    view: RefCell<(Arc<View>, Rc<View>)>,
+    rules: RefCell<(Arc<ActiveConfig>, Rc<ActiveConfig>)>,
 }
 
 impl ShardHost {
-    pub fn new(hub: Hub, shard: usize) -> ShardHost {
-        let view = hub.0.view.load_full();
+    pub fn new(hub: Hub, shared: Arc<Shared>, shard: usize) -> ShardHost {
+        let rules = hub.rules();
         ShardHost {
-            outboxes: (0..hub.shards()).map(|_| Tray::new()).collect(),
-            attempts: Tray::new(),
+            outboxes: (0..hub.shards()).map(|_| LocalQueue::new()).collect(),
+            attempts: LocalQueue::new(),
             wake_at: Cell::default(),
             wake_changed: Signal::default(),
-            view: RefCell::new((view.clone(), Rc::new((*view).clone()))),
+            rules: RefCell::new((rules.clone(), Rc::new((*rules).clone()))),
             hub,
+            shared,
             shard,
         }
     }
 
-    fn count(&self, event: &Event) {
+    fn count(&self, change: &ChangeSummary) {
         let metrics = self.hub.metrics();
-        for (target, state) in &event.transitions {
-            if matches!(state, DeliveryState::Queued | DeliveryState::Delivering) {
-                continue;
-            }
-            let outcome = Name(SmolStr::new_static(state.name()));
-            metrics
-                .deliveries
-                .get_or_create(&[("target", Name(target.clone())), ("outcome", outcome)])
-                .inc();
+        for (target, state) in &change.transitions {
+            metrics.count_delivery(target, *state);
             if *state == DeliveryState::Delivered {
-                metrics.delivery_seconds.observe(self.now().since(event.id.time()).as_secs_f64());
+                metrics.delivery_seconds.observe(self.now().since(change.id.time()).as_secs_f64());
             }
         }
     }
 }
 
-/// Lets the reactor run. A plain yield would not: it only rotates the ready tasks.
-pub(crate) async fn pause() {
-    glommio::timer::sleep(Duration::from_micros(1)).await;
-}
-
-fn log(event: &Event) {
+fn log(change: &ChangeSummary) {
     use DeliveryState::{Delivering, Failed, Retrying, Stalled};
     let has = |wanted: &[DeliveryState]| {
-        event.transitions.iter().any(|(_, state)| wanted.contains(state))
+        change.transitions.iter().any(|(_, state)| wanted.contains(state))
     };
     let is_trouble = has(&[Failed, Retrying, Stalled])
-        || matches!(event.status, Some(Status::Refused | Status::NotRouted));
+        || matches!(change.status, Some(Status::Refused | Status::NotRouted));
     let is_routine = has(&[Delivering])
-        || event.transitions.is_empty() && event.status == Some(Status::InProgress);
-    for line in &event.lines {
-        let (message_id, user) = (tracing::field::display(event.id), line.user.as_deref());
+        || change.transitions.is_empty() && change.status == Some(Status::InProgress);
+    for line in &change.lines {
+        let (message_id, user) = (tracing::field::display(change.id), line.user.as_deref());
         if is_trouble {
-            tracing::warn!(target: "consign::history", message_id, user, "{}", line.text);
+            tracing::warn!(target: "consign::history", message_id, user, "{}", line.text());
         } else if is_routine && user.is_none() {
-            tracing::debug!(target: "consign::history", message_id, "{}", line.text);
+            tracing::debug!(target: "consign::history", message_id, "{}", line.text());
         } else {
-            tracing::info!(target: "consign::history", message_id, user, "{}", line.text);
+            tracing::info!(target: "consign::history", message_id, user, "{}", line.text());
         }
     }
 }
 
 impl Host for ShardHost {
     fn now(&self) -> Time {
-        crate::now()
+        Time::now()
     }
 
     fn rules(&self) -> Rc<dyn Rules> {
-        let (current, mut own) = (self.hub.0.view.load(), self.view.borrow_mut());
-        if !Arc::ptr_eq(&current, &own.0) {
-            *own = (current.clone(), Rc::new((**current).clone()));
+        let mut own = self.rules.borrow_mut();
+        if !self.hub.has_rules(&own.0) {
+            let current = self.hub.rules();
+            *own = (current.clone(), Rc::new((*current).clone()));
         }
         own.1.clone()
     }
 
-    fn send(&self, shard: usize, note: Note) {
-        self.outboxes[shard].put(note);
+    fn send(&self, shard: usize, message: ShardMessage) {
+        self.outboxes[shard].put(message);
     }
 
-    fn start(&self, attempt: Attempt) {
+    fn start(&self, attempt: ClaimedDelivery) {
         self.attempts.put(attempt);
     }
 
@@ -135,16 +126,16 @@ impl Host for ShardHost {
     }
 
     fn advance(&self, durable: Mark) {
-        self.hub.durable(self.shard).advance(durable);
+        self.shared.durable[self.shard].advance(durable);
     }
 
     fn recovered_up_to(&self, newest: MessageId) {
-        self.hub.0.ids.continue_after(newest);
+        self.shared.ids.continue_after(newest);
     }
 
-    fn observe(&self, event: Event) {
-        self.count(&event);
-        log(&event);
+    fn observe(&self, change: ChangeSummary) {
+        self.count(&change);
+        log(&change);
     }
 
     async fn pause(&self) {

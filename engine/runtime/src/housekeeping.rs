@@ -8,7 +8,11 @@ use std::time::Duration;
 use consign_log::LogError;
 use glommio::timer::sleep;
 
-use crate::{Cause, Shard, SystemAlertKind};
+use consign_hub::{AlertCause, Hub, SystemAlertKind};
+use consign_shard::ShardEngine;
+use consign_uring::UringDisk;
+
+use crate::host::ShardHost;
 
 const INTERVAL: Duration = Duration::from_millis(250);
 /// Doubles with each failure in a row.
@@ -36,46 +40,42 @@ fn describe(shard: usize, error: &LogError) -> String {
     }
 }
 
-impl Shard {
-    pub(crate) async fn keep_house(self: Rc<Self>) {
-        let (hub, shard) = (self.hub(), self.number());
-        self.clear_alerts_of_removed_shards();
-        let own_subject = subject(shard);
-        let mut failures = 0;
-        loop {
-            sleep(INTERVAL).await;
-            let was_paused = Cell::new(false);
-            let may_remove = || {
-                let is_paused = hub.0.removal_pauses.load(Ordering::SeqCst) > 0;
-                was_paused.set(was_paused.get() || is_paused);
-                !is_paused
-            };
-            let Err(error) = self.node.keep_house(may_remove).await else {
-                // During a backup retention is not tried, so the round proves nothing.
-                if !was_paused.get() {
-                    failures = 0;
-                    hub.clear_alert(KIND, &own_subject);
-                }
-                continue;
-            };
-            tracing::error!(shard, "housekeeping failed and will be tried again: {error}");
-            failures += 1;
-            if failures >= FAILURES_TO_ALERT || matches!(error, LogError::Damaged { .. }) {
-                let (subject, text) = (own_subject.clone(), describe(shard, &error));
-                hub.raise_alert(Cause { kind: KIND, subject, target: None, text });
+pub(crate) async fn run(engine: Rc<ShardEngine<UringDisk, ShardHost>>) {
+    let ShardHost { hub, shared, shard, .. } = engine.host();
+    let shard = *shard;
+    clear_alerts_of_removed_shards(hub);
+    let own_subject = subject(shard);
+    let mut failures = 0;
+    loop {
+        sleep(INTERVAL).await;
+        let was_paused = Cell::new(false);
+        let may_remove = || {
+            let is_paused = shared.backups_running.load(Ordering::SeqCst) > 0;
+            was_paused.set(was_paused.get() || is_paused);
+            !is_paused
+        };
+        let Err(error) = engine.run_housekeeping(may_remove).await else {
+            // During a backup retention is not tried, so the round proves nothing.
+            if !was_paused.get() {
+                failures = 0;
+                hub.clear_alert(KIND, &own_subject);
             }
-            sleep(RETRY_FIRST.saturating_mul(2_u32.saturating_pow(failures - 1)).min(RETRY_MAX))
-                .await;
+            continue;
+        };
+        tracing::error!(shard, "housekeeping failed and will be tried again: {error}");
+        failures += 1;
+        if failures >= FAILURES_TO_ALERT || matches!(error, LogError::Damaged { .. }) {
+            hub.raise_alert(AlertCause::new(KIND, &own_subject, describe(shard, &error)));
         }
+        sleep(RETRY_FIRST.saturating_mul(2_u32.saturating_pow(failures - 1)).min(RETRY_MAX)).await;
     }
+}
 
-    /// After a reshard, nothing else would.
-    fn clear_alerts_of_removed_shards(&self) {
-        let hub = self.hub();
-        for open in hub.open_alert_subjects(KIND) {
-            if !(0..hub.shards()).any(|shard| subject(shard) == open) {
-                hub.clear_alert(KIND, &open);
-            }
+/// After a reshard, nothing else would.
+fn clear_alerts_of_removed_shards(hub: &Hub) {
+    for open in hub.open_alert_subjects(KIND) {
+        if !(0..hub.shards()).any(|shard| subject(shard) == open) {
+            hub.clear_alert(KIND, &open);
         }
     }
 }

@@ -1,55 +1,25 @@
-//! Runs the engine: a pinned thread per shard, their mailboxes, services and housekeeping.
+//! The embedded engine: a pinned thread for each shard, over that shard's log.
 //!
-//! [`Hub`] is the handle that any thread may hold. [`Shard`] is what code on a shard's own thread
-//! has besides, and [`Connectors`] is what the hub asks of its sources and targets.
+//! [`start`] returns a [`Hub`](consign_hub::Hub) with this engine behind it. Other threads reach a
+//! shard only through its bounded mailbox.
 
-mod alerts;
+mod backup;
 mod ballast;
-mod connectors;
 mod content;
-mod data_dir;
 mod disk_space;
-mod expected_mounts;
-mod held_files;
-mod holds;
+mod embedded;
+mod error;
+mod feed;
 mod host;
 mod housekeeping;
-mod hub;
-mod keeper;
+mod io_uring_check;
 mod log_ends;
-mod messages;
-mod metrics;
-mod nudge;
-mod probe;
-mod queues;
-mod routing;
-mod service_faults;
-mod services;
-mod shard;
-mod signal;
-mod small_file;
-mod sources;
+mod mailboxes;
+mod periodic_wakeup;
+mod shard_thread;
+mod shared;
 mod start;
-mod switches;
-mod turns;
-mod view;
-mod worker;
+mod upload;
 
-pub use alerts::{Cause, SystemAlert, SystemAlertKind, has_other_side};
-pub use connectors::{Connectors, ConnectorsFactory, Job, RunningSource};
-pub use consign_core::*;
-pub use content::{ContentReader, Describer, Spool, SpoolError, Upload};
-pub use data_dir::{DataDir, DataDirError, MANIFEST, Manifest, SHARDS_MAX};
-pub use disk_space::DiskSpace;
-pub use held_files::{HELD_FILES_MAX, HeldFile, HoldReason};
-pub use holds::{HOLDS_FILE, Held, Holds};
-pub use hub::{Hub, HubError, RemovalPause, now};
-pub use log_ends::{log_ends_path, read_log_ends, write_log_ends};
-pub use metrics::Metrics;
-pub use routing::{identifier, route_input};
-pub use service_faults::ServiceFault;
-pub use services::{Service, ServiceRole, ServiceState};
-pub use shard::Shard;
-pub use small_file::replace_file;
-pub use start::StartError;
-pub use view::sender_parties;
+pub use error::StartError;
+pub use start::{open_control, start};

@@ -1,67 +1,10 @@
-//! Remembers, outside the logs, how far each has come.
-//!
-//! A log that has lost its end looks like one that ended there. So the file `log-N.ends` has a line
-//! for each shard, and recovery and `verify` refuse a log that stops short of it.
-//!
-//! It only ever names what is durable already, so any version of it that a crash leaves is true.
-//! That is why it is overwritten in place and synced only at a start and a stop: it costs the
-//! commits nothing, and needs no space on a full disk. A torn one fails its checksum and is ignored.
+//! Keeps the file that says how far each log has come up to date.
 
-use std::fs::{self, File, OpenOptions};
-use std::io;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use consign_log::LogEnd;
+use consign_log::{LogEnd, log_ends_path, overwrite_log_ends, write_log_ends};
 
-use crate::small_file::sync_directory;
-use crate::{Hub, Manifest};
-
-pub fn log_ends_path(data: &Path, manifest: &Manifest) -> PathBuf {
-    data.join(manifest.log_directory()).with_extension("ends")
-}
-
-/// Of one length for any ends, so that overwriting leaves nothing behind.
-fn encode(manifest: &Manifest, ends: &[LogEnd]) -> String {
-    let line = |end: &LogEnd| format!("{:010} {:020}\n", end.segment, end.sequence);
-    let lines: String = ends.iter().map(line).collect();
-    // With the epoch in it, a file from a copy that was rewritten on its own does not pass.
-    let checksum = blake3::hash(format!("{}\n{lines}", manifest.epoch).as_bytes());
-    format!("{lines}{checksum}\n")
-}
-
-fn decode(manifest: &Manifest, text: &str) -> Option<Vec<LogEnd>> {
-    let end = |line: &str| {
-        let (segment, sequence) = line.split_once(' ')?;
-        Some(LogEnd { segment: segment.parse().ok()?, sequence: sequence.parse().ok()? })
-    };
-    let ends: Vec<_> = text.lines().take(manifest.shards).map(end).collect::<Option<_>>()?;
-    (ends.len() == manifest.shards && encode(manifest, &ends) == text).then_some(ends)
-}
-
-/// One for each shard. `None` if the file is missing or torn.
-pub fn read_log_ends(data: &Path, manifest: &Manifest) -> io::Result<Option<Vec<LogEnd>>> {
-    match fs::read(log_ends_path(data, manifest)) {
-        Ok(bytes) => Ok(decode(manifest, &String::from_utf8_lossy(&bytes))),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error),
-    }
-}
-
-/// Blocks until they are durable.
-pub fn write_log_ends(data: &Path, manifest: &Manifest, ends: &[LogEnd]) -> io::Result<()> {
-    let (file, text) = (open(data, manifest)?, encode(manifest, ends));
-    file.write_all_at(text.as_bytes(), 0)?;
-    file.set_len(text.len() as u64)?;
-    file.sync_all()?;
-    sync_directory(data)
-}
-
-fn open(data: &Path, manifest: &Manifest) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    options.write(true).create(true).mode(0o600).open(log_ends_path(data, manifest))
-}
+use crate::shared::Shared;
 
 #[derive(Default)]
 pub(crate) struct LogEndsWriter(Mutex<Written>);
@@ -72,22 +15,21 @@ struct Written {
     has_failed: bool,
 }
 
-impl Hub {
+impl LogEndsWriter {
     /// Only once every shard has recovered. Without `sync` it outlasts the process, but perhaps not
     /// a power cut. No message depends on it, so a failure is only logged.
-    pub(crate) fn record_log_ends(&self, sync: bool) {
-        let mut written = self.0.log_ends.0.lock().unwrap_or_else(PoisonError::into_inner);
+    pub fn record(&self, shared: &Shared, sync: bool) {
+        let mut written = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let ends: Vec<LogEnd> =
-            (0..self.shards()).map(|shard| self.durable(shard).mark().into()).collect();
+            shared.durable.iter().map(|durable| durable.mark().into()).collect();
         if ends == written.ends && !sync {
             return;
         }
-        let (data, manifest) = (self.data().path(), self.data().manifest());
+        let (data, manifest) = (shared.data.path(), shared.data.manifest());
         let result = if sync {
             write_log_ends(data, manifest, &ends)
         } else {
-            let text = encode(manifest, &ends);
-            open(data, manifest).and_then(|file| file.write_all_at(text.as_bytes(), 0))
+            overwrite_log_ends(data, manifest, &ends)
         };
         match result {
             Ok(()) => *written = Written { ends, has_failed: false },

@@ -1,190 +1,128 @@
 //! Starts a hub: one pinned thread per shard, recovery, then the sources.
 
 use std::cell::Cell;
-use std::io;
 use std::rc::Rc;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 
-use arc_swap::ArcSwap;
 use async_channel::Receiver;
+use consign_catalog::Catalog;
 use consign_config::Config;
-use consign_core::{Node, NodeOptions, Note};
-use consign_log::{Blob, LogEnd, LogError, Segments};
+use consign_connector::Registry;
+use consign_control::{Control, ControlError, SqliteStore, import_format_1};
+use consign_core::{IdGenerator, ShardMessage};
+use consign_hub::Hub;
+use consign_log::{DataDir, LogEnd, LogError, Segments, read_log_ends};
+use consign_model::Blob;
+use consign_shard::{ShardEngine, ShardOptions};
 use consign_uring::UringDisk;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-use crate::alerts::{ALERTS_FILE, SystemAlerts};
-use crate::data_dir::create_directory;
-use crate::holds::HOLDS_FILE;
+use crate::embedded::Embedded;
+use crate::error::StartError;
+use crate::feed::ShardLogs;
 use crate::host::ShardHost;
-use crate::hub::{Call, Mailbox, Shared};
-use crate::log_ends::read_log_ends;
-use crate::nudge::Nudger;
-use crate::small_file::read_json;
-use crate::switches::SWITCHES_FILE;
-use crate::view::View;
-use crate::{ConnectorsFactory, DataDir, Hub, HubError, Metrics, Shard, ballast};
+use crate::mailboxes::Mailboxes;
+use crate::periodic_wakeup::PeriodicWakeup;
+use crate::shard_thread::{Call, ShardThread};
+use crate::shared::Shared;
+use crate::{ballast, io_uring_check};
 
 const CALLS_QUEUED_MAX: usize = 1024;
-const NOTE_BATCHES_QUEUED_MAX: usize = 256;
+const MESSAGE_BATCHES_QUEUED_MAX: usize = 256;
 const IO_MEMORY_BYTES: usize = 1 << 20;
 const SEGMENT_BYTES: std::ops::RangeInclusive<u64> = 1 << 20..=64 << 20;
 const CHECKPOINT_BYTES: u64 = 64 << 20;
 
-#[derive(Debug, thiserror::Error)]
-pub enum StartError {
-    #[error(
-        "Consign needs io_uring, which this machine refuses ({0}); use Linux 5.8 or later with \
-         kernel.io_uring_disabled=0, and in a container a seccomp profile that allows io_uring"
-    )]
-    NoIoUring(io::Error),
-
-    #[error(
-        "io_uring needs 512 KiB of locked memory and this process may have {kib}; raise it with \
-         `ulimit -l`, LimitMEMLOCK= or --ulimit memlock"
-    )]
-    LockedMemory { kib: u64 },
-
-    #[error("cannot start a shard: {0}; raise the limits on locked memory and open files")]
-    Thread(String),
-
-    #[error("cannot read {file} in the data directory: {cause}")]
-    Read { file: &'static str, cause: io::Error },
-
-    #[error("source {name} cannot start: {cause}")]
-    Source { name: String, cause: String },
-
-    #[error(
-        "the data directory's disk is full ({0}); nothing is lost: free some space, and start again"
-    )]
-    DiskFull(LogError),
-
-    #[error(transparent)]
-    Recovery(#[from] LogError),
-
-    #[error(transparent)]
-    Hub(#[from] HubError),
-}
-
 /// What a shard's thread is given.
-struct Post {
+struct ShardSetup {
     number: usize,
     calls: Receiver<Call>,
-    notes: Receiver<Vec<Note>>,
+    messages: Receiver<Vec<ShardMessage>>,
     /// The blob files from before this start whose messages are this shard's, in order.
     old_blobs: Vec<String>,
     /// How far its log had come before this start.
     known_end: LogEnd,
 }
 
-impl Hub {
-    /// Blocks until every shard has recovered, the sources run and the queues know their depths.
-    /// The threads end with the process.
-    pub fn start(
-        data: DataDir,
-        config: Arc<Config>,
-        connectors: ConnectorsFactory,
-    ) -> Result<Hub, StartError> {
-        crate::probe::prepare_process()?;
-        ballast::make_room_to_start(data.path());
-        keep_certificates(&data, &config)?;
-        let (hub, posts) = assemble(data, config)?;
-        hub.measure_disk();
-        let (report, reports) = mpsc::channel();
-        let nudger = Nudger::start().map_err(|error| StartError::Thread(error.to_string()))?;
-        for post in posts {
-            let (hub, report, nudger) = (hub.clone(), report.clone(), nudger.clone());
-            let thread = std::thread::Builder::new().name(format!("shard-{}", post.number));
-            let spawned = thread.spawn(move || run_shard(hub, post, connectors, nudger, &report));
-            spawned.map_err(|error| StartError::Thread(error.to_string()))?;
-        }
-        drop(report);
-        reports.iter().take(hub.shards()).try_for_each(|recovered| recovered)?;
-        hub.record_log_ends(true);
-        hub.change_view_blocking(|_, _| Ok(()))?;
-        if let Some((name, cause)) = hub.health().failed_sources.first_key_value() {
-            return Err(StartError::Source { name: name.to_string(), cause: cause.clone() });
-        }
-        futures_lite::future::block_on(hub.wait_for_gates())?;
-        let (keeper, thread) = (hub.clone(), std::thread::Builder::new().name("keeper".into()));
-        thread
-            .spawn(move || crate::keeper::run(&keeper))
-            .map_err(|error| StartError::Thread(error.to_string()))?;
-        Ok(hub)
-    }
+/// Opens the control records of a data directory, and moves those of format 1 into them.
+pub fn open_control(data: &DataDir) -> Result<Arc<SqliteStore>, ControlError> {
+    let store = SqliteStore::open(data.path())?;
+    import_format_1(&store, data.path())?;
+    Ok(Arc::new(store))
 }
 
-fn assemble(data: DataDir, config: Arc<Config>) -> Result<(Hub, Vec<Post>), StartError> {
+/// Blocks until every shard has recovered, the sources run and the queues know their depths. The
+/// threads end with the process.
+pub fn start(data: DataDir, config: Arc<Config>, registry: &Registry) -> Result<Hub, StartError> {
+    let thread_error = |error: std::io::Error| StartError::Thread(error.to_string());
+    io_uring_check::prepare_process()?;
+    ballast::make_room_to_start(data.path());
+    let (engine, setups) = assemble(data)?;
+    let shared = &engine.shared;
+    let hub = Hub::new(engine.clone(), Control::new(engine.control.clone()), config.clone())?;
+    hub.keep_certificates(&config)?;
+    shared.space.measure(shared.data.path(), config.settings.min_free_space);
+
+    let (report, reports) = mpsc::channel();
+    let wakeup = PeriodicWakeup::start().map_err(thread_error)?;
+    for setup in setups {
+        let thread = std::thread::Builder::new().name(format!("shard-{}", setup.number));
+        let (hub, shared, registry) = (hub.clone(), shared.clone(), registry.clone());
+        let (wakeup, report) = (wakeup.clone(), report.clone());
+        thread
+            .spawn(move || run_shard(hub, shared, setup, registry, wakeup, &report))
+            .map_err(thread_error)?;
+    }
+    drop(report);
+    reports.iter().take(shared.shards()).try_for_each(|recovered| recovered)?;
+    engine.log_ends.record(shared, true);
+
+    hub.start()?;
+    let catalog = Catalog::start(shared.data.path().join("catalog"), ShardLogs(shared.clone()));
+    let _ = engine.catalog.set(catalog.map_err(thread_error)?);
+    Ok(hub)
+}
+
+fn assemble(data: DataDir) -> Result<(Arc<Embedded>, Vec<ShardSetup>), StartError> {
     let unreadable = |file| move |cause| StartError::Read { file, cause };
-    let switches =
-        read_json(&data.path().join(SWITCHES_FILE)).map_err(unreadable(SWITCHES_FILE))?;
-    let alerts = read_json(&data.path().join(ALERTS_FILE)).map_err(unreadable(ALERTS_FILE))?;
-    let holds = read_json(&data.path().join(HOLDS_FILE)).map_err(unreadable(HOLDS_FILE))?;
+    let control = open_control(&data)?;
     let known_ends = read_log_ends(data.path(), data.manifest())
         .map_err(unreadable("the logs' `.ends` file"))?
         .unwrap_or_default();
     let shards = data.manifest().shards;
-    let (mailboxes, mut posts): (Vec<_>, Vec<_>) = (0..shards)
-        .map(|number| {
-            let (calls, notes) = (
-                async_channel::bounded(CALLS_QUEUED_MAX),
-                async_channel::bounded(NOTE_BATCHES_QUEUED_MAX),
-            );
-            let mailbox = Mailbox { calls: calls.0, notes: notes.0, durable: Default::default() };
-            let known_end = known_ends.get(number).copied().unwrap_or_default();
-            (
-                mailbox,
-                Post { number, calls: calls.1, notes: notes.1, old_blobs: Vec::new(), known_end },
-            )
-        })
-        .unzip();
+    let (mut call_senders, mut peers, mut setups) = (Vec::new(), Vec::new(), Vec::new());
+    for number in 0..shards {
+        let (call_sender, calls) = async_channel::bounded(CALLS_QUEUED_MAX);
+        let (peer, messages) = async_channel::bounded(MESSAGE_BATCHES_QUEUED_MAX);
+        let known_end = known_ends.get(number).copied().unwrap_or_default();
+        call_senders.push(call_sender);
+        peers.push(peer);
+        setups.push(ShardSetup { number, calls, messages, old_blobs: Vec::new(), known_end });
+    }
     for entry in std::fs::read_dir(data.blobs_path()).map_err(unreadable("blobs"))?.flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
-        Blob::owner(&name)
-            .into_iter()
-            .for_each(|id| posts[id.shard(shards)].old_blobs.push(name.clone()));
-    }
-    posts.iter_mut().for_each(|post| post.old_blobs.sort_unstable());
-    let shared = Shared {
-        ids: data.manifest().id_generator(),
-        data,
-        mailboxes,
-        view: ArcSwap::from_pointee(View {
-            config,
-            switches: switches.unwrap_or_default(),
-            holds,
-            is_draining: false,
-        }),
-        changing: Default::default(),
-        health: Default::default(),
-        alerts: SystemAlerts::new(alerts.unwrap_or_default()),
-        log_ends: Default::default(),
-        space: Default::default(),
-        metrics: Metrics::new(),
-        removal_pauses: Default::default(),
-        started_at: crate::now(),
-    };
-    Ok((Hub(Arc::new(shared)), posts))
-}
-
-/// Evidence names certificates by fingerprint, and must outlive their place in the configuration.
-pub(crate) fn keep_certificates(data: &DataDir, config: &Config) -> Result<(), HubError> {
-    let own = config
-        .stations
-        .values()
-        .flat_map(|station| station.decryption_keys())
-        .map(|key| key.certificate());
-    let theirs = config.partners.values().flat_map(|partner| partner.verification_certificates());
-    for certificate in own.chain(theirs) {
-        let path = data.certificate_path(&certificate.fingerprint_hex());
-        if !path.exists() {
-            let directory =
-                path.parent().map_or(Ok(()), create_directory).map_err(io::Error::other);
-            let kept = directory.and_then(|()| crate::replace_file(&path, certificate.der()));
-            kept.map_err(|cause| HubError::Save { file: "a certificate", cause })?;
+        if let Some(id) = Blob::owner(&name) {
+            setups[id.shard(shards)].old_blobs.push(name);
         }
     }
-    Ok(())
+    setups.iter_mut().for_each(|setup| setup.old_blobs.sort_unstable());
+    let shared = Arc::new(Shared {
+        ids: IdGenerator::new(data.manifest().id_hash_key(), fastrand::u64(..)),
+        data: Arc::new(data),
+        durable: (0..shards).map(|_| Default::default()).collect(),
+        peers,
+        space: Default::default(),
+        backups_running: Default::default(),
+    });
+    let mailboxes = Mailboxes { shared: shared.clone(), calls: call_senders.into() };
+    let engine = Embedded {
+        shared,
+        mailboxes,
+        control,
+        catalog: OnceLock::new(),
+        log_ends: Default::default(),
+    };
+    Ok((Arc::new(engine), setups))
 }
 
 /// A shard that has panicked must not leave the others answering for half a hub.
@@ -200,9 +138,10 @@ impl Drop for AbortOnPanic {
 
 fn run_shard(
     hub: Hub,
-    post: Post,
-    connectors: ConnectorsFactory,
-    nudger: Nudger,
+    shared: Arc<Shared>,
+    setup: ShardSetup,
+    registry: Registry,
+    wakeup: PeriodicWakeup,
     report: &mpsc::Sender<Result<(), StartError>>,
 ) {
     let _guard = AbortOnPanic;
@@ -212,40 +151,42 @@ fn run_shard(
         Err(error) => return drop(report.send(Err(StartError::Thread(error.to_string())))),
     };
     executor.run(async move {
-        nudger.join().await;
-        match recover(&hub, post.number, post.known_end).await {
+        wakeup.join().await;
+        match recover(hub, shared, setup.number, setup.known_end).await {
             Err(error) if error.is_disk_full() => {
                 drop(report.send(Err(StartError::DiskFull(error))))
             }
             Err(error) => drop(report.send(Err(error.into()))),
-            Ok(node) => {
-                let shard = Shard::new(node);
-                // Threads that the connectors start must not inherit the pinning.
-                let connectors = connectors(shard.clone());
-                pin(post.number);
+            Ok(engine) => {
+                let shard = ShardThread::new(engine, registry);
+
+                pin(setup.number);
                 let _ = report.send(Ok(()));
-                shard.run(connectors, post.calls, post.notes, post.old_blobs).await;
+                shard.run(setup.calls, setup.messages, setup.old_blobs).await;
             }
         }
     });
 }
 
 async fn recover(
-    hub: &Hub,
+    hub: Hub,
+    shared: Arc<Shared>,
     shard: usize,
     known_end: LogEnd,
-) -> Result<Node<UringDisk, ShardHost>, LogError> {
-    let (data, shards) = (hub.data(), hub.shards());
+) -> Result<ShardEngine<UringDisk, ShardHost>, LogError> {
+    let data = &shared.data;
+    let shards = shared.shards();
     let has_started = Rc::new(Cell::new(false));
-    let when_full = ballast::when_full(hub.clone(), shard, has_started.clone());
+    let when_full = ballast::when_full(hub.clone(), shared.clone(), shard, has_started.clone());
     let disk = UringDisk::new(data.shard_path(shard)).when_full(when_full);
     let segments = Segments::new(disk, data.manifest().shard_salt(shard)).known_to_reach(known_end);
     // All shards' next segments must fit well into the space that is kept free.
     let share = hub.disk_space().reserve / (4 * shards as u64);
     let segment_bytes = share.clamp(*SEGMENT_BYTES.start(), *SEGMENT_BYTES.end()) as u32;
-    let options = NodeOptions { shard, shards, segment_bytes, checkpoint_bytes: CHECKPOINT_BYTES };
-    let (blobs, host) = (UringDisk::new(data.blobs_path()), ShardHost::new(hub.clone(), shard));
-    let (node, torn) = Node::open(segments, blobs, host, options).await?;
+    let options = ShardOptions { shard, shards, segment_bytes, checkpoint_bytes: CHECKPOINT_BYTES };
+    let blobs = UringDisk::new(data.blobs_path());
+    let host = ShardHost::new(hub, shared.clone(), shard);
+    let (engine, torn) = ShardEngine::open(segments, blobs, host, options).await?;
     has_started.set(true);
     for tail in torn {
         tracing::warn!(
@@ -255,7 +196,7 @@ async fn recover(
             tail.kept_in
         );
     }
-    Ok(node)
+    Ok(engine)
 }
 
 /// Gives the shard one of the cores that the process may use. Failing that, it runs unpinned.

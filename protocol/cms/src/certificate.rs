@@ -9,7 +9,7 @@ use openssl::error::ErrorStack;
 use openssl::pkey::{Id, PKey, PKeyRef, Public};
 use openssl::x509::{X509, X509NameRef, X509Ref};
 
-use crate::certificate_id::Identifiers;
+use crate::certificate_names::CertificateNames;
 
 /// Why a certificate or a private key cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -35,7 +35,7 @@ pub struct Certificate(Arc<Parsed>);
 struct Parsed {
     x509: X509,
     der: Vec<u8>,
-    identifiers: Identifiers,
+    identifiers: CertificateNames,
     public_key: PKey<Public>,
     fingerprint: [u8; 32],
     fingerprint_hex: String,
@@ -52,7 +52,7 @@ impl Certificate {
         let der = x509.to_der()?;
         let fingerprint = openssl::sha::sha256(&der);
         Ok(Self(Arc::new(Parsed {
-            identifiers: Identifiers::of(&x509, &der).map_err(|_| KeyError::Encoding)?,
+            identifiers: CertificateNames::of(&x509, &der).map_err(|_| KeyError::Encoding)?,
             public_key: x509.public_key()?,
             fingerprint,
             fingerprint_hex: fingerprint.map(|byte| format!("{byte:02X}")).join(":"),
@@ -121,7 +121,7 @@ impl Certificate {
         &self.0.identifiers.key_id
     }
 
-    pub(crate) fn identifiers(&self) -> &Identifiers {
+    pub(crate) fn identifiers(&self) -> &CertificateNames {
         &self.0.identifiers
     }
 

@@ -2,7 +2,7 @@
 
 use openssl::error::ErrorStack;
 
-use crate::{BER_DEPTH_MAX, Certificate, FRAME_BYTES_MAX, SIGNERS_MAX};
+use crate::{BER_DEPTH_MAX, FRAME_BYTES_MAX, SIGNERS_MAX};
 
 /// The texts are for the operator. Some would make a decryption oracle if the sender saw them.
 #[derive(Debug, thiserror::Error)]
@@ -33,7 +33,7 @@ pub enum Error {
     #[error(
         "certificate {0} has no RSA key to encrypt for; ask the partner for an RSA certificate"
     )]
-    CannotEncryptFor(Certificate),
+    CannotEncryptFor(String),
     #[error("{0} is too weak to send with; choose another algorithm")]
     InboundOnly(&'static str),
     #[error("this build of OpenSSL lacks {0}")]

@@ -117,7 +117,7 @@ pub(crate) fn recipients(
     key: &[u8],
 ) -> Result<Vec<u8>, Error> {
     if !recipient.can_encrypt() {
-        return Err(Error::CannotEncryptFor(recipient.clone()));
+        return Err(Error::CannotEncryptFor(recipient.to_string()));
     }
     let mut context = PkeyCtx::new(recipient.public_key())?;
     context.encrypt_init()?;

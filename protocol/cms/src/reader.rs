@@ -11,12 +11,8 @@ use crate::ber::{
     CONSTRUCTED, END_OF_CONTENTS, Elements, Header, IMPLICIT_0, OCTET_STRING, OID, SEQUENCE,
     context,
 };
+use crate::limits::{BER_DEPTH_MAX, FRAME_BYTES_MAX};
 use crate::{Error, oid};
-
-/// The deepest nesting of BER elements.
-pub const BER_DEPTH_MAX: usize = 32;
-/// The most that a structure may hold besides its content: recipients, certificates, signatures.
-pub const FRAME_BYTES_MAX: usize = 256 * 1024;
 
 /// What a structure does to its content.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

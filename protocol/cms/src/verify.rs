@@ -7,10 +7,9 @@ use openssl::sign::RsaPssSaltlen;
 
 use crate::ber::{Element, Elements, INTEGER, OID, SEQUENCE, SET, context};
 use crate::certificate_id::CertificateId;
+use crate::limits::SIGNERS_MAX;
 use crate::{Certificate, Digest, Error, Frame, Kind, der, oid};
 
-/// The most signers of one signature.
-pub const SIGNERS_MAX: usize = 8;
 const PSS_SALT_BYTES_DEFAULT: u16 = 20;
 
 /// A SignedData without its content.

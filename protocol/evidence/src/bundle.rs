@@ -10,7 +10,7 @@ use zip::{CompressionMethod, DateTime, ZipWriter};
 
 use crate::digest::{Digester, Digests, Tap, hex};
 use crate::examine::{Examiner, Exhibits, Findings};
-use crate::manifest::{self, About, Covers, Document, Entry, Manifest, Proof};
+use crate::manifest::{self, About, Covers, Document, ExchangeEntry, Manifest, Proof};
 use crate::summary;
 
 /// A file needs ZIP64 from 4 GiB on, and one may grow to twice its source with its line ends.
@@ -130,7 +130,7 @@ impl<W: Write> Bundle<W> {
                 (Some(Covers::Entity), trace.form, trace.signature.clone())
             }
         };
-        let entry = Entry {
+        let entry = ExchangeEntry {
             directory: exchange.directory,
             content: covers,
             crlf_line_ends: form == SignedForm::CrlfThroughout,
@@ -170,7 +170,7 @@ impl<W: Write> Bundle<W> {
             self.files.add(&entry.path(manifest::RECEIPT_CONTENT), content)?;
             self.files.add(&entry.path(manifest::RECEIPT_SIGNATURE), signature)?;
         }
-        self.files.manifest.exchanges.push(Entry { proof: findings.proof, ..entry });
+        self.files.manifest.exchanges.push(ExchangeEntry { proof: findings.proof, ..entry });
         self.findings.push(findings);
         Ok(())
     }

@@ -8,7 +8,7 @@ use consign_cms::{Certificate, Digest, Reader, SignedData};
 use crate::content::{ContentReader, Read};
 use crate::digest::Digests;
 use crate::manifest::{
-    self, CONTENT, Covers, Entry, Proof, RECEIPT_CONTENT, RECEIPT_SIGNATURE, SIGNATURE,
+    self, CONTENT, Covers, ExchangeEntry, Proof, RECEIPT_CONTENT, RECEIPT_SIGNATURE, SIGNATURE,
 };
 
 /// The small files of an exchange.
@@ -38,7 +38,7 @@ pub(crate) struct Findings {
 
 /// Takes the content, if the exchange has any, and then judges.
 pub(crate) struct Examiner<'a> {
-    entry: &'a Entry,
+    entry: &'a ExchangeEntry,
     exhibits: Exhibits,
     documents: &'a [(String, Digests)],
     signed_data: Option<SignedData>,
@@ -48,7 +48,11 @@ pub(crate) struct Examiner<'a> {
 }
 
 impl<'a> Examiner<'a> {
-    pub fn new(entry: &'a Entry, exhibits: Exhibits, documents: &'a [(String, Digests)]) -> Self {
+    pub fn new(
+        entry: &'a ExchangeEntry,
+        exhibits: Exhibits,
+        documents: &'a [(String, Digests)],
+    ) -> Self {
         let signed_data = exhibits.signature.as_deref().and_then(read_signature);
         let signer = signed_data.iter().flat_map(SignedData::signers);
         let signer = signer

@@ -25,7 +25,7 @@ pub(crate) struct Manifest {
     pub format: u32,
     pub message: About,
     pub documents: Vec<Document>,
-    pub exchanges: Vec<Entry>,
+    pub exchanges: Vec<ExchangeEntry>,
     /// The SHA-256 of every other file.
     pub files: BTreeMap<String, String>,
 }
@@ -50,7 +50,7 @@ pub(crate) struct Document {
 
 /// One AS2 request and its receipt.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Entry {
+pub(crate) struct ExchangeEntry {
     pub directory: String,
     pub content: Option<Covers>,
     /// The sender signed the documents with CRLF for each bare LF.
@@ -107,7 +107,7 @@ impl Proof {
     }
 }
 
-impl Entry {
+impl ExchangeEntry {
     pub fn path(&self, name: &str) -> String {
         format!("{}/{name}", self.directory)
     }

@@ -12,7 +12,7 @@ use zip::ZipArchive;
 
 use crate::digest::{Digester, Digests, Tap, hex};
 use crate::examine::{Examiner, Exhibits, Findings};
-use crate::manifest::{self, Entry, FORMAT, MANIFEST, Manifest};
+use crate::manifest::{self, ExchangeEntry, FORMAT, MANIFEST, Manifest};
 use crate::summary;
 
 /// Of any file that is read whole: all but the documents and the content.
@@ -120,7 +120,7 @@ impl<R: Read + Seek> Verifier<R> {
 
     fn check_exchange(
         &mut self,
-        entry: &Entry,
+        entry: &ExchangeEntry,
         documents: &[(String, Digests)],
     ) -> io::Result<Findings> {
         let exhibits = Exhibits {

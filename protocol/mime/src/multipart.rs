@@ -24,7 +24,7 @@ pub enum Event<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum Section {
     Preamble,
     Part,
     Epilogue,
@@ -43,7 +43,7 @@ enum Suffix {
 pub struct Splitter {
     /// Finds LF, two dashes and the boundary.
     delimiter: Finder<'static>,
-    place: Place,
+    section: Section,
     bare_lf: bool,
     /// The end of the input so far, if it may be the start of a delimiter.
     held: Vec<u8>,
@@ -58,7 +58,7 @@ impl Splitter {
         }
         Ok(Self {
             delimiter: Finder::new(&format!("\n--{boundary}")).into_owned(),
-            place: Place::Preamble,
+            section: Section::Preamble,
             bare_lf: false,
             // The first boundary needs no line break before it.
             held: b"\n".to_vec(),
@@ -94,10 +94,10 @@ impl Splitter {
 
     /// Checks that the closing boundary has come.
     pub fn finish(&self) -> Result<(), Error> {
-        match self.place {
-            Place::Preamble => Err(Error::BoundaryNotFound),
-            Place::Part => Err(Error::Truncated),
-            Place::Epilogue => Ok(()),
+        match self.section {
+            Section::Preamble => Err(Error::BoundaryNotFound),
+            Section::Part => Err(Error::Truncated),
+            Section::Epilogue => Ok(()),
         }
     }
 
@@ -108,7 +108,7 @@ impl Splitter {
         emit: &mut impl FnMut(Event<'_>) -> Result<(), E>,
     ) -> Result<usize, E> {
         let mut from = 0;
-        while self.place != Place::Epilogue {
+        while self.section != Section::Epilogue {
             let Some(at) = self.delimiter.find(&data[from..]).map(|at| from + at) else {
                 return self.hold_from(self.partial_delimiter(data), data, emit);
             };
@@ -124,9 +124,9 @@ impl Splitter {
             };
             self.end_part(&data[..at], emit)?;
             (data, from) = (&data[end + len..], 0);
-            self.place = Place::Epilogue;
+            self.section = Section::Epilogue;
             if let Some(bare_lf) = next {
-                (self.place, self.bare_lf) = (Place::Part, bare_lf);
+                (self.section, self.bare_lf) = (Section::Part, bare_lf);
                 emit(Event::PartStart)?;
             }
         }
@@ -151,7 +151,7 @@ impl Splitter {
         emit: &mut impl FnMut(Event<'_>) -> Result<(), E>,
     ) -> Result<usize, E> {
         let settled = data[..at].strip_suffix(b"\r").unwrap_or(&data[..at]);
-        if self.place == Place::Part && !settled.is_empty() {
+        if self.section == Section::Part && !settled.is_empty() {
             emit(Event::Data(settled))?;
         }
         Ok(data.len() - settled.len())
@@ -162,7 +162,7 @@ impl Splitter {
         last: &[u8],
         emit: &mut impl FnMut(Event<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
-        if self.place == Place::Part {
+        if self.section == Section::Part {
             let has_cr = self.hold_from(last.len(), last, emit)? > 0;
             emit(Event::PartEnd { doubtful_cr: has_cr && self.bare_lf })?;
         }

@@ -15,10 +15,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::{JoinSet, spawn_local};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
+use super::args::{Args, RUN_DEFAULT};
 use super::client::{Client, Connection};
 use super::messages::Messages;
 use super::process::{self, Usage};
-use super::{Args, RUN_DEFAULT, receipts};
+use super::receipts;
 
 /// Keeps a dead server from being hammered with connections.
 const PAUSE_AFTER_BROKEN_CONNECTION: Duration = Duration::from_millis(100);
@@ -89,10 +90,11 @@ struct Run {
 pub async fn run(args: &Args, client: Client, messages: Messages) -> anyhow::Result<Outcome> {
     let tally = RefCell::new(Tally::new(args)?);
     let connections = connect_all(args, &client).await?;
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     let own_pid = [std::process::id()];
-    let (client_before, server_before) = (process::usage(&own_pid)?, process::usage(&args.pid)?);
+    let client_before = process::usage(&own_pid)?;
+    let server_before = process::usage(&args.pid)?;
     let schedule = Schedule::new(args);
     let run = Rc::new(Run { client, messages, timeout: args.timeout, schedule, tally });
 
@@ -198,7 +200,8 @@ impl Schedule {
     /// A message that had to wait for a free connection is timed from when it was due. Otherwise a
     /// stall would slow the senders down and so hide itself.
     async fn next_turn(&self) -> Option<(u64, Instant)> {
-        let (number, now) = (self.taken.get(), Instant::now());
+        let number = self.taken.get();
+        let now = Instant::now();
         if number >= self.count || self.is_over_at(now) {
             return None;
         }

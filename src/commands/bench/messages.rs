@@ -11,7 +11,8 @@ use consign_config::keys::{KeyFile, KeyFileError};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use jiff::Timestamp;
 
-use super::{Args, Profile, order};
+use super::args::{Args, Profile};
+use super::order;
 
 /// The pool shrinks to fit in this.
 const POOL_BYTES: u64 = 256 << 20;

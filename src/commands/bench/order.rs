@@ -17,11 +17,14 @@ pub fn write<E>(
 ) -> Result<(), E> {
     let mut random = fastrand::Rng::with_seed(number.into());
     let mut text = heading(number);
-    let (mut emitted, mut items) = (0, 0);
+    let mut emitted = 0;
+    let mut items = 0;
     while emitted + text.len() as u64 + ENDING_BYTES_MAX < size {
         items += 1;
-        let (quantity, cents) = (random.u32(1..500), random.u32(50..100_000));
-        let (product, part) = (random.u64(..1_000_000_000_000), random.u32(..1_000_000));
+        let quantity = random.u32(1..500);
+        let cents = random.u32(50..100_000);
+        let product = random.u64(..1_000_000_000_000);
+        let part = random.u32(..1_000_000);
         let (whole, cents) = (cents / 100, cents % 100);
         // Writing to a string cannot fail.
         let _ = write!(

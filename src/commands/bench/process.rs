@@ -32,7 +32,8 @@ pub fn usage(pids: &[u32]) -> anyhow::Result<Usage> {
 
 fn read(pid: u32) -> Option<Usage> {
     let file = |name| std::fs::read_to_string(format!("/proc/{pid}/{name}")).ok();
-    let (stat, status) = (file("stat")?, file("status")?);
+    let stat = file("stat")?;
+    let status = file("status")?;
     let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
     let ticks: Option<u32> = fields.get(CPU_FIELDS)?.iter().map(|it| it.parse::<u32>().ok()).sum();
     let kib = |label: &str| status.split_once(label)?.1.split_whitespace().next()?.parse().ok();

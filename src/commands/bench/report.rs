@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
+use super::args::{Args, Profile};
 use super::load::{Causes, Outcome};
-use super::{Args, Profile};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -48,7 +48,8 @@ fn rounded(value: f64) -> f64 {
 
 impl Report {
     pub fn new(args: &Args, outcome: Outcome) -> Self {
-        let (seconds, ok) = (outcome.elapsed.as_secs_f64(), outcome.acknowledged);
+        let seconds = outcome.elapsed.as_secs_f64();
+        let ok = outcome.acknowledged;
         let at = |quantile| outcome.latency_micros.value_at_quantile(quantile) as f64 / 1000.0;
         Self {
             profile: args.profile,
@@ -107,7 +108,8 @@ impl Report {
         rows.extend(cause_rows(&self.sample_faults));
         if let Some(server) = &self.server {
             rows.push(("Server CPU", format!("{} ms a message", server.server_cpu_ms_per_message)));
-            let (now, peak) = (server.server_rss_mib, server.server_peak_rss_mib);
+            let now = server.server_rss_mib;
+            let peak = server.server_peak_rss_mib;
             rows.push(("Server memory", format!("{now:.1} MiB, at most {peak:.1} MiB")));
         }
         rows.push(("Client CPU", format!("{:.2} cores", self.client_cpu_cores)));

@@ -61,7 +61,8 @@ fn x12(set: Set, [from, to]: [&'static str; 2], number: u32, body: &str) -> Docu
          {number:09}*0*T*>~GS*{group}*{sender}*{receiver}*{time}*{number}*X*004010~\
          ST*{set}*0001~{body}SE*{segments}*0001~GE*1*{number}~IEA*1*{number:09}~"
     );
-    let (file_name, text) = (format!("{name}-{number}.x12"), text.replace('~', "~\n"));
+    let file_name = format!("{name}-{number}.x12");
+    let text = text.replace('~', "~\n");
     Document { from, to, kind, file_name, content_type: "application/edi-x12", text }
 }
 
@@ -86,12 +87,15 @@ fn edifact(
     number: u32,
     body: &str,
 ) -> Document {
-    let (sender, receiver, time) = (from.to_uppercase(), to.to_uppercase(), now("%y%m%d:%H%M"));
+    let sender = from.to_uppercase();
+    let receiver = to.to_uppercase();
+    let time = now("%y%m%d:%H%M");
     let segments = body.matches('\'').count() + 1;
     let text = format!(
         "UNA:+.? 'UNB+UNOC:3+{sender}:ZZZ+{receiver}:ZZZ+{time}+{number}'\
          UNH+1+{body}UNT+{segments}+1'UNZ+1+{number}'"
     );
-    let (file_name, text) = (format!("{name}-{number}.edifact"), text.replace('\'', "'\n"));
+    let file_name = format!("{name}-{number}.edifact");
+    let text = text.replace('\'', "'\n");
     Document { from, to, kind, file_name, content_type: "application/edifact", text }
 }

@@ -2,10 +2,10 @@
 
 mod documents;
 mod faulty_server;
-mod patience;
 mod process;
+mod scenario;
 mod site;
-mod story;
+mod wait;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
@@ -44,7 +44,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let length = args.seconds.or(args.once.then_some(0)).map(Duration::from_secs);
     match demonstrate(args.port, length) {
-        Err(_) if patience::is_interrupted() && length.is_none() => Ok(ExitCode::SUCCESS),
+        Err(_) if wait::is_interrupted() && length.is_none() => Ok(ExitCode::SUCCESS),
         result => result.map(|()| ExitCode::SUCCESS),
     }
 }
@@ -55,8 +55,8 @@ fn demonstrate(port: Option<u16>, length: Option<Duration>) -> anyhow::Result<()
         "Two hubs are running in {}: yours, and your suppliers'.",
         site.path().display()
     ))?;
-    story::show_exchange(&site)?;
-    story::show_troubles(&mut site)?;
+    scenario::show_exchange(&site)?;
+    scenario::show_troubles(&mut site)?;
     if length != Some(Duration::ZERO) {
         invite(&site)?;
         keep_trading(&site, length)?;
@@ -69,7 +69,7 @@ fn demonstrate(port: Option<u16>, length: Option<Duration>) -> anyhow::Result<()
 fn start_background() -> anyhow::Result<SocketAddr> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let listener = runtime.block_on(async {
-        patience::listen_for_signals()?;
+        wait::listen_for_signals()?;
         tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await
     })?;
     let address = listener.local_addr()?;
@@ -79,8 +79,9 @@ fn start_background() -> anyhow::Result<SocketAddr> {
 }
 
 fn invite(site: &Site) -> anyhow::Result<()> {
-    let (url, token) = (&site.hub.url, &site.hub.token);
-    let password = consign_api::reset_password(&site.hub.directory, "admin")?;
+    let url = &site.hub.url;
+    let token = &site.hub.token;
+    let password = super::password::reset(&site.hub.directory, "admin")?;
     Ok(print(&format!(
         "\nConsole  {url}/\nUser     admin\nPassword {password}\nToken    {token}\n\n\
          Or, in another terminal:\n  export CONSIGN_URL={url} CONSIGN_TOKEN={token}\n  \
@@ -90,15 +91,15 @@ fn invite(site: &Site) -> anyhow::Result<()> {
 
 fn keep_trading(site: &Site, length: Option<Duration>) -> anyhow::Result<()> {
     let started = Instant::now();
-    for number in story::FIRST_ORDER + 2.. {
+    for number in scenario::FIRST_ORDER + 2.. {
         let left = length.map_or(Duration::MAX, |all| all.saturating_sub(started.elapsed()));
-        patience::pause(left.min(ORDER_INTERVAL));
-        if left < ORDER_INTERVAL || patience::is_interrupted() {
+        wait::pause(left.min(ORDER_INTERVAL));
+        if left < ORDER_INTERVAL || wait::is_interrupted() {
             break;
         }
-        match story::trade(site, number) {
+        match scenario::trade(site, number) {
             Ok(_) => {}
-            Err(_) if patience::is_interrupted() => break,
+            Err(_) if wait::is_interrupted() => break,
             // Someone who tries the console may stop a target or change a route.
             Err(error) if length.is_none() => eprintln!("order {number}: {error:#}"),
             Err(error) => return Err(error),

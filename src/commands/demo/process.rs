@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, bail, ensure};
+use consign_answers::{List, Message, MessageDetail};
+use consign_model::Status;
 use rustix::process::{Signal, set_parent_process_death_signal};
-use serde_json::Value;
 
 use super::documents::Document;
-use super::patience::wait_for;
+use super::wait::wait_for;
 use crate::client::Client;
 use crate::client::output::cell;
 use crate::commands::send::outcome::cause;
@@ -40,8 +41,8 @@ impl Hub {
     pub fn new(directory: PathBuf, api: std::net::SocketAddr) -> anyhow::Result<Hub> {
         let mut secret = [0; 16];
         openssl::rand::rand_bytes(&mut secret)?;
-        let (url, token) =
-            (format!("http://{api}"), format!("{:032x}", u128::from_le_bytes(secret)));
+        let url = format!("http://{api}");
+        let token = format!("{:032x}", u128::from_le_bytes(secret));
         Ok(Hub { directory, client: Client::plain(&url, &token)?, url, token, process: None })
     }
 
@@ -81,33 +82,34 @@ impl Hub {
             .query("after", after)
             .header("Content-Type", Some(document.content_type));
         let length = Some(document.text.len() as u64);
-        Ok(cell(&call.upload(&mut document.text.as_bytes(), length)?["id"]))
+        Ok(cell(&call.upload::<Message>(&mut document.text.as_bytes(), length)?.id))
     }
 
     /// The message, once it has that status.
-    pub fn wait_until(&self, id: &str, status: &str) -> anyhow::Result<Value> {
+    pub fn wait_until(&self, id: &str, status: Status) -> anyhow::Result<MessageDetail> {
         wait_for(&format!("message {id} to be {status}"), || {
-            let message = self.client.get(&["messages", id]).json()?;
-            match message["status"].as_str() {
-                Some(now) if now == status => Ok(Some(message)),
-                Some("error") => bail!("message {id} failed: {}", cause(&message)),
+            let message: MessageDetail = self.client.get(&["messages", id]).json()?.value;
+            match message.message.status.0 {
+                now if now == status => Ok(Some(message)),
+                Status::Error => bail!("message {id} failed: {}", cause(&message)),
                 _ => Ok(None),
             }
         })
     }
 
     /// The newest message that the filter selects, once there is one.
-    pub fn find(&self, filter: &'static str, value: &str) -> anyhow::Result<Value> {
+    pub fn find(&self, filter: &'static str, value: &str) -> anyhow::Result<MessageDetail> {
         let list = self.client.get(&["messages"]).query(filter, Some(value));
         let id = wait_for(&format!("a message whose {filter} is {value}"), || {
-            Ok(list.clone().json()?["items"][0]["id"].as_str().map(str::to_owned))
+            Ok(list.clone().json::<List<Message>>()?.items.first().map(|it| cell(&it.id)))
         })?;
-        self.client.get(&["messages", &id]).json()
+        Ok(self.client.get(&["messages", &id]).json()?.value)
     }
 
     /// Takes the document out of the inbox as a business system would, and checks every byte.
     pub fn collect(&self, document: &Document) -> anyhow::Result<()> {
-        let (name, inbox) = (&document.file_name, self.directory.join("inbox"));
+        let name = &document.file_name;
+        let inbox = self.directory.join("inbox");
         let path = inbox.join(name);
         let bytes = wait_for(&format!("{name} to arrive"), || Ok(fs::read(&path).ok()))?;
         ensure!(bytes == document.text.as_bytes(), "{name} arrived with other content");

@@ -66,7 +66,8 @@ impl Site {
         {
             fs::write(home.join(consign_config::FILE_NAME), places.iter().fold(text.into(), fill))?;
         }
-        let (hub, suppliers) = (Hub::new(ours, api)?, Hub::new(theirs, suppliers_api)?);
+        let hub = Hub::new(ours, api)?;
+        let suppliers = Hub::new(theirs, suppliers_api)?;
         let mut site = Site { hub, suppliers, as2, directory };
         site.hub.start()?;
         site.suppliers.start()?;

@@ -6,11 +6,11 @@ use anyhow::ensure;
 use serde_json::json;
 
 use super::filter::Filter;
-use crate::client::action::{Bulk, Manner};
+use crate::client::action::{ActionOptions, Bulk};
 use crate::client::output::{Output, printable};
 use crate::client::{Call, Client, Refusal};
 
-pub enum Verb {
+pub enum MessageAction {
     Redeliver,
     Redispatch,
     /// To this target, or else to the exception target.
@@ -18,19 +18,19 @@ pub enum Verb {
     Discard,
 }
 
-impl Verb {
+impl MessageAction {
     /// The last segment of its route, and what it leaves a message.
     fn words(&self) -> (&'static str, &'static str) {
         match self {
-            Verb::Redeliver => ("redeliver", "queued again"),
-            Verb::Redispatch => ("redispatch", "redispatched"),
-            Verb::Move(_) => ("move", "moved"),
-            Verb::Discard => ("discard", "discarded"),
+            MessageAction::Redeliver => ("redeliver", "queued again"),
+            MessageAction::Redispatch => ("redispatch", "redispatched"),
+            MessageAction::Move(_) => ("move", "moved"),
+            MessageAction::Discard => ("discard", "discarded"),
         }
     }
 
     fn call<'a>(&self, client: &'a Client, path: &[&str]) -> Call<'a> {
-        let to_target = if let Verb::Move(target) = self { target.as_ref() } else { None };
+        let to_target = if let MessageAction::Move(target) = self { target.as_ref() } else { None };
         client.post(&[path, &[self.words().0]].concat()).query("to_target", to_target)
     }
 }
@@ -44,7 +44,7 @@ pub struct Selection {
     #[arg(long, conflicts_with = "ids")]
     all: bool,
     #[command(flatten)]
-    manner: Manner,
+    options: ActionOptions,
     #[command(flatten)]
     bulk: Bulk,
     #[command(flatten)]
@@ -52,7 +52,12 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn run(&self, client: &Client, verb: Verb, output: Output) -> anyhow::Result<ExitCode> {
+    pub fn run(
+        &self,
+        client: &Client,
+        verb: MessageAction,
+        output: Output,
+    ) -> anyhow::Result<ExitCode> {
         if !self.ids.is_empty() {
             ensure!(!self.filter.selects_messages(), "give IDs or a filter, not both");
             ensure!(
@@ -66,16 +71,22 @@ impl Selection {
             "give a message's ID, a filter such as --status error, or --all for every message"
         );
         let call = self.filter.apply(verb.call(client, &["messages"])).flag("all", self.all);
-        self.bulk.act(call, verb.words().1, &self.manner, output)?;
+        self.bulk.act(call, verb.words().1, &self.options, output)?;
         Ok(ExitCode::SUCCESS)
     }
 
     /// One that the action does not suit keeps it from none of the others.
-    fn run_on_each(&self, client: &Client, verb: Verb, output: Output) -> anyhow::Result<ExitCode> {
-        let (mut answers, mut sentences) = (Vec::new(), Vec::new());
+    fn run_on_each(
+        &self,
+        client: &Client,
+        verb: MessageAction,
+        output: Output,
+    ) -> anyhow::Result<ExitCode> {
+        let mut answers = Vec::new();
+        let mut sentences = Vec::new();
         for id in &self.ids {
             let call = verb.call(client, &["messages", id]).query("target", self.filter.target());
-            match self.manner.act(call, verb.words().1) {
+            match self.options.act(call, verb.words().1) {
                 Ok((answer, sentence)) => {
                     answers.push(answer);
                     sentences.push(sentence);

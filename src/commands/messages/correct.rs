@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use serde_json::Value;
+use consign_answers::Message;
 
-use crate::client::Client;
+use crate::client::{Answer, Client};
 use crate::commands::send::document::Document;
 
 /// Submit a corrected copy, which takes the original's place in its queues
@@ -38,7 +38,7 @@ pub struct Args {
     confirm: bool,
 }
 
-pub fn run(client: &Client, args: Args) -> anyhow::Result<Value> {
+pub fn run(client: &Client, args: Args) -> anyhow::Result<Answer<Message>> {
     let call = (client.post(&["messages", &args.id, "replace"]))
         .query("part", args.part)
         .query("file_name", args.file_name)

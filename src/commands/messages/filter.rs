@@ -1,7 +1,7 @@
 //! The options that select messages.
 
 use clap::builder::PossibleValuesParser;
-use consign_log::Status;
+use consign_model::Status;
 use jiff::Timestamp;
 
 use crate::client::{Call, time};

@@ -9,21 +9,23 @@ mod watch;
 
 use std::process::ExitCode;
 
-use self::act::{Selection, Verb};
+use consign_answers::{LinkedMessage, Message};
+
+use self::act::{MessageAction, Selection};
 use self::filter::Filter;
-use crate::client::output::{Column, Output};
+use crate::client::output::{Column, Output, columns};
 use crate::client::{Connection, Paging};
 
-const COLUMNS: &[Column] = &[
-    ("ID", "id"),
-    ("CREATED", "created_at"),
-    ("STATUS", "status"),
-    ("ATTENTION", "needs_attention"),
-    ("FROM", "from"),
-    ("TO", "to"),
-    ("BYTES", "size"),
-    ("FILE", "file_name"),
-];
+const COLUMNS: &[Column<Message>] = columns! {
+    "ID": id,
+    "CREATED": created_at,
+    "STATUS": status,
+    "ATTENTION": needs_attention,
+    "FROM": from,
+    "TO": to,
+    "BYTES": size,
+    "FILE": file_name,
+};
 
 /// Find, read and mend the messages of a running hub
 #[derive(clap::Args)]
@@ -95,17 +97,23 @@ pub fn run(Args { command, output, connection }: Args) -> anyhow::Result<ExitCod
             output.list(&paging.fetch(filter.apply(client.get(&["messages"])))?, COLUMNS)?;
         }
         Command::Show { id } => {
-            let message = client.get(&["messages", &id]).json()?;
-            output.show(&message, || show::describe(&message))?;
+            let message = client.get(&["messages", &id]).json::<LinkedMessage>()?;
+            output.show(&message.json, || show::describe(&message))?;
         }
         Command::Payload(args) => payload::run(&client, args)?,
         Command::Correct(args) => output.item(&correct::run(&client, args)?, COLUMNS)?,
         Command::Watch(args) => watch::run(&client, args, output)?,
-        Command::Redeliver(selection) => return selection.run(&client, Verb::Redeliver, output),
-        Command::Redispatch(selection) => return selection.run(&client, Verb::Redispatch, output),
-        Command::Discard(selection) => return selection.run(&client, Verb::Discard, output),
+        Command::Redeliver(selection) => {
+            return selection.run(&client, MessageAction::Redeliver, output);
+        }
+        Command::Redispatch(selection) => {
+            return selection.run(&client, MessageAction::Redispatch, output);
+        }
+        Command::Discard(selection) => {
+            return selection.run(&client, MessageAction::Discard, output);
+        }
         Command::Move { to_target, selection } => {
-            return selection.run(&client, Verb::Move(to_target), output);
+            return selection.run(&client, MessageAction::Move(to_target), output);
         }
     }
     Ok(ExitCode::SUCCESS)

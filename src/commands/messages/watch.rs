@@ -1,13 +1,14 @@
 //! `consign messages watch`.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::time::Duration;
 
 use anyhow::ensure;
+use consign_answers::{HistoryEvent, ResetEvent};
 use serde_json::Value;
 
 use crate::client::output::{Output, cell, json_line, print};
-use crate::client::{Client, Refusal};
+use crate::client::{Answer, Client, Refusal};
 
 /// The hub sends a comment every 15 seconds.
 const SILENCE_MAX: Duration = Duration::from_secs(60);
@@ -37,7 +38,7 @@ struct Event {
 }
 
 pub fn run(client: &Client, args: Args, output: Output) -> anyhow::Result<()> {
-    let call = client.get(&["events"]).query("message_id", args.id).patience(SILENCE_MAX);
+    let call = client.get(&["events"]).query("message_id", args.id).silence_max(SILENCE_MAX);
     let mut last_id = args.last_event_id;
     let mut response = call.clone().header("Last-Event-ID", last_id.as_ref()).open()?;
     loop {
@@ -78,20 +79,24 @@ fn next_event(stream: &mut impl BufRead) -> Option<Event> {
     }
 }
 
-fn show(event: &Event, output: Output) -> io::Result<()> {
-    let Ok(mut line @ Value::Object(_)) = serde_json::from_str(&event.data) else { return Ok(()) };
+fn show(event: &Event, output: Output) -> anyhow::Result<()> {
+    let Ok(mut json @ Value::Object(_)) = serde_json::from_str(&event.data) else { return Ok(()) };
     if event.is_reset {
-        eprintln!("warning: lines are missing: {}", cell(&line["detail"]));
-        line["reset"] = true.into();
+        let reset = Answer::<ResetEvent>::parse(json.clone())?;
+        eprintln!("warning: lines are missing: {}", cell(&reset.detail));
+        json["reset"] = true.into();
     }
     if output.json {
-        line["event_id"] = event.id.clone().into();
-        return print(&json_line(&line));
+        json["event_id"] = event.id.clone().into();
+        print(&json_line(&json))?;
+    } else if !event.is_reset {
+        let HistoryEvent { message_id, status, line, .. } = Answer::parse(json)?.value;
+        let user = line.user.map(|user| format!(" ({})", cell(&user))).unwrap_or_default();
+        let [at, id, status, text] =
+            [cell(&line.at), cell(&message_id), cell(&status), cell(&line.text)];
+        print(&format!("{at}  {id}  {status:<16}  {text}{user}"))?;
     }
-    let [at, id, status, text] = ["at", "message_id", "status", "text"].map(|it| cell(&line[it]));
-    let user =
-        if line["user"].is_null() { "".into() } else { format!(" ({})", cell(&line["user"])) };
-    if event.is_reset { Ok(()) } else { print(&format!("{at}  {id}  {status:<16}  {text}{user}")) }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -5,10 +5,11 @@ use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use serde::de::DeserializeOwned;
 
-use crate::client::Call;
 use crate::client::output::printable;
 use crate::client::progress;
+use crate::client::{Answer, Call};
 
 pub struct Document {
     path: PathBuf,
@@ -105,7 +106,7 @@ impl Content {
         self.then(Content { label: String::new(), reader: Box::new(Cursor::new(bytes)), length })
     }
 
-    pub fn upload(self, call: Call) -> anyhow::Result<serde_json::Value> {
+    pub fn upload<T: DeserializeOwned>(self, call: Call) -> anyhow::Result<Answer<T>> {
         let mut reader = progress::bytes(&self.label, self.length).wrap_read(self.reader);
         call.upload(&mut reader, self.length).with_context(|| format!("cannot send {}", self.label))
     }

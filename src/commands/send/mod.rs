@@ -9,16 +9,21 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use serde_json::{Value, json};
+use consign_answers::MessageDetail;
+use serde_json::json;
 
 use self::document::{Content, Document};
-use crate::client::output::{Column, Output, table};
-use crate::client::{Call, Client, Connection};
+use crate::client::output::{Column, Output, columns, table};
+use crate::client::{Answer, Call, Client, Connection};
 
 /// As many as the hub takes. All are open at once.
 const ATTACHMENTS_MAX: usize = 100;
-const COLUMNS: &[Column] =
-    &[("ID", "id"), ("STATUS", "status"), ("BYTES", "size"), ("FILE", "file_name")];
+const COLUMNS: &[Column<MessageDetail>] = columns! {
+    "ID": message.id,
+    "STATUS": message.status,
+    "BYTES": message.size,
+    "FILE": message.file_name,
+};
 
 /// Hand documents to a running hub
 ///
@@ -91,8 +96,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     if !messages.is_empty() {
         let is_one = documents.len() == 1 || args.attach;
-        let value = if is_one { messages[0].clone() } else { json!({ "items": messages }) };
-        args.output.show(&value, || table(COLUMNS, &messages))?;
+        let all: Vec<_> = messages.iter().map(|message| &message.json).collect();
+        let json = if is_one { all[0].clone() } else { json!({ "items": all }) };
+        args.output.show(&json, || table(COLUMNS, messages.iter().map(|it| &it.value)))?;
     }
     result?;
     Ok(if args.wait { outcome::report(&messages) } else { ExitCode::SUCCESS })
@@ -121,7 +127,7 @@ impl Args {
         &self,
         client: &Client,
         documents: &[Document],
-        messages: &mut Vec<Value>,
+        messages: &mut Vec<Answer<MessageDetail>>,
     ) -> anyhow::Result<()> {
         let key = self.idempotency_key.as_deref();
         if self.attach && documents.len() > 1 {

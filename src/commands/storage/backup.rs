@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use bytesize::ByteSize;
-use consign_tools::{Offer, Remote, ToolError};
+use consign_answers::BegunBackup;
+use consign_tools::{BackupListing, Remote, ToolError};
 use http::StatusCode;
 use serde_json::json;
 
@@ -55,8 +56,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         "bytes_fetched": backup.bytes_fetched,
     });
     args.output.show(&summary, || {
-        let (total, fetched) = (ByteSize(backup.bytes_total), ByteSize(backup.bytes_fetched));
-        let (to, taken_at) = (args.to.display(), backup.taken_at);
+        let total = ByteSize(backup.bytes_total);
+        let fetched = ByteSize(backup.bytes_fetched);
+        let to = args.to.display();
+        let taken_at = backup.taken_at;
         format!("{to} holds the hub as of {taken_at}: {total}, of which {fetched} were new.")
     })?;
     Ok(ExitCode::SUCCESS)
@@ -80,18 +83,18 @@ impl RemoteHub {
     /// If the hub misses it, the next read fails or the backup expires.
     fn tell(&self, verb: &str) {
         let id = self.id().clone();
-        let _ = id.map(|id| self.client.post(&["backups", &id, verb]).json());
+        if let Some(id) = id {
+            let _ = self.client.post(&["backups", &id, verb]).send();
+        }
     }
 }
 
 impl Remote for RemoteHub {
-    fn begin(&self) -> Result<Offer, ToolError> {
+    fn begin(&self) -> Result<BackupListing, ToolError> {
         self.tell("end");
-        let mut begun = self.client.post(&["backups"]).json().map_err(remote)?;
-        *self.id() = begun["id"].as_str().map(str::to_owned);
-        let offer =
-            serde_json::from_value(begun.get_mut("offer").map(|it| it.take()).unwrap_or_default());
-        offer
+        let begun: BegunBackup = self.client.post(&["backups"]).json().map_err(remote)?.value;
+        *self.id() = Some(begun.id);
+        serde_json::from_value(begun.offer)
             .ok()
             .context("the hub's answer is not understood; use the hub's release of consign")
             .map_err(remote)

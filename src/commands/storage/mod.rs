@@ -9,8 +9,8 @@ use std::cell::RefCell;
 use std::io;
 use std::path::PathBuf;
 
-use consign_runtime::DataDir;
-use consign_tools::{Findings, Progress};
+use consign_log::DataDir;
+use consign_tools::{CheckReport, Progress};
 use indicatif::ProgressBar;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -53,10 +53,10 @@ impl Progress for Bars {
     }
 }
 
-fn print_findings(findings: &Findings) -> io::Result<()> {
-    let faults = findings.faults.iter().map(|fault| format!("damage: {fault}"));
-    let affected = findings.affected.iter().map(|(id, loss)| format!("message {id}: {loss}"));
-    let notes = findings.notes.iter().map(|note| format!("note: {note}"));
+fn print_report(report: &CheckReport) -> io::Result<()> {
+    let faults = report.faults.iter().map(|fault| format!("damage: {fault}"));
+    let affected = report.affected.iter().map(|(id, loss)| format!("message {id}: {loss}"));
+    let notes = report.notes.iter().map(|note| format!("note: {note}"));
     faults.chain(affected).chain(notes).try_for_each(|line| print(&printable(&line)))
 }
 

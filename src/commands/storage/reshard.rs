@@ -19,7 +19,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (data, shards) = (args.stopped.open()?, counted(args.shards, "shard", "shards"));
+    let data = args.stopped.open()?;
+    let shards = counted(args.shards, "shard", "shards");
     if data.manifest().shards == args.shards {
         print(&format!("The data is laid out for {shards} already."))?;
     } else {

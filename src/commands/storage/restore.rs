@@ -4,10 +4,14 @@ use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use consign_runtime::Held;
-use consign_tools::{Doubtful, Restored};
+use consign_config::Config;
+use consign_control::{Collection, Control, ControlError, ONLY};
+use consign_hub::{Hold, Holds};
+use consign_model::Time;
+use consign_operations::audit::{Audit, COMMAND_LINE};
+use consign_tools::{PossibleRepeat, Restored};
 
-use super::{counted, messages, print_findings, with_progress};
+use super::{counted, messages, print_report, with_progress};
 use crate::client::output::{align, print, printable};
 
 const DELIVERIES_SHOWN_MAX: usize = 50;
@@ -40,20 +44,26 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let hold = !args.no_hold;
-    let restored = with_progress(|progress| {
-        consign_tools::restore(&args.from, &args.data, hold, args.salvage, progress)
+    let prepare = |control: &Control, taken_at| record_restore(control, taken_at, hold);
+    let mut restored = with_progress(|progress| {
+        consign_tools::restore(&args.from, &args.data, &prepare, args.salvage, progress)
     })?;
-    consign_api::audit_restore(&args.data, restored.taken_at, hold);
-    print_findings(&restored.findings)?;
+    let config =
+        Config::read(&args.data.join(consign_config::FILE_NAME), &consign_connectors::kinds());
+    if let Err(error) = &config {
+        let notes = error.problems.iter().map(|it| format!("mend this before you start: {it}"));
+        restored.report.notes.extend(notes);
+    }
+    print_report(&restored.report)?;
     print(&format!(
         "Restored {} into {}, as of {}. What the hub took in later is not among them.",
-        messages(restored.findings.messages),
+        messages(restored.report.messages),
         args.data.display(),
         restored.taken_at
     ))?;
-    print_doubtful(&restored)?;
+    print_possible_repeats(&restored)?;
     if hold {
-        print_held(&restored.held)?;
+        print_held(&config.iter().flat_map(Hold::all).collect::<Vec<_>>())?;
     } else {
         print(
             "Nothing is held: targets deliver and pollers take files as soon as the hub starts.",
@@ -62,24 +72,39 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn print_doubtful(restored: &Restored) -> io::Result<()> {
-    if restored.doubtful.is_empty() {
+fn record_restore(control: &Control, taken_at: Time, hold: bool) -> Result<(), ControlError> {
+    match hold {
+        true => control.put(Collection::Holds, ONLY, &Holds::everything(taken_at))?,
+        // The backup may be of a hub that was itself held.
+        false => control.remove(Collection::Holds, ONLY)?,
+    }
+    // The new directory has the keys, and lacks all audit entries since the backup.
+    let details = vec![if hold { "held" } else { "not held" }.to_owned()];
+    let subject = format!("the backup of {taken_at}");
+    Audit(control.clone()).record(COMMAND_LINE, "backup_restored", &subject, details);
+    Ok(())
+}
+
+fn print_possible_repeats(restored: &Restored) -> io::Result<()> {
+    if restored.possible_repeats.is_empty() {
         return print("No delivery was unfinished, so none can go twice.");
     }
-    let count = counted(restored.doubtful.len(), "delivery", "deliveries");
+    let count = counted(restored.possible_repeats.len(), "delivery", "deliveries");
     print(&format!("{count} may go twice; the whole list is in {}:", restored.list.display()))?;
-    let shown = restored.doubtful.iter().take(DELIVERIES_SHOWN_MAX).map(Doubtful::line);
-    let lines = std::iter::once(Doubtful::HEADING.to_uppercase()).chain(shown);
+    let shown =
+        restored.possible_repeats.iter().take(DELIVERIES_SHOWN_MAX).map(PossibleRepeat::line);
+    let lines = std::iter::once(PossibleRepeat::HEADING.to_uppercase()).chain(shown);
     print(&align(lines.map(|line| line.split('\t').map(printable).collect())))
 }
 
-fn print_held(held: &[Held]) -> io::Result<()> {
-    let (mut targets, mut pollers) = (Vec::new(), Vec::new());
+fn print_held(held: &[Hold]) -> io::Result<()> {
+    let mut targets = Vec::new();
+    let mut pollers = Vec::new();
     for one in held {
         match one {
-            Held::Target(name) => targets.push(name.as_str()),
-            Held::Poller(name) => pollers.push(name.as_str()),
-            Held::Receipts | Held::Notices => {}
+            Hold::Target(name) => targets.push(name.as_str()),
+            Hold::Poller(name) => pollers.push(name.as_str()),
+            Hold::Receipts | Hold::Notices => {}
         }
     }
     for (what, names) in [("targets", targets), ("pollers", pollers)] {

@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
-use consign_tools::{Findings, Salvage};
+use consign_tools::{CheckReport, Salvage};
 
-use super::{Stopped, counted, messages, print_findings, with_progress};
+use super::{Stopped, counted, messages, print_report, with_progress};
 use crate::client::output::print;
 
 /// Check every byte of a stopped data directory
@@ -22,21 +22,23 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let data = args.stopped.open()?;
-    let Salvage { findings, kept_in } = with_progress(|progress| match args.salvage {
+    let Salvage { report, kept_in } = with_progress(|progress| match args.salvage {
         true => consign_tools::salvage(data, progress),
-        false => consign_tools::verify(&data, progress)
-            .map(|findings| Salvage { findings, kept_in: None }),
+        false => {
+            consign_tools::verify(&data, progress).map(|report| Salvage { report, kept_in: None })
+        }
     })?;
-    print_findings(&findings)?;
-    let Findings { messages: count, blobs, affected, .. } = &findings;
-    let (all, affected) = (messages(*count), affected.len());
+    print_report(&report)?;
+    let CheckReport { messages: count, blobs, affected, .. } = &report;
+    let all = messages(*count);
+    let affected = affected.len();
     print(&match &kept_in {
         Some(place) => format!(
             "Salvaged {all}, {affected} of them with losses. The damaged files and this report are \
              in {}. Start the hub, and see to the messages in Error.",
             place.display()
         ),
-        None if findings.is_whole() => {
+        None if report.is_whole() => {
             format!("Whole: {all} and {}.", counted(*blobs, "blob", "blobs"))
         }
         None => format!(
@@ -44,5 +46,5 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
              is readable with `consign verify --salvage`."
         ),
     })?;
-    Ok(if findings.is_whole() || kept_in.is_some() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if report.is_whole() || kept_in.is_some() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

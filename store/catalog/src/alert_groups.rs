@@ -2,47 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use consign_log::{AlertKind, Time};
+use consign_model::{AlertKind, Time};
 
-use crate::{AlertFilter, CatalogError, CauseId, Reader};
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct AlertGroup {
-    pub count: u64,
-    pub unacknowledged: u64,
-    pub oldest_at: Time,
-    pub newest_at: Time,
-    /// How many are about each partner.
-    pub partners: BTreeMap<String, u64>,
-}
-
-impl AlertGroup {
-    pub fn new(raised_at: Time) -> AlertGroup {
-        AlertGroup {
-            count: 0,
-            unacknowledged: 0,
-            oldest_at: raised_at,
-            newest_at: raised_at,
-            partners: BTreeMap::new(),
-        }
-    }
-
-    pub fn add(&mut self, raised_at: Time, is_acknowledged: bool, partner: Option<&str>) {
-        self.count += 1;
-        self.unacknowledged += u64::from(!is_acknowledged);
-        self.oldest_at = self.oldest_at.min(raised_at);
-        self.newest_at = self.newest_at.max(raised_at);
-        let Some(partner) = partner else { return };
-        match self.partners.get_mut(partner) {
-            Some(count) => *count += 1,
-            None => drop(self.partners.insert(partner.to_owned(), 1)),
-        }
-    }
-}
+use crate::{CatalogError, Reader};
+use consign_search::{AlertFilter, AlertGroup, CauseId};
 
 impl Reader<'_> {
     /// Of the open alerts, whatever the filter's `is_open`. It reads only an index.
-    pub fn alert_groups(
+    pub(crate) fn alert_groups(
         &self,
         filter: &AlertFilter,
     ) -> Result<BTreeMap<(AlertKind, CauseId), AlertGroup>, CatalogError> {

@@ -1,132 +1,28 @@
-//! Alerts about messages. One is open while it is in its message's state, and is kept, closed, for
-//! as long as the message is.
+//! The table of alerts about messages.
 
-use std::fmt;
-use std::str::FromStr;
-
-use consign_log::{Alert, AlertKind, BadId, Direction, Facts, MessageId, State, Time};
+use consign_model::{AlertKind, Direction, Facts, MessageId, State, Time};
 use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, Row, params};
 
-use crate::{CatalogError, CauseId, Reader};
+use crate::{CatalogError, Reader};
+use consign_search::{AlertEntry, AlertFilter, AlertId, CauseId};
 
-/// It follows from the log, so it survives a rebuild.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct AlertId {
-    pub message: MessageId,
-    pub revision: u32,
-    pub kind: AlertKind,
-    pub delivery: Option<u16>,
-}
-
-impl AlertId {
-    pub fn is(&self, alert: &Alert) -> bool {
-        (self.revision, self.kind, self.delivery) == (alert.revision, alert.kind, alert.delivery)
-    }
-}
-
-impl fmt::Display for AlertId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}-{}", self.message, self.revision, self.kind as u8)?;
-        self.delivery.map_or(Ok(()), |index| write!(f, "-{index}"))
-    }
-}
-
-impl FromStr for AlertId {
-    type Err = BadId;
-    fn from_str(text: &str) -> Result<AlertId, BadId> {
-        let mut fields = text.splitn(4, '-');
-        let mut parse = || {
-            Some(AlertId {
-                message: fields.next()?.parse().ok()?,
-                revision: fields.next()?.parse().ok()?,
-                kind: *AlertKind::ALL.get(fields.next()?.parse::<usize>().ok()?)?,
-                delivery: fields.next().map(str::parse).transpose().ok()?,
-            })
-        };
-        parse().ok_or(BadId)
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct AlertEntry {
-    pub id: AlertId,
-    pub cause: CauseId,
-    pub target: Option<String>,
-    /// The one that the delivery is for, or else the other party of the message.
-    pub partner: Option<String>,
-    pub text: String,
-    pub raised_at: Time,
-    pub acknowledged: Option<(String, Time)>,
-    pub closed_at: Option<Time>,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct AlertFilter {
-    pub is_open: Option<bool>,
-    pub is_acknowledged: Option<bool>,
-    pub kind: Option<AlertKind>,
-    pub message: Option<MessageId>,
-    pub target: Option<String>,
-    pub partner: Option<String>,
-    pub cause: Option<CauseId>,
-}
-
-impl AlertEntry {
-    /// They lack a `partner` that only the facts know.
-    pub fn all_open(message: MessageId, state: &State) -> impl Iterator<Item = AlertEntry> {
-        state.alerts.iter().map(move |alert| {
-            let delivery =
-                alert.delivery.and_then(|index| state.deliveries.get(usize::from(index)));
-            let fault = delivery.and_then(|delivery| delivery.last_error.as_ref());
-            let text = match alert.kind {
-                AlertKind::MessageNotRouted => {
-                    "no route matches; add one, then redispatch the message".to_owned()
-                }
-                AlertKind::DeliveryStalled => format!(
-                    "no attempt was made: target {} is not running or cannot keep up",
-                    delivery.map_or("", |it| &it.target)
-                ),
-                AlertKind::MessageFailed | AlertKind::ReceiptUndelivered => fault
-                    .map_or("the message could not be taken in; its history says why", |it| {
-                        &it.text
-                    })
-                    .to_owned(),
-            };
-            let Alert { revision, kind, delivery: index, raised_at, .. } = *alert;
-            AlertEntry {
-                id: AlertId { message, revision, kind, delivery: index },
-                target: delivery
-                    .filter(|it| !it.is_receipt())
-                    .map(|delivery| delivery.target.to_string()),
-                partner: delivery.map(|it| it.partner.to_string()).filter(|it| !it.is_empty()),
-                cause: CauseId::of(alert, state),
-                text,
-                raised_at,
-                acknowledged: alert.acknowledged.as_ref().map(|(user, at)| (user.to_string(), *at)),
-                closed_at: None,
-            }
-        })
-    }
-
-    fn from_row(row: &Row) -> rusqlite::Result<AlertEntry> {
-        let time = |column: &str| {
-            row.get::<_, Option<i64>>(column)
-                .map(|millis| millis.map(|it| Time(it.cast_unsigned())))
-        };
-        Ok(AlertEntry {
-            id: row.get::<_, String>("id")?.parse().map_err(FromSqlError::other)?,
-            cause: CauseId(row.get("cause")?),
-            target: row.get("target")?,
-            partner: row.get("partner")?,
-            text: row.get("text")?,
-            raised_at: time("raised_at")?.unwrap_or_default(),
-            acknowledged: row
-                .get::<_, Option<String>>("acknowledged_by")?
-                .zip(time("acknowledged_at")?),
-            closed_at: time("closed_at")?,
-        })
-    }
+fn alert_in(row: &Row) -> rusqlite::Result<AlertEntry> {
+    let time = |column: &str| {
+        row.get::<_, Option<i64>>(column).map(|millis| millis.map(|it| Time(it.cast_unsigned())))
+    };
+    Ok(AlertEntry {
+        id: row.get::<_, String>("id")?.parse().map_err(FromSqlError::other)?,
+        cause: CauseId(row.get("cause")?),
+        target: row.get("target")?,
+        partner: row.get("partner")?,
+        text: row.get("text")?,
+        raised_at: time("raised_at")?.unwrap_or_default(),
+        acknowledged: row
+            .get::<_, Option<String>>("acknowledged_by")?
+            .zip(time("acknowledged_at")?),
+        closed_at: time("closed_at")?,
+    })
 }
 
 fn millis(time: Time) -> i64 {
@@ -177,7 +73,7 @@ pub(crate) fn remove(connection: &Connection, message: MessageId) -> rusqlite::R
 
 impl Reader<'_> {
     /// The first `limit` that sort before the time and ID given, by falling time and then ID.
-    pub fn alerts(
+    pub(crate) fn alerts(
         &self,
         filter: &AlertFilter,
         before: Option<(Time, &str)>,
@@ -212,7 +108,7 @@ impl Reader<'_> {
                     &filter.partner,
                     filter.cause.map(|cause| cause.0),
                 );
-                for alert in statement.query_map(parameters, AlertEntry::from_row)?.take(limit) {
+                for alert in statement.query_map(parameters, alert_in)?.take(limit) {
                     alerts.push(alert?);
                 }
             }
@@ -223,12 +119,12 @@ impl Reader<'_> {
         Ok(alerts)
     }
 
-    pub fn alert(&self, id: AlertId) -> Result<Option<AlertEntry>, CatalogError> {
+    pub(crate) fn alert(&self, id: AlertId) -> Result<Option<AlertEntry>, CatalogError> {
         let mut statement = self.0.prepare_cached("SELECT * FROM alerts WHERE id = ?")?;
-        Ok(statement.query_map([id.to_string()], AlertEntry::from_row)?.next().transpose()?)
+        Ok(statement.query_map([id.to_string()], alert_in)?.next().transpose()?)
     }
 
-    pub fn open_alerts(&self, kind: AlertKind) -> Result<u64, CatalogError> {
+    pub(crate) fn open_alerts(&self, kind: AlertKind) -> Result<u64, CatalogError> {
         let mut count =
             self.0.prepare_cached("SELECT count(*) FROM alerts WHERE is_open = 1 AND kind = ?")?;
         Ok(count.query_row([kind as u8], |row| row.get(0)).map(i64::cast_unsigned)?)

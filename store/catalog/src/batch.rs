@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry::{Occupied, Vacant};
 
-use consign_log::{Change, ChangeKind, Facts, MessageId, State, Time, Verdict};
+use consign_model::{Change, ChangeKind, Facts, MessageId, State, Time, Verdict};
 
-use crate::AlertEntry;
+use consign_search::AlertEntry;
 
 #[derive(Default)]
 pub(crate) struct Batch(pub BTreeMap<MessageId, Latest>);

@@ -2,22 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use consign_log::{
+use consign_model::{
     Attributes, DeliveryState, Direction, Facts, MessageId, SmolStr, State, Time, Verdict,
 };
 use rusqlite::{Connection, params};
 
 use crate::{CatalogError, Reader};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Purpose {
-    TheyEncrypt,
-    TheySign,
-    TheySignReceipts,
-    WeEncrypt,
-    WeSign,
-    WeSignReceipts,
-}
+use consign_search::{CertificateUse, Purpose};
 
 /// Each with the detail, of an inbound message or of a request, that names its certificate.
 const OF_INBOUND: [(Purpose, &str); 3] = [
@@ -30,24 +21,6 @@ const OF_REQUEST: [(Purpose, &str); 3] = [
     (Purpose::WeSign, "signer"),
     (Purpose::TheySignReceipts, "receipt_signer"),
 ];
-
-impl Purpose {
-    /// Whether the certificate is a station's, and not a partner's.
-    pub fn is_for_our_key(self) -> bool {
-        matches!(self, Purpose::TheyEncrypt | Purpose::WeSign | Purpose::WeSignReceipts)
-    }
-}
-
-/// The latest use of one certificate for one purpose between one station and one partner.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct CertificateUse {
-    pub partner: String,
-    /// Empty for a relayed message, which does not say as which station it was sent.
-    pub station: String,
-    pub purpose: Purpose,
-    pub at: Time,
-    pub message: MessageId,
-}
 
 /// The time and message of each fingerprint's latest use.
 type LatestUses = BTreeMap<String, (Time, MessageId)>;
@@ -65,8 +38,9 @@ impl Uses {
         let is_relayed = facts.direction == Direction::Inbound;
         let station = if is_relayed { &SmolStr::default() } else { &facts.from };
         for delivery in state.deliveries.iter().filter(|it| it.state == DeliveryState::Delivered) {
-            if let Some(request) = delivery.requests().last() {
-                let parties = (&delivery.partner, station);
+            if let (Some(request), Some(partner)) = (delivery.requests().last(), delivery.partner())
+            {
+                let parties = (partner, station);
                 self.note(
                     &OF_REQUEST,
                     &request.details,
@@ -116,7 +90,10 @@ impl Uses {
 }
 
 impl Reader<'_> {
-    pub fn certificate_uses(&self, fingerprint: &str) -> Result<Vec<CertificateUse>, CatalogError> {
+    pub(crate) fn certificate_uses(
+        &self,
+        fingerprint: &str,
+    ) -> Result<Vec<CertificateUse>, CatalogError> {
         let mut statement = self.0.prepare_cached(
             "SELECT partner, station, at, message FROM certificate_use
              WHERE fingerprint = ? AND purpose = ?",

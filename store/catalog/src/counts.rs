@@ -2,19 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use consign_log::{Direction, Status};
+use consign_model::{Direction, Status};
 use rusqlite::{Connection, OptionalExtension};
 
-use crate::{CatalogError, Entry, Reader};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Count {
-    pub direction: Direction,
-    pub status: Status,
-    pub messages: u64,
-    /// How many of them need a person.
-    pub needing_attention: u64,
-}
+use crate::{CatalogError, Reader};
+use consign_search::{ListedMessage, StatusCount};
 
 #[derive(Default)]
 struct Delta {
@@ -26,10 +18,10 @@ struct Delta {
 pub(crate) struct Deltas(BTreeMap<(Direction, Status), Delta>);
 
 impl Deltas {
-    pub fn add(&mut self, entry: &Entry, messages: i64) {
-        let delta = self.0.entry((entry.facts.direction, entry.standing.status)).or_default();
+    pub fn add(&mut self, entry: &ListedMessage, messages: i64) {
+        let delta = self.0.entry((entry.facts.direction, entry.summary.status)).or_default();
         delta.messages += messages;
-        if entry.standing.needs_attention {
+        if entry.summary.needs_attention {
             delta.needing_attention += messages;
         }
     }
@@ -48,7 +40,7 @@ impl Deltas {
 
 impl Reader<'_> {
     /// One for each direction and status, even if it is zero.
-    pub fn counts(&self) -> Result<Vec<Count>, CatalogError> {
+    pub(crate) fn counts(&self) -> Result<Vec<StatusCount>, CatalogError> {
         let mut find = self.0.prepare_cached(
             "SELECT messages, needing_attention FROM counts WHERE direction = ? AND status = ?",
         )?;
@@ -57,7 +49,7 @@ impl Reader<'_> {
             for &status in Status::ALL {
                 let row = find.query_row([direction as u8, status as u8], |row| row.try_into());
                 let (messages, needing_attention): (i64, i64) = row.optional()?.unwrap_or_default();
-                counts.push(Count {
+                counts.push(StatusCount {
                     direction,
                     status,
                     messages: messages.cast_unsigned(),

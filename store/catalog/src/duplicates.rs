@@ -5,40 +5,25 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use consign_log::MessageId;
+use consign_model::MessageId;
 
 use crate::terms::{self, Kind};
-use crate::{CatalogError, Entry, Reader, entry};
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Sameness {
-    Content,
-    ControlNumber(String),
-}
-
-#[derive(Debug)]
-pub struct Duplicates {
-    pub sameness: Sameness,
-    pub messages: u64,
-    /// The newest of them.
-    pub entries: Vec<Entry>,
-    /// The one that they share.
-    word: String,
-}
+use crate::{CatalogError, Reader, entry};
+use consign_search::{Duplicates, Sameness};
 
 impl Reader<'_> {
     /// Every message of a set, oldest first.
-    pub fn all_of(&self, set: &Duplicates) -> Result<Vec<MessageId>, CatalogError> {
+    pub(crate) fn all_of(&self, set: &Duplicates) -> Result<Vec<MessageId>, CatalogError> {
         let mut members = self.0.prepare_cached(
             "SELECT key, hash FROM terms CROSS JOIN messages ON key = terms.rowid
              WHERE terms MATCH ? ORDER BY terms.rowid",
         )?;
-        Ok(members.query_map([&set.word], entry::id_in)?.collect::<Result<_, _>>()?)
+        Ok(members.query_map([&set.key], entry::id_in)?.collect::<Result<_, _>>()?)
     }
 
     /// How many sets there are, and the newest `sets_max` of them with `entries_max` messages each.
     /// Messages with the same content have the same control numbers, and are one set, not two.
-    pub fn duplicates(
+    pub(crate) fn duplicates(
         &self,
         sets_max: usize,
         entries_max: usize,
@@ -69,7 +54,7 @@ impl Reader<'_> {
             let number = entries.first().and_then(|entry| terms::control_number(entry, &word));
             let sameness =
                 number.map_or(Sameness::Content, |it| Sameness::ControlNumber(it.into()));
-            Ok(Duplicates { sameness, messages: messages.cast_unsigned(), entries, word })
+            Ok(Duplicates { sameness, messages: messages.cast_unsigned(), entries, key: word })
         };
         let sets: rusqlite::Result<_> = newest.into_sorted_vec().into_iter().map(set).collect();
         Ok((seen.len() as u64, sets?))

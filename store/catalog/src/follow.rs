@@ -9,7 +9,7 @@ use futures_lite::future::block_on;
 use rusqlite::Connection;
 
 use crate::batch::Batch;
-use crate::catalog::{Progress, Shared};
+use crate::shared::{FollowerState, Shared};
 use crate::{CatalogError, database};
 
 /// While nobody asks, changes gather for this long, so that most of a message's make one write.
@@ -49,8 +49,9 @@ pub(crate) fn run(shared: &Shared, directory: &Path) {
     }
 }
 
-fn pause(shared: &Shared, time: Duration, should_end: impl Fn(&Progress) -> bool) {
-    let should_go_on = |progress: &mut Progress| !progress.is_stopping && !should_end(progress);
+fn pause(shared: &Shared, time: Duration, should_end: impl Fn(&FollowerState) -> bool) {
+    let should_go_on =
+        |progress: &mut FollowerState| !progress.is_stopping && !should_end(progress);
     drop(shared.changed.wait_timeout_while(shared.progress(), time, should_go_on));
 }
 

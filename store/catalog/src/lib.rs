@@ -9,29 +9,25 @@ mod alert_groups;
 mod alerts;
 mod batch;
 mod catalog;
-mod cause;
+
 mod certificate_use;
 mod counts;
 mod database;
 mod duplicates;
 mod entry;
-mod filter;
+
+mod error;
 mod follow;
 mod list;
+mod search;
 mod search_text;
+mod shared;
 mod terms;
 #[cfg(test)]
 mod tests;
 mod write;
 
-pub use acknowledgements::Link;
-pub use alert_groups::AlertGroup;
-pub use alerts::{AlertEntry, AlertFilter, AlertId};
-pub use catalog::{Catalog, CatalogError, Logs, Reader};
-pub use cause::{CauseId, error_pattern};
-pub use certificate_use::{CertificateUse, Purpose};
-pub use counts::Count;
-pub use duplicates::{Duplicates, Sameness};
-pub use entry::{Entry, Standing};
-pub use filter::Filter;
-pub use list::{Cursor, Page};
+pub use catalog::Catalog;
+use error::CatalogError;
+pub use shared::Logs;
+use shared::Reader;

@@ -2,45 +2,19 @@
 //! is full, so its cost follows the page and not the catalog.
 
 use std::cmp::Reverse;
-use std::fmt;
-use std::num::ParseIntError;
-use std::str::FromStr;
 
-use consign_log::{MessageId, Status, Time};
+use consign_model::{MessageId, Status, Time};
 use rusqlite::{OptionalExtension, Params, params};
 
 use crate::entry::{self, TWINS_MAX, first_key};
-use crate::{CatalogError, Entry, Filter, Reader, terms};
+use crate::{CatalogError, Reader, terms};
+use consign_search::{Filter, ListCursor, ListedMessage, Page};
 
 /// After this many of the word index's messages in a row have had another status, the status
 /// index says how far to skip.
 const MISSES_MAX: u32 = 32;
 
-/// Where a page ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Cursor(i64);
-
-impl fmt::Display for Cursor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl FromStr for Cursor {
-    type Err = ParseIntError;
-    fn from_str(text: &str) -> Result<Cursor, ParseIntError> {
-        text.parse().map(Cursor)
-    }
-}
-
-#[derive(Debug)]
-pub struct Page {
-    pub entries: Vec<Entry>,
-    /// `None` on the last page.
-    pub next: Option<Cursor>,
-}
-
-pub(crate) type Found = Vec<(i64, Entry)>;
+pub(crate) type Found = Vec<(i64, ListedMessage)>;
 
 /// Looks for the first `wanted` matches with keys from `high` down to `low`.
 #[derive(Clone, Copy)]
@@ -53,10 +27,10 @@ pub(crate) struct Scan<'a> {
 }
 
 impl Reader<'_> {
-    pub fn list(
+    pub(crate) fn list(
         &self,
         filter: &Filter,
-        after: Option<Cursor>,
+        after: Option<ListCursor>,
         limit: usize,
     ) -> Result<Page, CatalogError> {
         let key_at = |time: Time| first_key(time.0.saturating_mul(1000));
@@ -68,16 +42,20 @@ impl Reader<'_> {
         found.dedup_by_key(|(key, _)| *key);
         let has_more = found.len() > limit;
         found.truncate(limit);
-        let next = found.last().filter(|_| has_more).map(|(key, _)| Cursor(*key));
+        let next = found.last().filter(|_| has_more).map(|(key, _)| ListCursor(*key));
         Ok(Page { entries: found.into_iter().map(|(_, entry)| entry).collect(), next })
     }
 
-    pub fn entry(&self, id: MessageId) -> Result<Option<Entry>, CatalogError> {
+    pub(crate) fn entry(&self, id: MessageId) -> Result<Option<ListedMessage>, CatalogError> {
         Ok(self.list(&Filter { ids: vec![id], ..Filter::default() }, None, 1)?.entries.pop())
     }
 
     /// The newest messages that have a word.
-    pub(crate) fn with_word(&self, word: &str, wanted: usize) -> rusqlite::Result<Vec<Entry>> {
+    pub(crate) fn with_word(
+        &self,
+        word: &str,
+        wanted: usize,
+    ) -> rusqlite::Result<Vec<ListedMessage>> {
         let scan =
             Scan { reader: self, filter: &Filter::default(), low: 0, high: i64::MAX, wanted };
         Ok(scan.by_words(word, None)?.into_iter().map(|(_, entry)| entry).collect())
@@ -115,18 +93,18 @@ impl Scan<'_> {
     fn collect(self, sql: &str, parameters: impl Params) -> rusqlite::Result<Found> {
         let mut statement = self.reader.0.prepare_cached(sql)?;
         let rows = statement.query_map(parameters, entry::from_row)?;
-        let is_wanted = |(_, entry): &(i64, Entry)| self.filter.matches(entry);
+        let is_wanted = |(_, entry): &(i64, ListedMessage)| self.filter.matches(entry);
         rows.filter(|row| row.as_ref().map_or(true, is_wanted)).take(self.wanted).collect()
     }
 
     fn by_time(self) -> rusqlite::Result<Found> {
-        let sql = "SELECT key, hash, standing, facts FROM messages
+        let sql = "SELECT key, hash, summary, facts FROM messages
                    WHERE key BETWEEN ? AND ? ORDER BY key DESC";
         self.collect(sql, [self.low, self.high])
     }
 
     fn by_status(self, status: Status) -> rusqlite::Result<Found> {
-        let sql = "SELECT key, hash, standing, facts FROM messages INDEXED BY messages_by_status
+        let sql = "SELECT key, hash, summary, facts FROM messages INDEXED BY messages_by_status
                    WHERE status = ? AND key BETWEEN ? AND ? ORDER BY key DESC";
         self.collect(sql, params![status as u8, self.low, self.high])
     }
@@ -134,7 +112,7 @@ impl Scan<'_> {
     /// The word index and the status index take turns to skip ahead, so the rarer one sets the cost.
     fn by_words(self, words: &str, status: Option<Status>) -> rusqlite::Result<Found> {
         let mut statement = self.reader.0.prepare_cached(
-            "SELECT key, hash, standing, facts, status
+            "SELECT key, hash, summary, facts, status
              FROM terms CROSS JOIN messages ON key = terms.rowid
              WHERE terms MATCH ? AND terms.rowid BETWEEN ? AND ? ORDER BY terms.rowid DESC",
         )?;

@@ -3,45 +3,12 @@
 //! An index of substrings would add a hundred entries for each message that comes in. This adds
 //! one row, and a million of them are read in a fraction of a second.
 
-use std::fmt::Write;
-
-use consign_log::DeliveryId;
 use memchr::memmem::Finder;
 use rusqlite::{Rows, params};
 
-use crate::filter::searchable;
 use crate::list::{Found, Scan};
-use crate::{Entry, entry, terms};
-
-/// The ID and every value that `q` finds, one a line and in lower case.
-pub(crate) fn of(Entry { id, facts, standing }: &Entry) -> String {
-    let mut text = String::with_capacity(256);
-    // Writing to a string cannot fail.
-    let _ = write!(text, "{id}");
-    for value in searchable(facts).chain(standing.sent_message_ids.iter().map(String::as_str)) {
-        text.push('\n');
-        text.push_str(value);
-    }
-    folded(&text)
-}
-
-/// `str::to_lowercase` spells a sigma by its place in the word, which differs in a part of one.
-fn folded(text: &str) -> String {
-    match text.is_ascii() {
-        true => text.to_ascii_lowercase(),
-        false => text.to_lowercase().replace('ς', "σ"),
-    }
-}
-
-/// What to look for, without what people type or copy around it.
-pub(crate) fn needle(typed: &str) -> String {
-    let typed = typed.trim();
-    let inner = typed.trim_matches(['…', '*', '"', '<', '>']);
-    match inner.parse::<DeliveryId>() {
-        Ok(delivery) => delivery.message.to_string(),
-        Err(_) => folded(if inner.is_empty() { typed } else { inner }).replace('\n', " "),
-    }
-}
+use crate::{entry, terms};
+use consign_search::needle;
 
 /// The keys that an index yields, falling.
 struct Keys<'a> {
@@ -73,7 +40,7 @@ impl Scan<'_> {
         let mut texts = prepare(
             "SELECT key, text FROM search_text WHERE key BETWEEN ? AND ? ORDER BY key DESC",
         )?;
-        let mut message = prepare("SELECT key, hash, standing, facts FROM messages WHERE key = ?")?;
+        let mut message = prepare("SELECT key, hash, summary, facts FROM messages WHERE key = ?")?;
 
         let mut by_words = prepare(
             "SELECT rowid FROM terms WHERE terms MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid DESC",
@@ -84,7 +51,7 @@ impl Scan<'_> {
         };
         let of_status = "SELECT key FROM messages INDEXED BY messages_by_status
                          WHERE status = ? AND key BETWEEN ? AND ? ORDER BY key DESC";
-        let statuses = consign_log::Status::ALL.iter().filter(|it| filter.statuses.contains(it));
+        let statuses = consign_model::Status::ALL.iter().filter(|it| filter.statuses.contains(it));
         let by_status = statuses.map(|&status| Ok((status, prepare(of_status)?)));
         let mut by_status = by_status.collect::<rusqlite::Result<Vec<_>>>()?;
         let mut with_status = Vec::new();

@@ -3,12 +3,13 @@
 //! A word is a letter for its kind and a hash of its value, so no user's text reaches FTS5's
 //! tokenizer or query syntax. The index only narrows a search: [`Filter::matches`] has the last say.
 
+use consign_edi::{Acknowledgement, Field};
+use consign_model::Facts;
 use std::hash::Hasher;
 
 use siphasher::sip::SipHasher13;
 
-use crate::filter::{DOCUMENT_TYPE, bare, searchable};
-use crate::{Entry, Filter, Standing};
+use consign_search::{DOCUMENT_TYPE, Filter, ListedMessage, StateSummary, bare, searchable};
 
 const CONTROL_NUMBER: &str = consign_edi::Field::ControlNumber.name();
 const HASH_DIGITS: u32 = 12;
@@ -59,7 +60,7 @@ impl Words {
     fn push_of_parties<'a>(
         &mut self,
         kind: Kind,
-        entry: &'a Entry,
+        entry: &'a ListedMessage,
         values: impl Iterator<Item = &'a [u8]>,
     ) {
         let parties = [entry.facts.from.as_bytes(), entry.facts.to.as_bytes()];
@@ -67,26 +68,27 @@ impl Words {
     }
 }
 
-pub(crate) fn of(entry: &Entry) -> String {
-    let (Entry { facts, standing, .. }, mut words) = (entry, Words(String::with_capacity(256)));
+pub(crate) fn of(entry: &ListedMessage) -> String {
+    let (ListedMessage { facts, summary, .. }, mut words) =
+        (entry, Words(String::with_capacity(256)));
     words.push_exact(Kind::Direction, facts.direction.name());
     words.push_exact(Kind::Source, &facts.source);
     words.push_exact(Kind::From, &facts.from);
     words.push_exact(Kind::To, &facts.to);
-    words.push_exact(Kind::Group, &standing.group);
-    standing.targets.iter().for_each(|target| words.push_exact(Kind::Target, target));
+    words.push_exact(Kind::Group, &summary.group);
+    summary.targets.iter().for_each(|target| words.push_exact(Kind::Target, target));
     facts.identifiers.all(DOCUMENT_TYPE).for_each(|it| words.push_folded(Kind::DocumentType, it));
     searchable(facts).for_each(|value| words.push_folded(Kind::Searchable, value));
-    for answer in crate::acknowledgements::answers(facts) {
+    for answer in answers(facts) {
         words.push(Kind::Answers, [&*facts.to, &facts.from, answer.key].map(str::as_bytes));
     }
-    if standing.needs_attention {
+    if summary.needs_attention {
         words.push(Kind::NeedsAttention, []);
     }
-    for cause in &standing.causes {
+    for cause in &summary.causes {
         words.push(Kind::Cause, [&cause.0.to_le_bytes()[..]]);
     }
-    if standing.is_meant {
+    if summary.is_meant {
         let digests = facts.parts.iter().map(|part| &part.digest[..]);
         words.push_of_parties(Kind::SameContent, entry, digests);
         for number in facts.identifiers.all(CONTROL_NUMBER) {
@@ -96,21 +98,21 @@ pub(crate) fn of(entry: &Entry) -> String {
     words.0
 }
 
-/// Whether the same facts have other words with the one standing than with the other.
-pub(crate) fn differ(a: &Standing, b: &Standing) -> bool {
+/// Whether the same facts have other words with the one summary than with the other.
+pub(crate) fn differ(a: &StateSummary, b: &StateSummary) -> bool {
     (&a.group, &a.targets, a.is_meant, a.needs_attention, &a.causes)
         != (&b.group, &b.targets, b.is_meant, b.needs_attention, &b.causes)
 }
 
 /// The word of every message that acknowledges this envelope of the entry.
-pub(crate) fn of_answers_to(entry: &Entry, key: &str) -> String {
+pub(crate) fn of_answers_to(entry: &ListedMessage, key: &str) -> String {
     let mut words = Words::default();
     words.push(Kind::Answers, [&*entry.facts.from, &entry.facts.to, key].map(str::as_bytes));
     words.0
 }
 
 /// The entry's control number that has this word.
-pub(crate) fn control_number<'a>(entry: &'a Entry, word: &str) -> Option<&'a str> {
+pub(crate) fn control_number<'a>(entry: &'a ListedMessage, word: &str) -> Option<&'a str> {
     entry.facts.identifiers.all(CONTROL_NUMBER).find(|number| {
         let mut words = Words::default();
         words.push_of_parties(Kind::SameControlNumber, entry, [number.as_bytes()].into_iter());
@@ -142,4 +144,9 @@ pub(crate) fn required_by(filter: &Filter) -> String {
     let searched = [&filter.q, &filter.file_name, &filter.as2_message_id, &filter.reference];
     searched.into_iter().flatten().for_each(|value| words.push_folded(Kind::Searchable, value));
     words.0
+}
+
+/// The EDI acknowledgements in a message.
+pub(crate) fn answers(facts: &Facts) -> impl Iterator<Item = Acknowledgement<'_>> {
+    facts.identifiers.all(Field::Acknowledgement.name()).filter_map(Acknowledgement::parse)
 }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use consign_log::{
+use consign_model::{
     Alert, AlertKind, Change, ChangeKind, Direction, Facts, MessageId, State, Status, Time, Verdict,
 };
 use fastrand::Rng;
 use rusqlite::Connection;
 
 use crate::batch::Batch;
-use crate::{AlertFilter, CauseId, Entry, Filter, Reader, Standing, database, write};
+use crate::{Reader, database, write};
+use consign_search::{AlertFilter, CauseId, Filter, ListedMessage, StateSummary};
 
 type Model = BTreeMap<MessageId, (Facts, State)>;
 
@@ -40,14 +41,7 @@ fn random_change(random: &mut Rng, model: &Model) -> Change {
     state.dismissed = random.u8(..4) == 0;
     let kind = skewed(random, &[ChangeKind::Update, ChangeKind::Copy, ChangeKind::Removal]);
     let has_facts = !model.contains_key(&id) || kind == ChangeKind::Copy || random.u8(..4) == 0;
-    Change {
-        id,
-        kind,
-        previous: None,
-        facts: has_facts.then(|| Box::new(facts)),
-        state,
-        lines: Vec::new(),
-    }
+    Change { id, kind, facts: has_facts.then(|| Box::new(facts)), state, lines: Vec::new() }
 }
 
 fn follow(model: &mut Model, change: Change) {
@@ -57,7 +51,7 @@ fn follow(model: &mut Model, change: Change) {
     }
 }
 
-fn all_pages(reader: &Reader, filter: &Filter) -> Vec<Entry> {
+fn all_pages(reader: &Reader, filter: &Filter) -> Vec<ListedMessage> {
     let (mut entries, mut cursor) = (Vec::new(), None);
     loop {
         let page = reader.list(filter, cursor, 97).unwrap();
@@ -70,10 +64,10 @@ fn all_pages(reader: &Reader, filter: &Filter) -> Vec<Entry> {
 }
 
 fn compare(reader: &Reader, model: &Model) {
-    let entry = |(&id, (facts, state)): (_, &(Facts, State))| Entry {
+    let entry = |(&id, (facts, state)): (_, &(Facts, State))| ListedMessage {
         id,
         facts: facts.clone(),
-        standing: Standing::of(state).unwrap(),
+        summary: StateSummary::of(state).unwrap(),
     };
     let entries: Vec<_> = model.iter().map(entry).collect();
     let (any, some) = (Filter::default, |text: &str| Some(text.to_owned()));
@@ -107,9 +101,9 @@ fn compare(reader: &Reader, model: &Model) {
     for count in
         reader.counts().unwrap().into_iter().filter(|it| it.direction == Direction::Inbound)
     {
-        let expected = entries.iter().filter(|entry| entry.standing.status == count.status);
+        let expected = entries.iter().filter(|entry| entry.summary.status == count.status);
         assert_eq!(count.messages, expected.clone().count() as u64, "{}", count.status);
-        let open = expected.filter(|entry| entry.standing.needs_attention);
+        let open = expected.filter(|entry| entry.summary.needs_attention);
         assert_eq!(count.needing_attention, open.count() as u64, "{}", count.status);
     }
     let open =
@@ -145,7 +139,7 @@ fn lists_counts_and_alerts_agree_with_the_latest_states_however_the_changes_are_
     let mut batch = Batch::default();
     for (id, (_, state)) in model {
         let kind = ChangeKind::Removal;
-        batch.add(Change { id, kind, previous: None, facts: None, state, lines: Vec::new() });
+        batch.add(Change { id, kind, facts: None, state, lines: Vec::new() });
     }
     write::apply(&connection, batch).unwrap();
     for table in ["messages", "search_text", "alerts", "vocabulary"] {

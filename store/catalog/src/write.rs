@@ -1,13 +1,14 @@
 //! Writes one batch.
 
-use consign_log::MessageId;
+use consign_model::MessageId;
 use rusqlite::{CachedStatement, Connection, params};
 
 use crate::batch::{Batch, Latest};
 use crate::certificate_use::Uses;
 use crate::counts::Deltas;
-use crate::entry::{self, TWINS_MAX, encode_facts, encode_standing, first_key};
-use crate::{Entry, Standing, alerts, search_text, terms};
+use crate::entry::{self, TWINS_MAX, encode_facts, encode_summary, first_key};
+use crate::{alerts, terms};
+use consign_search::{ListedMessage, StateSummary};
 
 struct Writer<'a> {
     connection: &'a Connection,
@@ -27,7 +28,7 @@ struct Writer<'a> {
 }
 
 struct Stored {
-    entry: Entry,
+    entry: ListedMessage,
     has_alerts: bool,
 }
 
@@ -36,12 +37,12 @@ pub(crate) fn apply(connection: &Connection, batch: Batch) -> rusqlite::Result<(
     let mut writer = Writer {
         connection,
         find: connection.prepare_cached(
-            "SELECT key, hash, standing, facts, has_alerts FROM messages WHERE key BETWEEN ? AND ?",
+            "SELECT key, hash, summary, facts, has_alerts FROM messages WHERE key BETWEEN ? AND ?",
         )?,
         insert: connection
             .prepare_cached("INSERT OR FAIL INTO messages VALUES (?, ?, ?, ?, ?, ?)")?,
         update: connection.prepare_cached(
-            "UPDATE OR FAIL messages SET status = ?, has_alerts = ?, standing = ? WHERE key = ?",
+            "UPDATE OR FAIL messages SET status = ?, has_alerts = ?, summary = ? WHERE key = ?",
         )?,
         delete: connection.prepare_cached("DELETE FROM messages WHERE key = ?")?,
         put_text: connection.prepare_cached("INSERT OR FAIL INTO search_text VALUES (?, ?)")?,
@@ -62,18 +63,18 @@ impl Writer<'_> {
         let (key, stored) = self.find(id)?;
         let had_alerts = stored.as_ref().is_some_and(|stored| stored.has_alerts);
         let has_alerts = !state.alerts.is_empty();
-        let entry = match (stored.map(|stored| stored.entry), Standing::of(&state), facts) {
+        let entry = match (stored.map(|stored| stored.entry), StateSummary::of(&state), facts) {
             // The start of its chain has gone with retention, so a copy or a removal will follow.
             (None, None, _) | (None, _, None) => return Ok(()),
             (Some(old), None, _) => {
                 self.remove(key, &old)?;
                 return alerts::remove(self.connection, id);
             }
-            (Some(old), Some(standing), None) => self.update(key, old, standing, has_alerts)?,
-            (old, Some(standing), Some(mut facts)) => {
+            (Some(old), Some(summary), None) => self.update(key, old, summary, has_alerts)?,
+            (old, Some(summary), Some(mut facts)) => {
                 old.map_or(Ok(()), |old| self.remove(key, &old))?;
                 facts.repeat_key = None;
-                let entry = Entry { id, facts: *facts, standing };
+                let entry = ListedMessage { id, facts: *facts, summary };
                 self.insert(key, &entry, has_alerts)?;
                 entry
             }
@@ -102,11 +103,16 @@ impl Writer<'_> {
         Ok((free, None))
     }
 
-    fn insert(&mut self, key: i64, entry: &Entry, has_alerts: bool) -> rusqlite::Result<()> {
-        let (standing, facts) = (encode_standing(&entry.standing)?, encode_facts(&entry.facts)?);
-        let (hash, status) = (entry.id.hash.cast_signed(), entry.standing.status as u8);
-        self.insert.execute(params![key, hash, status, has_alerts, &standing[..], &facts[..]])?;
-        self.put_text.execute(params![key, search_text::of(entry).as_bytes()])?;
+    fn insert(
+        &mut self,
+        key: i64,
+        entry: &ListedMessage,
+        has_alerts: bool,
+    ) -> rusqlite::Result<()> {
+        let (summary, facts) = (encode_summary(&entry.summary)?, encode_facts(&entry.facts)?);
+        let (hash, status) = (entry.id.hash.cast_signed(), entry.summary.status as u8);
+        self.insert.execute(params![key, hash, status, has_alerts, &summary[..], &facts[..]])?;
+        self.put_text.execute(params![key, consign_search::search_text(entry).as_bytes()])?;
         self.last_key = self.last_key.max(key);
         self.deltas.add(entry, 1);
         self.terms_added.push((key, terms::of(entry)));
@@ -116,19 +122,19 @@ impl Writer<'_> {
     fn update(
         &mut self,
         key: i64,
-        mut entry: Entry,
-        new: Standing,
+        mut entry: ListedMessage,
+        new: StateSummary,
         has_alerts: bool,
-    ) -> rusqlite::Result<Entry> {
-        let encoded = encode_standing(&new)?;
+    ) -> rusqlite::Result<ListedMessage> {
+        let encoded = encode_summary(&new)?;
         self.update.execute(params![new.status as u8, has_alerts, &encoded[..], key])?;
-        let old_terms = terms::differ(&entry.standing, &new).then(|| terms::of(&entry));
+        let old_terms = terms::differ(&entry.summary, &new).then(|| terms::of(&entry));
         self.deltas.add(&entry, -1);
-        let is_sent_anew = entry.standing.sent_message_ids != new.sent_message_ids;
-        entry.standing = new;
+        let is_sent_anew = entry.summary.sent_message_ids != new.sent_message_ids;
+        entry.summary = new;
         if is_sent_anew {
             self.delete_text.execute([key])?;
-            self.put_text.execute(params![key, search_text::of(&entry).as_bytes()])?;
+            self.put_text.execute(params![key, consign_search::search_text(&entry).as_bytes()])?;
         }
         self.deltas.add(&entry, 1);
         if let Some(old_terms) = old_terms {
@@ -138,7 +144,7 @@ impl Writer<'_> {
         Ok(entry)
     }
 
-    fn remove(&mut self, key: i64, entry: &Entry) -> rusqlite::Result<()> {
+    fn remove(&mut self, key: i64, entry: &ListedMessage) -> rusqlite::Result<()> {
         self.delete.execute([key])?;
         self.delete_text.execute([key])?;
         self.deltas.add(entry, -1);

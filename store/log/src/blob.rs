@@ -6,16 +6,15 @@ use std::rc::Rc;
 use futures_lite::future::{BoxedLocal, poll_once};
 
 use crate::disk::{self, Opened, pad_to};
-use crate::{BLOCK_BYTES, Blob, Content, Disk, LogError, MessageId};
+use crate::{BLOCK_BYTES, Disk, LogError};
+use consign_model::{Blob, Content, INLINE_BYTES_MAX, MessageId};
 
-/// Content up to this size goes into the log.
-pub const INLINE_BYTES_MAX: usize = 64 << 10;
 const CHUNK_BYTES: usize = 256 << 10;
 
 /// One read or write that the disk works on while the caller does something else.
-struct Ahead<T>(Option<BoxedLocal<Result<T, LogError>>>);
+struct PendingIo<T>(Option<BoxedLocal<Result<T, LogError>>>);
 
-impl<T: 'static> Ahead<T> {
+impl<T: 'static> PendingIo<T> {
     async fn start(&mut self, work: impl Future<Output = Result<T, LogError>> + 'static) {
         let mut work = Box::pin(work);
         self.0 = Some(match poll_once(&mut work).await {
@@ -40,7 +39,7 @@ pub struct Spool<D: Disk> {
     buffer: Vec<u8>,
     written: u64,
     file: Option<Rc<Opened<D>>>,
-    writing: Ahead<()>,
+    writing: PendingIo<()>,
 }
 
 impl<D: Disk> Spool<D> {
@@ -48,7 +47,15 @@ impl<D: Disk> Spool<D> {
     pub fn new(disk: D, message: MessageId, number: u64) -> Spool<D> {
         let blob = Blob { message, number, len: 0, crc: 0 };
         let crc = crc32fast::Hasher::new();
-        Spool { disk, blob, crc, buffer: Vec::new(), written: 0, file: None, writing: Ahead(None) }
+        Spool {
+            disk,
+            blob,
+            crc,
+            buffer: Vec::new(),
+            written: 0,
+            file: None,
+            writing: PendingIo(None),
+        }
     }
 
     pub fn len(&self) -> u64 {
@@ -75,7 +82,7 @@ impl<D: Disk> Spool<D> {
     /// A blob is durable, name and all, when this returns.
     pub async fn finish(mut self) -> Result<Content, LogError> {
         if self.len() <= INLINE_BYTES_MAX as u64 {
-            return Ok(Content::Held(std::mem::take(&mut self.buffer)));
+            return Ok(Content::InMemory(std::mem::take(&mut self.buffer)));
         }
         self.finish_as_blob().await
     }
@@ -124,18 +131,14 @@ pub struct BlobReader<D: Disk> {
     blob: Blob,
     crc: crc32fast::Hasher,
     offset: u64,
-    reading: Ahead<Vec<u8>>,
+    reading: PendingIo<Vec<u8>>,
 }
 
 impl<D: Disk> BlobReader<D> {
     pub async fn open(disk: &D, blob: Blob) -> Result<BlobReader<D>, LogError> {
-        if blob.is_lost() {
-            let file = format!("the content of message {}", blob.message);
-            return Err(LogError::Damaged { file, offset: 0, why: "a salvage found it lost" });
-        }
         let file = Rc::new(Opened::open(disk, &blob.file_name()).await?);
         let crc = crc32fast::Hasher::new();
-        let mut reader = BlobReader { file, blob, crc, offset: 0, reading: Ahead(None) };
+        let mut reader = BlobReader { file, blob, crc, offset: 0, reading: PendingIo(None) };
         reader.read_ahead().await;
         Ok(reader)
     }

@@ -8,18 +8,10 @@ use rkyv::{Archive, Deserialize, Serialize};
 use crate::disk::{self, Opened, pad_to};
 use crate::frame::{self, FRAME_HEADER_BYTES, Frame, FrameKind};
 use crate::index::Leaf;
-use crate::{BLOCK_BYTES, Disk, Index, LogError, Mark, MessageId, Position, Segments, State};
+use crate::{BLOCK_BYTES, Disk, Index, LogError, Mark, Position, Segments, Unfinished};
 
 const EXTENSION: &str = "checkpoint";
 const FRAME_BYTES_MAX: usize = 256 << 20;
-
-#[derive(Archive, Serialize, Deserialize, Debug, Clone)]
-pub struct Unfinished {
-    pub id: MessageId,
-    /// Its latest change.
-    pub head: Position,
-    pub state: State,
-}
 
 /// The last frame; a checkpoint without it was cut short.
 #[derive(Archive, Serialize, Deserialize)]

@@ -23,8 +23,8 @@ use rkyv::ser::allocator::ArenaHandle;
 use rkyv::util::AlignedVec;
 
 use crate::disk::pad_to;
-use crate::record::format_1;
-use crate::{BLOCK_BYTES, Change, Position, Time, Unfinished};
+use crate::{BLOCK_BYTES, Logged, Position, Record, Unfinished, format_1};
+use consign_model::Time;
 
 pub const FORMAT_VERSION: u8 = 2;
 pub(crate) const BATCH_HEADER_BYTES: usize = 48;
@@ -91,9 +91,9 @@ impl Frame<'_> {
         self.version > FORMAT_VERSION
     }
 
-    pub fn change(self) -> Option<Change> {
+    pub fn record(self) -> Option<Record> {
         match self.version {
-            1 => decode::<format_1::Change>(self.payload).map(Change::from),
+            1 => decode::<format_1::Change>(self.payload).map(Record::from),
             FORMAT_VERSION => decode(self.payload),
             _ => None,
         }
@@ -222,23 +222,14 @@ impl BatchHeader {
             let frame = batch.get(offset..offset + frame_len(batch.get(offset..)?)?)?;
             if frame[8] == FrameKind::Change as u8 {
                 let payload = &frame[FRAME_HEADER_BYTES..][..u32_at(frame, 4)? as usize];
-                let change = Frame { version: frame[9], payload }.change()?;
+                let record = Frame { version: frame[9], payload }.record()?;
                 let sequence = self.first_sequence.checked_add(changes.len() as u64)?;
-                changes.push(Logged { sequence, at: at.plus(offset), change });
+                changes.push(Logged::new(sequence, at.plus(offset), record));
             }
             offset += frame.len();
         }
         Some(changes)
     }
-}
-
-/// A change with its place in a shard's log.
-#[derive(Debug, Clone)]
-pub struct Logged {
-    /// Counts a shard's changes from 0, and is never reused.
-    pub sequence: u64,
-    pub at: Position,
-    pub change: Change,
 }
 
 /// A batch that has been read and checked. One without changes is a seal.

@@ -12,7 +12,8 @@ use rkyv::{Archive, Deserialize, Serialize};
 
 use crate::disk::{self, Opened, pad_to};
 use crate::frame::{self, Frame, FrameKind};
-use crate::{BLOCK_BYTES, Disk, LogError, MessageId, Position, Segments};
+use crate::{BLOCK_BYTES, Disk, LogError, Position, Segments};
+use consign_model::MessageId;
 
 const EXTENSION: &str = "index";
 const LEAF_ENTRIES_MAX: usize = 8192;

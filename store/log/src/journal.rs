@@ -7,10 +7,9 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use rkyv::{Archive, Deserialize, Serialize};
-
 use crate::frame::{self, BATCH_HEADER_BYTES, BatchHeader, FRAME_HEADER_BYTES, Frame, FrameKind};
-use crate::{Change, Content, Disk, Facts, LogError, Message, Position, Segments, State, Time};
+use crate::{Disk, Location, LogError, Logged, Mark, Position, Record, Segments};
+use consign_model::{Change, Content, ContentKey, Facts, Message, Time};
 
 /// Deliveries mostly read what was just written, so the latest batches stay in memory.
 const RECENT_BYTES_MAX: usize = 4 << 20;
@@ -18,15 +17,6 @@ const RECENT_BYTES_MAX: usize = 4 << 20;
 const CHANGE_BYTES_GUESS: usize = 2048;
 /// No frame comes near this; a longer one has a damaged length.
 const FRAME_BYTES_MAX: usize = 256 << 20;
-
-/// The end of a batch, and so a place from which the log can be replayed.
-#[derive(Archive, Serialize, Deserialize, Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Mark {
-    pub at: Position,
-    /// That of the next change.
-    pub sequence: u64,
-    pub(crate) previous_crc: u32,
-}
 
 /// What one commit made durable.
 #[derive(Debug, Clone, Copy)]
@@ -96,28 +86,33 @@ impl<D: Disk> Journal<D> {
         self.tail.borrow_mut().wants_new_segment = true;
     }
 
-    /// Adds a change, after the contents it holds, to the open batch, and fills in its positions.
-    pub fn append(&self, change: &mut Change) -> Position {
-        let (mut tail, salt) = (self.tail.borrow_mut(), self.segments.salt);
+    /// Adds a change to the open batch, after the contents that it holds. `earlier` is where the
+    /// message was before, unless this change starts a chain.
+    pub fn append(&self, mut change: Change, earlier: Option<Location>) -> Logged {
+        let mut tail = self.tail.borrow_mut();
+        let salt = self.segments.salt;
         // The body of a plain message is also its document; that is stored once.
         let mut stored: Vec<(Vec<u8>, Position)> = Vec::new();
         for content in change.contents_mut() {
-            let Content::Held(bytes) = content else { continue };
+            let Content::InMemory(bytes) = content else { continue };
             let bytes = std::mem::take(bytes);
             let same = stored.iter().find(|(other, _)| *other == bytes).map(|&(_, at)| at);
             let at = same.unwrap_or_else(|| tail.push(salt, FrameKind::Content, &bytes));
-            *content = Content::Inline { at, len: bytes.len() as u32 };
+            *content = Content::Inline { key: at.into(), len: bytes.len() as u32 };
             stored.push((bytes, at));
         }
         let at = tail.open_at.plus(tail.open.len());
-        if change.previous.is_none() {
-            change.state.origin = at;
-        }
-        if change.facts.is_some() {
-            change.state.facts_at = at;
-        }
+        let record = Record {
+            previous: earlier.map(|earlier| earlier.head),
+            origin: earlier.map_or(at, |earlier| earlier.origin),
+            facts_at: earlier
+                .filter(|_| change.facts.is_none())
+                .map_or(at, |earlier| earlier.facts_at),
+            change,
+        };
+        tail.push(salt, FrameKind::Change, &frame::encode(&record));
         tail.next_sequence += 1;
-        tail.push(salt, FrameKind::Change, &frame::encode(change))
+        Logged::new(tail.next_sequence - 1, at, record)
     }
 
     /// Writes and syncs the open batch; an empty one is a seal. One commit runs at a time.
@@ -164,32 +159,34 @@ impl<D: Disk> Journal<D> {
         (at, batch, end)
     }
 
-    pub async fn read_change(&self, at: Position) -> Result<Change, LogError> {
-        let decoded = self.read_frame(at, FrameKind::Change, CHANGE_BYTES_GUESS, |it| it.change());
+    pub async fn read_record(&self, at: Position) -> Result<Record, LogError> {
+        let decoded = self.read_frame(at, FrameKind::Change, CHANGE_BYTES_GUESS, |it| it.record());
         decoded.await?.ok_or_else(|| self.segments.damaged(at, "a record cannot be decoded"))
     }
 
-    pub async fn read_facts(&self, state: &State) -> Result<Facts, LogError> {
-        let facts = self.read_change(state.facts_at).await?.facts;
-        let missing = || self.segments.damaged(state.facts_at, "a record lacks its facts");
+    pub async fn read_facts(&self, location: Location) -> Result<Facts, LogError> {
+        let facts = self.read_record(location.facts_at).await?.change.facts;
+        let missing = || self.segments.damaged(location.facts_at, "a record lacks its facts");
         facts.map(|facts| *facts).ok_or_else(missing)
     }
 
-    pub async fn read_inline(&self, at: Position, len: u32) -> Result<Vec<u8>, LogError> {
+    pub async fn read_inline(&self, key: ContentKey, len: u32) -> Result<Vec<u8>, LogError> {
         let bytes = FRAME_HEADER_BYTES + len as usize;
-        self.read_frame(at, FrameKind::Content, bytes, |frame| frame.payload.to_vec()).await
+        self.read_frame(key.into(), FrameKind::Content, bytes, |frame| frame.payload.to_vec()).await
     }
 
     /// Follows a message's chain back from its latest change.
     pub async fn read_message(&self, head: Position) -> Result<Message, LogError> {
-        let Change { id, mut previous, mut facts, state, lines, .. } =
-            self.read_change(head).await?;
+        let Record { change, mut previous, .. } = self.read_record(head).await?;
+        let Change { id, mut facts, state, lines, .. } = change;
         let mut history: Vec<_> = lines.into_iter().rev().collect();
         let mut later = head;
         while let Some(at) = previous.filter(|&at| at < later) {
-            let change = self.read_change(at).await?;
-            history.extend(change.lines.into_iter().rev());
-            (facts, previous, later) = (facts.or(change.facts), change.previous, at);
+            let record = self.read_record(at).await?;
+            history.extend(record.change.lines.into_iter().rev());
+            facts = facts.or(record.change.facts);
+            previous = record.previous;
+            later = at;
         }
         history.reverse();
         let facts = facts.ok_or_else(|| self.segments.damaged(head, "a record lacks its facts"))?;
@@ -199,8 +196,8 @@ impl<D: Disk> Journal<D> {
     /// Reads a change's inline contents into it, so that it can be appended anywhere.
     pub async fn detach(&self, change: &mut Change) -> Result<(), LogError> {
         for content in change.contents_mut() {
-            if let Content::Inline { at, len } = *content {
-                *content = Content::Held(self.read_inline(at, len).await?);
+            if let Content::Inline { key, len } = *content {
+                *content = Content::InMemory(self.read_inline(key, len).await?);
             }
         }
         Ok(())

@@ -13,7 +13,9 @@
 //! A log cannot show that it has lost its own end, so the caller may say how far it once went.
 
 use crate::disk::{self, Opened, pad_to};
-use crate::{BLOCK_BYTES, Batch, Disk, Journal, LogError, Mark, Position, Scanner, Segments};
+use crate::{
+    BLOCK_BYTES, Batch, Disk, Journal, LogEnd, LogError, Mark, Position, Scanner, Segments,
+};
 
 pub struct Replay<D: Disk> {
     segments: Segments<D>,
@@ -22,20 +24,6 @@ pub struct Replay<D: Disk> {
     last_segment: u32,
     /// The end of what has been replayed. `None` before the first batch of a log read whole.
     end: Option<Mark>,
-}
-
-/// How far a log is known to have been durable.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct LogEnd {
-    pub segment: u32,
-    /// That of the next change.
-    pub sequence: u64,
-}
-
-impl From<Mark> for LogEnd {
-    fn from(mark: Mark) -> LogEnd {
-        LogEnd { segment: mark.at.segment, sequence: mark.sequence }
-    }
 }
 
 impl LogEnd {

@@ -4,36 +4,13 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use rkyv::{Archive, Deserialize, Serialize};
-
 use crate::disk::{self, Opened};
 use crate::frame::{BATCH_HEADER_BYTES, BatchHeader};
-use crate::{Disk, LogEnd, LogError, Time};
+use crate::{Disk, LogEnd, LogError, Position};
+use consign_model::Time;
 
 const EXTENSION: &str = "log";
 const OPEN_FILES_MAX: usize = 16;
-
-#[derive(
-    Archive, Serialize, Deserialize, Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord,
-)]
-pub struct Position {
-    pub segment: u32,
-    pub offset: u32,
-}
-
-impl Position {
-    pub fn start_of(segment: u32) -> Position {
-        Position { segment, offset: 0 }
-    }
-
-    pub(crate) fn plus(self, bytes: usize) -> Position {
-        Position { offset: self.offset.saturating_add(bytes as u32), ..self }
-    }
-
-    pub(crate) fn to_bits(self) -> u64 {
-        u64::from(self.segment) << 32 | u64::from(self.offset)
-    }
-}
 
 /// What a segment's first batch says about it.
 #[derive(Debug, Clone, Copy)]
@@ -42,7 +19,7 @@ pub struct Segment {
     pub started_at: Time,
 }
 
-type OpenFiles<D> = VecDeque<(u32, Rc<Opened<D>>)>;
+type FileCache<D> = VecDeque<(u32, Rc<Opened<D>>)>;
 
 /// One shard's directory. Clones share a few open files.
 #[derive(Clone)]
@@ -50,7 +27,7 @@ pub struct Segments<D: Disk> {
     pub(crate) disk: D,
     pub(crate) salt: u64,
     pub(crate) known_end: LogEnd,
-    open: Rc<RefCell<OpenFiles<D>>>,
+    open: Rc<RefCell<FileCache<D>>>,
 }
 
 impl<D: Disk> Segments<D> {

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use consign_log::AlertKind;
-use consign_runtime::SystemAlertKind;
+use consign_control::{Collection, ONLY};
+use consign_hub::SystemAlertKind;
+use consign_model::AlertKind;
 use serde_json::json;
 
 use super::metric;
@@ -58,11 +59,11 @@ fn every_kind_about_the_hub_is_mailed() {
     let server = MailServer::start(port, Security::Plain);
     let mut hub = Hub::prepare(&format!("[settings]\n{NOTIFY}\n{}", smtp(port)));
     // Dated after the start, for what is older than the list of addresses is not mailed.
-    let raised_at = consign_runtime::now().0 + 3_600_000;
+    let raised_at = consign_model::Time::now().0 + 3_600_000;
     let alert = |(number, kind): (u64, &SystemAlertKind)| json!({ "number": number, "kind": kind.name(), "subject": "x", "text": "its cause", "raised_at": raised_at });
     let alerts: Vec<_> = (1..).zip(SystemAlertKind::ALL).map(alert).collect();
     let stored = json!({ "last_number": alerts.len(), "alerts": alerts });
-    fs::write(hub.path("alerts.json"), stored.to_string()).unwrap();
+    hub.control().put(Collection::SystemAlerts, ONLY, &stored).unwrap();
     hub.run();
     for kind in SystemAlertKind::ALL {
         let line = format!("{}: its cause", kind.name());

@@ -1,7 +1,6 @@
 //! A bulk action is a job: it outlasts its client and the process, and can be cancelled.
 
-use std::fs;
-
+use consign_control::Collection;
 use serde_json::Value;
 
 use super::{assert_problem, broken_endpoint, paged, text};
@@ -115,7 +114,9 @@ fn a_restored_hub_does_not_go_on_with_a_job() {
 #[test]
 fn a_job_that_cannot_be_stored_does_nothing_and_one_with_a_damaged_plan_fails() {
     let (mut hub, _endpoint, ids) = hub_with_errors(60);
-    fs::write(hub.path("bulk-jobs"), "in the directory's place").unwrap();
+    hub.run_on_control(
+        "CREATE TRIGGER refuse BEFORE INSERT ON records BEGIN SELECT RAISE(FAIL, 'full'); END",
+    );
     assert_problem(
         hub.api("POST", "/messages/redeliver?status=error", b""),
         503,
@@ -123,13 +124,15 @@ fn a_job_that_cannot_be_stored_does_nothing_and_one_with_a_damaged_plan_fails() 
     );
     assert_eq!(redeliveries(&hub, &ids), [0; 60]);
 
-    fs::remove_file(hub.path("bulk-jobs")).unwrap();
+    hub.run_on_control("DROP TRIGGER refuse");
     let id = start_slow_job(&hub);
     hub.kill();
-    let plan = hub.path(format!("bulk-jobs/{id}.plan"));
-    let mut bytes = fs::read(&plan).unwrap();
-    bytes[500] ^= 1;
-    fs::write(plan, bytes).unwrap();
+    let damage = &mut |plan: Option<Vec<u8>>| {
+        let mut bytes = plan.unwrap();
+        bytes[500] ^= 1;
+        Some(bytes)
+    };
+    hub.control().store().update(Collection::JobPlans, &id, damage).unwrap();
     hub.run();
     let job = job_once(&hub, &id, |job| job["state"] == "failed");
     assert!(text(&job["trouble"]).contains("damaged"), "{job}");
@@ -150,7 +153,7 @@ fn running_and_finished_jobs_are_bounded() {
     for _ in 0..500 {
         hub.act("/messages/discard?group=none");
     }
-    eventually("the oldest to go", || (hub.files("bulk-jobs").len() == 500).then_some(()));
+    eventually("the oldest to go", || (hub.records(Collection::Jobs) == 500).then_some(()));
     assert_eq!(hub.items("/jobs?limit=1000").len(), 500);
     assert_eq!(hub.items("/jobs?state=cancelled").len(), 0);
 }

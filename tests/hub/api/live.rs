@@ -11,13 +11,13 @@ use crate::harness::{Hub, PATIENCE, TOKEN};
 use crate::statuses::INBOX;
 
 /// A client that remembers its last event's ID, as a browser does.
-struct Stream {
+pub(super) struct Stream {
     lines: std::io::Lines<BufReader<TcpStream>>,
     last_id: String,
 }
 
 impl Stream {
-    fn open(hub: &Hub, path: &str, last_id: &str) -> Stream {
+    pub(super) fn open(hub: &Hub, path: &str, last_id: &str) -> Stream {
         let mut socket = TcpStream::connect(("127.0.0.1", hub.api_port)).unwrap();
         socket.set_read_timeout(Some(PATIENCE)).unwrap();
         // An HTTP/1.0 answer is not chunked.
@@ -46,7 +46,7 @@ impl Stream {
     }
 
     /// The next event's name and data.
-    fn next(&mut self) -> (Option<String>, Value) {
+    pub(super) fn next(&mut self) -> (Option<String>, Value) {
         loop {
             let mut fields = self.block();
             if let Some(data) = fields.remove("data") {

@@ -4,6 +4,7 @@ mod actions;
 mod allowed;
 mod attention;
 mod catalog;
+mod codes;
 mod config;
 mod jobs;
 mod key_roll;

@@ -2,6 +2,7 @@
 //! an AS2 partner.
 
 mod client;
+mod control;
 mod endpoint;
 mod hub;
 mod partner;

@@ -147,7 +147,7 @@ fn what_failed_while_nobody_was_to_be_told_is_not_mailed_later() {
     let server = MailServer::start(port, Security::Plain);
     let hub = Hub::start(&config("", "", ""));
     fail(&hub);
-    assert!(!hub.path("notices.json").exists());
+    assert_eq!(hub.records(consign_control::Collection::Notices), 0);
     hub.reconfigure(&config(NOTIFY, &smtp(port), ""));
     let id = fail(&hub);
     let mail = server.wait_for(1).remove(0);

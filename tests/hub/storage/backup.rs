@@ -127,7 +127,7 @@ fn retention_waits_for_one_and_the_next_prunes_what_it_dropped() {
     let (hub, to) = (Hub::start(&inbox("")), scratch());
     let mut documents = send_mixed(&hub, 0..6);
     // A shard that has had no message keeps its first segment.
-    let shard = |id: &String| id.parse::<consign_log::MessageId>().unwrap().shard(2);
+    let shard = |id: &String| id.parse::<consign_model::MessageId>().unwrap().shard(2);
     while (0..2).any(|number| documents.iter().all(|(id, _)| shard(id) != number)) {
         let seed = documents.len() as u64;
         documents.extend(send_mixed(&hub, seed..seed + 1));

@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
 
-use consign_log::{BLOCK_BYTES, DeliveryState, FORMAT_VERSION, Stage, Status};
+use consign_log::{BLOCK_BYTES, FORMAT_VERSION};
+use consign_model::{DeliveryState, Stage, Status};
 use serde_json::{Value, json};
 
 use super::*;
@@ -101,7 +102,9 @@ fn every_format_opens_whole() {
                     .unwrap()
                     .push("attempt interrupted: lease expired".into());
             }
-            assert_eq!(essence(&hub, message["id"].as_str().unwrap()), message);
+            let id = message["id"].as_str().unwrap();
+            assert_eq!(essence(&hub, id), message);
+            assert_eq!(hub.message(id)["history"][0]["code"] == "uncoded", format == 1);
         }
         ["expired", "indexed", "replayed"]
             .iter()

@@ -74,7 +74,7 @@ fn a_drill_takes_no_file_and_sends_nothing_until_each_is_released() {
     hub.act("/holds/poller:outbox/release");
     wait_until_taken(&file);
     wait_for_no_alert(&hub, "restore_held");
-    assert!(!hub.path("holds.json").exists());
+    assert_eq!(hub.records(consign_control::Collection::Holds), 0);
 }
 
 #[test]

@@ -138,7 +138,7 @@ fn find(directory: &Path, bytes: &[u8]) -> (PathBuf, usize) {
 /// A hub that is not started yet, and will have one shard.
 fn single_shard(more: &str) -> Hub {
     let hub = Hub::prepare(more);
-    consign_runtime::DataDir::open_or_create(&hub.path(""), Some(1)).unwrap();
+    consign_log::DataDir::open_or_create(&hub.path(""), Some(1)).unwrap();
     hub
 }
 

@@ -57,7 +57,7 @@ fn a_file_that_was_staged_on_the_old_host_is_written_again() {
     back_up(&old, from.path());
     old.kill();
     // Makes it a backup of the moment between logging the temporary name and renaming the file.
-    let (segment, offset) = find(from.path(), b"delivered: wrote");
+    let (segment, offset) = find(from.path(), b"wrote ");
     let shard: usize =
         segment.parent().unwrap().file_name().unwrap().to_str().unwrap().parse().unwrap();
     let path = from.path().join("backup.json");

@@ -60,7 +60,7 @@ fn a_delivery_whose_latest_record_is_lost_waits_for_a_person() {
     hub.wait_for_count("delivered", 4);
     assert!(hub.stop().success());
     fs::remove_file(hub.path("inbox/order")).unwrap();
-    let (segment, offset) = find(&hub.path(""), b"delivered: wrote");
+    let (segment, offset) = find(&hub.path(""), b"wrote ");
     flip(&segment, offset);
 
     assert_says(
@@ -85,8 +85,13 @@ fn history_on_both_sides_of_a_lost_record_is_kept() {
     let id = hub.send("", b"order");
     hub.wait_for(&id, "delivered");
     assert!(hub.stop().success());
-    let (segment, offset) = find(&hub.path(""), b"attempt 1 started");
-    flip(&segment, offset);
+    // The start of the attempt is the next batch, and so in the next block.
+    let (segment, first) = find(&hub.path(""), b"received through the API");
+    let block = first.next_multiple_of(consign_log::BLOCK_BYTES);
+    flip(
+        &segment,
+        block + memchr::memmem::find(&fs::read(&segment).unwrap()[block..], b"inbox").unwrap(),
+    );
 
     salvage(&mut hub);
     let lines = history(&hub.wait_for(&id, "delivered"));

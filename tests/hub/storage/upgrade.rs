@@ -4,7 +4,8 @@
 
 use std::collections::BTreeSet;
 
-use consign_log::{DeliveryState, FORMAT_VERSION, Status};
+use consign_log::FORMAT_VERSION;
+use consign_model::{DeliveryState, Status};
 use serde_json::{Value, json};
 
 use super::fixture::{CENTURY, copy_file, copy_files, essence, fixture};
@@ -100,6 +101,20 @@ fn the_work_of_a_crashed_hub_of_every_format_goes_on() {
         let hub = empty_hub();
         copy_files(&fixture(format).join("hub/data"), &hub.path(""));
         assert_work_goes_on(hub, format, |_| ());
+    }
+}
+
+#[test]
+fn a_password_is_reset_in_a_directory_of_every_format_and_the_other_users_stay() {
+    for format in 1..=FORMAT_VERSION {
+        let (mut hub, endpoint) = (empty_hub(), Endpoint::start(|_| Reply::Status(200)));
+        copy_files(&fixture(format).join("hub/data"), &hub.path(""));
+        let output = hub.command(&["password", "reset"]).output().unwrap();
+        hub.write_whole_config(&configuration(&endpoint, CENTURY));
+        hub.run();
+        log_in(&hub, "admin", String::from_utf8(output.stdout).unwrap().trim());
+        log_in(&hub, "ann", PASSWORD);
+        assert!(!hub.path("users.json").exists());
     }
 }
 

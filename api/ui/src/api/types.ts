@@ -201,3 +201,28 @@ export interface Job extends Tally {
   ended_at: string | null;
   trouble: string | null;
 }
+
+/** The keywords of the configuration's JSON Schema that the console uses. */
+export interface Schema {
+  type?: string | string[];
+  title?: string;
+  description?: string;
+  default?: unknown;
+  examples?: unknown[];
+  enum?: string[];
+  anyOf?: Schema[];
+  /** One for each kind of source or target. */
+  oneOf?: Schema[];
+  items?: Schema;
+  properties?: Record<string, Schema>;
+  additionalProperties?: Schema | boolean;
+  required?: string[];
+  "x-kind"?: string;
+  "x-order"?: string[];
+  "x-group"?: string;
+  "x-advanced"?: boolean;
+  "x-label-prefix"?: string;
+  "x-input"?: "choices" | "certificates" | "keys";
+  "x-names"?: "stations" | "partners" | "parties" | "sources" | "targets";
+  "x-secret"?: true | string;
+}

@@ -18,7 +18,8 @@ export function useNames(section: "stations" | "partners" | "sources" | "targets
 }
 
 export function useParties(): Names {
-  const [stations, partners] = [useNames("stations"), useNames("partners")];
+  const stations = useNames("stations");
+  const partners = useNames("partners");
   const options = [...new Set([...stations.options, ...partners.options])];
   return { options, loadError: stations.loadError ?? partners.loadError };
 }

@@ -30,7 +30,8 @@ export function useResource<T>(path: string | undefined, { isSlow = false } = {}
     async function read(path: string) {
       isStale = isBusy;
       if (isBusy || signal.aborted) return;
-      [isBusy, isUrgent] = [true, false];
+      isBusy = true;
+      isUrgent = false;
       const started = performance.now();
       try {
         const answer = await callRevised<T>("GET", path, { signal });

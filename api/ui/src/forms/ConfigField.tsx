@@ -3,22 +3,12 @@ import { useNames, useParties } from "../api/useNames";
 import { Field, FieldGroup, type Labels } from "./Field";
 import { Select, TextInput } from "./inputs";
 import { KeyFiles } from "./KeyFiles";
-import type { FieldSpec, Names } from "./spec";
+import type { FieldProps, FieldSpec, Names } from "./spec";
 import { asList, asText, isEntry, type Json, listed, split } from "./values";
 
-export interface FieldProps {
-  spec: FieldSpec;
-  /** The entry's name. */
-  owner: string;
-  value?: Json;
-  error?: string;
-  onChange: (value?: Json) => void;
-}
-
-export const labels = ({ spec: { label, help, isWide }, error }: FieldProps): Labels => ({
+const labels = ({ spec: { label, help }, error }: FieldProps): Labels => ({
   label,
   help,
-  isWide,
   error,
 });
 
@@ -116,8 +106,9 @@ function Pairs(props: FieldProps) {
       });
     props.onChange(Object.fromEntries(pairs));
   }
+  const help = `${props.spec.help ?? ""} One a line, as Name: value.`.trim();
   return (
-    <Field {...labels(props)} isWide>
+    <Field {...labels(props)} help={help} isWide>
       {(ties) => (
         <textarea
           {...ties}

@@ -6,9 +6,9 @@ import { useTask } from "../api/useTask";
 import { FileButton } from "../components/FileButton";
 import { day, sentence } from "../format";
 import { withQuery } from "../router";
-import type { FieldProps } from "./ConfigField";
 import { FieldGroup } from "./Field";
 import { TextInput } from "./inputs";
+import type { FieldProps } from "./spec";
 import { asList, asText, type Entry, isEntry, withValue } from "./values";
 
 type Known = Pick<Certificate, "fingerprint" | "subject" | "not_after">;
@@ -19,6 +19,12 @@ interface Stored {
   certificates: Known[];
   warnings: string[];
 }
+
+/** A station's field only adds keys, so the schema's description of the whole list does not fit. */
+const ADD_A_KEY = {
+  label: "Add a key",
+  help: "The first key signs at once. A further one only decrypts, until you switch signing to it.",
+};
 
 /** A header holds bytes, and the hub reads them as UTF-8. */
 const headerValue = (text: string) => String.fromCharCode(...new TextEncoder().encode(text));
@@ -75,7 +81,11 @@ export function KeyFiles({ spec, owner, value, error, onChange }: FieldProps) {
   const isShown = (entry: Entry) => !isKeys || (!!inForce.data && saved(entry).length === 0);
   const problem = task.error ?? (inForce.data ? undefined : inForce.error);
   return (
-    <FieldGroup label={spec.label} help={spec.help} error={problem?.message ?? error} isWide>
+    <FieldGroup
+      {...(isKeys ? ADD_A_KEY : { label: spec.label, help: spec.help })}
+      error={problem?.message ?? error}
+      isWide
+    >
       {entries.map(
         (entry, index) =>
           isShown(entry) && (

@@ -1,6 +1,8 @@
 // How a form for part of the configuration is described.
+import type { Schema } from "../api/types";
+import type { Json } from "./values";
 
-export type Names = "stations" | "partners" | "parties" | "sources" | "targets";
+export type Names = NonNullable<Schema["x-names"]>;
 
 export interface FieldSpec {
   /** Its key in the file, below the entry. */
@@ -15,7 +17,15 @@ export interface FieldSpec {
   example?: string;
   help?: string;
   isRequired?: boolean;
-  isWide?: boolean;
+}
+
+export interface FieldProps {
+  spec: FieldSpec;
+  /** The entry's name. */
+  owner: string;
+  value?: Json;
+  error?: string;
+  onChange: (value?: Json) => void;
 }
 
 export interface GroupSpec {

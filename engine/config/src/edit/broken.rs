@@ -6,21 +6,23 @@
 use std::collections::HashMap;
 
 use super::mask;
-use crate::MASK;
+use super::secrecy::SecretRules;
+use crate::values::MASK;
 
 const LONG_QUOTES: [&str; 2] = ["\"\"\"", "'''"];
 
-pub(super) fn hide(text: &str) -> String {
+pub(super) fn hide(text: &str, rules: &SecretRules<'_>) -> String {
     let shown = |(line, hidden): (&str, Option<String>)| match hidden {
         Some(hidden) => hidden + line_end(line),
         None => line.to_owned(),
     };
-    lines(text).map(shown).collect()
+    lines(text, rules).map(shown).collect()
 }
 
-pub(super) fn restore(text: &str, original: &str) -> String {
-    let hidden: HashMap<_, _> =
-        lines(original).filter_map(|(line, hidden)| Some((hidden?, content(line)))).collect();
+pub(super) fn restore(text: &str, original: &str, rules: &SecretRules<'_>) -> String {
+    let hidden: HashMap<_, _> = lines(original, rules)
+        .filter_map(|(line, hidden)| Some((hidden?, content(line))))
+        .collect();
     let restore =
         |line| [hidden.get(content(line)).copied().unwrap_or(content(line)), line_end(line)];
     text.split_inclusive('\n').flat_map(restore).collect()
@@ -35,26 +37,29 @@ fn line_end(line: &str) -> &str {
 }
 
 /// Each line, with what to show in its place if it is hidden.
-fn lines(text: &str) -> impl Iterator<Item = (&str, Option<String>)> {
-    let mut is_under_headers = false;
+fn lines<'t>(
+    text: &'t str,
+    rules: &SecretRules<'_>,
+) -> impl Iterator<Item = (&'t str, Option<String>)> {
+    let mut is_under_secret_heading = false;
     let mut is_in_long_string = false;
     let mut is_in_hidden_value = false;
     (1..).zip(text.split_inclusive('\n')).map(move |(number, line): (u64, _)| {
         let own = content(line);
         if own.trim_start().starts_with('[') && !is_in_long_string {
-            is_under_headers = own.to_lowercase().contains("headers");
+            is_under_secret_heading = rules.is_secret_heading(own);
         }
         let is_continued = is_in_long_string || is_in_hidden_value && !own.trim().is_empty();
-        let read = mask::hide_line(own, is_under_headers);
+        let read = mask::hide_line(own, is_under_secret_heading, rules);
         let hidden = match read {
             _ if is_in_long_string => Some(MASK.to_owned()),
             Some(ref hidden) if !is_continued || own.trim_start().starts_with('[') => {
                 Some(hidden.clone()).filter(|hidden| hidden != own)
             }
             // It may be one more pair of a table of headers.
-            Some(_) => mask::hide_line(own, true).filter(|hidden| hidden != own),
+            Some(_) => mask::hide_line(own, true, rules).filter(|hidden| hidden != own),
             None if own.trim_start().starts_with('[') && !own.contains('=') => None,
-            None if is_continued || is_under_headers || mask::may_hold_secret(own) => {
+            None if is_continued || is_under_secret_heading || rules.may_hold_secret(own) => {
                 Some(hide_value(own))
             }
             None => None,

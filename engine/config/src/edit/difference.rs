@@ -1,42 +1,16 @@
 //! What one reading of the configuration has changed against another.
 
-use std::collections::BTreeMap;
-use std::fmt;
-use std::path::PathBuf;
-
-use super::{ConfigFile, json};
-use crate::{Config, read};
-
-/// What a configuration was read from.
-#[derive(Default)]
-pub(crate) struct Origin {
-    text: String,
-    /// The SHA-256 of each key, certificate and secret file.
-    digests: BTreeMap<PathBuf, [u8; 32]>,
-}
-
-impl Origin {
-    pub fn new(text: &str, files: &[PathBuf]) -> Origin {
-        let digest = |path: &PathBuf| {
-            let content = read::file(path, read::CONFIG_BYTES_MAX).ok()?;
-            Some((path.clone(), openssl::sha::sha256(&content)))
-        };
-        Origin { text: text.to_owned(), digests: files.iter().filter_map(digest).collect() }
-    }
-}
-
-/// It holds secrets.
-impl fmt::Debug for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Origin")
-    }
-}
+use super::file::ConfigFile;
+use super::json;
+use crate::config::Config;
+use crate::read;
 
 impl Config {
     /// For an audit trail: the keys whose values differ from those of `earlier`, and the files that
     /// both name and whose content differs. It names no value.
     pub fn changes_since(&self, earlier: &Config) -> Vec<String> {
-        let (new, old) = (&self.origin, &earlier.origin);
+        let new = &self.origin;
+        let old = &earlier.origin;
         let mut changes = json::changed_keys(&old.text, &new.text);
         for (path, digest) in &new.digests {
             if old.digests.get(path).is_some_and(|old| old != digest) {

@@ -3,9 +3,10 @@
 use serde_json::{Value as Json, json};
 use toml_edit::{ArrayOfTables, DocumentMut, Table};
 
-use super::{EditError, json as convert, layout};
-use crate::ConfigError;
-use crate::parse::default_route_name;
+use super::error::EditError;
+use super::{json as convert, layout};
+use crate::model::default_route_name;
+use crate::problem::ConfigError;
 use crate::read::child_key;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

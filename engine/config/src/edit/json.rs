@@ -75,7 +75,9 @@ pub(super) fn merge(item: &mut Item, wanted: &Json) {
             for key in old.keys().filter(|key| fields.get(*key).is_none_or(Json::is_null)) {
                 layout::remove_key(item, key);
             }
-            in_reading_order(fields).for_each(|(key, value)| merge_key(item, key, value));
+            for (key, value) in in_reading_order(fields) {
+                merge_key(item, key, value);
+            }
         }
         (Json::Array(old), Json::Array(new))
             if item.is_array() || (!new.is_empty() && new.iter().all(Json::is_object)) =>
@@ -126,7 +128,9 @@ fn merge_list(list: &mut Item, old: &[Json], new: &[Json]) {
             _ => push(list, wanted),
         }
     }
-    (cut..cut + surplus).rev().for_each(|position| layout::remove_element(list, position));
+    for position in (cut..cut + surplus).rev() {
+        layout::remove_element(list, position);
+    }
 }
 
 pub(super) fn push(list: &mut Item, wanted: &Json) {
@@ -155,7 +159,8 @@ fn compare(path: &str, old: &Json, new: &Json, keys: &mut Vec<String>) {
         _ if old == new => {}
         // A section that comes or goes is listed by its entries.
         (was, is) if was.and(is).is_some() || (was.or(is).is_some() && !path.contains('.')) => {
-            let (was, is) = (was.unwrap_or(&none), is.unwrap_or(&none));
+            let was = was.unwrap_or(&none);
+            let is = is.unwrap_or(&none);
             for key in was.keys().chain(is.keys().filter(|key| !was.contains_key(*key))) {
                 compare(&child_key(path, key), &old[key], &new[key], keys);
             }

@@ -1,191 +1,23 @@
 //! Changes the file for the API and the console.
 //!
-//! Open a [`ConfigFile`], ask it for a [`Draft`], and save that. A draft exists only if the whole
+//! Open a [`ConfigFile`], ask it for a [`ConfigDraft`], and save that. A draft exists only if the whole
 //! result passes every check. All that is read has its secrets masked, and a mask that comes back
 //! unchanged keeps the secret it stood for. Everything here blocks on the file system.
 
 mod broken;
 mod difference;
 mod entry;
+mod error;
+mod file;
 mod json;
 mod layout;
 mod mask;
 mod revision;
-pub(crate) mod urls;
+mod secrecy;
+mod urls;
 
-use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
-
-use serde_json::Value as Json;
-use toml_edit::DocumentMut;
-
-pub(crate) use difference::Origin;
 pub use entry::Section;
+pub use error::EditError;
+pub use file::{ConfigDraft, ConfigFile};
 pub use revision::RevisionKey;
-
-use crate::keys::{KeyFile, KeyFileError};
-use crate::{Config, ConfigError, Problem, Secret, durable, read};
-
-/// Where uploaded certificates and keys go, beside the file.
-pub(crate) const UPLOAD_DIRECTORY: &str = "keys";
-
-#[derive(Debug, thiserror::Error)]
-pub enum EditError {
-    #[error("the configuration has changed since it was read; read it again and repeat the change")]
-    Conflict,
-    #[error("the configuration has no {0}")]
-    NotFound(String),
-    #[error(
-        "{entry} is still needed by {}; change or remove that first",
-        users.join(", ")
-    )]
-    InUse { entry: String, users: Vec<String>, cause: ConfigError },
-    #[error(transparent)]
-    Invalid(#[from] ConfigError),
-    #[error("the file {0}")]
-    Upload(#[from] KeyFileError),
-    #[error(transparent)]
-    Write(#[from] io::Error),
-}
-
-impl From<Problem> for EditError {
-    fn from(problem: Problem) -> Self {
-        Self::Invalid(problem.into())
-    }
-}
-
-/// The file as it was when it was opened. It need not pass the checks.
-pub struct ConfigFile {
-    path: PathBuf,
-    text: String,
-    /// What is on disk, where `text` only stands in for it.
-    broken_text: Option<String>,
-}
-
-/// A checked change that is not on disk yet.
-pub struct Draft {
-    /// The configuration that the change gives.
-    pub config: Config,
-    /// The keys whose values differ, for an audit trail.
-    pub changed_keys: Vec<String>,
-    base: String,
-    result: ConfigFile,
-}
-
-impl ConfigFile {
-    pub fn open(path: &Path) -> Result<Self, ConfigError> {
-        Ok(Self { path: path.to_owned(), text: read::load_text(path)?, broken_text: None })
-    }
-
-    fn text_on_disk(&self) -> &str {
-        self.broken_text.as_deref().unwrap_or(&self.text)
-    }
-
-    /// The whole text. One that is not TOML is shown only after [`Self::or_text_of`].
-    pub fn masked_text(&self) -> Result<String, ConfigError> {
-        match &self.broken_text {
-            Some(text) => Ok(broken::hide(text)),
-            None => Ok(mask::hide(&self.text, &self.path)?),
-        }
-    }
-
-    /// All that the file sets, without defaults.
-    pub fn json(&self) -> Result<Json, ConfigError> {
-        Ok(json::from_item(self.masked_document()?.as_item()))
-    }
-
-    /// A whole section, or with `name` one entry of it. Routes come as a list, each with its name.
-    pub fn get(&self, section: Section, name: Option<&str>) -> Result<Json, EditError> {
-        entry::get(&self.masked_document()?, section, name)
-    }
-
-    /// Makes a section, or with `name` one entry, equal to `value`. Keys that are absent or null
-    /// go back to their defaults; lines whose values stay are not touched.
-    pub fn put(
-        &self,
-        section: Section,
-        name: Option<&str>,
-        value: &Json,
-    ) -> Result<Draft, EditError> {
-        let mut document = self.masked_document()?;
-        entry::put(&mut document, section, name, value);
-        self.replace_text(&layout::render(&document, &self.text))
-    }
-
-    pub fn delete(&self, section: Section, name: Option<&str>) -> Result<Draft, EditError> {
-        let mut document = self.masked_document()?;
-        entry::delete(&mut document, section, name)?;
-        match self.replace_text(&layout::render(&document, &self.text)) {
-            Err(EditError::Invalid(cause)) => Err(entry::in_use(&document, section, name, cause)),
-            other => other,
-        }
-    }
-
-    /// Takes a whole new text, usually an edited [`Self::masked_text`].
-    pub fn replace_text(&self, text: &str) -> Result<Draft, EditError> {
-        let text = match &self.broken_text {
-            // A mask that is left after this has been edited, and stands for nothing.
-            Some(original) => mask::restore(&broken::restore(text, original), "", &self.path)?,
-            None => mask::restore(text, &self.text, &self.path)?,
-        };
-        if text.len() as u64 > read::CONFIG_BYTES_MAX {
-            let message = format!("would exceed {} bytes; remove entries", read::CONFIG_BYTES_MAX);
-            return Err(Problem {
-                file: self.path.clone(),
-                line: None,
-                key: String::new(),
-                message,
-            }
-            .into());
-        }
-        Ok(Draft {
-            config: Config::parse(&text, &self.path)?,
-            changed_keys: json::changed_keys(&self.text, &text),
-            base: self.text_on_disk().to_owned(),
-            result: Self { path: self.path.clone(), text, broken_text: None },
-        })
-    }
-
-    /// Stores an uploaded certificate or key, in any form, and returns the relative path to name it
-    /// by. The path follows from `label` and the content, so an upload never replaces another.
-    pub fn store_upload(
-        &self,
-        label: &str,
-        content: &[u8],
-        password: Option<&Secret>,
-    ) -> Result<String, EditError> {
-        const LABEL_CHARS_MAX: usize = 64;
-        let file = KeyFile::parse(content, password)?;
-        let extension =
-            if file.has_private_key() { "key" } else { file.certificates().map(|_| "crt")? };
-        let is_plain = |c: &char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
-        let label: String = label.chars().filter(is_plain).take(LABEL_CHARS_MAX).collect();
-        let digest = openssl::sha::sha256(content).map(|byte| format!("{byte:02x}"))[..8].concat();
-        let name = format!("{UPLOAD_DIRECTORY}/{label}-{digest}.{extension}");
-
-        durable::create_directory(&self.path.with_file_name(UPLOAD_DIRECTORY))?;
-        match durable::create(&self.path.with_file_name(&name), content, durable::OWNER_ONLY) {
-            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error.into()),
-            _ => Ok(name),
-        }
-    }
-
-    fn masked_document(&self) -> Result<DocumentMut, ConfigError> {
-        Ok(read::document(&mask::hide(&self.text, &self.path)?, &self.path)?.into_mut())
-    }
-}
-
-impl Draft {
-    /// Replaces the file, unless someone has changed it since it was opened. Returns the
-    /// configuration to put in force, and the file as it is now.
-    pub fn save(self) -> Result<(Config, ConfigFile), EditError> {
-        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-        let _guard = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
-        if read::load_text(&self.result.path)? != self.base {
-            return Err(EditError::Conflict);
-        }
-        durable::replace(&self.result.path, self.result.text.as_bytes())?;
-        Ok((self.config, self.result))
-    }
-}
+pub use urls::url_without_path;

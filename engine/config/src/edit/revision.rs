@@ -3,7 +3,9 @@
 //! A revision is a hash of the whole text, a dot, and a hash of the part that was read. Both cover
 //! the secrets. An edit of a part is no conflict if either is unchanged.
 
-use super::{ConfigFile, EditError, Section, entry};
+use super::entry::{self, Section};
+use super::error::EditError;
+use super::file::ConfigFile;
 use crate::read;
 
 /// Without a secret in the hashes, a reader of the masked text could test guesses at the passwords.
@@ -11,7 +13,9 @@ pub type RevisionKey = [u32; 4];
 
 fn hash(key: RevisionKey, text: &str) -> String {
     let mut hasher = openssl::sha::Sha256::new();
-    key.iter().for_each(|word| hasher.update(&word.to_le_bytes()));
+    for word in key {
+        hasher.update(&word.to_le_bytes());
+    }
     hasher.update(text.as_bytes());
     hasher.finish()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -4,15 +4,16 @@
 //! sample files are sent through the real routes, and a loop is reported only if one keeps coming
 //! back.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use smol_str::SmolStr;
 
-use super::resolve::Places;
-use super::{VARIABLE, fixed_directory, pollers, subdirectories, writers};
-use crate::read::{Data, Setting};
-use crate::{Config, Field, FilePoller, FileWriter, RouteInput, Stage, TargetKind};
+use super::resolve::RealDirectories;
+use super::users::{Poller, Writer};
+use crate::model::{RouteInput, Routing, Stage};
+use crate::read::Setting;
+use crate::values::{Field, Globs};
 
 /// A name can change on its first round, as from `a.edi` to `a.edi.done`, and match no more.
 const ROUNDS_MIN: usize = 3;
@@ -27,42 +28,55 @@ pub(super) struct Loop<'a> {
 }
 
 /// The pollers of each real directory.
-type Polled<'a> = HashMap<&'a Path, Vec<(&'a str, &'a FilePoller)>>;
+pub(super) type PollersByDirectory<'a> = HashMap<&'a Path, Vec<Poller<'a>>>;
+/// Sends a message through the configuration's routes.
+pub(crate) type RouteFn<'a> = dyn Fn(&RouteInput<'_>) -> Routing + 'a;
+
+#[derive(Clone, Copy)]
+pub(super) struct Folders<'a> {
+    pub pollers: &'a [Poller<'a>],
+    pub polled: &'a PollersByDirectory<'a>,
+    /// By the name of their target.
+    pub writers: &'a BTreeMap<&'a str, Writer>,
+    pub places: &'a RealDirectories,
+}
 
 /// What a file's content shows to the routes. It is the same in every round.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Content {
+struct SampleEdi {
     document_types: Vec<SmolStr>,
     senders: Vec<SmolStr>,
     receivers: Vec<SmolStr>,
 }
 
 pub(super) fn find<'a>(
-    config: &'a Config,
-    root: Setting<'_>,
-    places: &'a Places,
-    polled: &'a Polled<'a>,
+    folders: Folders<'a>,
+    route: &'a RouteFn<'a>,
+    root: &Setting,
 ) -> Option<Loop<'a>> {
+    let real_path = |directory| folders.places.of(directory).path.as_path();
     let written: BTreeSet<&Path> =
-        writers(config).map(|(_, it)| places.of(&fixed_directory(it)).path.as_path()).collect();
-    let is_fed = |poller: &FilePoller| {
-        places.of(&poller.directory).path.ancestors().any(|it| written.contains(it))
+        folders.writers.values().map(|writer| real_path(&writer.fixed_directory)).collect();
+    let is_fed = |poller: &Poller<'a>| {
+        real_path(poller.directory).ancestors().any(|it| written.contains(it))
     };
-    let fed: Vec<_> = pollers(config).filter(|(_, poller)| is_fed(poller)).collect();
+    let fed: Vec<_> = folders.pollers.iter().copied().filter(is_fed).collect();
 
-    let routes = root.child("routes").map(Setting::elements).unwrap_or_default();
-    let named = fed.iter().map(|(name, _)| root.at("sources").at(name)).chain(routes.clone());
-    let mut names: BTreeSet<_> = named.flat_map(|table| samples(table, "file_name")).collect();
+    let routes = root.child("routes").map(|list| list.elements()).unwrap_or_default();
+    let patterns =
+        fed.iter().filter_map(|it| it.settings.file_patterns()).flat_map(Globs::patterns);
+    let mut names: BTreeSet<SmolStr> = patterns.map(|pattern| sample_of(pattern).into()).collect();
+    names.extend(routes.iter().flat_map(|route| samples(route, "file_name")));
     names.insert("x".into());
     let first = |route, key| samples(route, key).into_iter().take(1).collect();
-    let content = |route| Content {
+    let content = |route| SampleEdi {
         document_types: first(route, "document_type"),
         senders: first(route, "edi_sender"),
         receivers: first(route, "edi_receiver"),
     };
-    let contents: BTreeSet<_> = routes.into_iter().map(content).collect();
+    let contents: BTreeSet<_> = routes.iter().map(content).collect();
 
-    let mut search = Search { config, places, polled, path: Vec::new(), steps_left: STEPS_MAX };
+    let mut search = Search { folders, route, path: Vec::new(), steps_left: STEPS_MAX };
     for content in &contents {
         for name in &names {
             if search.steps_left == 0 {
@@ -78,18 +92,15 @@ pub(super) fn find<'a>(
 }
 
 /// For each pattern under `key`, a text that matches it.
-fn samples(table: Setting<'_>, key: &str) -> Vec<SmolStr> {
-    let patterns = table.child(key).into_iter().flat_map(Setting::elements);
-    let sample = |setting: Setting<'_>| match &setting.node.data {
-        Data::Text(pattern) => Some(sample_of(pattern.trim()).into()),
-        _ => None,
-    };
-    patterns.filter_map(sample).collect()
+fn samples(table: &Setting, key: &str) -> Vec<SmolStr> {
+    let sample = |setting: Setting| Some(sample_of(setting.node.text()?.trim()).into());
+    table.child(key).iter().flat_map(Setting::elements).filter_map(sample).collect()
 }
 
 fn sample_of(pattern: &str) -> String {
     let Some(at) = pattern.find(['*', '?', '[', '{']) else { return pattern.to_owned() };
-    let (before, rest) = (&pattern[..at], &pattern[at + 1..]);
+    let before = &pattern[..at];
+    let rest = &pattern[at + 1..];
     let (chosen, after) = match pattern.as_bytes()[at] {
         b'[' => {
             let (class, after) = rest.split_once(']').unwrap_or((rest, ""));
@@ -105,9 +116,8 @@ fn sample_of(pattern: &str) -> String {
 }
 
 struct Search<'a> {
-    config: &'a Config,
-    places: &'a Places,
-    polled: &'a Polled<'a>,
+    folders: Folders<'a>,
+    route: &'a RouteFn<'a>,
     /// Each source that the sample has passed, with the target that it went to from there.
     path: Vec<(&'a str, SmolStr)>,
     steps_left: usize,
@@ -115,14 +125,10 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     /// Follows a file that lies in the poller's directory under `name`.
-    fn follow(
-        &mut self,
-        (source, poller): (&'a str, &'a FilePoller),
-        name: &str,
-        content: &Content,
-    ) -> Option<Loop<'a>> {
+    fn follow(&mut self, poller: Poller<'a>, name: &str, content: &SampleEdi) -> Option<Loop<'a>> {
+        let source = poller.name;
         self.steps_left = self.steps_left.checked_sub(1)?;
-        if self.path.len() == DEPTH_MAX || !poller.takes(name) {
+        if self.path.len() == DEPTH_MAX || !poller.settings.takes_file(name) {
             return None;
         }
         if self.path.iter().filter(|(passed, _)| *passed == source).count() == ROUNDS_MIN {
@@ -135,43 +141,33 @@ impl<'a> Search<'a> {
                 steps: steps.chain([format!("source `{source}`")]).collect(),
             });
         }
-        let routing = self.config.route(&RouteInput {
-            direction: poller.direction,
+        let message = RouteInput {
             source,
-            from: &poller.from,
-            to: &poller.to,
             file_name: Some(name),
-            content_type: poller.content_type.as_deref().or(Some("application/octet-stream")),
-            group: poller.group.as_deref(),
             document_types: &content.document_types,
             edi_senders: &content.senders,
             edi_receivers: &content.receivers,
-            ..RouteInput::default()
-        });
+            ..poller.settings.route_input()
+        };
+        let routing = (self.route)(&message);
         for target in routing.targets {
-            let kind = self.config.targets.get(&target.name).map(|it| &it.kind);
-            // A polled file has no other stage, so such a writer fails instead.
-            let Some(TargetKind::FileWriter(writer @ FileWriter { stage: Stage::Unpacked, .. })) =
-                kind
-            else {
-                continue;
-            };
+            let writer = self.folders.writers.get(target.name.as_str());
+            // A polled file has no other stage, so a writer of one fails instead.
+            let Some(writer) = writer.filter(|it| it.stage == Stage::Unpacked) else { continue };
             let relative = writer.file_name.render(|field| match field {
                 Field::FileName => name,
-                Field::From => poller.from.as_str(),
-                Field::To => poller.to.as_str(),
+                Field::From => message.from,
+                Field::To => message.to,
                 Field::Group => routing.group.as_str(),
                 _ => "0",
             });
-            let fixed =
-                subdirectories(writer).iter().take_while(|it| !it.contains(VARIABLE)).count();
-            let mut directory = self.places.of(&fixed_directory(writer)).path.clone();
-            directory.extend(relative.split('/').skip(fixed));
+            let mut directory = self.folders.places.of(&writer.fixed_directory).path.clone();
+            directory.extend(relative.split('/').skip(writer.fixed_parts));
             directory.pop();
             let written = relative.rsplit('/').next().unwrap_or_default();
 
             self.path.push((source, target.name));
-            let polled = self.polled;
+            let polled = self.folders.polled;
             let mut takers = polled.get(directory.as_path()).into_iter().flatten();
             let found = takers.find_map(|&taker| self.follow(taker, written, content));
             self.path.pop();

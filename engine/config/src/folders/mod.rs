@@ -3,64 +3,79 @@
 mod loops;
 mod own_files;
 mod resolve;
+mod users;
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use self::resolve::Places;
+use smol_str::SmolStr;
+
+use self::loops::{PollersByDirectory, RouteFn};
+pub(crate) use self::own_files::OwnFiles;
+use self::resolve::RealDirectories;
+use self::users::{Poller, Writer};
+use crate::model::{Source, SourceSettings, Target};
 use crate::read::Setting;
-use crate::{Config, FilePoller, FileWriter, SourceKind, TargetKind};
 
-pub(crate) use own_files::OwnFiles;
+const NO_ANSWER: &str =
+    "does not answer, so links in it could not be followed; check its file server";
 
-impl Config {
-    /// Why a poller must not take files from its directory as that is now, if it must not. A link
-    /// can have been changed since the configuration was checked. This blocks on the directory.
-    pub fn danger_of_polling(&self, poller: &FilePoller) -> Option<String> {
-        self.own_files.danger_of_polling(poller, &resolve::place(&poller.directory))
-    }
+pub(crate) fn danger_of_polling(
+    own_files: &OwnFiles,
+    source: &dyn SourceSettings,
+) -> Option<String> {
+    let place = resolve::place(source.directory()?);
+    own_files.danger_of_polling(source, &place)
 }
 
-/// Returns what [`Config::danger_of_polling`] needs later.
-pub(crate) fn check(config: &Config, root: Setting<'_>) -> OwnFiles {
-    let own_files = OwnFiles::new(root.reader);
-    let directories = pollers(config).map(|(_, poller)| poller.directory.clone());
-    let directories = directories.chain(writers(config).map(|(_, writer)| fixed_directory(writer)));
-    let places = Places::resolve(directories.collect());
+/// Returns what [`danger_of_polling`] needs later.
+pub(crate) fn check(
+    sources: &BTreeMap<SmolStr, Arc<Source>>,
+    targets: &BTreeMap<SmolStr, Arc<Target>>,
+    route: &RouteFn<'_>,
+    root: &Setting,
+) -> OwnFiles {
+    let own_files = OwnFiles::new(&root.reader);
+    let pollers: Vec<_> = sources.values().filter_map(|source| Poller::of(source)).collect();
+    let writers: BTreeMap<_, _> =
+        targets.iter().filter_map(|(name, it)| Some((name.as_str(), Writer::of(it)?))).collect();
+    let directories = pollers.iter().map(|poller| poller.directory.to_owned());
+    let directories = directories.chain(writers.values().map(|it| it.fixed_directory.clone()));
+    let places = RealDirectories::resolve(directories.collect());
     let setting_of = |section, name| root.at(section).at(name).at("directory");
 
-    let mut polled: HashMap<&Path, Vec<(&str, &FilePoller)>> = HashMap::new();
-    for (name, poller) in pollers(config) {
-        let (setting, place) = (setting_of("sources", name), places.of(&poller.directory));
+    let mut polled = PollersByDirectory::new();
+    for poller in &pollers {
+        let setting = setting_of("sources", poller.name);
+        let place = places.of(poller.directory);
         if place.has_hung {
             setting.warn(NO_ANSWER);
         }
-        if let Some(danger) = own_files.danger_of_polling(poller, place) {
+        if let Some(danger) = own_files.danger_of_polling(poller.settings, place) {
             setting.error(danger);
         }
         let others = polled.entry(&place.path).or_default();
-        let clashes = |(other, theirs): &&(&str, &FilePoller)| {
-            let are_enabled = config.sources[name].enabled && config.sources[*other].enabled;
-            let (ours, theirs) = (&poller.file_name, &theirs.file_name);
-            are_enabled && (ours.is_none() || theirs.is_none() || ours == theirs)
-        };
-        if let Some((other, _)) = others.iter().find(clashes) {
+        if let Some(other) = others.iter().find(|other| take_same_files(poller, other)) {
             setting.error(format!(
-                "source `{other}` takes the same files; give each its own directory or `file_name`"
+                "source `{}` takes the same files; give each its own directory or `file_name`",
+                other.name
             ));
         }
-        others.push((name, poller));
+        others.push(*poller);
     }
-    for (name, writer) in writers(config) {
-        let (setting, place) = (setting_of("targets", name), places.of(&fixed_directory(writer)));
+    for (name, writer) in &writers {
+        let setting = setting_of("targets", name);
+        let place = places.of(&writer.fixed_directory);
         if place.has_hung {
             setting.warn(NO_ANSWER);
         }
-        if let Some(danger) = own_files.danger_of_writing(place, has_variable_directory(writer)) {
+        if let Some(danger) = own_files.danger_of_writing(place, writer.has_variable_directory) {
             setting.error(danger);
         }
     }
-    if let Some(found) = loops::find(config, root, &places, &polled) {
+    let folders =
+        loops::Folders { pollers: &pollers, polled: &polled, writers: &writers, places: &places };
+    if let Some(found) = loops::find(folders, route, root) {
         setting_of("sources", found.source).error(format!(
             "a file would go round for ever ({}); give the source and the target different \
              directories, or exclude the written files with `file_name` or the route's conditions",
@@ -70,41 +85,8 @@ pub(crate) fn check(config: &Config, root: Setting<'_>) -> OwnFiles {
     own_files
 }
 
-const NO_ANSWER: &str =
-    "does not answer, so links in it could not be followed; check its file server";
-
-fn pollers(config: &Config) -> impl Iterator<Item = (&str, &FilePoller)> {
-    config.sources.iter().filter_map(|(name, source)| match &source.kind {
-        SourceKind::FilePoller(poller) => Some((name.as_str(), poller)),
-        SourceKind::As2Receiver(_) => None,
-    })
-}
-
-fn writers(config: &Config) -> impl Iterator<Item = (&str, &FileWriter)> {
-    config.targets.iter().filter_map(|(name, target)| match &target.kind {
-        TargetKind::FileWriter(writer) => Some((name.as_str(), writer)),
-        _ => None,
-    })
-}
-
-/// Stands for a placeholder's value in a rendered template.
-const VARIABLE: &str = "\0";
-
-/// The directories that a writer's `file_name` adds, with [`VARIABLE`] for each placeholder.
-fn subdirectories(writer: &FileWriter) -> Vec<String> {
-    let template = writer.file_name.render(|_| VARIABLE);
-    let mut names: Vec<_> = template.split('/').map(str::to_owned).collect();
-    names.pop();
-    names
-}
-
-/// The deepest directory that holds all of a writer's files.
-fn fixed_directory(writer: &FileWriter) -> PathBuf {
-    let mut directory = writer.directory.clone();
-    directory.extend(subdirectories(writer).iter().take_while(|name| !name.contains(VARIABLE)));
-    directory
-}
-
-fn has_variable_directory(writer: &FileWriter) -> bool {
-    subdirectories(writer).iter().any(|name| name.contains(VARIABLE))
+/// For two pollers of one directory.
+fn take_same_files(one: &Poller<'_>, other: &Poller<'_>) -> bool {
+    let patterns = one.settings.file_patterns().zip(other.settings.file_patterns());
+    one.enabled && other.enabled && patterns.is_none_or(|(ours, theirs)| ours == theirs)
 }

@@ -2,29 +2,23 @@
 
 use std::path::{Path, PathBuf};
 
-use super::resolve::{Place, real_path};
-use crate::FilePoller;
-use crate::edit::UPLOAD_DIRECTORY;
+use super::resolve::{RealDirectory, real_path};
+use crate::keys::UPLOAD_DIRECTORY;
+use crate::model::SourceSettings;
 use crate::read::Reader;
 
 /// What a hub keeps directly in its data directory, by which a poller's pattern is judged.
 const DATA_FILES: &[&str] = &[
-    "alerts.json",
-    "alerts.json.new",
-    "audit.jsonl",
-    "audit.old.jsonl",
     "ballast",
-    "holds.json",
+    "control.sqlite",
+    "control.sqlite-shm",
+    "control.sqlite-wal",
     "lock",
     "log-0.ends",
     "manifest.json",
-    "notices.json",
-    "services.json",
-    "users.json",
 ];
 /// Besides `log-N`.
-const DATA_SUBDIRECTORIES: &[&str] =
-    &["blobs", "bulk-jobs", "catalog", "certificates", "jobs", "mounts"];
+const DATA_SUBDIRECTORIES: &[&str] = &["blobs", "catalog", "certificates"];
 
 /// All paths have their links followed.
 #[derive(Debug, Default)]
@@ -47,12 +41,16 @@ impl OwnFiles {
         }
     }
 
-    pub(super) fn danger_of_polling(&self, poller: &FilePoller, place: &Place) -> Option<String> {
+    pub(super) fn danger_of_polling(
+        &self,
+        poller: &dyn SourceSettings,
+        place: &RealDirectory,
+    ) -> Option<String> {
         let in_directory = self.files.iter().filter(|file| file.parent() == Some(&place.path));
         let named = in_directory.filter_map(|file| file.file_name()).map(Path::new);
         let is_data_directory = place.data_directory.as_ref() == Some(&place.path);
         let data = DATA_FILES.iter().filter(|_| is_data_directory).map(Path::new);
-        match named.chain(data).find(|name| poller.takes(&name.to_string_lossy())) {
+        match named.chain(data).find(|name| poller.takes_file(&name.to_string_lossy())) {
             Some(name) => Some(format!(
                 "holds the hub's own file {}, which would be sent away and deleted; poll a \
                  directory of its own",
@@ -67,7 +65,11 @@ impl OwnFiles {
     }
 
     /// Partners choose the names of written files, and could choose one that the hub reads.
-    pub(super) fn danger_of_writing(&self, place: &Place, adds_directory: bool) -> Option<String> {
+    pub(super) fn danger_of_writing(
+        &self,
+        place: &RealDirectory,
+        adds_directory: bool,
+    ) -> Option<String> {
         let is_data_directory = place.data_directory.as_ref() == Some(&place.path);
         let what = match is_data_directory && !adds_directory {
             true => "the data directory itself",
@@ -79,7 +81,7 @@ impl OwnFiles {
         ))
     }
 
-    fn own_directory(&self, place: &Place) -> Option<&'static str> {
+    fn own_directory(&self, place: &RealDirectory) -> Option<&'static str> {
         if place.path == self.uploads {
             return Some("where the hub keeps uploaded keys");
         }

@@ -6,12 +6,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::Duration;
 
 /// The wait for the next answer. All directories are asked at once.
-const PATIENCE: Duration = Duration::from_secs(2);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
 /// As in the kernel.
 const LINKS_MAX: usize = 40;
 
 /// Where a configured directory really is.
-pub(super) struct Place {
+pub(super) struct RealDirectory {
     pub path: PathBuf,
     /// The data directory of a hub, if `path` is one or lies within one.
     pub data_directory: Option<PathBuf>,
@@ -20,11 +20,11 @@ pub(super) struct Place {
 }
 
 /// Blocks.
-pub(super) fn place(directory: &Path) -> Place {
+pub(super) fn place(directory: &Path) -> RealDirectory {
     let path = real_path(directory);
     let is_data = |it: &&Path| it.join("manifest.json").is_file() && it.join("blobs").is_dir();
     let data_directory = path.ancestors().find(is_data).map(Path::to_owned);
-    Place { path, data_directory, has_hung: false }
+    RealDirectory { path, data_directory, has_hung: false }
 }
 
 /// Unlike `canonicalize` it also serves a path that does not exist yet, as a directory that the hub
@@ -44,7 +44,8 @@ pub(super) fn real_path(path: &Path) -> PathBuf {
             }
         }
     }
-    let (mut real, mut links_left) = (PathBuf::new(), LINKS_MAX);
+    let mut real = PathBuf::new();
+    let mut links_left = LINKS_MAX;
     follow(&mut real, path, &mut links_left);
     real.components().collect()
 }
@@ -56,14 +57,15 @@ fn hung() -> MutexGuard<'static, BTreeSet<PathBuf>> {
     HUNG.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub(super) struct Places(HashMap<PathBuf, Place>);
+pub(super) struct RealDirectories(HashMap<PathBuf, RealDirectory>);
 
-impl Places {
+impl RealDirectories {
     pub fn resolve(directories: BTreeSet<PathBuf>) -> Self {
         let (sender, answers) = mpsc::channel();
         let mut asked = Vec::new();
         for directory in directories.iter().filter(|it| !hung().contains(*it)) {
-            let (sender, path) = (sender.clone(), directory.clone());
+            let sender = sender.clone();
+            let path = directory.clone();
             let ask = move || {
                 let place = place(&path);
                 let mut hung = hung();
@@ -76,20 +78,21 @@ impl Places {
         }
         drop(sender);
         let mut places: HashMap<_, _> =
-            std::iter::from_fn(|| answers.recv_timeout(PATIENCE).ok()).collect();
+            std::iter::from_fn(|| answers.recv_timeout(ANSWER_TIMEOUT).ok()).collect();
         // With the lock held, each thread has either sent its answer or has yet to clear its mark.
         let mut hung = hung();
         places.extend(answers.try_iter());
         hung.extend(asked.into_iter().filter(|it| !places.contains_key(*it)).cloned());
         for path in directories {
-            let unknown = Place { path: path.clone(), data_directory: None, has_hung: true };
+            let unknown =
+                RealDirectory { path: path.clone(), data_directory: None, has_hung: true };
             places.entry(path).or_insert(unknown);
         }
         Self(places)
     }
 
     /// `directory` must be one of those that were resolved.
-    pub fn of(&self, directory: &Path) -> &Place {
+    pub fn of(&self, directory: &Path) -> &RealDirectory {
         &self.0[directory]
     }
 }

@@ -16,8 +16,10 @@ use openssl::x509::X509;
 
 pub use new::{VALIDITY_DAYS_DEFAULT, generate, save};
 
-use crate::Secret;
+use crate::values::Secret;
 
+/// Where uploaded certificates and keys go, beside the configuration file.
+pub(crate) const UPLOAD_DIRECTORY: &str = "keys";
 /// A bundle of every public authority is about 250 KiB.
 const KEY_FILE_BYTES_MAX: u64 = 4 << 20;
 /// Finding the leaves compares each certificate with every other.

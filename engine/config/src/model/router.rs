@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use smol_str::SmolStr;
 
-use super::{Config, Field, Mismatch, Route, RouteInput};
-
-/// The group of a message that neither its source nor a route put into another.
-pub const DEFAULT_GROUP: &str = "default";
+use super::conditions::{Mismatch, RouteInput};
+use super::route::Route;
+use crate::values::Field;
+use consign_model::DEFAULT_GROUP;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Routing {
@@ -38,19 +38,24 @@ pub struct RouteVerdict {
     pub mismatches: Vec<Mismatch>,
 }
 
-impl Config {
-    pub fn route(&self, input: &RouteInput<'_>) -> Routing {
+impl RouteIndex {
+    /// `routes` are those that the index was made from.
+    pub(crate) fn route(&self, routes: &[Route], input: &RouteInput<'_>) -> Routing {
         let mut group = input.group.filter(|group| *group != DEFAULT_GROUP).map(SmolStr::new);
         let mut targets = Vec::new();
         let mut matched = Vec::new();
-        let candidates = self.route_index.candidates(input);
-        for route in candidates.into_iter().filter_map(|position| self.routes.get(position)) {
+        let candidates = self.candidates(input);
+        for route in candidates.into_iter().filter_map(|position| routes.get(position)) {
             if !route.conditions.are_met(input) {
                 continue;
             }
             matched.push(route);
-            route.targets.iter().for_each(|name| add_target(&mut targets, name, &[]));
-            route.then.iter().for_each(|name| add_target(&mut targets, name, &route.targets));
+            for name in &route.targets {
+                add_target(&mut targets, name, &[]);
+            }
+            for name in &route.then {
+                add_target(&mut targets, name, &route.targets);
+            }
             group = group.or_else(|| group_of(route, input));
         }
         for target in &mut targets {
@@ -59,14 +64,11 @@ impl Config {
         let routes = matched.iter().map(|route| route.name.clone()).collect();
         Routing { targets, group: group.unwrap_or(SmolStr::new_static(DEFAULT_GROUP)), routes }
     }
+}
 
-    /// One verdict for each route, in the order of the file.
-    pub fn explain(&self, input: &RouteInput<'_>) -> Vec<RouteVerdict> {
-        let verdict = |route: &Route| RouteVerdict {
-            route: route.name.clone(),
-            mismatches: route.conditions.mismatches(input),
-        };
-        self.routes.iter().map(verdict).collect()
+impl Route {
+    pub(crate) fn verdict(&self, input: &RouteInput<'_>) -> RouteVerdict {
+        RouteVerdict { route: self.name.clone(), mismatches: self.conditions.mismatches(input) }
     }
 }
 

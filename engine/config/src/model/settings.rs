@@ -1,71 +1,79 @@
-//! The sections that exist once: `[api]`, `[settings]` and `[smtp]`.
+//! `[api]` and `[settings]`.
 
-use std::fmt;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use openssl::x509::X509;
-use smol_str::SmolStr;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::{BasicAuth, Endpoint, ServerTls};
+use crate::define_formats;
+use crate::formats::{self, Format, List};
+use crate::read::Setting;
+use crate::values::{Endpoint, ServerTls};
 
-#[derive(Debug, Clone, PartialEq)]
+/// The console and the REST API.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 pub struct Api {
+    /// Their address and port.
+    #[serde(with = "formats::ListenAddress")]
+    #[schemars(title = "Listen on", extend("default" = "127.0.0.1:4081"))]
     pub listen: SocketAddr,
+    /// Serves HTTPS.
+    #[serde(default, with = "formats::TlsServer")]
     pub tls: Option<ServerTls>,
-    /// The largest document that can be posted, in bytes.
+    /// The largest document that can be posted.
+    #[serde(with = "formats::Size")]
+    #[schemars(title = "Largest document", extend("default" = "4GiB"))]
     pub max_size: u64,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+/// What holds for the whole hub.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 pub struct Settings {
-    /// An unclaimed delivery is Stalled at this many reminders. At least 1.
+    /// A delivery that nobody claims is Stalled at this many.
+    #[serde(with = "formats::Count")]
+    #[schemars(extend("default" = 5, "x-group" = "Delivery"))]
     pub reminders: u32,
-    /// Never empty; the last one repeats.
+    /// The time before each reminder. The last one repeats.
+    #[serde(with = "Delays")]
+    #[schemars(extend("default" = ["10s", "30s", "2m", "10m"]))]
     pub reminder_delays: Vec<Duration>,
-    pub retention: Duration,
-    pub repeat_window: Duration,
-    /// E-mail addresses for errors whose target names none.
-    pub notify: Vec<String>,
-    pub webhook: Option<Endpoint>,
-    /// Notices that follow another within this time are gathered into a digest.
-    pub notify_interval: Duration,
-    /// New messages are refused while the data directory has fewer free bytes than this.
-    pub min_free_space: u64,
-    /// Partners and HTTP posters have this already in their own `proxy`, unless they override it.
+    /// For partners and HTTP posters.
+    #[serde(default, with = "formats::Proxy")]
+    #[schemars(example = &"http://proxy:3128")]
     pub proxy: Option<Endpoint>,
+    /// How long finished messages are kept.
+    #[serde(with = "formats::Duration")]
+    #[schemars(extend("default" = "90d", "x-group" = "Storage"))]
+    pub retention: Duration,
+    /// How long a resend is recognised.
+    #[serde(with = "formats::Duration")]
+    #[schemars(extend("default" = "30d"))]
+    pub repeat_window: Duration,
+    /// With less in the data directory, new messages get 503.
+    #[serde(with = "formats::SizeOrZero")]
+    #[schemars(title = "Least free space", extend("default" = "1GiB"))]
+    pub min_free_space: u64,
+    /// For errors that need a person. Needs a mail server.
+    #[serde(default, with = "formats::MailRecipients")]
+    #[schemars(title = "E-mail errors to", extend("x-group" = "Notices"))]
+    pub notify: Vec<String>,
+    /// The same notices are posted to this URL.
+    #[serde(default, with = "formats::WebhookUrl")]
+    pub webhook: Option<Endpoint>,
+    /// Notices within this time are gathered.
+    #[serde(with = "formats::Duration")]
+    #[schemars(title = "Digest interval", extend("default" = "1m"))]
+    pub notify_interval: Duration,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Smtp {
-    pub host: String,
-    pub port: u16,
-    pub security: SmtpSecurity,
-    /// `edi@example.com`, or `Name <edi@example.com>`.
-    pub from: String,
-    pub auth: Option<BasicAuth>,
-    /// If there are any, they are trusted in place of the system's authorities.
-    pub ca: Vec<X509>,
+define_formats! {
+    Delays: Vec<Duration> = delays, written as List<formats::Duration> {};
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum SmtpSecurity {
-    /// `smtps://`: TLS from the first byte.
-    Tls,
-    StartTlsRequired,
-    StartTlsOpportunistic,
-    Off,
-}
-
-/// A duration that displays as it was written, for messages that quote the setting.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct WrittenDuration {
-    pub duration: Duration,
-    pub text: SmolStr,
-}
-
-impl fmt::Display for WrittenDuration {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
+fn delays(setting: &Setting) -> Option<Vec<Duration>> {
+    if setting.elements().is_empty() {
+        return setting.refuse("is empty; give at least one delay, such as [\"10s\"]");
     }
+    List::<formats::Duration>::read(setting)
 }

@@ -1,118 +1,85 @@
-//! Where messages enter.
+//! `[sources.*]`: where messages enter.
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::Path;
+use std::sync::Arc;
 
+use schemars::JsonSchema;
+use serde::Deserialize;
 use smol_str::SmolStr;
 use url::Url;
 
-use super::{Direction, Globs, ServerTls};
+use super::conditions::RouteInput;
+use super::kind_settings::{AnySettings, KindSettings, Unread};
+use crate::read::Setting;
+use crate::values::Globs;
 
-/// The name of the built-in source that takes `POST /messages`.
-pub const API_SOURCE: &str = "api";
-
-#[derive(Debug, Clone, PartialEq)]
+/// Where messages come in.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 pub struct Source {
+    #[serde(skip)]
     pub name: SmolStr,
+    /// Runs unless a person stops it.
+    #[schemars(extend("default" = true))]
     pub enabled: bool,
-    pub kind: SourceKind,
+    #[serde(skip, default = "unread")]
+    pub settings: KindSettings<dyn SourceSettings>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub enum SourceKind {
-    As2Receiver(As2Receiver),
-    FilePoller(FilePoller),
-}
+/// The settings of one kind of source, and what the checks and the engine ask of them.
+pub trait SourceSettings: AnySettings {
+    /// Runs once the keys are read, for defaults and checks that involve several of them.
+    fn complete(&mut self, _table: &Setting) {}
 
-impl SourceKind {
-    /// The value of `type`.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::As2Receiver(_) => "as2-receiver",
-            Self::FilePoller(_) => "file-poller",
-        }
+    /// The address that it serves. No two enabled sources can share one.
+    fn listen_address(&self) -> Option<SocketAddr> {
+        None
+    }
+
+    /// A source that listens runs on every shard, and is not held after a restore. Any other polls.
+    fn listens(&self) -> bool {
+        self.listen_address().is_some()
+    }
+
+    /// Present if it takes AS2 messages and receipts.
+    fn as2_address(&self) -> Option<As2Address> {
+        None
+    }
+
+    /// The local directory that it takes files from.
+    fn directory(&self) -> Option<&Path> {
+        None
+    }
+
+    /// Two sources can share a directory only with different patterns. `None` is every file.
+    fn file_patterns(&self) -> Option<&Globs> {
+        None
+    }
+
+    /// Whether it would take a file of this name from its directory.
+    fn takes_file(&self, name: &str) -> bool {
+        self.file_patterns().is_none_or(|patterns| patterns.is_match(name))
+    }
+
+    /// What its settings tell the routes about each of its messages: direction, parties, group and
+    /// content type. The search for loops between folders uses it.
+    fn route_input(&self) -> RouteInput<'_> {
+        RouteInput::default()
     }
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct As2Receiver {
-    pub listen: SocketAddr,
-    /// Starts with `/`, or is `*` for every path. Test requests with [`Self::serves`].
-    pub path: String,
-    pub public_url: Option<Url>,
-    /// In bytes: on the wire, and once inflated.
-    pub max_size: u64,
-    /// Over all shards.
-    pub max_connections: u32,
-    /// How long a client may stay silent.
-    pub read_timeout: Duration,
-    pub tls: Option<ServerTls>,
+/// How partners reach a source over AS2.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct As2Address {
+    /// Absent if the configuration does not tell.
+    pub url: Option<Url>,
+    /// The URL was given for partners to use, and not derived from where the source listens.
+    pub is_public: bool,
+    pub has_tls: bool,
 }
 
-impl As2Receiver {
-    /// Whether a request for this path (without its query) is ours. A final `/` does not count.
-    pub fn serves(&self, path: &str) -> bool {
-        self.path == "*" || self.path.trim_end_matches('/') == path.trim_end_matches('/')
-    }
+impl SourceSettings for Unread {}
 
-    /// How partners reach this receiver, if the configuration tells.
-    pub fn url(&self) -> Option<Url> {
-        if self.public_url.is_some() || self.listen.ip().is_unspecified() {
-            return self.public_url.clone();
-        }
-        let scheme = if self.tls.is_some() { "https" } else { "http" };
-        let path = if self.path == "*" { "/as2" } else { &self.path };
-        Url::parse(&format!("{scheme}://{}{path}", self.listen)).ok()
-    }
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct FilePoller {
-    pub directory: PathBuf,
-    /// The name of a station or partner.
-    pub from: SmolStr,
-    /// The name of a station or partner.
-    pub to: SmolStr,
-    pub interval: Duration,
-    pub direction: Direction,
-    pub group: Option<SmolStr>,
-    pub content_type: Option<SmolStr>,
-    /// Files that do not match are left alone.
-    pub file_name: Option<Globs>,
-    /// How long a file must have been seen unchanged before it is taken.
-    pub min_age: Duration,
-    /// How long a taken file is kept aside, in case its producer goes on writing to it.
-    pub keep_for: Duration,
-}
-
-/// What programs add to the name of a file that they are still writing.
-const UNFINISHED_ENDINGS: &[&str] = &[
-    ".tmp",
-    ".temp",
-    ".part",
-    ".partial",
-    ".filepart",
-    ".crdownload",
-    ".opdownload",
-    ".download",
-    ".uploading",
-    ".inprogress",
-    "._copying_",
-];
-/// Editors' backups and swap files, and what Windows leaves beside a download.
-const LITTER_ENDINGS: &[&str] = &["~", ".swp", ":zone.identifier"];
-const LITTER_NAMES: &[&str] = &["thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r"];
-/// Hidden files, and the lock files of Microsoft Office.
-const SKIPPED_STARTS: &[&str] = &[".", "~$"];
-
-impl FilePoller {
-    /// Whether a file of this name is a document for this poller.
-    pub fn takes(&self, name: &str) -> bool {
-        let lower = name.to_ascii_lowercase();
-        let is_skipped = SKIPPED_STARTS.iter().any(|start| lower.starts_with(start))
-            || UNFINISHED_ENDINGS.iter().chain(LITTER_ENDINGS).any(|end| lower.ends_with(end))
-            || LITTER_NAMES.contains(&lower.as_str());
-        !is_skipped && self.file_name.as_ref().is_none_or(|patterns| patterns.is_match(name))
-    }
+fn unread() -> KindSettings<dyn SourceSettings> {
+    KindSettings::new("", Arc::new(Unread))
 }

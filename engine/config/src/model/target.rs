@@ -1,47 +1,155 @@
-//! Where messages go, and the queue in front of each.
+//! `[targets.*]`: where messages go, and the queue in front of each.
 
-use std::path::PathBuf;
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-use http::{HeaderMap, Method};
+use schemars::JsonSchema;
+use serde::Deserialize;
 use smol_str::SmolStr;
-use url::Url;
 
-use super::{Auth, ClientTls, Endpoint, Template};
+use super::kind_settings::{AnySettings, KindSettings, Unread};
+use crate::read::Setting;
+use crate::values::Template;
+use crate::{define_formats, formats};
 
-#[derive(Debug, Clone, PartialEq)]
+const BACKOFF_MAX: f64 = 1000.0;
+/// One a year.
+const RATE_MIN: f64 = 1.0 / (365.0 * 86_400.0);
+
+/// Where messages go.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 pub struct Target {
+    #[serde(skip)]
     pub name: SmolStr,
+    /// Runs unless a person stops it.
+    #[schemars(extend("default" = true))]
     pub enabled: bool,
+    /// Sequential delivers each group strictly in order.
+    #[schemars(title = "Order", extend("default" = "continuous", "x-group" = "Queue"))]
     pub queue: QueueKind,
-    /// Deliveries at once, per queue. At least 1, as are the other limits.
+    /// In each of its queues.
+    #[serde(with = "formats::Count")]
+    #[schemars(title = "Deliveries at once", extend("default" = 16))]
     pub concurrency: u32,
-    pub retry: Retry,
+    /// A number per second, or per period.
+    #[serde(default, with = "RatePerPeriod")]
+    #[schemars(example = &"600/m")]
     pub rate: Option<Rate>,
+    /// Further deliveries stay pending.
+    #[serde(default, with = "formats::Count")]
+    #[schemars(title = "Most awaiting a receipt")]
     pub max_awaiting_receipt: Option<u32>,
+    /// At this depth, sources push back.
+    #[serde(default, with = "formats::Count")]
     pub high_threshold: Option<u32>,
-    /// The name of another target.
+    /// When a failed attempt is repeated.
+    #[serde(with = "RetryTable")]
+    #[schemars(extend("default" = {}, "x-group" = "Retries and errors"))]
+    pub retry: Retry,
+    /// Where Move hands a message.
+    #[serde(default, with = "formats::TargetName")]
     pub exception_target: Option<SmolStr>,
-    /// E-mail addresses that replace the system's.
+    /// In place of the addresses in Settings.
+    #[serde(default, with = "formats::MailRecipients")]
+    #[schemars(title = "E-mail errors to")]
     pub notify: Vec<String>,
-    pub kind: TargetKind,
+    #[serde(skip, default = "unread")]
+    pub settings: KindSettings<dyn TargetSettings>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// The settings of one kind of target, and what the checks and the engine ask of them.
+pub trait TargetSettings: AnySettings {
+    /// Runs once the keys are read, for defaults and checks that involve several of them.
+    fn complete(&mut self, _table: &Setting) {}
+
+    /// Whether it delivers to another system, which can be down.
+    fn is_remote(&self) -> bool {
+        self.directory().is_none()
+    }
+
+    /// Present if it sends to AS2 partners.
+    fn as2_overrides(&self) -> Option<As2Overrides<'_>> {
+        None
+    }
+
+    /// The local directory that it writes files to.
+    fn directory(&self) -> Option<&Path> {
+        None
+    }
+
+    /// How it names the files within its directory. `None` keeps each message's own name.
+    fn file_name(&self) -> Option<&Template> {
+        None
+    }
+
+    /// The stage of a message that it delivers.
+    fn stage(&self) -> Stage {
+        Stage::Unpacked
+    }
+}
+
+/// The parties that a target puts in place of a message's own.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct As2Overrides<'a> {
+    pub station: Option<&'a SmolStr>,
+    pub partner: Option<&'a SmolStr>,
+}
+
+impl TargetSettings for Unread {}
+
+fn unread() -> KindSettings<dyn TargetSettings> {
+    KindSettings::new("", Arc::new(Unread))
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum QueueKind {
     Continuous,
     Sequential,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// The forms of a message that a target can deliver.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    Unpacked,
+    Received,
+    Headers,
+    Message,
+}
+
+impl From<Stage> for consign_model::Stage {
+    fn from(stage: Stage) -> Self {
+        match stage {
+            Stage::Unpacked => Self::Unpacked,
+            Stage::Received => Self::Received,
+            Stage::Headers => Self::Headers,
+            Stage::Message => Self::Message,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 pub struct Retry {
-    /// Counts the first one.
+    /// The first one counts.
+    #[serde(with = "formats::Count")]
+    #[schemars(extend("default" = 10))]
     pub attempts: u32,
+    /// The wait before the first retry.
+    #[serde(with = "formats::Duration")]
+    #[schemars(title = "First interval", extend("default" = "30s"))]
     pub interval: Duration,
-    /// Finite, and at least 1.
+    /// Each wait is this many times the last.
+    #[serde(with = "Backoff")]
+    #[schemars(title = "Back-off factor", extend("default" = 2.0))]
     pub backoff: f64,
-    /// At least `interval`.
+    /// At least the first interval.
+    #[serde(with = "formats::Duration")]
+    #[schemars(title = "Longest interval", extend("default" = "1h"))]
     pub max_interval: Duration,
+    /// No retry is scheduled after this long.
+    #[serde(default, with = "formats::Duration")]
     pub expiry: Option<Duration>,
 }
 
@@ -58,62 +166,60 @@ impl Rate {
     }
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub enum TargetKind {
-    FileWriter(FileWriter),
-    HttpPoster(Box<HttpPoster>),
-    As2Sender(As2Sender),
+define_formats! {
+    /// The format of a target's `stage`.
+    pub DeliveredStage: Stage = stage, written as Stage { "default": "unpacked" };
+    RetryTable: Retry = retry, written as Retry {};
+    Backoff: f64 = backoff, written as f64 { "minimum": 1, "maximum": BACKOFF_MAX };
+    RatePerPeriod: Rate = rate, written as String { "type": ["number", "string"] };
 }
 
-impl TargetKind {
-    /// The value of `type`.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::FileWriter(_) => "file-writer",
-            Self::HttpPoster(_) => "http-poster",
-            Self::As2Sender(_) => "as2-sender",
+fn stage(setting: &Setting) -> Option<Stage> {
+    if setting.node.text().is_some_and(|name| name.trim().eq_ignore_ascii_case("receipt")) {
+        return setting.refuse(
+            "a target cannot deliver the `receipt` stage; use unpacked, received, headers or \
+             message, and fetch receipts from the API",
+        );
+    }
+    setting.read()
+}
+
+fn retry(table: &Setting) -> Option<Retry> {
+    let mut retry: Retry = table.read()?;
+    let is_set = |key| table.child(key).is_some() && !table.has_refused(key);
+    if retry.interval > retry.max_interval {
+        // Where only one of the two is set, the other's default gives way.
+        match (is_set("interval"), is_set("max_interval")) {
+            (true, true) => table.at("max_interval").error("is shorter than `interval`; raise it"),
+            (true, false) => retry.max_interval = retry.interval,
+            (false, _) => retry.interval = retry.max_interval,
         }
     }
+    Some(retry)
 }
 
-/// The stages that a target can deliver: all but `receipt`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stage {
-    Unpacked,
-    Received,
-    Headers,
-    Message,
+fn backoff(setting: &Setting) -> Option<f64> {
+    let factor = Some(setting.read()?).filter(|factor| (1.0..=BACKOFF_MAX).contains(factor));
+    factor.or_else(|| {
+        setting.refuse(format!("is out of range; use 1 (a fixed interval) to {BACKOFF_MAX}"))
+    })
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct FileWriter {
-    pub directory: PathBuf,
-    /// Its own text may hold `/` for subdirectories, and stays inside `directory`. The values put
-    /// into it are untrusted: make each safe as a single path component.
-    pub file_name: Template,
-    pub stage: Stage,
+/// A number per second, or text such as `10/s`, `600/m` or `5/10s`.
+fn rate(setting: &Setting) -> Option<Rate> {
+    let per_second = match setting.node.text() {
+        Some(text) => rate_from_text(&text.to_lowercase()),
+        None => Some(setting.read()?),
+    };
+    let per_second = per_second.filter(|rate| rate.is_finite() && *rate >= RATE_MIN);
+    per_second.map(|per_second| Rate { per_second }).or_else(|| {
+        setting.refuse("is not a rate above zero; write a number per second, or text such as \"10/s\" or \"600/m\"")
+    })
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct HttpPoster {
-    pub url: Url,
-    pub stage: Stage,
-    pub method: Method,
-    /// Values are marked sensitive, so `Debug` hides them.
-    pub headers: HeaderMap,
-    pub auth: Option<Auth>,
-    /// How long the server may stay silent.
-    pub timeout: Duration,
-    pub connect_timeout: Duration,
-    pub tls: ClientTls,
-    /// The proxy to use: its own, or that of `[settings]`.
-    pub proxy: Option<Endpoint>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct As2Sender {
-    /// Sends as this station instead of the message's `from`.
-    pub station: Option<SmolStr>,
-    /// Sends to this partner instead of the message's `to`.
-    pub partner: Option<SmolStr>,
+fn rate_from_text(text: &str) -> Option<f64> {
+    let (count, period) = text.split_once('/').unwrap_or((text, "s"));
+    let period = humantime::parse_duration(period.trim())
+        .or_else(|_| humantime::parse_duration(&format!("1{}", period.trim())));
+    Some(count.trim().parse::<f64>().ok()? / period.ok()?.as_secs_f64())
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use toml_edit::Document;
 
-use super::Lines;
-use crate::Problem;
+use super::tree::Lines;
+use crate::problem::Problem;
 
 /// Room for some 50,000 partners.
 pub(crate) const CONFIG_BYTES_MAX: u64 = 16 << 20;

@@ -2,8 +2,11 @@
 //!
 //! TOML has two ways to write a table and two to write a list of them; here there is one.
 
+use std::cell::Cell;
 use std::ops::Range;
+use std::rc::Rc;
 
+use serde_json::Value as Json;
 use toml_edit::{Item, Key, TableLike, Value};
 
 pub(crate) struct Node {
@@ -13,6 +16,8 @@ pub(crate) struct Node {
     /// The bytes of the value.
     pub span: Option<Range<usize>>,
     pub data: Data,
+    /// A mistake in it has been reported, so it is left out when its table is read again.
+    pub is_refused: Cell<bool>,
 }
 
 pub(crate) enum Data {
@@ -21,24 +26,54 @@ pub(crate) enum Data {
     Float(f64),
     Flag(bool),
     Time(String),
-    List(Vec<Node>),
-    Table(Vec<(String, Node)>),
+    List(Vec<Rc<Node>>),
+    Table(Vec<(String, Rc<Node>)>),
 }
 
 impl Node {
-    pub fn root(table: &dyn TableLike, lines: &Lines) -> Self {
-        Self { key: String::new(), line: 1, span: None, data: lines.table(table, "", 1) }
+    fn new(key: String, line: usize, span: Option<Range<usize>>, data: Data) -> Rc<Self> {
+        Rc::new(Self { key, line, span, data, is_refused: Cell::new(false) })
+    }
+
+    pub fn root(table: &dyn TableLike, text: &str) -> Rc<Self> {
+        Self::new(String::new(), 1, None, Lines::new(text.as_bytes()).table(table, "", 1))
+    }
+
+    /// A default from the schema, which is blamed on the `key` and `line` of its table.
+    pub fn from_default(value: &Json, key: &str, line: usize) -> Rc<Self> {
+        let node = |value| Self::from_default(value, key, line);
+        let data = match value {
+            Json::String(text) => Data::Text(text.clone()),
+            Json::Bool(flag) => Data::Flag(*flag),
+            Json::Number(number) => match number.as_i64() {
+                Some(whole) => Data::Integer(whole),
+                None => Data::Float(number.as_f64().unwrap_or(f64::NAN)),
+            },
+            Json::Array(values) => Data::List(values.iter().map(node).collect()),
+            Json::Object(fields) => {
+                Data::Table(fields.iter().map(|(name, it)| (name.clone(), node(it))).collect())
+            }
+            Json::Null => Data::Table(Vec::new()),
+        };
+        Self::new(key.to_owned(), line, None, data)
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        match &self.data {
+            Data::Text(text) => Some(text),
+            _ => None,
+        }
     }
 
     /// Empty unless it is a table.
-    pub fn entries(&self) -> &[(String, Node)] {
+    pub fn entries(&self) -> &[(String, Rc<Node>)] {
         match &self.data {
             Data::Table(entries) => entries,
             _ => &[],
         }
     }
 
-    pub fn child(&self, name: &str) -> Option<&Node> {
+    pub fn child(&self, name: &str) -> Option<&Rc<Node>> {
         self.entries().iter().find(|(key, _)| key == name).map(|(_, node)| node)
     }
 }
@@ -71,10 +106,8 @@ impl Lines {
         let entry = |(name, item): (&str, &Item)| {
             let key = child_key(path, name);
             let line = self.of(table.key(name).and_then(Key::span), line);
-            (
-                name.to_owned(),
-                Node { data: self.item(item, &key, line), span: item.span(), key, line },
-            )
+            let data = self.item(item, &key, line);
+            (name.to_owned(), Node::new(key, line, item.span(), data))
         };
         Data::Table(table.iter().map(entry).collect())
     }
@@ -86,8 +119,10 @@ impl Lines {
             Item::Table(table) => self.table(table, path, line),
             Item::ArrayOfTables(tables) => {
                 let element = |(position, table): (usize, &toml_edit::Table)| {
-                    let (key, line) = (format!("{path}[{position}]"), self.of(table.span(), line));
-                    Node { data: self.table(table, &key, line), span: table.span(), key, line }
+                    let key = format!("{path}[{position}]");
+                    let line = self.of(table.span(), line);
+                    let data = self.table(table, &key, line);
+                    Node::new(key, line, table.span(), data)
                 };
                 Data::List(tables.iter().enumerate().map(element).collect())
             }
@@ -104,8 +139,10 @@ impl Lines {
             Value::InlineTable(table) => self.table(table, path, line),
             Value::Array(values) => {
                 let element = |(position, value): (usize, &Value)| {
-                    let (key, line) = (format!("{path}[{position}]"), self.of(value.span(), line));
-                    Node { data: self.value(value, &key, line), span: value.span(), key, line }
+                    let key = format!("{path}[{position}]");
+                    let line = self.of(value.span(), line);
+                    let data = self.value(value, &key, line);
+                    Node::new(key, line, value.span(), data)
                 };
                 Data::List(values.iter().enumerate().map(element).collect())
             }

@@ -3,6 +3,9 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use consign_config::SourceSettings;
+use consign_connectors::FilePoller;
+
 use crate::site::{PARTIES, Site};
 
 fn poller(name: &str, directory: &str, more: &str) -> String {
@@ -43,7 +46,7 @@ fn the_hubs_own_files_are_neither_polled_nor_written_among() {
     for (entries, expected) in [
         (poller("p", ".", ""), "consign.toml"),
         (poller("p", "here", "file_name = \"*.key\""), "hub.key"),
-        (poller("p", "new/..", "file_name = \"*.json\""), "alerts.json"),
+        (poller("p", "new/..", "file_name = \"*.json\""), "manifest.json"),
         (poller("p", "secrets", "enabled = false") + POSTER, "secrets/password"),
         (poller("p", "keys", ""), "uploaded keys"),
         (poller("p", "here/blobs", ""), "its data"),
@@ -119,13 +122,11 @@ fn sound_ways_of_sharing_a_directory_are_accepted() {
 #[test]
 fn unfinished_files_and_litter_are_no_documents_in_any_letter_case() {
     let config = Site::new().load(format!("{PARTIES}{}", poller("p", "a", ""))).unwrap();
-    let consign_config::SourceKind::FilePoller(poller) = &config.sources["p"].kind else {
-        panic!()
-    };
+    let poller: &FilePoller = config.sources["p"].settings.get().unwrap();
     for name in [".a", "a.edi.TMP", "a.Part", "a.edi.filepart", "Thumbs.db", "~$a.xlsx", "a.edi~"] {
-        assert!(!poller.takes(name), "{name}");
+        assert!(!poller.takes_file(name), "{name}");
     }
     for name in ["a", "tmp", "a.tmp.edi", "depart", "thumbs.db.csv", "ORDER~1.EDI"] {
-        assert!(poller.takes(name), "{name}");
+        assert!(poller.takes_file(name), "{name}");
     }
 }

@@ -4,10 +4,12 @@
 mod editing;
 mod folders;
 mod key_files;
+mod kinds;
 mod manual;
 mod mistakes;
 mod rollover;
 mod routing;
+mod schema;
 mod secrets;
 mod settings;
 mod site;

@@ -1,6 +1,7 @@
 //! Secrets reach the connection that needs them and nothing else.
 
-use consign_config::{EditError, MASK, Section, TargetKind};
+use consign_config::{EditError, MASK, Section};
+use consign_connectors::HttpPoster;
 use serde_json::json;
 
 use crate::site::Site;
@@ -53,7 +54,7 @@ fn secrets_are_read_and_never_shown() {
     assert!(
         required.accepts(b"basic dGhlbTpodXNoIDEw") && !required.accepts(b"Basic dGhlbTpodXNoIDEx")
     );
-    let TargetKind::HttpPoster(poster) = &config.targets["erp"].kind else { panic!() };
+    let poster: &HttpPoster = config.targets["erp"].settings.get().unwrap();
     assert_eq!(poster.auth.as_ref().unwrap().header_value().expose(), "Bearer hush8");
 
     let file = site.open();

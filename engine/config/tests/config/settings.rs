@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use consign_cms::{Cipher, Digest};
 use consign_config::*;
+use consign_connectors::{As2Receiver, FilePoller, FileWriter};
 
-use crate::site::{PARTIES, Site};
+use crate::site::{PARTIES, Site, kinds};
 
 const SERVICES: &str = r#"
 [sources.as2]
@@ -46,11 +47,11 @@ fn only_identities_addresses_and_directories_are_required() {
     assert_eq!((acme.receipt, acme.compress), (Receipt::Sync, Compress::None));
     assert_eq!(acme.receipt_timeout.to_string(), "24h");
 
-    let SourceKind::As2Receiver(receiver) = &config.sources["as2"].kind else { panic!() };
+    let receiver: &As2Receiver = config.sources["as2"].settings.get().unwrap();
     assert_eq!(receiver.max_size, 4 << 30);
     assert!(receiver.serves("/as2/") && !receiver.serves("/as2x") && !receiver.serves("/"));
     assert_eq!(config.receipt_url().unwrap().as_str(), "http://127.0.0.1:4080/as2");
-    let SourceKind::FilePoller(poller) = &config.sources["outbox"].kind else { panic!() };
+    let poller: &FilePoller = config.sources["outbox"].settings.get().unwrap();
     assert_eq!((poller.direction, poller.interval), (Direction::Outbound, secs(1)));
 
     let inbox = &config.targets["inbox"];
@@ -63,7 +64,7 @@ fn only_identities_addresses_and_directories_are_required() {
         expiry: None,
     };
     assert_eq!(inbox.retry, retry);
-    let TargetKind::FileWriter(writer) = &inbox.kind else { panic!() };
+    let writer: &FileWriter = inbox.settings.get().unwrap();
     assert_eq!((&writer.directory, writer.stage), (&site.path("inbox"), Stage::Unpacked));
     assert_eq!(writer.file_name.to_string(), "{file_name}");
 }
@@ -159,7 +160,7 @@ fn a_first_run_gives_a_working_hub_and_replaces_nothing() {
     let site = Site::new();
     let data = site.path("new/data");
     assert!(first_run(&data).unwrap());
-    let config = Config::load(&data.join(FILE_NAME)).unwrap();
+    let config = Config::read(&data.join(FILE_NAME), &kinds()).unwrap();
     assert_eq!(config.warnings, []);
     assert_eq!(config.route(&RouteInput::default()).targets[0].name, "inbox");
     assert_eq!(data.join("hub.key").metadata().unwrap().permissions().mode() & 0o777, 0o600);
@@ -168,7 +169,12 @@ fn a_first_run_gives_a_working_hub_and_replaces_nothing() {
     let old_key = std::fs::read(site.path("hub.key")).unwrap();
     assert!(first_run(&site.path("")).unwrap());
     assert_eq!(std::fs::read(site.path("hub.key")).unwrap(), old_key);
-    assert!(Config::load(&site.path(FILE_NAME)).unwrap().files.contains(&site.path("hub-2.key")));
+    assert!(
+        Config::read(&site.path(FILE_NAME), &kinds())
+            .unwrap()
+            .files
+            .contains(&site.path("hub-2.key"))
+    );
 }
 
 #[test]

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use consign_cms::{Identity, KeyKind};
-use consign_config::{Config, ConfigError, ConfigFile, keys};
+use consign_config::{Config, ConfigError, ConfigFile, Kinds, keys};
+use serde_json::Value as Json;
 use tempfile::TempDir;
+use toml_edit::{Item, Value};
 
 pub static HUB: LazyLock<Identity> = LazyLock::new(|| generate("HUB"));
 pub static ACME: LazyLock<Identity> = LazyLock::new(|| generate("ACME"));
@@ -23,11 +25,19 @@ fn generate(name: &str) -> Identity {
     keys::generate(name, 3650, KeyKind::Rsa2048).unwrap()
 }
 
-pub struct Site(TempDir);
+pub fn kinds() -> Kinds {
+    consign_connectors::kinds()
+}
+
+pub struct Site(TempDir, Kinds);
 
 impl Site {
     pub fn new() -> Self {
-        let site = Self(tempfile::Builder::new().prefix("a hub ").tempdir().unwrap());
+        Self::with_kinds(kinds())
+    }
+
+    pub fn with_kinds(kinds: Kinds) -> Self {
+        let site = Self(tempfile::Builder::new().prefix("a hub ").tempdir().unwrap(), kinds);
         site.save("hub", &HUB);
         site.save("acme", &ACME);
         site
@@ -53,16 +63,43 @@ impl Site {
 
     pub fn load(&self, text: impl AsRef<[u8]>) -> Result<Config, ConfigError> {
         self.write("consign.toml", text);
-        Config::load(&self.path("consign.toml"))
+        let config = Config::read(&self.path("consign.toml"), &self.1)?;
+        // So every file that any test loads is also held against the schema.
+        assert!(self.schema_accepts(&self.text()), "the schema refuses {}", self.text());
+        Ok(config)
+    }
+
+    pub fn schema_accepts(&self, text: &str) -> bool {
+        let document = toml_edit::Document::parse(text).unwrap();
+        let mut schemas = boon::Schemas::new();
+        let mut compiler = boon::Compiler::new();
+        compiler.add_resource("urn:consign", self.1.schema()).unwrap();
+        let schema = compiler.compile("urn:consign", &mut schemas).unwrap();
+        schemas.validate(&as_json(document.as_item()), schema).is_ok()
     }
 
     pub fn open(&self) -> ConfigFile {
-        ConfigFile::open(&self.path("consign.toml")).unwrap()
+        ConfigFile::read(&self.path("consign.toml"), &self.1).unwrap()
     }
 
     /// Each as `line key: message`.
     pub fn mistakes(&self, text: impl AsRef<[u8]>) -> Vec<String> {
         let problems = self.load(text).unwrap_err().problems.into_iter();
         problems.map(|it| format!("{} {}: {}", it.line.unwrap(), it.key, it.message)).collect()
+    }
+}
+
+/// As an editor gives TOML to a schema: a date becomes text.
+fn as_json(item: &Item) -> Json {
+    if let Some(table) = item.as_table_like() {
+        return table.iter().map(|(key, item)| (key, as_json(item))).collect();
+    }
+    match item.as_value() {
+        Some(Value::String(text)) => text.value().as_str().into(),
+        Some(Value::Integer(number)) => (*number.value()).into(),
+        Some(Value::Float(number)) => (*number.value()).into(),
+        Some(Value::Boolean(flag)) => (*flag.value()).into(),
+        Some(Value::Datetime(time)) => time.value().to_string().into(),
+        _ => (0..).map_while(|position| item.get(position)).map(as_json).collect(),
     }
 }

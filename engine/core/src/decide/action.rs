@@ -1,14 +1,15 @@
 //! What a person can do to a message.
 
-use consign_log::{
-    AlertKind, Attributes, ChangeKind, DeliveryState, SmolStr, Status, Time, Verdict,
+use consign_model::{
+    AlertKind, Attributes, ChangeKind, DeliveryState, Event, SmolStr, Status, Time, Verdict,
 };
 
-use super::{Draft, Rejection, Selector, conflict, describe};
+use super::dispatch::Routing;
+use super::{Draft, Rejection, Selector, amended, conflict, describe};
 
 /// An action, with who wants it and how.
 #[derive(Debug, Clone)]
-pub struct Order {
+pub struct ActionRequest {
     pub action: Action,
     /// `None` where the hub acts by itself.
     pub user: Option<SmolStr>,
@@ -27,9 +28,9 @@ pub struct Order {
     pub statuses: Vec<Status>,
 }
 
-impl Order {
-    pub fn new(action: Action, user: Option<SmolStr>) -> Order {
-        Order {
+impl ActionRequest {
+    pub fn new(action: Action, user: Option<SmolStr>) -> ActionRequest {
+        ActionRequest {
             action,
             user,
             reason: None,
@@ -88,12 +89,28 @@ pub struct Amendment {
 }
 
 impl Draft<'_> {
-    pub fn act(&mut self, order: &Order) -> Result<(), Rejection> {
-        if order.revision.is_some_and(|shown| shown != self.state.revision) {
+    /// Says whether the action has any effect. The caller sees to `dry_run`.
+    pub fn act(&mut self, request: &ActionRequest) -> Result<bool, Rejection> {
+        self.user = request.user.clone();
+        self.take_action(request)?;
+        if self.lines.is_empty() {
+            return Ok(false);
+        }
+        if let Some(reason) = &request.reason {
+            self.record(Event::Reason { text: reason.as_str().into() });
+        }
+        if let Some(note) = &request.note {
+            self.record(Event::Note { text: note.as_str().into() });
+        }
+        Ok(true)
+    }
+
+    fn take_action(&mut self, request: &ActionRequest) -> Result<(), Rejection> {
+        if request.revision.is_some_and(|shown| shown != self.state.revision) {
             return Err(Rejection::Changed);
         }
-        let (confirm, statuses) = (order.confirm, order.statuses.as_slice());
-        match &order.action {
+        let (confirm, statuses) = (request.confirm, request.statuses.as_slice());
+        match &request.action {
             Action::Redeliver(which) => {
                 let chosen = self.select_stuck(which, statuses)?;
                 chosen.into_iter().try_for_each(|index| self.redeliver(index, confirm))
@@ -108,7 +125,7 @@ impl Draft<'_> {
                 conflict("a test message goes to its partner alone; send another test")
             }
             Action::Redispatch => {
-                self.dispatch(self.facts()?, "redispatched");
+                self.dispatch(self.facts()?, Routing::Again);
                 Ok(())
             }
             Action::SetNextAttempt { delivery, at } => self.set_next_attempt(*delivery, *at),
@@ -124,7 +141,7 @@ impl Draft<'_> {
                 if matches!(self.state.verdict, Verdict::Pending | Verdict::UnmatchedReceipt) =>
             {
                 self.kind = ChangeKind::Removal;
-                self.say("purged");
+                self.record(Event::Purged);
                 Ok(())
             }
             Action::Purge => {
@@ -135,7 +152,7 @@ impl Draft<'_> {
                     let facts = self.facts()?.clone();
                     self.new_facts.insert(facts).details.0.extend(details.0.iter().cloned());
                 }
-                self.say(text.as_str());
+                self.record(Event::Note { text: text.as_str().into() });
                 Ok(())
             }
         }
@@ -151,7 +168,7 @@ impl Draft<'_> {
             ));
         }
         delivery.deadline = Some(at);
-        self.say_of(index, format_args!("next attempt set to {at}"));
+        self.record_for(index, Event::NextAttemptSet { at });
         Ok(())
     }
 
@@ -163,7 +180,7 @@ impl Draft<'_> {
             Some(alert) if alert.acknowledged.is_some() => Ok(()),
             Some(alert) => {
                 alert.acknowledged = Some(acknowledged);
-                self.say(format!("alert {kind} acknowledged"));
+                self.record(Event::AlertAcknowledged { kind });
                 Ok(())
             }
         }
@@ -174,18 +191,15 @@ impl Draft<'_> {
         let failed = self.select_failed(&which, &[])?;
         let mut facts = self.facts()?.clone();
         for (name, field, value) in
-            [("from", &mut facts.from, &amendment.from), ("to", &mut facts.to, &amendment.to)]
+            [("`from`", &mut facts.from, &amendment.from), ("`to`", &mut facts.to, &amendment.to)]
         {
             if let Some(value) = value {
-                self.say(format!("`{name}` changed from {field} to {value}"));
+                self.record(amended(name, field, value));
                 *field = value.clone();
             }
         }
         if let (Some(name), Some(part)) = (&amendment.file_name, facts.parts.first_mut()) {
-            self.say(format!(
-                "file name changed from {} to {name}",
-                part.file_name.as_deref().unwrap_or("none")
-            ));
+            self.record(amended("file name", part.file_name.as_deref().unwrap_or("none"), name));
             part.file_name = Some(name.clone());
         }
         self.new_facts = Some(facts);

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use consign_log::{DeliveryState, FaultKind, Request, StagedFile};
+use consign_model::{
+    Delivery, DeliveryId, DeliveryState, Event, Fault, FaultKind, Request, Resume, SmolStr, Text,
+};
 
 use super::{Draft, Rejection, StoredReceipt, phase};
-use crate::Lease;
+
 use crate::QueuePolicy;
 use crate::gate::OUTAGE_FAILURES;
-use crate::note::Phase;
+use crate::shard_message::{Phase, Reachability};
 
 /// A server cannot put a delivery off for longer than this.
 const RETRY_AFTER_MAX: Duration = Duration::from_hours(24);
@@ -22,24 +24,49 @@ const INTERRUPTIONS_MAX: u8 = 5;
 const INTERRUPTIONS_TO_WAIT: u8 = 3;
 const INTERRUPTED_WAIT_MAX: Duration = Duration::from_secs(3);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// One worker's sole right to a delivery. It lasts until the attempt ends or the process does: a
+/// lease that ran out by the clock would let a second attempt start beside the first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Lease {
+    pub delivery: DeliveryId,
+    /// Counts the delivery's claims from 1.
+    pub number: u32,
+}
+
+/// A claimed delivery. Its worker must finish the lease.
+#[derive(Debug, Clone)]
+pub struct ClaimedDelivery {
+    pub lease: Lease,
+    pub delivery: Delivery,
+    pub group: SmolStr,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Outcome {
-    /// Done, and confirmed if a receipt was asked for.
-    Delivered,
-    /// The partner has the request and owes an asynchronous receipt.
-    AwaitingReceipt,
+    /// Done, and confirmed if a receipt was asked for. The text says what was done.
+    Delivered(Text),
+    /// The partner has the request and owes an asynchronous receipt. The text is its answer.
+    AwaitingReceipt(Text),
     /// The fault looks temporary.
-    Transient { retry_after: Option<Duration> },
+    Transient { fault: Fault, retry_after: Option<Duration> },
     /// Trying again would not help.
-    Failed(FaultKind),
+    Failed(Fault),
+}
+
+impl Outcome {
+    fn text(&self) -> &Text {
+        match self {
+            Outcome::Delivered(text) | Outcome::AwaitingReceipt(text) => text,
+            Outcome::Transient { fault, .. } | Outcome::Failed(fault) => &fault.text,
+        }
+    }
 }
 
 /// How an attempt ended.
 #[derive(Debug, Clone)]
-pub struct Report {
+pub struct AttemptReport {
     pub outcome: Outcome,
-    /// For the history: what was done, or what went wrong and what to change.
-    pub text: String,
+
     /// The other side may have the request, although the outcome is not `Delivered`.
     pub may_have_arrived: bool,
     /// How many documents, from the first on, the other side has accepted, if not all.
@@ -50,11 +77,23 @@ pub struct Report {
     pub receipt: Option<StoredReceipt>,
 }
 
-impl Report {
-    pub fn new(outcome: Outcome, text: impl Into<String>) -> Report {
-        Report {
+impl AttemptReport {
+    pub fn delivered(how: impl Into<Text>) -> AttemptReport {
+        AttemptReport::new(Outcome::Delivered(how.into()))
+    }
+
+    pub fn reachability(&self) -> Reachability {
+        match &self.outcome {
+            _ if self.is_own_fault => Reachability::Unknown,
+            Outcome::Transient { .. } => Reachability::Down,
+            Outcome::Failed(fault) if fault.kind == FaultKind::Incomplete => Reachability::Unknown,
+            _ => Reachability::Up,
+        }
+    }
+
+    pub fn new(outcome: Outcome) -> AttemptReport {
+        AttemptReport {
             outcome,
-            text: text.into(),
             may_have_arrived: false,
             parts_accepted: 0,
             is_own_fault: false,
@@ -66,13 +105,15 @@ impl Report {
 /// What an attempt stores before it acts, so that the next one makes no second copy.
 #[derive(Debug, Clone)]
 pub enum Preparation {
-    Files(Vec<StagedFile>),
+    /// Replaces the connector's own state. `what` is for the history.
+    Resume { state: Option<Resume>, what: Text },
+    /// A request that a receipt will answer.
     Request(Box<Request>),
 }
 
 impl Draft<'_> {
-    /// Returns the number of the lease, or `None` if the delivery is no longer ready.
-    pub fn claim(&mut self, index: u16, is_probe: bool) -> Option<u32> {
+    /// `None` if the delivery is no longer ready.
+    pub fn claim(&mut self, index: u16, is_probe: bool) -> Option<ClaimedDelivery> {
         if phase(&self.state, index.into()) != Some(Phase::Ready) {
             return None;
         }
@@ -84,12 +125,15 @@ impl Draft<'_> {
         }
         delivery.attempts += 1;
         delivery.lease += 1;
-        let (attempts, lease) = (delivery.attempts, delivery.lease);
-        match is_probe {
-            true => self.say_of(index, "probing whether the other side is back"),
-            false => self.say_of(index, format_args!("attempt {attempts} started")),
-        }
-        Some(lease)
+        let delivery = delivery.clone();
+        let event = match is_probe {
+            true => Event::ProbeStarted,
+            false => Event::AttemptStarted { attempt: delivery.attempts },
+        };
+        self.record_for(index, event);
+        let lease =
+            Lease { delivery: DeliveryId { message: self.id, index }, number: delivery.lease };
+        Some(ClaimedDelivery { lease, delivery, group: self.state.group.clone() })
     }
 
     fn holds(&self, lease: Lease) -> bool {
@@ -103,35 +147,33 @@ impl Draft<'_> {
         }
         let index = lease.delivery.index;
         let progress = self.delivery(index).progress.get_or_insert_default();
-        progress.repack = false;
-        let text = match preparation {
-            Preparation::Files(files) if files.is_empty() => {
-                progress.files.clear();
-                "the temporary file is given up".to_owned()
-            }
-            Preparation::Files(files) => {
-                progress.files = files;
-                "content synced under a temporary name".to_owned()
+        progress.starts_afresh = false;
+        let event = match preparation {
+            Preparation::Resume { state, what } => {
+                progress.resume = state;
+                Event::ProgressSaved { what }
             }
             Preparation::Request(request) => {
-                let text =
-                    format!("packed as {}, {} bytes", request.message_id, request.body.len());
+                let message_id = request.message_id.as_str().into();
+                let event = Event::Packed { message_id, bytes: request.body.len() };
                 progress.requests.push(*request);
-                text
+                event
             }
         };
-        self.say_of(index, text);
+        self.record_for(index, event);
         Ok(())
     }
 
-    /// The lease was held to the end, but a receipt may have overtaken the answer.
-    pub fn finish(&mut self, lease: Lease, report: Report, is_probe: bool) {
-        let (index, text) = (lease.delivery.index, report.text.as_str());
+    /// Records how an attempt ended. An asynchronous receipt may have ended the delivery first.
+    pub fn finish(&mut self, lease: Lease, report: AttemptReport, is_probe: bool) {
+        let index = lease.delivery.index;
         if !self.holds(lease) {
-            return self.say_of(index, format_args!("the attempt ended after the receipt: {text}"));
+            let how = report.outcome.text().clone();
+            return self.record_for(index, Event::AttemptOvertaken { how });
         }
         self.delivery(index).interruptions = 0;
-        if self.delivery(index).partner.is_empty() && report.outcome != Outcome::Delivered {
+        let is_delivered = matches!(report.outcome, Outcome::Delivered(_));
+        if self.delivery(index).partner().is_none() && !is_delivered {
             self.note_posting(index, &report);
         }
         if report.may_have_arrived {
@@ -139,33 +181,33 @@ impl Draft<'_> {
         }
         if let Some(receipt) = report.receipt {
             let last = self.delivery(index).requests().len().saturating_sub(1);
-            self.store_receipt(index, last, receipt, report.outcome == Outcome::Delivered);
+            self.store_receipt(index, last, receipt, is_delivered);
         }
         match report.outcome {
-            Outcome::Delivered => self.deliver(index, text),
-            Outcome::Failed(kind) => self.fail(index, kind, text),
-            Outcome::AwaitingReceipt => {
+            Outcome::Delivered(how) => self.deliver(index, how),
+            Outcome::Failed(fault) => self.fail(index, fault),
+            Outcome::AwaitingReceipt(answer) => {
                 let until = self.start_receipt_timeout(index);
                 self.enter(index, DeliveryState::AwaitingReceipt, Some(until));
                 self.delivery(index).last_error = None;
-                self.say_of(index, format_args!("{text}; awaiting the receipt until {until}"));
+                self.record_for(index, Event::AwaitingReceipt { answer, until });
             }
-            Outcome::Transient { .. } if self.delivery(index).is_test => {
-                self.fail(index, FaultKind::Operation, text);
+            Outcome::Transient { fault, .. } if self.delivery(index).is_test => {
+                self.fail(index, fault)
             }
-            Outcome::Transient { .. } if is_probe => {
+            Outcome::Transient { fault, .. } if is_probe => {
                 self.enter(index, DeliveryState::Queued, None);
                 self.delivery(index).attempts -= 1;
-                self.blame(index, FaultKind::Operation, text);
-                self.say_of(index, format_args!("the other side is still down: {text}"));
+                let fault = self.set_last_error(index, fault);
+                self.record_for(index, Event::ProbeFailed { fault });
             }
-            Outcome::Transient { retry_after } => {
-                self.retry(index, text, retry_after, report.is_own_fault);
+            Outcome::Transient { fault, retry_after } => {
+                self.retry(index, fault, retry_after, report.is_own_fault)
             }
         }
     }
 
-    fn note_posting(&mut self, index: u16, report: &Report) {
+    fn note_posting(&mut self, index: u16, report: &AttemptReport) {
         let delivery = self.delivery(index);
         let mut posting = delivery.posting();
         if report.parts_accepted > posting.parts_accepted {
@@ -173,7 +215,8 @@ impl Draft<'_> {
             posting.is_unanswered = false;
             delivery.may_have_arrived = true;
         }
-        posting.is_refused = report.outcome == Outcome::Failed(FaultKind::Operation);
+        posting.is_refused =
+            matches!(&report.outcome, Outcome::Failed(fault) if fault.kind == FaultKind::Operation);
         if posting != delivery.posting() {
             delivery.progress.get_or_insert_default().posting = posting;
         }
@@ -184,7 +227,13 @@ impl Draft<'_> {
         f64::from(self.id.hash.rotate_right(attempts.wrapping_mul(7)) as u16) / 65536.0
     }
 
-    fn retry(&mut self, index: u16, text: &str, retry_after: Option<Duration>, is_own_fault: bool) {
+    fn retry(
+        &mut self,
+        index: u16,
+        fault: Fault,
+        retry_after: Option<Duration>,
+        is_own_fault: bool,
+    ) {
         let QueuePolicy { retry: policy, is_sequential, .. } = self.rules.queue(&self.queue(index));
         let now = self.now;
         let delivery = self.delivery(index);
@@ -203,38 +252,33 @@ impl Draft<'_> {
         };
         let next = now + delay.max(asked);
         let has_expired = policy.expiry.is_some_and(|expiry| next > budget_since + expiry);
-        if used >= policy.attempts || has_expired {
-            let why = if has_expired {
-                "the retry policy's expiry has come"
-            } else {
-                "no attempts are left"
-            };
-            self.fail(index, FaultKind::Operation, text);
-            if let Some(line) = self.lines.last_mut() {
-                line.text.push_str(&format!("; after attempt {attempts}, {why}"));
-            }
-            return;
-        }
-        self.enter(index, DeliveryState::Retrying, Some(next));
-        self.blame(index, FaultKind::Operation, text);
-        self.say_of(
-            index,
-            format_args!("attempt {attempts} failed: {text}; next attempt at {next}"),
-        );
+        let fault = self.set_last_error(index, fault);
+        let attempt = attempts;
+        let event = if has_expired {
+            self.enter(index, DeliveryState::Failed, None);
+            Event::RetriesExpired { attempt, fault }
+        } else if used >= policy.attempts {
+            self.enter(index, DeliveryState::Failed, None);
+            Event::AttemptsExhausted { attempt, fault }
+        } else {
+            self.enter(index, DeliveryState::Retrying, Some(next));
+            Event::AttemptFailed { attempt, fault, next }
+        };
+        self.record_for(index, event);
     }
 
     /// The hub is stopping and cancels the attempt, which is therefore not to blame.
     pub fn cancel(&mut self, lease: Lease) {
         if self.holds(lease) {
             self.delivery(lease.delivery.index).interruptions = 0;
-            self.say_of(lease.delivery.index, "the hub stops with the attempt still under way");
+            self.record_for(lease.delivery.index, Event::AttemptCancelled);
         }
     }
 
     /// The hub ended in mid-attempt. That is our fault, so it costs the delivery none of its budget.
     pub fn interrupt(&mut self, index: u16) {
         self.mark_unanswered(index);
-        self.say("attempt interrupted: lease expired");
+        self.record(Event::AttemptInterrupted);
         let delivery = self.delivery(index);
         delivery.budget_attempts += 1;
         delivery.interruptions = delivery.interruptions.saturating_add(1);
@@ -244,7 +288,7 @@ impl Draft<'_> {
                 "the hub crashed during {interruptions} attempts in a row, so this delivery may be \
                  the cause; look at the hub's log, then redeliver or discard it"
             );
-            self.fail(index, FaultKind::Operation, &text);
+            self.fail(index, Fault::new("crash_loop", text));
         } else if interruptions >= INTERRUPTIONS_TO_WAIT {
             let next = self.now + INTERRUPTED_WAIT_MAX.mul_f64(self.jitter(attempts));
             self.enter(index, DeliveryState::Retrying, Some(next));

@@ -1,6 +1,7 @@
 //! A corrected copy takes a message's place. Both change in one commit, so there is only ever one.
 
-use consign_log::{Delivery, Facts, Recipient, Resolution, State, Verdict};
+use super::dispatch::Routing;
+use consign_model::{Delivery, Event, Facts, Resolution, State, Verdict};
 
 use super::{Draft, Rejection, Submission, conflict};
 
@@ -29,8 +30,7 @@ impl<'a> Draft<'a> {
 
         let mut state = State { links: self.state.links.clone(), ..submission.first_state() };
         for (_, delivery) in self.state.target_deliveries() {
-            let recipient =
-                Recipient { target: delivery.target.clone(), partner: delivery.partner.clone() };
+            let recipient = delivery.queue.clone();
             if delivery.other_side_may_have_it() && !state.earlier_recipients().contains(&recipient)
             {
                 state.links.get_or_insert_default().earlier_recipients.push(recipient);
@@ -46,48 +46,18 @@ impl<'a> Draft<'a> {
         } else {
             copy.state.verdict = Verdict::Accepted;
             copy.state.group = self.state.group.clone();
-            submission.lines.iter().for_each(|line| copy.say(line.as_str()));
+            submission.events.iter().for_each(|event| copy.record(event.clone()));
             self.hand_over(&open, facts, &mut copy, &submission.facts);
         }
         self.tickets_wanted = std::mem::take(&mut copy.tickets_wanted);
-        self.companion = copy.into_change(None);
+        self.companion = copy.into_change();
 
         for &index in &open {
             self.end(index, Resolution::Replaced);
         }
         self.state.links.get_or_insert_default().replaced_by = Some(submission.id);
-        self.say(format!("replaced by the corrected copy {}", submission.id));
+        self.record(Event::Replaced { copy: submission.id });
         Ok(())
-    }
-
-    /// Says why this message, if it is a corrected copy, would be a second copy at `target`.
-    pub(super) fn original_went_to(
-        &self,
-        target: &str,
-        partner: &str,
-        facts: &Facts,
-    ) -> Option<String> {
-        let is_same = |earlier: &Recipient| match partner {
-            "" => earlier.target == target,
-            _ => earlier.partner == partner && self.is_same_station(&earlier.target, target, facts),
-        };
-        let name = if partner.is_empty() { target } else { partner };
-        self.state.earlier_recipients().iter().any(is_same).then(|| {
-            format!(
-                "{name} has or may have the message that this one corrects, and would get a \
-                 second copy"
-            )
-        })
-    }
-
-    /// Says why this message, if it has been replaced, would be a second copy anywhere.
-    pub(super) fn copy_goes_instead(&self) -> Option<String> {
-        self.state.replaced_by().map(|copy| {
-            format!(
-                "the message is replaced by the corrected copy {copy}, so sending it too would \
-                 make a second copy"
-            )
-        })
     }
 
     /// A target that was chosen for the original's EDI parties gets the copy only if that is for
@@ -97,34 +67,33 @@ impl<'a> Draft<'a> {
         let mut plan = self.rules.route(copy_facts, &self.state.group);
         let old = |index: u16| &self.state.deliveries[usize::from(index)];
         let (kept, dropped): (Vec<u16>, Vec<u16>) = open.iter().partition(|&&index| {
-            let Delivery { target, is_misaddressed, .. } = old(index);
-            let is_for_parties = old_plan.target(target).is_some_and(|it| it.is_for_edi_parties);
-            plan.target(target).is_some() || !(*is_misaddressed || is_for_parties)
+            let Delivery { queue, is_misaddressed, .. } = old(index);
+            let is_for_parties = old_plan.target_of(queue).is_some_and(|it| it.is_for_edi_parties);
+            plan.target_of(queue).is_some() || !(*is_misaddressed || is_for_parties)
         });
         for (new, &index) in (0..).zip(&kept) {
-            let Delivery { target, partner, ticket, follows, .. } = old(index);
+            let Delivery { queue, ticket, follows, .. } = old(index);
             let follows = follows.iter().filter_map(|other| kept.iter().position(|it| it == other));
             copy.state.deliveries.push(Delivery {
                 ticket: *ticket,
                 follows: follows.map(|position| position as u16).collect(),
-                ..Delivery::new(target.clone(), partner.clone(), self.now)
+                ..Delivery::new(queue.clone(), self.now)
             });
-            copy.say_of(new, format_args!("takes the place of message {}", self.id));
-            if let Some(planned) = plan.target(target) {
+            copy.record_for(new, Event::TookOver { original: self.id });
+            if let Some(planned) = plan.target_of(queue) {
                 copy.fail_if_misaddressed(new, planned);
             }
         }
         if dropped.is_empty() {
             return;
         }
-        for index in dropped {
-            let target = &old(index).target;
-            copy.say(format!("{target} does not get the copy, which is for other EDI parties"));
+        for target in dropped.into_iter().filter_map(|index| old(index).target()) {
+            copy.record(Event::CopyWithheld { target: target.clone() });
         }
         plan.targets.retain(|planned| {
-            let is_new = self.state.deliveries.iter().all(|it| it.target != planned.name);
+            let is_new = self.state.deliveries.iter().all(|it| !it.queue.is_of(&planned.name));
             planned.is_for_edi_parties && is_new
         });
-        copy.follow_plan(plan, copy_facts, "routed");
+        copy.follow_plan(plan, copy_facts, Routing::First);
     }
 }

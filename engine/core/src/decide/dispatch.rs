@@ -1,10 +1,17 @@
 //! Turns what the routes call for into deliveries: one for each target, and one for each station
 //! and partner.
 
-use consign_log::{Delivery, Facts, FaultKind, SmolStr};
+use consign_model::{Event, Facts, Fault, SmolStr};
 
 use super::{Draft, Rejection, conflict};
 use crate::{Plan, PlannedTarget};
+
+/// Whether the routes are applied at intake, or again by a person.
+#[derive(Clone, Copy)]
+pub(super) enum Routing {
+    First,
+    Again,
+}
 
 /// The longest chain of targets that must have the message before this one.
 fn depth(plan: &Plan, target: &PlannedTarget) -> usize {
@@ -22,23 +29,23 @@ fn depth(plan: &Plan, target: &PlannedTarget) -> usize {
 
 impl Draft<'_> {
     /// Adds the deliveries that the routes call for and the message lacks. Says whether any were.
-    pub(super) fn dispatch(&mut self, facts: &Facts, verb: &str) -> bool {
-        self.follow_plan(self.rules.route(facts, &self.state.group), facts, verb)
+    pub(super) fn dispatch(&mut self, facts: &Facts, routing: Routing) -> bool {
+        self.follow_plan(self.rules.route(facts, &self.state.group), facts, routing)
     }
 
     pub(super) fn dispatch_test(&mut self, facts: &Facts, target: &str) -> bool {
         let mut plan = self.rules.route(facts, &self.state.group);
         plan.targets.retain(|planned| planned.name == target);
-        let is_routed = self.follow_plan(plan, facts, "routed");
+        let is_routed = self.follow_plan(plan, facts, Routing::First);
         for index in self.indexes() {
             self.delivery(index).is_test = true;
             // A test often follows a repair, and must not wait for the next probe.
-            self.urged.push(self.queue(index));
+            self.queues_to_try.push(self.queue(index));
         }
         is_routed
     }
 
-    pub(super) fn follow_plan(&mut self, plan: Plan, facts: &Facts, verb: &str) -> bool {
+    pub(super) fn follow_plan(&mut self, plan: Plan, facts: &Facts, routing: Routing) -> bool {
         let is_first = self.state.target_deliveries().next().is_none();
         let mut missing: Vec<_> =
             plan.targets.iter().filter(|target| self.delivery_to(&target.name).is_none()).collect();
@@ -50,15 +57,16 @@ impl Draft<'_> {
         let mut passed_over = Vec::new();
         let mut withheld = Vec::new();
         for target in missing {
-            let partner = self.rules.partner(&target.name, facts);
-            if let Some(doubt) = self.original_went_to(&target.name, &partner, facts) {
-                withheld.push(format!("{} is passed over: {doubt}", target.name));
+            let queue = self.rules.queue_for(&target.name, facts);
+            if let Some(risk) = self.original_went_to(&queue, facts) {
+                withheld
+                    .push(Event::TargetSkipped { target: target.name.clone(), why: risk.into() });
                 continue;
             }
-            let kept = self.same_recipient(&target.name, &partner, facts).next();
+            let kept = self.deliveries_to_same_partner(&queue, facts).next();
             match kept.map(|(index, _)| index) {
                 Some(kept) => passed_over.push((&target.name, kept)),
-                None => added.push((self.add_delivery(target.name.clone(), partner), target)),
+                None => added.push((self.add_delivery(queue), target)),
             }
         }
         if added.is_empty() {
@@ -76,14 +84,21 @@ impl Draft<'_> {
         }
         self.state.dismissed = false;
         let names: Vec<_> = added.iter().map(|(_, target)| target.name.as_str()).collect();
-        self.say(format!("{verb} to {} by route {}", names.join(", "), plan.routes.join(", ")));
-        withheld.into_iter().for_each(|line| self.say(line));
+        let targets = names.join(", ").into();
+        let routes = plan.routes.join(", ").into();
+        self.record(match routing {
+            Routing::First => Event::Routed { targets, routes },
+            Routing::Again => Event::Redispatched { targets, routes },
+        });
+        withheld.into_iter().for_each(|event| self.record(event));
         for (name, kept) in passed_over {
-            let Delivery { target, partner, .. } = &self.state.deliveries[usize::from(kept)];
-            self.say(format!(
-                "sender {name} is passed over: {partner} gets the message through {target}, and \
-                 must not get a second copy"
-            ));
+            let kept = self.queue(kept);
+            let why = format!(
+                "{} gets the message through {}, and must not get a second copy",
+                kept.recipient(),
+                kept.target().unwrap_or(name)
+            );
+            self.record(Event::SenderSkipped { target: name.clone(), why: why.into() });
         }
         for (index, target) in added {
             self.fail_if_misaddressed(index, target);
@@ -94,7 +109,7 @@ impl Draft<'_> {
     pub(super) fn fail_if_misaddressed(&mut self, index: u16, planned: &PlannedTarget) {
         if let Some(objection) = &planned.objection {
             self.delivery(index).is_misaddressed = true;
-            self.fail(index, FaultKind::Operation, objection);
+            self.fail(index, Fault::new("mixed_edi_parties", objection));
         }
     }
 
@@ -111,28 +126,8 @@ impl Draft<'_> {
         }
     }
 
-    /// The deliveries by which `partner` gets the message from the station that `target` sends as.
-    pub(super) fn same_recipient(
-        &self,
-        target: &str,
-        partner: &str,
-        facts: &Facts,
-    ) -> impl Iterator<Item = (u16, &Delivery)> {
-        self.state.target_deliveries().filter(move |(_, other)| {
-            !partner.is_empty()
-                && other.partner == partner
-                && self.is_same_station(&other.target, target, facts)
-        })
-    }
-
-    /// An `earlier` target that has left the configuration counts as one of the same station.
-    pub(super) fn is_same_station(&self, earlier: &str, target: &str, facts: &Facts) -> bool {
-        let station = self.rules.station(earlier, facts);
-        station.is_none() || station == self.rules.station(target, facts)
-    }
-
-    fn delivery_to(&self, target: &str) -> Option<u16> {
+    pub(super) fn delivery_to(&self, target: &str) -> Option<u16> {
         let mut deliveries = self.state.target_deliveries();
-        deliveries.find(|(_, delivery)| delivery.target == target).map(|(index, _)| index)
+        deliveries.find(|(_, delivery)| delivery.queue.is_of(target)).map(|(index, _)| index)
     }
 }

@@ -1,6 +1,6 @@
 //! Move and Discard: a person ends a delivery that has not been made.
 
-use consign_log::{Delivery, DeliveryState, Resolution, SmolStr, Status};
+use consign_model::{Delivery, DeliveryState, Event, Resolution, SmolStr, Status};
 
 use super::{Draft, Rejection, Selector, conflict, describe};
 
@@ -37,10 +37,9 @@ impl Draft<'_> {
         to: Option<SmolStr>,
         confirm: bool,
     ) -> Result<(), Rejection> {
-        let from = self.queue(index).target;
-        if from.is_empty() {
+        let Some(from) = self.queue(index).target().cloned() else {
             return conflict("a receipt can only go to its partner; redeliver or discard it");
-        }
+        };
         self.check_can_end(index)?;
         let Some(to) = to.or_else(|| self.rules.exception_target(&from)) else {
             return conflict(format!(
@@ -51,39 +50,35 @@ impl Draft<'_> {
             return conflict(format!("{to} is not another configured target"));
         }
         let facts = self.facts()?;
-        let partner = self.rules.partner(&to, facts);
-        if self.delivery(index).is_misaddressed && !partner.is_empty() {
+        let queue = self.rules.queue_for(&to, facts);
+        if self.delivery(index).is_misaddressed && queue.partner().is_some() {
             self.check_routes_allow(&to, facts)?;
         }
-        let other_sender = self.same_recipient(&to, &partner, facts).find(|&(other, it)| {
-            other != index && it.target != to && (it.resolution.is_none() || it.may_have_arrived)
-        });
-        if let Some((_, other)) = other_sender.filter(|_| !confirm) {
-            let text = format!("{}, so {partner} could get a second copy", describe(other));
-            return Err(Rejection::NeedsConfirmation(text));
-        }
-        let doubt =
-            self.copy_goes_instead().or_else(|| self.original_went_to(&to, &partner, facts));
-        if let Some(doubt) = doubt.filter(|_| !confirm) {
-            return Err(Rejection::NeedsConfirmation(doubt));
+        if !confirm && let Some(risk) = self.second_copy_risk(index, &queue, facts) {
+            return Err(Rejection::NeedsConfirmation(risk));
         }
         self.check_can_hand_over(index, confirm)?;
 
-        let there = self.state.target_deliveries().find(|(_, delivery)| delivery.target == to);
-        let there = there.map(|(there, _)| there);
+        let there = self.delivery_to(&to);
         self.end(index, Resolution::Moved);
-        self.say_of(index, format_args!("moved to {to}"));
+        self.record_for(index, Event::Moved { to: to.clone() });
         match there {
-            Some(there) => self.send_by_existing(there, index, confirm),
+            Some(there) => self.send_by_existing(&to, there, index, confirm),
             None => {
-                self.add_delivery(to, partner);
+                self.add_delivery(queue);
                 Ok(())
             }
         }
     }
 
     /// A message has one delivery for each target, so the one that `there` has takes the move.
-    fn send_by_existing(&mut self, there: u16, moved: u16, confirm: bool) -> Result<(), Rejection> {
+    fn send_by_existing(
+        &mut self,
+        target: &str,
+        there: u16,
+        moved: u16,
+        confirm: bool,
+    ) -> Result<(), Rejection> {
         let delivery = self.delivery(there);
         delivery.follows = delivery.follows.iter().copied().filter(|&it| it != moved).collect();
         match delivery.state {
@@ -91,12 +86,11 @@ impl Draft<'_> {
                 conflict(format!("{}; redeliver that one first", describe(delivery)))
             }
             DeliveryState::Delivered if !confirm => Err(Rejection::NeedsConfirmation(format!(
-                "{} has had the message already, and would get a second copy",
-                delivery.target
+                "{target} has had the message already, and would get a second copy"
             ))),
             DeliveryState::Delivered | DeliveryState::Failed => self.redeliver(there, confirm),
             _ => {
-                self.say_of(there, "is on its way already, so the move adds no second copy");
+                self.record_for(there, Event::MoveMerged);
                 Ok(())
             }
         }
@@ -111,7 +105,7 @@ impl Draft<'_> {
         let is_own_error = self.state.alerts.iter().any(|alert| alert.delivery.is_none());
         if *which == Selector::All && is_own_error {
             self.state.dismissed = true;
-            self.say("discarded");
+            self.record(Event::Discarded);
             return Ok(());
         }
         // A receipt that we could not post is given up only once nothing else has failed.
@@ -125,14 +119,14 @@ impl Draft<'_> {
                 return Err(may_have_it_already(delivery));
             }
             self.end(index, Resolution::Discarded);
-            self.say_of(index, "discarded");
+            self.record_for(index, Event::Discarded);
         }
         Ok(())
     }
 }
 
 fn may_have_it_already(delivery: &Delivery) -> Rejection {
-    let other_side = if delivery.partner.is_empty() { "the other side" } else { "the partner" };
+    let other_side = if delivery.partner().is_none() { "the other side" } else { "the partner" };
     Rejection::NeedsConfirmation(format!(
         "{}: {other_side} may have the message already, so sending it another way could make a \
          second copy",

@@ -1,7 +1,8 @@
 //! A source's verdict on a message, and the deliveries that are created with it.
 
-use consign_log::{Facts, MessageId, SmolStr, State, Verdict};
+use consign_model::{Event, Facts, MessageId, QueueKey, SmolStr, State, Verdict};
 
+use super::dispatch::Routing;
 use super::{Draft, Rejection};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,7 +25,7 @@ pub struct Submission {
     pub facts: Facts,
     pub intake: Intake,
     /// History: how it came and, unless it is accepted, why not.
-    pub lines: Vec<String>,
+    pub events: Vec<Event>,
     pub user: Option<SmolStr>,
     pub group: Option<SmolStr>,
     /// The message that must be delivered first.
@@ -36,13 +37,12 @@ pub struct Submission {
 }
 
 impl Submission {
-    pub fn new(id: MessageId, facts: Facts, intake: Intake, line: impl Into<String>) -> Submission {
-        let lines = vec![line.into()];
+    pub fn new(id: MessageId, facts: Facts, intake: Intake, events: Vec<Event>) -> Submission {
         Submission {
             id,
             facts,
             intake,
-            lines,
+            events,
             user: None,
             group: None,
             after: None,
@@ -51,8 +51,8 @@ impl Submission {
         }
     }
 
-    pub(crate) fn first_state(&self) -> State {
-        State::new(self.group.clone().unwrap_or(SmolStr::new_static(super::DEFAULT_GROUP)))
+    pub fn first_state(&self) -> State {
+        State::new(self.group.clone().unwrap_or(SmolStr::new_static(consign_model::DEFAULT_GROUP)))
     }
 }
 
@@ -61,7 +61,7 @@ impl Draft<'_> {
         if self.state.verdict != Verdict::Pending {
             return Err(Rejection::Conflict("the message already has its verdict".into()));
         }
-        submission.lines.iter().for_each(|line| self.say(line.as_str()));
+        submission.events.iter().for_each(|event| self.record(event.clone()));
         self.state.verdict = match submission.intake {
             Intake::Accept => Verdict::Accepted,
             Intake::Refuse => Verdict::Refused,
@@ -72,19 +72,31 @@ impl Draft<'_> {
             self.state.holds_key = submission.facts.repeat_key.is_some();
             let is_routed = match &submission.test_target {
                 Some(target) => self.dispatch_test(&submission.facts, target),
-                None => self.dispatch(&submission.facts, "routed"),
+                None => self.dispatch(&submission.facts, Routing::First),
             };
             if !is_routed {
-                self.say("not routed: no route matches; add one, then redispatch the message");
+                self.record(Event::NotRouted);
             }
             if let Some(after) = submission.after {
                 self.state.links.get_or_insert_default().after = Some(after);
-                self.say(format!("waits until message {after} is delivered"));
+                self.record(Event::WaitsFor { message: after });
             }
         }
         if let Some(partner) = &submission.owes_receipt_to {
-            self.add_delivery(SmolStr::default(), partner.clone());
+            self.add_delivery(QueueKey::Receipts { partner: partner.clone() });
         }
         Ok(())
     }
+}
+
+/// What became of a submission. Where nothing was stored it comes back, to be submitted again as
+/// refused or to be abandoned.
+#[derive(Debug)]
+pub enum Admission {
+    /// The message and its deliveries are durable.
+    Stored,
+    /// An earlier message holds its key. The original's receipt, if it has one, is held in memory.
+    Repeat { original: MessageId, facts: Box<Facts>, submission: Box<Submission> },
+    /// A queue that it would join is at its high threshold.
+    PushedBack { queue: QueueKey, submission: Box<Submission> },
 }

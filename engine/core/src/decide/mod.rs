@@ -5,6 +5,7 @@
 
 mod action;
 mod attempt;
+mod consequences;
 mod correct;
 mod dispatch;
 mod end;
@@ -12,29 +13,25 @@ mod intake;
 mod readdress;
 mod receipt;
 mod redeliver;
+mod second_copy;
 mod select;
-mod settle;
 mod trial;
 mod wait;
 
-use consign_log::{
-    Change, ChangeKind, Delivery, DeliveryState, Facts, Fault, FaultKind, Line, MessageId,
-    Position, Resolution, SmolStr, State, Time,
+use consign_model::{
+    Change, ChangeKind, Delivery, DeliveryState, Event, Facts, Fault, Line, MessageId, QueueKey,
+    Resolution, SmolStr, State, Text, Ticket, Time,
 };
 
-use crate::{QueueKey, Rules};
+use crate::Rules;
 
-pub(crate) const DEFAULT_GROUP: &str = "default";
-pub use action::{Action, Amendment, Order};
-pub use attempt::{Outcome, Preparation, Report};
-pub use intake::{Intake, Submission};
-pub use receipt::{Finding, ReceiptReport, StoredReceipt};
+pub use action::{Action, ActionRequest, Amendment};
+pub use attempt::{AttemptReport, ClaimedDelivery, Lease, Outcome, Preparation};
+pub use consequences::{final_outcome, phase};
+pub use intake::{Admission, Intake, Submission};
+pub use receipt::{ReceiptReport, ReceiptVerdict, StoredReceipt};
 pub use select::Selector;
-pub(crate) use settle::{fate, phase};
 pub use trial::{Trial, try_admission};
-
-/// A history line quotes partners and servers, and every later record repeats a last error.
-const TEXT_BYTES_MAX: usize = 2000;
 
 /// Why an action or an answer changes nothing.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -54,7 +51,9 @@ pub enum Rejection {
     LeaseExpired,
 }
 
-pub(crate) struct Draft<'a> {
+/// A change in the making. An engine fills in what the decision needs, calls one deciding method,
+/// and stores the result of [`Draft::into_change`].
+pub struct Draft<'a> {
     pub id: MessageId,
     pub now: Time,
     pub rules: &'a dyn Rules,
@@ -66,13 +65,13 @@ pub(crate) struct Draft<'a> {
     pub kind: ChangeKind,
     pub lines: Vec<Line>,
     /// The places that gates have given so far.
-    pub tickets: &'a [(QueueKey, u64)],
+    pub tickets: &'a [(QueueKey, Ticket)],
     /// If there are any, the draft is void: get these tickets and decide again.
     pub tickets_wanted: Vec<QueueKey>,
     /// The deliveries with an attempt under way. A receipt can end one before its attempt ends.
     pub attempts_running: Vec<u16>,
     /// Queues that a person wants tried at once.
-    pub urged: Vec<QueueKey>,
+    pub queues_to_try: Vec<QueueKey>,
     /// Another message's change that must become durable together with this one.
     pub companion: Option<Change>,
 }
@@ -81,23 +80,18 @@ fn conflict<T>(text: impl Into<String>) -> Result<T, Rejection> {
     Err(Rejection::Conflict(text.into()))
 }
 
+fn amended(field: &str, old: &str, new: &str) -> Event {
+    Event::Amended { field: field.into(), change: format!("from {old} to {new}").into() }
+}
+
 /// Such as "the delivery to erp is retrying".
 fn describe(delivery: &Delivery) -> String {
     let state = delivery.resolution.map_or(delivery.state.name(), Resolution::name);
     let state = state.replace('_', " ");
-    match delivery.is_receipt() {
-        true => format!("the receipt for {} is {state}", delivery.partner),
-        false => format!("the delivery to {} is {state}", delivery.target),
+    match &delivery.queue {
+        QueueKey::Receipts { partner } => format!("the receipt for {partner} is {state}"),
+        QueueKey::Target { target, .. } => format!("the delivery to {target} is {state}"),
     }
-}
-
-fn shortened(mut text: String) -> String {
-    if text.len() > TEXT_BYTES_MAX {
-        text.truncate(text.floor_char_boundary(TEXT_BYTES_MAX));
-        text.push('…');
-    }
-    // A line stays one line, whatever it quotes.
-    if text.contains(char::is_control) { text.replace(char::is_control, " ") } else { text }
 }
 
 impl<'a> Draft<'a> {
@@ -115,35 +109,33 @@ impl<'a> Draft<'a> {
             tickets: &[],
             tickets_wanted: Vec::new(),
             attempts_running: Vec::new(),
-            urged: Vec::new(),
+            queues_to_try: Vec::new(),
             companion: None,
         }
     }
 
     /// `None` if nothing has happened.
-    pub fn into_change(mut self, previous: Option<Position>) -> Option<Change> {
+    pub fn into_change(mut self) -> Option<Change> {
         if self.lines.is_empty() {
             return None;
         }
         self.state.revision += 1;
         self.state.modified_at = self.now;
         self.state.modified_by = self.user.clone().unwrap_or(SmolStr::new_static("system"));
-        self.settle();
+        self.draw_consequences();
         let Draft { id, kind, new_facts, state, lines, .. } = self;
-        Some(Change { id, kind, previous, facts: new_facts.map(Box::new), state, lines })
+        Some(Change { id, kind, facts: new_facts.map(Box::new), state, lines })
     }
 
-    pub fn say(&mut self, text: impl Into<String>) {
-        self.lines.push(Line {
-            at: self.now,
-            text: shortened(text.into()),
-            user: self.user.clone(),
-        });
+    /// Adds a line to the history.
+    pub fn record(&mut self, event: Event) {
+        self.lines.push(Line { at: self.now, user: self.user.clone(), queue: None, event });
     }
 
-    /// A line about one delivery starts with its queue.
-    fn say_of(&mut self, index: u16, text: impl std::fmt::Display) {
-        self.say(format!("{}: {text}", self.queue(index)));
+    /// As [`Draft::record`], about one delivery.
+    fn record_for(&mut self, index: u16, event: Event) {
+        let queue = Some(self.queue(index));
+        self.lines.push(Line { at: self.now, user: self.user.clone(), queue, event });
     }
 
     fn delivery(&mut self, index: u16) -> &mut Delivery {
@@ -151,7 +143,7 @@ impl<'a> Draft<'a> {
     }
 
     fn queue(&self, index: u16) -> QueueKey {
-        QueueKey::of(&self.state.deliveries[usize::from(index)])
+        self.state.deliveries[usize::from(index)].queue.clone()
     }
 
     fn check_no_attempt_runs(&self, index: u16) -> Result<(), Rejection> {
@@ -170,42 +162,44 @@ impl<'a> Draft<'a> {
         self.facts.ok_or_else(|| Rejection::Conflict("the message's facts are not at hand".into()))
     }
 
-    /// Puts a delivery into a state. `settle` gives a queued one its first reminder.
+    /// Puts a delivery into a state. `draw_consequences` gives a queued one its first reminder.
     fn enter(&mut self, index: u16, state: DeliveryState, deadline: Option<Time>) {
         let delivery = self.delivery(index);
-        (delivery.state, delivery.deadline, delivery.reminders) = (state, deadline, 0);
+        delivery.state = state;
+        delivery.deadline = deadline;
+        delivery.reminders = 0;
     }
 
-    fn blame(&mut self, index: u16, kind: FaultKind, text: &str) {
-        let fault = Fault { kind, text: shortened(text.to_owned()) };
-        self.delivery(index).last_error = Some(Box::new(fault));
+    /// Returns the fault again, for the history.
+    fn set_last_error(&mut self, index: u16, fault: Fault) -> Box<Fault> {
+        self.delivery(index).last_error.insert(Box::new(fault)).clone()
     }
 
-    fn fail(&mut self, index: u16, kind: FaultKind, text: &str) {
+    fn fail(&mut self, index: u16, fault: Fault) {
         self.enter(index, DeliveryState::Failed, None);
-        self.blame(index, kind, text);
-        self.say_of(index, format_args!("failed: {text}"));
+        let fault = self.set_last_error(index, fault);
+        self.record_for(index, Event::Failed { fault });
     }
 
-    fn deliver(&mut self, index: u16, text: &str) {
+    fn deliver(&mut self, index: u16, how: Text) {
         self.enter(index, DeliveryState::Delivered, None);
         let delivery = self.delivery(index);
         delivery.last_error = None;
         delivery.may_have_arrived = true;
         delivery.progress.take_if(|progress| progress.requests.is_empty());
-        self.say_of(index, format_args!("delivered: {text}"));
+        self.record_for(index, Event::Delivered { how });
     }
 
     /// The other side may have the current request, and has not said so.
     fn mark_unanswered(&mut self, index: u16) {
         let delivery = self.delivery(index);
-        if delivery.partner.is_empty() {
+        if delivery.partner().is_none() {
             delivery.progress.get_or_insert_default().posting.is_unanswered = true;
             delivery.may_have_arrived = true;
             return;
         }
         // An AS2 request is stored before it is sent, so without one nothing has left.
-        let progress = delivery.progress.as_mut().filter(|progress| !progress.repack);
+        let progress = delivery.progress.as_mut().filter(|progress| !progress.starts_afresh);
         if let Some(request) = progress.and_then(|progress| progress.requests.last_mut()) {
             request.unanswered = true;
             delivery.may_have_arrived = true;
@@ -213,17 +207,17 @@ impl<'a> Draft<'a> {
     }
 
     /// Adds a queued delivery at the end of its line.
-    fn add_delivery(&mut self, target: SmolStr, partner: SmolStr) -> u16 {
-        self.state.deliveries.push(Delivery::new(target, partner, self.now));
+    fn add_delivery(&mut self, queue: QueueKey) -> u16 {
+        self.state.deliveries.push(Delivery::new(queue, self.now));
         let index = self.indexes().end - 1;
-        self.join_line(index);
+        self.take_ticket(index);
         index
     }
 
-    fn join_line(&mut self, index: u16) {
+    fn take_ticket(&mut self, index: u16) {
         let queue = self.queue(index);
         let given = self.tickets.iter().find(|(other, _)| *other == queue);
-        self.delivery(index).ticket = given.map_or(0, |&(_, ticket)| ticket);
+        self.delivery(index).ticket = given.map(|&(_, ticket)| ticket);
         if given.is_none() && self.rules.queue(&queue).needs_tickets() {
             self.tickets_wanted.push(queue);
         }

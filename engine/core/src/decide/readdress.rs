@@ -3,21 +3,26 @@
 //! It stays the same delivery with the same stored request, so the partner can tell a repeat, and a
 //! receipt that is on its way still settles it.
 
-use consign_log::{DeliveryState, SmolStr};
+use consign_model::{DeliveryState, QueueKey, SmolStr};
 
-use super::{Draft, Rejection, conflict, describe};
+use super::{Draft, Rejection, amended, conflict};
 
 impl Draft<'_> {
     pub(super) fn readdress(
         &mut self,
-        target: &str,
-        old: &str,
+        target: &SmolStr,
+        old: &SmolStr,
         new: &SmolStr,
         confirm: bool,
     ) -> Result<(), Rejection> {
-        let found = self.state.target_deliveries().find(|(_, delivery)| {
-            delivery.target == target && delivery.partner == old && !delivery.is_finished()
-        });
+        let queue_to = |partner: &SmolStr| QueueKey::Target {
+            target: target.clone(),
+            partner: Some(partner.clone()),
+        };
+        let found = self
+            .state
+            .target_deliveries()
+            .find(|(_, delivery)| delivery.queue == queue_to(old) && !delivery.is_finished());
         let Some((index, delivery)) = found else {
             return conflict(format!(
                 "the message has no unfinished delivery to {old} at {target}"
@@ -25,29 +30,23 @@ impl Draft<'_> {
         };
         self.check_no_attempt_runs(index)?;
         let mut facts = self.facts()?.clone();
-        if facts.to == old {
+        if facts.to == *old {
             facts.to = new.clone();
         }
-        if self.rules.partner(target, &facts) != *new {
+        let queue = queue_to(new);
+        if self.rules.queue_for(target, &facts) != queue {
             return conflict(format!(
                 "target {target} would not send this message to a partner {new}"
             ));
         }
-        let other_sender = self.same_recipient(target, new, &facts).find(|&(other, it)| {
-            other != index && (it.resolution.is_none() || it.other_side_may_have_it())
-        });
-        if let Some((_, other)) = other_sender.filter(|_| !confirm) {
-            let text = format!("{}, so {new} could get a second copy", describe(other));
-            return Err(Rejection::NeedsConfirmation(text));
-        }
-        if let Some(doubt) = self.original_went_to(target, new, &facts).filter(|_| !confirm) {
-            return Err(Rejection::NeedsConfirmation(doubt));
+        if !confirm && let Some(risk) = self.second_copy_risk(index, &queue, &facts) {
+            return Err(Rejection::NeedsConfirmation(risk));
         }
         let state = delivery.state;
         let profile = self.rules.profile(target, &facts);
         let needs_repacking = delivery.request_to_repeat().is_some_and(|it| it.profile != profile);
 
-        self.say_of(index, format_args!("partner changed from {old} to {new}"));
+        self.record_for(index, amended("partner", old, new));
         self.new_facts = Some(facts);
         if needs_repacking && state != DeliveryState::Failed {
             // The stored request is for another AS2 ID or other keys. Redeliver knows when a new
@@ -60,8 +59,8 @@ impl Draft<'_> {
         if matches!(state, DeliveryState::Queued | DeliveryState::Stalled) {
             self.enter(index, DeliveryState::Queued, None);
         }
-        self.delivery(index).partner = new.clone();
-        self.join_line(index);
+        self.delivery(index).queue = queue;
+        self.take_ticket(index);
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! What an asynchronous receipt does to the delivery it answers, early, late or repeated.
 
-use consign_log::{Attributes, Content, DeliveryState, FaultKind};
+use consign_model::{Attributes, Content, DeliveryState, Event, Fault, SmolStr};
 
 use super::{Draft, Rejection};
 
@@ -9,7 +9,7 @@ const RESULT: &str = "receipt_result";
 const CONFIRMED: &str = "confirmed";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Finding {
+pub enum ReceiptVerdict {
     Confirmed,
     /// It is the partner's, and negative or with the wrong MIC.
     Rejected,
@@ -29,9 +29,11 @@ pub struct StoredReceipt {
 pub struct ReceiptReport {
     /// The Message-ID of the request it answers, as that is stored.
     pub request_id: String,
-    pub finding: Finding,
+    pub verdict: ReceiptVerdict,
     /// It says that the partner has the document, whatever else is wrong with it.
     pub is_positive: bool,
+    /// That of the fault, if it fails the delivery.
+    pub code: SmolStr,
     pub text: String,
     pub receipt: StoredReceipt,
 }
@@ -44,41 +46,43 @@ impl Draft<'_> {
         let at =
             requests.iter().position(|r| r.message_id == report.request_id).ok_or_else(unknown)?;
         let (request, text) = (&requests[at], report.text.as_str());
+        let partner = delivery.queue.recipient().clone();
         let is_current = delivery.request_to_repeat() == Some(request);
         let is_open = delivery.state != DeliveryState::Delivered && delivery.resolution.is_none();
-        let is_repeat = match report.finding {
-            Finding::Confirmed => request.details.get(RESULT) == Some(CONFIRMED),
+        let is_repeat = match report.verdict {
+            ReceiptVerdict::Confirmed => request.details.get(RESULT) == Some(CONFIRMED),
             _ => request.receipt.is_some(),
         };
-        let why_not = match report.finding {
-            Finding::Untrusted => "a receipt that does not verify",
-            _ if is_repeat => "a further receipt",
-            Finding::Confirmed if is_open => "",
-            Finding::Rejected if is_open && is_current => "",
-            _ if is_open => "a receipt for an earlier request",
-            _ => "a receipt after the delivery had ended",
+        let ignored_as = match report.verdict {
+            ReceiptVerdict::Untrusted => Some("a receipt that does not verify"),
+            _ if is_repeat => Some("a further receipt"),
+            ReceiptVerdict::Confirmed if is_open => None,
+            ReceiptVerdict::Rejected if is_open && is_current => None,
+            _ if is_open => Some("a receipt for an earlier request"),
+            _ => Some("a receipt after the delivery had ended"),
         };
-        if report.finding != Finding::Untrusted && !is_repeat {
+        if report.verdict != ReceiptVerdict::Untrusted && !is_repeat {
             self.store_receipt(
                 index,
                 at,
                 report.receipt.clone(),
-                report.finding == Finding::Confirmed,
+                report.verdict == ReceiptVerdict::Confirmed,
             );
         }
-        if report.finding != Finding::Untrusted && report.is_positive {
+        if report.verdict != ReceiptVerdict::Untrusted && report.is_positive {
             let delivery = self.delivery(index);
             delivery.may_have_arrived = true;
-            if report.finding == Finding::Rejected && is_current {
+            if report.verdict == ReceiptVerdict::Rejected && is_current {
                 self.mark_unanswered(index);
             }
         }
-        match report.finding {
-            _ if !why_not.is_empty() => {
-                self.say_of(index, format_args!("{why_not} changes nothing: {text}"))
-            }
-            Finding::Confirmed => self.deliver(index, text),
-            _ => self.fail(index, FaultKind::Operation, text),
+        match (ignored_as, report.verdict) {
+            (Some(which), _) => self.record_for(
+                index,
+                Event::ReceiptIgnored { which: which.into(), says: text.into() },
+            ),
+            (None, ReceiptVerdict::Confirmed) => self.deliver(index, text.into()),
+            (None, _) => self.fail(index, Fault::new(report.code.clone(), text).about(partner)),
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Which of a message's deliveries an action is for.
 
-use consign_log::{Delivery, DeliveryState, SmolStr, Status};
+use consign_model::{Delivery, DeliveryState, SmolStr, Status};
 
 use super::{Draft, Rejection, conflict, describe};
 
@@ -10,6 +10,8 @@ pub enum Selector {
     All,
     /// As `All`, at one target.
     Target(SmolStr),
+    /// As `All`, for the receipt that we owe.
+    Receipt,
     /// This one, named by a person who has looked at it.
     Named(u16),
 }
@@ -84,7 +86,8 @@ impl Draft<'_> {
         let is_meant = |delivery| suits(delivery) && stands_for(statuses, delivery);
         let chosen = (0..).zip(&self.state.deliveries).filter(|&(index, delivery)| match which {
             Selector::All => is_meant(delivery),
-            Selector::Target(target) => delivery.target == *target && is_meant(delivery),
+            Selector::Target(target) => delivery.queue.is_of(target) && is_meant(delivery),
+            Selector::Receipt => delivery.is_receipt() && is_meant(delivery),
             Selector::Named(named) => index == *named,
         });
         let chosen: Vec<u16> = chosen.map(|(index, _)| index).collect();

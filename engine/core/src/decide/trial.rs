@@ -1,8 +1,8 @@
 //! Makes a decision without storing it, to show a person what would happen.
 
-use consign_log::{Change, Facts, MessageId, State, Time};
+use consign_model::{Change, Facts, MessageId, State, Time};
 
-use super::{Action, Draft, Intake, Order, Rejection, Submission};
+use super::{Action, ActionRequest, Draft, Intake, Rejection, Submission};
 use crate::Rules;
 
 /// A stored message, under one reading of the rules.
@@ -23,14 +23,12 @@ impl Trial<'_> {
 
     /// Whether the action, unconfirmed, would change anything.
     pub fn act(&self, action: Action) -> Result<bool, Rejection> {
-        let mut draft = self.draft();
-        draft.act(&Order::new(action, None))?;
-        Ok(!draft.lines.is_empty())
+        self.draft().act(&ActionRequest::new(action, None))
     }
 
     /// Whether a corrected copy, unconfirmed, could take its place.
     pub fn replace(&self) -> Result<(), Rejection> {
-        let copy = Submission::new(self.id, self.facts.clone(), Intake::Accept, "");
+        let copy = Submission::new(self.id, self.facts.clone(), Intake::Accept, Vec::new());
         self.draft().replace(&copy, false)
     }
 }
@@ -39,5 +37,6 @@ impl Trial<'_> {
 pub fn try_admission(submission: &Submission, rules: &dyn Rules, now: Time) -> Option<Change> {
     let mut draft = Draft::new(submission.id, submission.first_state(), rules, now);
     draft.admit(submission).ok()?;
-    draft.into_change(None)
+
+    draft.into_change()
 }

@@ -1,9 +1,9 @@
 //! The ends of waits: deadlines, reminders, and the message that this one comes after.
 
-use consign_log::{DeliveryState, FaultKind, Links, MessageId, Time};
+use consign_model::{DeliveryState, Event, Fault, Links, MessageId, Time};
 
 use super::Draft;
-use crate::note::Fate;
+use crate::shard_message::FinalOutcome;
 
 /// The name, among a request's details, of the timeout as it was configured when the wait began.
 const RECEIPT_TIMEOUT: &str = "receipt_timeout";
@@ -11,7 +11,7 @@ const RECEIPT_TIMEOUT: &str = "receipt_timeout";
 impl Draft<'_> {
     /// Returns the deadline. A later change of the setting moves neither that nor its wording.
     pub(super) fn start_receipt_timeout(&mut self, index: u16) -> Time {
-        let (timeout, text) = self.rules.receipt_timeout(&self.queue(index).partner);
+        let (timeout, text) = self.rules.receipt_timeout(self.queue(index).recipient());
         let progress = self.delivery(index).progress.as_mut();
         if let Some(request) = progress.and_then(|progress| progress.requests.last_mut()) {
             request.details.0.retain(|(name, _)| name != RECEIPT_TIMEOUT);
@@ -23,7 +23,10 @@ impl Draft<'_> {
     fn receipt_timeout_in_force(&self, index: u16) -> String {
         let delivery = &self.state.deliveries[usize::from(index)];
         let stored = delivery.requests().last().and_then(|it| it.details.get(RECEIPT_TIMEOUT));
-        stored.map_or_else(|| self.rules.receipt_timeout(&delivery.partner).1.into(), str::to_owned)
+        stored.map_or_else(
+            || self.rules.receipt_timeout(delivery.queue.recipient()).1.into(),
+            str::to_owned,
+        )
     }
 
     /// Acts on each deadline that has passed. Returns the deliveries whose reminder is due; their
@@ -38,12 +41,15 @@ impl Draft<'_> {
                 DeliveryState::Queued => to_remind.push(index),
                 DeliveryState::Retrying => {
                     self.enter(index, DeliveryState::Queued, None);
-                    self.say_of(index, "queued for its next attempt");
+                    self.record_for(index, Event::RetryDue);
                 }
                 DeliveryState::AwaitingReceipt => {
                     let timeout = self.receipt_timeout_in_force(index);
                     self.mark_unanswered(index);
-                    self.fail(index, FaultKind::Operation, &format!("no receipt within {timeout}"));
+                    self.fail(
+                        index,
+                        Fault::new("receipt_timeout", format!("no receipt within {timeout}")),
+                    );
                 }
                 DeliveryState::Delivering
                 | DeliveryState::Delivered
@@ -61,46 +67,38 @@ impl Draft<'_> {
         if delivery.state != DeliveryState::Queued {
             return;
         }
-        (delivery.reminders, delivery.deadline) = (delivery.reminders + 1, None);
+        delivery.reminders += 1;
+        delivery.deadline = None;
         let given = delivery.reminders;
         if given < most {
-            return self.say_of(index, format_args!("not claimed yet; reminder {given} of {most}"));
+            return self.record_for(index, Event::Reminded { count: given, count_max: most });
         }
         delivery.state = DeliveryState::Stalled;
-        let text = format!(
-            "stalled after {given} reminders: the target is not running or cannot keep up; start it, \
-             or raise its concurrency"
-        );
-        self.say_of(index, text);
+        self.record_for(index, Event::Stalled { reminders: given });
     }
 
-    pub fn predecessor_settled(&mut self, predecessor: MessageId, fate: Fate) {
+    pub fn predecessor_settled(&mut self, predecessor: MessageId, final_outcome: FinalOutcome) {
         let links = self.state.links.as_mut();
         let Some(links) = links.filter(|links| links.after == Some(predecessor)) else { return };
         links.after = None;
-        match fate {
-            Fate::Delivered => {
-                self.say(format!("message {predecessor} is delivered, so this one may go"))
+        match final_outcome {
+            FinalOutcome::Delivered => {
+                self.record(Event::PredecessorDelivered { message: predecessor })
             }
-            Fate::ReplacedBy(copy) => {
+            FinalOutcome::ReplacedBy(copy) => {
                 links.after = Some(copy);
-                self.say(format!(
-                    "now waits for message {copy}, the corrected copy of {predecessor}"
-                ));
+                self.record(Event::PredecessorReplaced { message: Box::new(predecessor), copy });
             }
-            Fate::Abandoned(how) => {
+            FinalOutcome::Abandoned(how) => {
                 let text = format!("it waited for message {predecessor}, which was {how}");
                 let waiting = self.state.target_deliveries().filter(|(_, d)| !d.is_finished());
                 let waiting: Vec<u16> = waiting.map(|(index, _)| index).collect();
                 if waiting.is_empty() {
-                    self.say(text.as_str());
+                    self.record(Event::PredecessorAbandoned { how: text.as_str().into() });
                 }
                 for index in waiting {
-                    self.fail(
-                        index,
-                        FaultKind::Operation,
-                        &format!("{text}; redeliver it to go ahead without that"),
-                    );
+                    let text = format!("{text}; redeliver it to go ahead without that");
+                    self.fail(index, Fault::new("predecessor_abandoned", text).about(how));
                 }
             }
         }

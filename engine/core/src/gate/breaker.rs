@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use consign_log::Time;
+use consign_model::Time;
 
-use crate::note::Reach;
-use crate::{Place, RetryPolicy};
+use crate::shard_message::Reachability;
+use crate::{QueuePosition, RetryPolicy};
 
 /// So many different deliveries must fail in a row. Fewer could be bad documents.
 const FAILURES_TO_TRIP: usize = 5;
@@ -14,26 +14,33 @@ const PROBE_INTERVAL_MAX: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(super) struct Breaker {
-    failures: Vec<Place>,
+    failures: Vec<QueuePosition>,
     pub down_since: Option<Time>,
-    /// The one delivery that goes on with its own retries.
-    pub scout: Option<Place>,
-    /// When to try another at no cost, since the scout's retries can be an hour apart.
+    /// The one delivery that keeps retrying while the others wait.
+    pub retrier: Option<QueuePosition>,
+    /// When another delivery probes at no cost, since the retrier's attempts can be an hour apart.
     pub next_probe: Time,
-    pub last_probed: Option<Place>,
+    pub last_probed: Option<QueuePosition>,
 }
 
 impl Breaker {
-    pub fn observe(&mut self, place: Place, reach: Reach, retry: &RetryPolicy, now: Time) {
+    pub fn observe(
+        &mut self,
+        position: QueuePosition,
+        reach: Reachability,
+        retry: &RetryPolicy,
+        now: Time,
+    ) {
         match reach {
-            Reach::Unknown => {}
-            Reach::Up => *self = Breaker::default(),
-            Reach::Down => {
-                if self.down_since.is_none() && !self.failures.contains(&place) {
-                    self.failures.push(place);
+            Reachability::Unknown => {}
+            Reachability::Up => *self = Breaker::default(),
+            Reachability::Down => {
+                if self.down_since.is_none() && !self.failures.contains(&position) {
+                    self.failures.push(position);
                 }
                 if self.failures.len() >= FAILURES_TO_TRIP && self.down_since.is_none() {
-                    (self.down_since, self.scout) = (Some(now), Some(place));
+                    self.down_since = Some(now);
+                    self.retrier = Some(position);
                 }
                 self.next_probe =
                     now + retry.interval.clamp(PROBE_INTERVAL_MIN, PROBE_INTERVAL_MAX);
@@ -41,8 +48,8 @@ impl Breaker {
         }
     }
 
-    pub fn forget(&mut self, place: Place) {
-        self.scout.take_if(|scout| *scout == place);
+    pub fn forget(&mut self, position: QueuePosition) {
+        self.retrier.take_if(|retrier| *retrier == position);
     }
 
     /// The clock may have been set back since `next_probe` was chosen.

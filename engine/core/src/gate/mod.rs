@@ -1,27 +1,29 @@
-//! The gates that have their home on one shard.
+//! The gates that one shard keeps.
 //!
 //! They stay shut until every shard has recovered: before that, a delivery that belongs at the head
 //! of a line, or a higher ticket, may still be unknown.
 
+mod backlog;
 mod breaker;
-mod line;
 mod outage;
 mod queue;
 mod report;
+mod wait_reason;
 
 use std::collections::BTreeMap;
 
-use consign_log::Time;
+use consign_model::{QueueKey, Time};
 
-use crate::note::{FromGate, ToGate};
-use crate::{Place, QueueKey, Rules};
-pub(crate) use outage::OUTAGE_FAILURES;
+use crate::shard_message::{FromGate, ToGate};
+use crate::{QueuePosition, Rules};
+pub use outage::OUTAGE_FAILURES;
 use queue::Gate;
-pub use report::{Hold, QueueCount, QueueReport, SnapshotRow, Transmission};
+pub use report::{QueueCount, QueueReport, SnapshotRow, Transmission};
+pub use wait_reason::WaitReason;
 
-pub(crate) type Replies = Vec<(QueueKey, FromGate)>;
+pub type Replies = Vec<(QueueKey, FromGate)>;
 
-pub(crate) struct Gates {
+pub struct Gates {
     gates: BTreeMap<QueueKey, Gate>,
     /// The gates that only wait for a time.
     wakes: BTreeMap<QueueKey, Time>,
@@ -32,8 +34,12 @@ pub(crate) struct Gates {
 
 impl Gates {
     pub fn new(shards: usize) -> Gates {
-        let (gates, wakes) = Default::default();
-        Gates { gates, wakes, shards_recovering: shards, early: Vec::new() }
+        Gates {
+            gates: BTreeMap::new(),
+            wakes: BTreeMap::new(),
+            shards_recovering: shards,
+            early: Vec::new(),
+        }
     }
 
     pub fn is_open(&self) -> bool {
@@ -43,9 +49,9 @@ impl Gates {
     pub fn shard_recovered(&mut self, rules: &dyn Rules, now: Time, replies: &mut Replies) {
         self.shards_recovering -= 1;
         if self.is_open() {
-            self.pump_all(rules, now, replies);
-            for (queue, note) in std::mem::take(&mut self.early) {
-                self.handle(queue, note, rules, now, replies);
+            self.grant_all(rules, now, replies);
+            for (queue, request) in std::mem::take(&mut self.early) {
+                self.handle(queue, request, rules, now, replies);
             }
         }
     }
@@ -53,24 +59,24 @@ impl Gates {
     pub fn handle(
         &mut self,
         queue: QueueKey,
-        note: ToGate,
+        request: ToGate,
         rules: &dyn Rules,
         now: Time,
         replies: &mut Replies,
     ) {
-        if !self.is_open() && matches!(note, ToGate::Reserve { .. } | ToGate::Remind(_)) {
-            return self.early.push((queue, note));
+        if !self.is_open() && matches!(request, ToGate::Reserve { .. } | ToGate::Remind(_)) {
+            return self.early.push((queue, request));
         }
         let gate = self.gates.entry(queue.clone()).or_default();
-        let reply = gate.handle(note, &rules.queue(&queue), now);
+        let reply = gate.handle(request, &rules.queue(&queue), now);
         replies.extend(reply.map(|reply| (queue.clone(), reply)));
-        self.pump(&queue, rules, now, replies);
+        self.grant(&queue, rules, now, replies);
     }
 
     /// For when the rules have changed.
-    pub fn pump_all(&mut self, rules: &dyn Rules, now: Time, replies: &mut Replies) {
+    pub fn grant_all(&mut self, rules: &dyn Rules, now: Time, replies: &mut Replies) {
         let queues: Vec<_> = self.gates.keys().cloned().collect();
-        queues.iter().for_each(|queue| self.pump(queue, rules, now, replies));
+        queues.iter().for_each(|queue| self.grant(queue, rules, now, replies));
     }
 
     pub fn next_wake(&self) -> Option<Time> {
@@ -87,13 +93,13 @@ impl Gates {
     ) {
         let due = self.wakes.iter().filter(|&(_, &wake)| wake <= now || has_clock_gone_back);
         let due: Vec<_> = due.map(|(queue, _)| queue.clone()).collect();
-        due.iter().for_each(|queue| self.pump(queue, rules, now, replies));
+        due.iter().for_each(|queue| self.grant(queue, rules, now, replies));
     }
 
-    fn pump(&mut self, queue: &QueueKey, rules: &dyn Rules, now: Time, replies: &mut Replies) {
+    fn grant(&mut self, queue: &QueueKey, rules: &dyn Rules, now: Time, replies: &mut Replies) {
         let is_open = self.is_open();
         let Some(gate) = self.gates.get_mut(queue).filter(|_| is_open) else { return };
-        match gate.pump(&rules.queue(queue), now, |reply| replies.push((queue.clone(), reply))) {
+        match gate.grant(&rules.queue(queue), now, |reply| replies.push((queue.clone(), reply))) {
             Some(wake) => self.wakes.insert(queue.clone(), wake),
             None => self.wakes.remove(queue),
         };
@@ -109,7 +115,7 @@ impl Gates {
     pub fn snapshot(
         &self,
         queue: &QueueKey,
-        after: Option<Place>,
+        after: Option<QueuePosition>,
         counted_in: Option<QueueCount>,
         limit: usize,
         rules: &dyn Rules,
@@ -120,13 +126,13 @@ impl Gates {
         rows.into_iter().flatten().take(limit).collect()
     }
 
-    pub fn hold(
+    pub fn wait_reason(
         &self,
         queue: &QueueKey,
-        place: Place,
+        position: QueuePosition,
         rules: &dyn Rules,
         now: Time,
-    ) -> Option<Hold> {
-        self.gates.get(queue)?.hold(place, &rules.queue(queue), now)
+    ) -> Option<WaitReason> {
+        self.gates.get(queue)?.wait_reason(position, &rules.queue(queue), now)
     }
 }

@@ -5,12 +5,12 @@
 
 use std::time::Duration;
 
-use consign_log::Time;
+use consign_model::Time;
 
-use crate::note::Reach;
+use crate::shard_message::Reachability;
 
 /// After so many attempts in a row have met a temporary fault, the other side is down.
-pub(crate) const OUTAGE_FAILURES: u32 = 5;
+pub const OUTAGE_FAILURES: u32 = 5;
 /// Where attempts are far apart, two that failed over this span are enough.
 const FAILING_SPAN_MAX: Duration = Duration::from_mins(5);
 
@@ -26,11 +26,11 @@ pub(super) struct Outage {
 
 impl Outage {
     /// `was_last_chance`: the attempt has left its group without a delivery that could try again.
-    pub fn observe(&mut self, reach: Reach, was_last_chance: bool, now: Time) {
+    pub fn observe(&mut self, reach: Reachability, was_last_chance: bool, now: Time) {
         match reach {
-            Reach::Unknown => {}
-            Reach::Up => *self = Outage { has_answered: true, ..Outage::default() },
-            Reach::Down => {
+            Reachability::Unknown => {}
+            Reachability::Up => *self = Outage { has_answered: true, ..Outage::default() },
+            Reachability::Down => {
                 if self.failures == 0 {
                     self.first_failure = now;
                 }

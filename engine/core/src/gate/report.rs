@@ -1,81 +1,14 @@
 //! What a gate shows of its queue.
 
-use std::fmt;
 use std::ops::Bound;
 
-use consign_log::{DeliveryId, MessageId, SmolStr, Time};
+use consign_model::{DeliveryId, QueueKey, SmolStr, Time};
 
-use super::line::Entry;
+use super::backlog::Member;
 use super::queue::Gate;
-use crate::note::Phase;
-use crate::{Place, QueueKey, QueuePolicy};
-
-/// What a delivery waits for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Hold {
-    Stopped,
-    Concurrency,
-    Rate,
-    ReceiptCap,
-    PartnerDown,
-    /// The head of its group.
-    Order {
-        head: MessageId,
-        has_failed: bool,
-    },
-    After,
-    Then,
-    NextAttempt,
-    Failed,
-}
-
-impl Hold {
-    /// A delivery that is held on purpose is not reminded and cannot stall.
-    pub fn is_on_purpose(self) -> bool {
-        !matches!(self, Hold::Stopped | Hold::Concurrency)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Hold::Stopped => "stopped",
-            Hold::Concurrency => "concurrency",
-            Hold::Rate => "rate",
-            Hold::ReceiptCap => "receipt_cap",
-            Hold::PartnerDown => "partner_down",
-            Hold::Order { .. } => "order",
-            Hold::After => "after",
-            Hold::Then => "then",
-            Hold::NextAttempt => "next_attempt",
-            Hold::Failed => "failed",
-        }
-    }
-}
-
-impl fmt::Display for Hold {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Hold::Stopped => {
-                "the target to run: it is stopped, or it or its partner is not configured"
-            }
-            Hold::Concurrency => "its turn: the target is at its concurrency",
-            Hold::Rate => "its turn at the target's rate",
-            Hold::ReceiptCap => "receipts: the queue is at max_awaiting_receipt",
-            Hold::PartnerDown => "the other side, which is down; one delivery is probing it",
-            Hold::Order { head, has_failed } => {
-                let remedy = if *has_failed {
-                    " and has failed; redeliver, move or discard that one"
-                } else {
-                    ""
-                };
-                return write!(f, "message {head}, which is ahead of it in its group{remedy}");
-            }
-            Hold::After => "the message that it was sent after to be delivered",
-            Hold::Then => "the route's first targets to have the message",
-            Hold::NextAttempt => "its next attempt",
-            Hold::Failed => "a person: it has failed; redeliver, move or discard it",
-        })
-    }
-}
+use super::wait_reason::WaitReason;
+use crate::shard_message::Phase;
+use crate::{QueuePolicy, QueuePosition};
 
 /// A delivery that is complete has left the snapshot.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -110,13 +43,13 @@ impl QueueCount {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SnapshotRow {
     /// Also the cursor for the rows after it.
-    pub place: Place,
+    pub position: QueuePosition,
     /// `None` while it is committing.
     pub delivery: Option<DeliveryId>,
     pub group: SmolStr,
     pub is_consuming: bool,
     pub transmission: Transmission,
-    pub hold: Option<Hold>,
+    pub wait_reason: Option<WaitReason>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -133,7 +66,7 @@ pub struct QueueReport {
     /// When the first in line was produced.
     pub oldest: Option<Time>,
     /// Why the next in line does not go.
-    pub hold: Option<Hold>,
+    pub wait_reason: Option<WaitReason>,
     pub down_since: Option<Time>,
     /// The other side has answered an attempt since the hub started.
     pub has_answered: bool,
@@ -142,82 +75,95 @@ pub struct QueueReport {
 
 impl Gate {
     pub(super) fn report(&self, queue: QueueKey, policy: &QueuePolicy, now: Time) -> QueueReport {
-        let line = &self.line;
-        let first = line.entries.iter().find(|(_, entry)| entry.phase != Phase::Failed);
+        let backlog = &self.backlog;
+        let first = backlog.entries.iter().find(|(_, entry)| entry.phase != Phase::Failed);
         QueueReport {
             queue,
             is_sequential: policy.is_sequential,
-            depth: line.depth(),
-            committing: line.count(Phase::Committing),
-            delivering: line.count(Phase::Delivering),
-            retrying: line.count(Phase::AwaitingRetry),
-            awaiting_receipt: line.count(Phase::AwaitingReceipt),
-            failed: line.count(Phase::Failed),
-            oldest: first.map(|(place, _)| place.message.time()),
-            hold: (self.brake(policy, now).filter(|_| !line.eligible.is_empty()))
-                .or_else(|| self.blockage())
-                .or_else(|| self.hold(*first?.0, policy, now)),
+            depth: backlog.depth(),
+            committing: backlog.count(Phase::Committing),
+            delivering: backlog.count(Phase::Delivering),
+            retrying: backlog.count(Phase::AwaitingRetry),
+            awaiting_receipt: backlog.count(Phase::AwaitingReceipt),
+            failed: backlog.count(Phase::Failed),
+            oldest: first.map(|(position, _)| position.message.time()),
+            wait_reason: (self
+                .limit_or_outage(policy, now)
+                .filter(|_| !backlog.eligible.is_empty()))
+            .or_else(|| self.blockage())
+            .or_else(|| self.wait_reason(*first?.0, policy, now)),
             down_since: self.outage.down_since(),
             has_answered: self.outage.has_answered,
-            is_at_threshold: policy.high_threshold.is_some_and(|high| line.depth() >= high.into()),
+            is_at_threshold: policy
+                .high_threshold
+                .is_some_and(|high| backlog.depth() >= high.into()),
         }
     }
 
     /// In a sequential queue, the first delivery that has failed.
-    fn blockage(&self) -> Option<Hold> {
-        let line = &self.line;
-        if !line.is_sequential() || line.count(Phase::Failed) == 0 {
+    fn blockage(&self) -> Option<WaitReason> {
+        let backlog = &self.backlog;
+        if !backlog.is_sequential() || backlog.count(Phase::Failed) == 0 {
             return None;
         }
-        let (head, _) = line.entries.iter().find(|(_, entry)| entry.phase == Phase::Failed)?;
-        Some(Hold::Order { head: head.message, has_failed: true })
+        let (head, _) = backlog.entries.iter().find(|(_, entry)| entry.phase == Phase::Failed)?;
+        Some(WaitReason::Order { head: head.message, has_failed: true })
     }
 
     /// A continuous queue sets its failed deliveries aside, so they are left out unless asked for.
     pub(super) fn rows(
         &self,
-        after: Option<Place>,
+        after: Option<QueuePosition>,
         counted_in: Option<QueueCount>,
         policy: &QueuePolicy,
         now: Time,
     ) -> impl Iterator<Item = SnapshotRow> {
         let start = after.map_or(Bound::Unbounded, Bound::Excluded);
-        let is_shown = move |entry: &Entry| match counted_in {
+        let is_shown = move |entry: &Member| match counted_in {
             Some(count) => count.includes(entry.phase),
-            None => entry.phase != Phase::Failed || self.line.is_sequential(),
+            None => entry.phase != Phase::Failed || self.backlog.is_sequential(),
         };
-        let entries = self.line.entries.range((start, Bound::Unbounded));
-        entries.filter(move |(_, entry)| is_shown(entry)).map(move |(&place, entry)| SnapshotRow {
-            place,
-            delivery: (entry.phase != Phase::Committing)
-                .then_some(DeliveryId { message: place.message, index: entry.index }),
-            group: entry.group.name().clone(),
-            is_consuming: entry.is_granted,
-            transmission: match entry.phase {
-                Phase::Committing => Transmission::Committing,
-                Phase::Delivering | Phase::AwaitingReceipt => Transmission::PendingAcknowledgement,
-                _ => Transmission::PendingSend,
-            },
-            hold: self.hold(place, policy, now),
+        let entries = self.backlog.entries.range((start, Bound::Unbounded));
+        entries.filter(move |(_, entry)| is_shown(entry)).map(move |(&position, entry)| {
+            SnapshotRow {
+                position,
+                delivery: (entry.phase != Phase::Committing)
+                    .then_some(DeliveryId { message: position.message, index: entry.index }),
+                group: entry.group.name().clone(),
+                is_consuming: entry.is_granted,
+                transmission: match entry.phase {
+                    Phase::Committing => Transmission::Committing,
+                    Phase::Delivering | Phase::AwaitingReceipt => {
+                        Transmission::PendingAcknowledgement
+                    }
+                    _ => Transmission::PendingSend,
+                },
+                wait_reason: self.wait_reason(position, policy, now),
+            }
         })
     }
 
-    pub(super) fn hold(&self, place: Place, policy: &QueuePolicy, now: Time) -> Option<Hold> {
-        let entry = self.line.entries.get(&place)?;
+    pub(super) fn wait_reason(
+        &self,
+        position: QueuePosition,
+        policy: &QueuePolicy,
+        now: Time,
+    ) -> Option<WaitReason> {
+        let entry = self.backlog.entries.get(&position)?;
         match entry.phase {
             Phase::Committing | Phase::Delivering | Phase::AwaitingReceipt => None,
-            Phase::AwaitingRetry => Some(Hold::NextAttempt),
-            Phase::AwaitingMessage => Some(Hold::After),
-            Phase::AwaitingTargets => Some(Hold::Then),
-            Phase::Failed => Some(Hold::Failed),
+            Phase::AwaitingRetry => Some(WaitReason::NextAttempt),
+            Phase::AwaitingMessage => Some(WaitReason::After),
+            Phase::AwaitingTargets => Some(WaitReason::Then),
+            Phase::Failed => Some(WaitReason::Failed),
             Phase::Ready if entry.is_granted => None,
             Phase::Ready => {
-                match self.line.head(entry.group.name()).filter(|&head| head != place) {
-                    Some(head) => Some(Hold::Order {
+                match self.backlog.head(entry.group.name()).filter(|&head| head != position) {
+                    Some(head) => Some(WaitReason::Order {
                         head: head.message,
-                        has_failed: self.line.entries.get(&head)?.phase == Phase::Failed,
+                        has_failed: self.backlog.entries.get(&head)?.phase == Phase::Failed,
                     }),
-                    None => self.brake(policy, now),
+                    None => self.limit_or_outage(policy, now),
                 }
             }
         }

@@ -22,12 +22,12 @@ const CHAIN_LENGTH_MAX: usize = 10;
 #[derive(Default)]
 pub struct Keystore {
     /// By alias in lower case, since Java ignores its case.
-    entries: BTreeMap<String, Entry>,
+    entries: BTreeMap<String, KeystoreEntry>,
     /// Those without an alias: the authorities in a key's chain.
     issuers: Vec<Certificate>,
 }
 
-pub struct Entry {
+pub struct KeystoreEntry {
     pub alias: String,
     pub certificate: Certificate,
     pub key: Option<PKey<Private>>,
@@ -63,7 +63,7 @@ impl Keystore {
                 Some(alias) => {
                     keystore
                         .entries
-                        .insert(alias.to_lowercase(), Entry { alias, certificate, key });
+                        .insert(alias.to_lowercase(), KeystoreEntry { alias, certificate, key });
                 }
                 None => keystore.issuers.push(certificate),
             }
@@ -71,14 +71,14 @@ impl Keystore {
         Ok(keystore)
     }
 
-    pub fn get(&self, alias: &str) -> Option<&Entry> {
+    pub fn get(&self, alias: &str) -> Option<&KeystoreEntry> {
         self.entries.get(&alias.to_lowercase())
     }
 
     /// The entry of that alias, or else the first, that has a private key.
-    pub fn private_entry(&self, alias: Option<&str>) -> Result<&Entry> {
+    pub fn private_entry(&self, alias: Option<&str>) -> Result<&KeystoreEntry> {
         let is_wanted =
-            |entry: &&Entry| alias.is_none_or(|it| it.eq_ignore_ascii_case(&entry.alias));
+            |entry: &&KeystoreEntry| alias.is_none_or(|it| it.eq_ignore_ascii_case(&entry.alias));
         match self.entries.values().filter(is_wanted).find(|entry| entry.key.is_some()) {
             Some(entry) => Ok(entry),
             None => bail!("the keystore has no such private key; check its aliases with keytool"),
@@ -91,7 +91,7 @@ impl Keystore {
     }
 
     /// The entry's certificate, then its issuers.
-    pub fn chain(&self, entry: &Entry) -> Vec<Certificate> {
+    pub fn chain(&self, entry: &KeystoreEntry) -> Vec<Certificate> {
         let all = self.certificates();
         let issuer = |subject: &Certificate| {
             let signed =

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Installation, Settings};
-use crate::Report;
+use crate::ImportReport;
 
 pub const NO_COUNTERPART: &str = "left out, as Consign has no counterpart";
 
@@ -28,7 +28,7 @@ const FLAGS: [&str; 6] = [
 ];
 
 impl Installation {
-    pub fn list_the_rest(&self, report: &mut Report) -> Result<()> {
+    pub fn list_the_rest(&self, report: &mut ImportReport) -> Result<()> {
         self.list_unfinished_work(report)?;
         for module in self.modules.iter().filter(|it| !CARRIED_MODULES.contains(&it.class())) {
             module.leave_out(what_replaces_module(module.class()), report);
@@ -46,7 +46,7 @@ impl Installation {
     }
 
     /// OpenAS2 keeps it as serialised Java objects.
-    fn list_unfinished_work(&self, report: &mut Report) -> Result<()> {
+    fn list_unfinished_work(&self, report: &mut ImportReport) -> Result<()> {
         let pending = ["pendingMDN", "pendingMDNinfo"].map(|name| (&self.processor, name));
         let resends = self.modules("DirectoryResenderModule").map(|module| (module, "resenddir"));
         for (settings, name) in pending.into_iter().chain(resends) {
@@ -62,7 +62,7 @@ impl Installation {
     }
 }
 
-fn list_unread(settings: &Settings, report: &mut Report) {
+fn list_unread(settings: &Settings, report: &mut ImportReport) {
     for (name, value) in settings.unread() {
         let is = |expected| value.is_some_and(|value| value.trim().eq_ignore_ascii_case(expected));
         if !(FLAGS.contains(&name) && is("false") || name == "protocol" && is("as2")) {

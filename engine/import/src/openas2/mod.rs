@@ -12,12 +12,12 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use roxmltree::Node;
 
-pub use keystore::{Entry, Keystore};
+pub use keystore::{Keystore, KeystoreEntry};
 pub use partnerships::{Partnership, Party, Poller};
 pub use settings::Settings;
 pub use substitution::translate;
 
-use crate::Report;
+use crate::ImportReport;
 use substitution::Variables;
 
 #[derive(Default)]
@@ -137,7 +137,7 @@ impl Installation {
         Keystore::read(&self.path(path), password)
     }
 
-    pub fn directory(&self, path: &str, place: &str, report: &mut Report) -> String {
+    pub fn directory(&self, path: &str, place: &str, report: &mut ImportReport) -> String {
         if path.contains('\\') || path.get(1..3) == Some(":/") {
             report.note(place, format!("{path} is a Windows path; correct the `directory`"));
         }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, anyhow};
 
 use super::substitution::Variables;
-use crate::Report;
+use crate::ImportReport;
 
 #[derive(Default)]
 pub struct Settings {
@@ -77,7 +77,7 @@ impl Settings {
     }
 
     /// Reports the element as a whole, in place of each attribute.
-    pub fn leave_out(&self, why: &str, report: &mut Report) {
+    pub fn leave_out(&self, why: &str, report: &mut ImportReport) {
         self.values.values().for_each(|setting| setting.is_read.set(true));
         report.note(&self.place, why);
     }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use roxmltree::Node;
 
 use super::{attributes, child, files};
-use crate::Report;
+use crate::ImportReport;
 
 /// For one value. It ends a chain of references that leads back to itself.
 const SUBSTITUTIONS_MAX: usize = 100;
@@ -101,7 +101,12 @@ pub fn substitute(text: &str, mut value: impl FnMut(&str) -> Option<String>) -> 
 
 /// Turns a template into Consign's. A name in `fields` that ends in a dot stands for all that
 /// start so, and is only a stand-in, which is reported.
-pub fn translate(text: &str, fields: &[(&str, &str)], place: &str, report: &mut Report) -> String {
+pub fn translate(
+    text: &str,
+    fields: &[(&str, &str)],
+    place: &str,
+    report: &mut ImportReport,
+) -> String {
     if text.contains(['{', '}']) {
         report.note(place, "braces in a template become parentheses");
     }

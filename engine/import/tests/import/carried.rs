@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use consign_config::SourceKind;
+use consign_connectors::As2Receiver;
 use jiff::{Timestamp, ToSpan};
 
 use crate::Site;
@@ -75,7 +75,7 @@ fn files_read_alike_however_they_were_saved() {
 fn station_names_the_other_side() {
     let (config, report) = Site::new().import_as(&["Bolt"]).unwrap();
     assert_eq!(Vec::from_iter(config.stations.values().map(|it| &it.as2_id)), ["BOLT/7"]);
-    assert!(config.sources.values().all(|it| matches!(it.kind, SourceKind::As2Receiver(_))));
+    assert!(config.sources.values().all(|it| it.settings.get::<As2Receiver>().is_some()));
     assert!(report.contains("does not join one of our stations to a partner"), "{report}");
 }
 
@@ -96,7 +96,7 @@ fn without_pollers_the_only_private_key_marks_our_side() {
 #[test]
 fn an_https_port_gets_its_key_or_is_reported() {
     let (config, _) = Site::new().set("use.tls=true").import();
-    let SourceKind::As2Receiver(receiver) = &config.sources["as2-tls"].kind else { panic!() };
+    let receiver: &As2Receiver = config.sources["as2-tls"].settings.get().unwrap();
     assert!(receiver.listen.port() == 7443 && receiver.tls.is_some());
 
     let site = Site::new().set("use.tls=true").write("tls.jks", [0xfe, 0xed, 0xfe, 0xed, 0]);

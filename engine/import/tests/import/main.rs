@@ -59,8 +59,9 @@ impl Site {
             stations: stations.iter().map(|&name| name.into()).collect(),
             properties: None,
         };
-        let report = import_openas2(&options).map_err(|error| format!("{error:#}"))?;
-        Ok((Config::load(&self.path("out/consign.toml")).unwrap(), report.to_string()))
+        let kinds = consign_connectors::kinds();
+        let report = import_openas2(&options, &kinds).map_err(|error| format!("{error:#}"))?;
+        Ok((Config::read(&self.path("out/consign.toml"), &kinds).unwrap(), report.to_string()))
     }
 
     fn import(&self) -> (Config, String) {

@@ -7,7 +7,8 @@ use std::time::Duration;
 use glommio::net::TcpStream;
 use url::{Host, Url};
 
-use super::{Fault, Proxy, Request, authority};
+use super::error::Fault;
+use super::message::{Proxy, Request, authority};
 use crate::wait::within;
 use crate::wire::{HandshakeError, Wire};
 use crate::{head, pool};

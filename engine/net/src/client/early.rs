@@ -11,7 +11,7 @@ use bytes::{Buf, BytesMut};
 use crate::head::{self, HEAD_SIZE_MAX};
 use crate::wire::{READ_SIZE_MAX, Wire};
 
-/// Then other tasks get a turn.
+/// After this much work in one poll, other tasks get a turn.
 const READS_IN_A_ROW_MAX: usize = 8;
 
 pub(super) struct Withheld {

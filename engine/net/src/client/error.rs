@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use super::{Request, SEND_RATE_MIN, authority};
+use super::message::{Request, SEND_RATE_MIN, authority};
 use crate::tls::TlsError;
 
 #[derive(Debug, thiserror::Error)]

@@ -20,10 +20,11 @@ use hyper::rt::ReadBufCursor;
 use url::Position;
 
 use super::early::Withheld;
-use super::{Chunks, Ending, Fault, RawHead, Request, Response, SEND_RATE_MIN};
-use crate::head::{self, HEAD_SIZE_MAX};
+use super::error::Fault;
+use super::message::{Chunks, Ending, Request, Response, SEND_RATE_MIN};
+use crate::head::{self, HEAD_SIZE_MAX, RawHead};
+use crate::header_case::HeaderCaseWriter;
 use crate::pace::Pace;
-use crate::respell::Respeller;
 use crate::wait::within;
 use crate::wire::{READ_SIZE_MAX, Wire};
 use crate::{Headers, root_cause};
@@ -95,7 +96,8 @@ async fn converse(
 ) -> Result<(Response, bool), Fault> {
     let outgoing =
         for_hyper(request, progress).map_err(|error| Fault::Request(error.to_string()))?;
-    let tap = Tap { wire, headers: &request.headers, progress, respeller: Respeller::default() };
+    let tap =
+        Tap { wire, headers: &request.headers, progress, case_writer: HeaderCaseWriter::default() };
     let (mut sender, mut hyper) = http1::Builder::new()
         .title_case_headers(true)
         .allow_obsolete_multiline_headers_in_responses(true)
@@ -125,7 +127,8 @@ async fn converse(
         let head = final_head(progress.heard.take().freeze());
         let (body, ending) = collect(body, request).await;
         let early = !progress.is_sent();
-        let (status, headers) = (parts.status, parts.headers);
+        let status = parts.status;
+        let headers = parts.headers;
         Ok::<_, Fault>(Response { status, headers, head, body, ending, early, repeated: false })
     };
     let mut ended = false;
@@ -290,7 +293,7 @@ struct Tap<'a> {
     wire: &'a mut Wire,
     headers: &'a Headers,
     progress: &'a Progress,
-    respeller: Respeller,
+    case_writer: HeaderCaseWriter,
 }
 
 impl hyper::rt::Read for Tap<'_> {
@@ -328,10 +331,10 @@ impl hyper::rt::Write for Tap<'_> {
         cx: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        let Tap { wire, headers, progress, respeller } = self.get_mut();
+        let Tap { wire, headers, progress, case_writer } = self.get_mut();
         // A server that answers early and closes makes the write fail. Its answer, or the end of
         // the connection, then comes from the reading side.
-        let Ok(count) = ready!(respeller.poll_write(cx, wire, headers, bytes)) else {
+        let Ok(count) = ready!(case_writer.poll_write(cx, wire, headers, bytes)) else {
             progress.stop_withholding(cx);
             return Poll::Pending;
         };

@@ -6,7 +6,7 @@ use std::rc::{Rc, Weak};
 use std::task::{Context, Waker};
 use std::time::{Duration, Instant};
 
-use super::{Request, authority};
+use super::message::{Request, authority};
 use crate::wire::Wire;
 
 const IDLE_PER_ROUTE_MAX: usize = 64;

@@ -8,15 +8,15 @@ use http_body::Body as _;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 
-use super::Lag;
-use super::roster::Roster;
+use super::connection_table::ConnectionTable;
+use super::lag::Lag;
 use crate::pace::Pace;
 
 /// `Expect: 100-continue` is answered by the first read, so a refusal before it costs no upload.
 pub struct Body {
     incoming: Incoming,
     length: Option<u64>,
-    roster: Rc<Roster>,
+    table: Rc<ConnectionTable>,
     ended: Rc<Cell<bool>>,
     /// Runs only while we wait, so the time that the handler takes never counts against the client.
     pace: Pace,
@@ -40,15 +40,15 @@ impl Body {
     /// The flag tells, once the body is gone, whether it was read to its end.
     pub(super) fn new(
         incoming: Incoming,
-        roster: &Rc<Roster>,
+        table: &Rc<ConnectionTable>,
         lag: &Lag,
     ) -> (Self, Rc<Cell<bool>>) {
-        let limits = roster.limits.get();
+        let limits = table.limits.get();
         let ended = Rc::new(Cell::new(incoming.is_end_stream()));
         let body = Self {
             length: incoming.size_hint().exact(),
             incoming,
-            roster: Rc::clone(roster),
+            table: Rc::clone(table),
             ended: Rc::clone(&ended),
             pace: Pace::new(limits.body_idle_time, limits.body_rate_min),
             rate_min: limits.body_rate_min,
@@ -69,7 +69,7 @@ impl Body {
     /// The next piece, of at most 128 KiB, or `None` after the last.
     pub async fn next(&mut self) -> Result<Option<Bytes>, BodyError> {
         while !self.ended.get() {
-            if self.roster.cut_off.get() {
+            if self.table.cut_off.get() {
                 return Err(BodyError::Stopped);
             }
             let frame = self.lag.wait_for(self.pace.watch(self.incoming.frame())).await;

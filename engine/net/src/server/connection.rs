@@ -8,10 +8,11 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::StatusCode;
 
+use super::connection_table::{ConnectionTable, TableEntry};
 use super::exchange::{self, Next};
+use super::handler::{Handler, Peer};
+use super::limits::Limits;
 use super::port::Arrival;
-use super::roster::{Place, Roster};
-use super::{Handler, Limits, Peer};
 use crate::head::{self, HeadError};
 use crate::wait::within;
 use crate::wire::Wire;
@@ -21,9 +22,13 @@ const LINGER_SILENCE: Duration = Duration::from_secs(2);
 /// Lets the reactor run between reads of a body that nobody wants.
 const LINGER_PAUSE: Duration = Duration::from_micros(20);
 
-pub(super) async fn admit<H: Handler>(arrival: Arrival, roster: &Rc<Roster>, handler: &Rc<H>) {
+pub(super) async fn admit<H: Handler>(
+    arrival: Arrival,
+    table: &Rc<ConnectionTable>,
+    handler: &Rc<H>,
+) {
     let Arrival { mut stream, address, load, at } = arrival;
-    let Some(place) = roster.enter(at).await else {
+    let Some(entry) = table.enter(at).await else {
         if handler.tls().is_none() {
             // A new socket's buffer is empty, so this cannot block.
             let refusal = refusal(StatusCode::SERVICE_UNAVAILABLE, "too many open connections");
@@ -34,17 +39,17 @@ pub(super) async fn admit<H: Handler>(arrival: Arrival, roster: &Rc<Roster>, han
     let wire = Wire::plain(socket2::Socket::from(stream).into());
     let handler = Rc::clone(handler);
     let task = async move {
-        serve(wire, address, place, &*handler).await;
+        serve(wire, address, entry, &*handler).await;
         drop(load);
     };
     glommio::spawn_local(task).detach();
 }
 
-async fn serve(mut wire: Wire, address: SocketAddr, mut place: Place, handler: &impl Handler) {
-    let limits = place.roster.limits.get();
+async fn serve(mut wire: Wire, address: SocketAddr, mut entry: TableEntry, handler: &impl Handler) {
+    let limits = entry.table.limits.get();
     if let Some(tls) = handler.tls() {
         let Ok(session) = tls.session() else { return };
-        match place.unless_shed(within(limits.head_time, wire.secure(session))).await {
+        match entry.unless_shed(within(limits.head_time, wire.secure(session))).await {
             Some(Ok(secured)) => wire = secured,
             Some(Err(error)) => return tracing::debug!("no TLS with {address}: {error}"),
             None => return,
@@ -52,26 +57,26 @@ async fn serve(mut wire: Wire, address: SocketAddr, mut place: Place, handler: &
     }
     let peer = Rc::new(Peer { address, certificate: wire.peer_certificate() });
     loop {
-        let limits = place.roster.limits.get();
-        let Some(head) = place.unless_shed(next_head(&mut wire, &limits)).await else { return };
-        if !place.mark_busy() {
+        let limits = entry.table.limits.get();
+        let Some(head) = entry.unless_shed(next_head(&mut wire, &limits)).await else { return };
+        if !entry.mark_busy() {
             return;
         }
         let next = match head {
             // Boxed, so that an idle connection's task does not hold room for a handler's future.
-            Ok(head) => Box::pin(exchange::run(&mut wire, head, &peer, &place, handler)).await,
+            Ok(head) => Box::pin(exchange::run(&mut wire, head, &peer, &entry, handler)).await,
             Err(refusal) => {
                 let write = within(limits.body_idle_time, wire.write_all(refusal.as_bytes()));
-                place.lag.wait_for(write).await;
+                entry.lag.wait_for(write).await;
                 Next::Linger
             }
         };
         match next {
-            Next::Request if !place.is_retired() => place.mark_spare(),
+            Next::Request if !entry.is_retired() => entry.mark_idle(),
             Next::Request | Next::Close => return wire.finish_writing().await,
             Next::Linger => {
-                place.mark_spare();
-                place.unless_shed(within(limits.linger_time, linger(&mut wire))).await;
+                entry.mark_idle();
+                entry.unless_shed(within(limits.linger_time, linger(&mut wire))).await;
                 return;
             }
         }

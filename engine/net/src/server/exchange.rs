@@ -22,12 +22,14 @@ use hyper::rt::ReadBufCursor;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 
-use super::roster::Place;
-use super::{Body, Handler, Peer, RawHead, Request, Response};
-use crate::respell::Respeller;
+use super::body::Body;
+use super::connection_table::TableEntry;
+use super::handler::{Handler, Peer, Request, Response};
+use crate::Headers;
+use crate::head::{self, RawHead};
+use crate::header_case::HeaderCaseWriter;
 use crate::wait::within;
 use crate::wire::{READ_SIZE_MAX, Wire};
-use crate::{Headers, head};
 
 pub(super) enum Next {
     Request,
@@ -40,13 +42,16 @@ pub(super) async fn run(
     wire: &mut Wire,
     head: Bytes,
     peer: &Rc<Peer>,
-    place: &Place,
+    entry: &TableEntry,
     handler: &impl Handler,
 ) -> Next {
-    let (roster, lag) = (&place.roster, &place.lag);
-    let idle_time = roster.limits.get().body_idle_time;
+    let table = &entry.table;
+    let lag = &entry.lag;
+    let idle_time = table.limits.get().body_idle_time;
     lag.restart();
-    let (request, response, answer) = (Cell::new(None), Cell::new(None), Answer::default());
+    let request = Cell::new(None);
+    let response = Cell::new(None);
+    let answer = Answer::default();
     let service = service_fn(|parsed| {
         request.set(Some(parsed));
         poll_fn(|_| {
@@ -54,7 +59,8 @@ pub(super) async fn run(
         })
     });
     let unfolded = head::unfold(&head);
-    let tap = Tap { wire, head: &unfolded, answer: &answer, respeller: Respeller::default() };
+    let tap =
+        Tap { wire, head: &unfolded, answer: &answer, case_writer: HeaderCaseWriter::default() };
     let mut hyper = http1::Builder::new()
         .half_close(true)
         .title_case_headers(true)
@@ -68,9 +74,10 @@ pub(super) async fn run(
     };
     let (parts, incoming) = parsed.into_parts();
     let wants_more = wants_keep_alive(&parts);
-    let (body, body_ended) = Body::new(incoming, roster, lag);
+    let (body, body_ended) = Body::new(incoming, table, lag);
     let Parts { method, uri, headers, .. } = parts;
-    let (head, peer) = (RawHead(head.clone()), Rc::clone(peer));
+    let head = RawHead(head.clone());
+    let peer = Rc::clone(peer);
 
     let mut broken = false;
     let feed_body = async {
@@ -84,7 +91,7 @@ pub(super) async fn run(
         return Next::Close;
     }
 
-    let next = match (body_ended.get(), wants_more && !place.is_retired()) {
+    let next = match (body_ended.get(), wants_more && !entry.is_retired()) {
         (false, _) => Next::Linger,
         (true, false) => Next::Close,
         (true, true) => Next::Request,
@@ -156,7 +163,7 @@ struct Tap<'a> {
     wire: &'a mut Wire,
     head: &'a [u8],
     answer: &'a Answer,
-    respeller: Respeller,
+    case_writer: HeaderCaseWriter,
 }
 
 impl hyper::rt::Read for Tap<'_> {
@@ -186,7 +193,7 @@ impl hyper::rt::Write for Tap<'_> {
     ) -> Poll<io::Result<usize>> {
         let tap = self.get_mut();
         match tap.answer.headers.get() {
-            Some(headers) => tap.respeller.poll_write(cx, tap.wire, headers, bytes),
+            Some(headers) => tap.case_writer.poll_write(cx, tap.wire, headers, bytes),
             None => tap.wire.poll_write(cx, bytes),
         }
     }

@@ -12,7 +12,7 @@ use crate::wait::Signal;
 
 /// A burst of bytes excuses a pause of this length at most.
 pub(super) const HEAD_START_MAX: Duration = Duration::from_secs(2);
-/// A shorter lag is the network's.
+/// A shorter lag is put down to the network.
 pub(super) const LAG_MIN: Duration = Duration::from_millis(500);
 
 /// Follows the requests of one connection. Clones share their state.

@@ -50,7 +50,7 @@ struct Core {
     load: Load,
 }
 
-/// Each connection holds a clone of its core's, so the count of clones is the core's load.
+/// Each connection holds a clone of its core's value, so the number of clones is the core's load.
 pub(super) type Load = Arc<()>;
 
 pub(super) struct Arrival {
@@ -60,13 +60,13 @@ pub(super) struct Arrival {
     pub at: Instant,
 }
 
-/// A core's place at a port. The port closes with its last seat.
-pub(super) struct Seat {
+/// One core's share of a port. The port closes when the last one is dropped.
+pub(super) struct Listener {
     address: SocketAddr,
     arrivals: Sender<Arrival>,
 }
 
-impl Seat {
+impl Listener {
     pub async fn take(address: SocketAddr) -> Result<(Self, Receiver<Arrival>), ListenError> {
         let (arrivals, receiver) = async_channel::bounded(ARRIVALS_QUEUED_MAX);
         let deadline = Instant::now() + PORT_WAIT;
@@ -89,7 +89,7 @@ impl Seat {
     }
 }
 
-impl Drop for Seat {
+impl Drop for Listener {
     fn drop(&mut self) {
         ports().retain_mut(|port| {
             port.cores.retain(|core| !core.arrivals.same_channel(&self.arrivals));
@@ -159,7 +159,7 @@ fn deal(listener: &Arc<TcpListener>) {
 fn least_busy(listener: &Arc<TcpListener>) -> Option<Core> {
     let mut ports = ports();
     let port = ports.iter_mut().find(|port| Arc::ptr_eq(&port.listener, listener))?;
-    // Equals take turns.
+    // Cores with equal loads are chosen in turn.
     port.cores.rotate_left(1);
     port.cores.iter().min_by_key(|core| Arc::strong_count(&core.load)).cloned()
 }

@@ -8,7 +8,7 @@ use std::fmt::Display;
 use consign_cms::{Certificate, Digest, Mismatch, SignedData, Signer};
 
 use super::context::Context;
-use super::entity::{Entity, Place};
+use super::entity::{Entity, EntityRole};
 use super::outcome::{Problem, listed};
 use super::signed_digests::SignedDigests;
 use super::{Policy, Signature};
@@ -30,13 +30,13 @@ struct Reading {
 }
 
 impl SignedContent {
-    pub(super) fn new(place: Place, mut announced: Vec<Digest>, context: &Context<'_>) -> Self {
+    pub(super) fn new(role: EntityRole, mut announced: Vec<Digest>, context: &Context<'_>) -> Self {
         if announced.is_empty() {
             announced = Digest::ALL.to_vec();
         }
         announced.extend(context.findings.extra_digest);
-        let digests = SignedDigests::new(announced, place == Place::SignedPart);
-        Self { entity: Entity::new(place), digests, doubtful_cr: false }
+        let digests = SignedDigests::new(announced, role == EntityRole::SignedPart);
+        Self { entity: Entity::new(role), digests, doubtful_cr: false }
     }
 
     pub(super) fn push(&mut self, bytes: &[u8], context: &mut Context<'_>) {

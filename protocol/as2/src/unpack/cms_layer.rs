@@ -7,7 +7,7 @@ use consign_mime::Parameterized;
 
 use super::authenticate::{SignedContent, unreadable_signature};
 use super::context::Context;
-use super::entity::{Entity, Place};
+use super::entity::{Entity, EntityRole};
 use super::outcome::{Problem, listed};
 use super::{Layer, Policy};
 use crate::{INFLATE_RATIO_FREE_BYTES, INFLATE_RATIO_MAX, Reason};
@@ -16,10 +16,10 @@ pub(super) struct CmsLayer {
     reader: Reader,
     /// What `smime-type` says. It only words the error for a structure too broken to say itself.
     labelled: Kind,
-    content: Option<Content>,
+    content: Option<Inner>,
 }
 
-enum Content {
+enum Inner {
     Encrypted(Decryptor, Entity),
     Compressed(Inflater, Entity),
     Signed(SignedContent),
@@ -48,7 +48,7 @@ impl CmsLayer {
         while let Some(event) = self.reader.next(&mut bytes)? {
             match (event, &mut self.content) {
                 (Event::Content(bytes), Some(content)) => content.push(bytes, context)?,
-                _ => self.content = Some(Content::open(self.reader.frame(), context)?),
+                _ => self.content = Some(Inner::open(self.reader.frame(), context)?),
             }
         }
         Ok(())
@@ -62,17 +62,17 @@ impl CmsLayer {
     fn close(self, context: &mut Context<'_>) -> Result<(), Fault> {
         let frame = self.reader.finish()?;
         match self.content.ok_or(Error::Malformed("it has no content"))? {
-            Content::Encrypted(decryptor, mut entity) => {
+            Inner::Encrypted(decryptor, mut entity) => {
                 entity.push(&decryptor.finish(&frame)?, context);
                 Ok(entity.finish(context)?)
             }
-            Content::Compressed(inflater, entity) => {
+            Inner::Compressed(inflater, entity) => {
                 if !entity.has_failed() {
                     inflater.finish()?;
                 }
                 Ok(entity.finish(context)?)
             }
-            Content::Signed(content) => {
+            Inner::Signed(content) => {
                 let signed_data =
                     SignedData::new(frame).map_err(|error| unreadable_signature(&error));
                 Ok(content.finish(signed_data, context)?)
@@ -81,7 +81,7 @@ impl CmsLayer {
     }
 }
 
-impl Content {
+impl Inner {
     fn open(frame: &Frame, context: &mut Context<'_>) -> Result<Self, Fault> {
         match frame.kind()? {
             Kind::Enveloped | Kind::AuthEnveloped => {
@@ -90,7 +90,7 @@ impl Content {
                 context.enter(Layer::Encrypted { cipher, key_transport })?;
                 check_encryption(&decryptor, context.policy)?;
                 context.findings.recipient = Some(decryptor.recipient().clone());
-                Ok(Self::Encrypted(decryptor, Entity::new(Place::Whole)))
+                Ok(Self::Encrypted(decryptor, Entity::new(EntityRole::Whole)))
             }
             Kind::Compressed => {
                 context.enter(Layer::Compressed)?;
@@ -99,12 +99,12 @@ impl Content {
                     ratio_max: INFLATE_RATIO_MAX,
                     ratio_free_bytes: INFLATE_RATIO_FREE_BYTES,
                 };
-                Ok(Self::Compressed(Inflater::new(frame, limits)?, Entity::new(Place::Whole)))
+                Ok(Self::Compressed(Inflater::new(frame, limits)?, Entity::new(EntityRole::Whole)))
             }
             Kind::Signed => {
                 context.enter(Layer::Signed)?;
                 Ok(Self::Signed(SignedContent::new(
-                    Place::Whole,
+                    EntityRole::Whole,
                     frame.announced_digests()?,
                     context,
                 )))

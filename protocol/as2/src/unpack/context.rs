@@ -2,7 +2,7 @@
 
 use consign_cms::{Certificate, Digest};
 
-use super::outcome::Problem;
+use super::outcome::{Failure, Problem};
 use super::{Layer, Policy, Signature};
 use crate::{Headers, PartInfo, Reason, Sink, Tracer, media_type};
 
@@ -60,6 +60,10 @@ impl Findings {
 
     pub(super) fn is_encrypted(&self) -> bool {
         self.layers.iter().any(|layer| matches!(layer, Layer::Encrypted { .. }))
+    }
+
+    pub(super) fn failure(&self, problem: Problem) -> Failure {
+        problem.into_failure(self.is_encrypted() && !self.is_authentic, self.retry_with)
     }
 
     pub(super) fn is_signed(&self) -> bool {

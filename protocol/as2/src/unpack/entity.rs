@@ -13,7 +13,7 @@ use crate::media_type::Structure;
 
 /// Where an entity stands in its message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Place {
+pub(super) enum EntityRole {
     /// It is the HTTP body, or the content of a CMS structure.
     Whole,
     /// It is the first part of a `multipart/signed`.
@@ -23,7 +23,7 @@ pub(super) enum Place {
 }
 
 pub(super) struct Entity {
-    place: Place,
+    role: EntityRole,
     state: State,
 }
 
@@ -36,16 +36,16 @@ enum State {
 }
 
 impl Entity {
-    pub(super) fn new(place: Place) -> Self {
-        Self { place, state: State::Head(HeadReader::new(place != Place::Whole)) }
+    pub(super) fn new(role: EntityRole) -> Self {
+        Self { role, state: State::Head(HeadReader::new(role != EntityRole::Whole)) }
     }
 
     pub(super) fn http(headers: Headers) -> Self {
-        Self { place: Place::Whole, state: State::Http(headers) }
+        Self { role: EntityRole::Whole, state: State::Http(headers) }
     }
 
     pub(super) fn failed(problem: Problem) -> Self {
-        Self { place: Place::Whole, state: State::Failed(problem) }
+        Self { role: EntityRole::Whole, state: State::Failed(problem) }
     }
 
     /// Whether no further byte can change its outcome.
@@ -70,7 +70,7 @@ impl Entity {
                 None => return Ok(()),
             },
         };
-        let mut body = Body::open(head, self.place, context)?;
+        let mut body = Body::open(head, self.role, context)?;
         body.push(bytes, context)?;
         self.state = State::Body(Box::new(body));
         Ok(())
@@ -80,8 +80,8 @@ impl Entity {
         let body = match self.state {
             State::Body(body) => *body,
             State::Failed(problem) => return Err(problem),
-            State::Http(headers) => Body::open(http_head(headers), self.place, context)?,
-            State::Head(mut reader) => Body::open(reader.finish(), self.place, context)?,
+            State::Http(headers) => Body::open(http_head(headers), self.role, context)?,
+            State::Head(mut reader) => Body::open(reader.finish(), self.role, context)?,
         };
         body.finish(context)
     }
@@ -96,10 +96,10 @@ struct Body {
     decoder: BodyDecoder,
     /// Only on the innermost entity of a message that is not signed.
     mic: Option<Hasher>,
-    content: Result<Content, Problem>,
+    content: Result<BodyHandler, Problem>,
 }
 
-enum Content {
+enum BodyHandler {
     Document,
     Parts(Box<Parts>),
     Signed(Box<SignedLayer>),
@@ -107,13 +107,13 @@ enum Content {
 }
 
 impl Body {
-    fn open(head: Head, place: Place, context: &mut Context<'_>) -> Result<Self, Problem> {
+    fn open(head: Head, role: EntityRole, context: &mut Context<'_>) -> Result<Self, Problem> {
         let (headers, raw_headers, first_bytes) = match head {
             Head::Headers { headers, raw } => (headers, raw, Vec::new()),
             Head::Bare(first_bytes) => (Headers::new(), Vec::new(), first_bytes),
         };
         let content_type = headers.content_type();
-        let is_attachment = place == Place::Attachment;
+        let is_attachment = role == EntityRole::Attachment;
         let structure =
             if is_attachment { Structure::Document } else { Structure::of(content_type.value()) };
         let decoder = BodyDecoder::new(&headers, structure)?;
@@ -124,16 +124,16 @@ impl Body {
             mic = unsigned_mic(&raw_headers, context);
         }
         let content = match structure {
-            Structure::Cms => Content::Cms(Box::new(CmsLayer::new(&content_type))),
+            Structure::Cms => BodyHandler::Cms(Box::new(CmsLayer::new(&content_type))),
             Structure::Signed => {
-                Content::Signed(Box::new(SignedLayer::new(&content_type, context)?))
+                BodyHandler::Signed(Box::new(SignedLayer::new(&content_type, context)?))
             }
             Structure::Attachments | Structure::Report => {
-                Content::Parts(Box::new(Parts::new(&content_type)?))
+                BodyHandler::Parts(Box::new(Parts::new(&content_type)?))
             }
             Structure::Document | Structure::Notification => {
                 context.start_part(&headers, !is_attachment);
-                Content::Document
+                BodyHandler::Document
             }
         };
         let mut body = Self { decoder, mic, content: Ok(content) };
@@ -156,10 +156,10 @@ impl Body {
             context.findings.mic = Some((mic.digest(), mic.finish()));
         }
         match self.content? {
-            Content::Document => Ok(()),
-            Content::Parts(parts) => parts.finish(),
-            Content::Signed(layer) => layer.finish(context),
-            Content::Cms(layer) => layer.finish(context),
+            BodyHandler::Document => Ok(()),
+            BodyHandler::Parts(parts) => parts.finish(),
+            BodyHandler::Signed(layer) => layer.finish(context),
+            BodyHandler::Cms(layer) => layer.finish(context),
         }
     }
 }
@@ -172,14 +172,14 @@ fn unsigned_mic(raw_headers: &[u8], context: &mut Context<'_>) -> Option<Hasher>
     Some(hasher)
 }
 
-fn pass_on(bytes: &[u8], content: &mut Result<Content, Problem>, context: &mut Context<'_>) {
+fn pass_on(bytes: &[u8], content: &mut Result<BodyHandler, Problem>, context: &mut Context<'_>) {
     let result = match content {
         _ if bytes.is_empty() => return,
         Err(_) => return,
-        Ok(Content::Document) => return context.payload(bytes),
-        Ok(Content::Parts(parts)) => parts.push(bytes, context),
-        Ok(Content::Signed(layer)) => layer.push(bytes, context),
-        Ok(Content::Cms(layer)) => layer.push(bytes, context),
+        Ok(BodyHandler::Document) => return context.payload(bytes),
+        Ok(BodyHandler::Parts(parts)) => parts.push(bytes, context),
+        Ok(BodyHandler::Signed(layer)) => layer.push(bytes, context),
+        Ok(BodyHandler::Cms(layer)) => layer.push(bytes, context),
     };
     if let Err(problem) = result {
         context.findings.has_failed = true;

@@ -19,7 +19,7 @@ use jiff::Timestamp;
 
 use self::context::Context;
 pub(crate) use self::context::{Findings, Purpose};
-use self::entity::{Entity, Place};
+use self::entity::{Entity, EntityRole};
 use self::outcome::Problem;
 pub use self::outcome::{Failure, Layer, Signature, Unpacked};
 use crate::{Headers, Mic, Part, Reason, ReceiptRequest, Request, Sink, Tracer};
@@ -99,7 +99,8 @@ impl Unpacker {
     ) -> Self {
         let purpose = Purpose::Message { mic_digest };
         let Some(headers) = http else {
-            let entity = Entity::new(if is_signed { Place::SignedPart } else { Place::Whole });
+            let entity =
+                Entity::new(if is_signed { EntityRole::SignedPart } else { EntityRole::Whole });
             return Self { entity, ..Self::start(&Headers::new(), policy, purpose) };
         };
         Self::start(headers, policy, purpose)
@@ -186,7 +187,7 @@ impl Unpacker {
         let mut context = Context { policy: &self.policy, findings: &mut self.findings, sink };
         match self.entity.finish(&mut context) {
             Ok(()) => Ok(self.findings),
-            Err(problem) => Err(problem.into_failure(&self.findings)),
+            Err(problem) => Err(self.findings.failure(problem)),
         }
     }
 }

@@ -4,7 +4,6 @@ use std::fmt;
 
 use consign_cms::{Certificate, Cipher, Digest, KeyTransport, SignedData};
 
-use super::Findings;
 use crate::{Answer, Mic, Reason, SignedForm};
 
 /// The one answer for whatever fails in an encrypted message before its signature has verified.
@@ -138,15 +137,18 @@ impl Problem {
         Self { remedy: remedy.into(), ..self }
     }
 
-    pub(super) fn into_failure(self, findings: &Findings) -> Failure {
-        let is_concealed = self.reason == Reason::DecryptionFailed
-            || (findings.is_encrypted() && !findings.is_authentic);
+    pub(super) fn into_failure(
+        self,
+        is_unverified_ciphertext: bool,
+        retry_with: Option<Digest>,
+    ) -> Failure {
+        let is_concealed = self.reason == Reason::DecryptionFailed || is_unverified_ciphertext;
         let answer = if is_concealed {
             Answer::error(Reason::DecryptionFailed, CONCEALED_TEXT)
         } else {
             Answer::error(self.reason, format!("The message was refused: {}.", self.cause))
         };
-        Failure { cause: self.to_string(), answer, retry_with: findings.retry_with }
+        Failure { cause: self.to_string(), answer, retry_with }
     }
 }
 

@@ -3,7 +3,7 @@
 use consign_mime::{Event, Parameterized, Splitter};
 
 use super::context::Context;
-use super::entity::{Entity, Place};
+use super::entity::{Entity, EntityRole};
 use super::outcome::Problem;
 use crate::PARTS_MAX;
 
@@ -17,7 +17,7 @@ impl Parts {
     pub(super) fn new(content_type: &Parameterized) -> Result<Self, Problem> {
         Ok(Self {
             splitter: Splitter::new(content_type)?,
-            current: Entity::new(Place::Attachment),
+            current: Entity::new(EntityRole::Attachment),
             count: 0,
         })
     }
@@ -36,7 +36,7 @@ impl Parts {
                     if doubtful_cr {
                         self.current.push(b"\r", context);
                     }
-                    std::mem::replace(&mut self.current, Entity::new(Place::Attachment))
+                    std::mem::replace(&mut self.current, Entity::new(EntityRole::Attachment))
                         .finish(context)?;
                 }
                 Event::Epilogue(_) => {}

@@ -6,7 +6,7 @@ use consign_mime::{Event, Head, HeadReader, Parameterized, Splitter};
 use super::Layer;
 use super::authenticate::{SignedContent, unreadable_signature};
 use super::context::Context;
-use super::entity::Place;
+use super::entity::EntityRole;
 use super::outcome::Problem;
 use super::transfer::BodyDecoder;
 use crate::media_type::Structure;
@@ -32,7 +32,7 @@ impl SignedLayer {
             micalg.split(',').filter_map(|name| name.parse().ok()).collect();
         Ok(Self {
             splitter: Splitter::new(content_type)?,
-            content: SignedContent::new(Place::SignedPart, announced, context),
+            content: SignedContent::new(EntityRole::SignedPart, announced, context),
             signature_part: Vec::new(),
             parts_begun: 0,
         })

@@ -1,6 +1,7 @@
 //! Content of every size comes back as it went in, or not at all.
 
-use consign_log::{Blob, BlobReader, INLINE_BYTES_MAX, Spool};
+use consign_log::{BlobReader, Spool};
+use consign_model::{Blob, INLINE_BYTES_MAX};
 
 use super::*;
 
@@ -41,7 +42,9 @@ fn small_content_is_held_and_the_rest_is_a_plain_file() {
                 );
                 assert_eq!(Blob::owner(&blob.file_name()), Some(id(1)));
             }
-            held => assert!(len <= INLINE_BYTES_MAX && held == Content::Held(bytes), "{len} bytes"),
+            held => {
+                assert!(len <= INLINE_BYTES_MAX && held == Content::InMemory(bytes), "{len} bytes")
+            }
         }
     }
 }

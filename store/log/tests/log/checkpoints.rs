@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use consign_log::{Checkpoint, CheckpointWriter, Index, IndexEntry, Position, Unfinished};
+use consign_log::{
+    Checkpoint, CheckpointWriter, Index, IndexEntry, Location, Position, Unfinished,
+};
 
 use super::*;
 
@@ -13,7 +15,11 @@ fn entry(number: u64, offset: u32) -> IndexEntry {
 fn begin(shard: &Shard, index: &Index<FsDisk>, mark: Mark) -> CheckpointWriter<FsDisk> {
     let mut writer = block_on(CheckpointWriter::begin(&shard.segments(), index, mark)).unwrap();
     for number in 0..2 {
-        let piece = Unfinished { id: id(number), head: mark.at, state: change(0, 0).state };
+        let piece = Unfinished {
+            id: id(number),
+            location: Location { head: mark.at, origin: mark.at, facts_at: mark.at },
+            state: change(0, 0).state,
+        };
         block_on(writer.add(vec![piece])).unwrap();
     }
     writer

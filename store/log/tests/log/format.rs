@@ -3,10 +3,10 @@
 //! Each `format-N.hex` is a shard's directory with every stored type and variant of that version in
 //! it, each field with a value of its own. Rows of zeros are left out.
 
-use consign_log::{
-    Alert, AlertKind, Attributes, Blob, Checkpoint, CheckpointWriter, Delivery, DeliveryState,
-    Fault, FaultKind, IndexEntry, Line, Links, Part, Position, Posting, Progress, Recipient,
-    Request, Resolution, StagedFile, Unfinished, Verdict,
+use consign_log::{Checkpoint, CheckpointWriter, IndexEntry, Location, Position, Unfinished};
+use consign_model::{
+    Alert, AlertKind, Attributes, Blob, Delivery, DeliveryState, Event, Fault, FaultKind, Line,
+    Links, Part, Posting, Progress, QueueKey, Request, Resolution, Resume, Ticket, Verdict,
 };
 
 use super::*;
@@ -22,7 +22,7 @@ const fn at(number: u32) -> Position {
 }
 
 fn inline(number: u32) -> Content {
-    Content::Inline { at: at(number), len: number + 200 }
+    Content::Inline { key: at(number).into(), len: number + 200 }
 }
 
 fn attributes(name: &str) -> Attributes {
@@ -43,7 +43,7 @@ fn facts(direction: Direction) -> Facts {
         created_by: "creator".into(),
         repeat_key: Some("key".into()),
         parts: vec![Part { file_name, content_type, content: blob, digest: *b"0123456789abcdef" }],
-        received: Some(Content::Held(b"the body".to_vec())),
+        received: Some(Content::InMemory(b"the body".to_vec())),
         headers: Some(inline(8)),
         receipt: Some(inline(9)),
         trace: vec![inline(10)],
@@ -65,14 +65,11 @@ fn progress() -> Progress {
         receipt: Some(inline(17)),
         details: attributes("signer"),
     };
-    let file = StagedFile {
-        temporary: "temporary".into(),
-        destination: "destination".into(),
-        directory: Some("directory".into()),
-    };
+    let bytes = br#"[{"temporary":"temporary","destination":"destination"}]"#.to_vec();
+    let resume = Some(Resume { kind: "file-writer".into(), bytes });
     let posting =
         Posting { key_number: 43, parts_accepted: 44, is_unanswered: true, is_refused: false };
-    Progress { files: vec![file], requests: vec![request], repack: true, posting }
+    Progress { resume, requests: vec![request], starts_afresh: true, posting }
 }
 
 /// Variants are named here, so that a change in their order changes the bytes.
@@ -84,8 +81,7 @@ fn delivery(row: usize) -> Delivery {
     let states = "queued delivering retrying awaiting_receipt delivered failed stalled";
     let kind = nth("failed_operation incomplete", row, FaultKind::from_name);
     Delivery {
-        target: "target".into(),
-        partner: "partner".into(),
+        queue: QueueKey::Target { target: "target".into(), partner: Some("partner".into()) },
         state: nth(states, row, DeliveryState::from_name),
         resolution: (row < 3).then(|| nth("moved discarded replaced", row, Resolution::from_name)),
         attempts: 18,
@@ -94,9 +90,9 @@ fn delivery(row: usize) -> Delivery {
         lease: 21,
         reminders: 22,
         deadline: Some(Time(23)),
-        ticket: 24,
+        ticket: Ticket::new(24),
         follows: [25, 26].into(),
-        last_error: (row < 2).then(|| Box::new(Fault { kind, text: "fault".into() })),
+        last_error: (row < 2).then(|| Box::new(Fault { kind, ..fault() })),
         progress: (row == 0).then(|| Box::new(progress())),
         may_have_arrived: row == 0,
         attempted_at: Time(45),
@@ -133,15 +129,90 @@ fn state(row: usize) -> State {
             Box::new(Links {
                 after: Some(id(33)),
                 replaced_by: Some(id(34)),
-                earlier_recipients: vec![Recipient {
-                    target: "earlier target".into(),
-                    partner: "earlier partner".into(),
-                }],
+                earlier_recipients: vec![
+                    QueueKey::Target { target: "earlier target".into(), partner: None },
+                    QueueKey::Receipts { partner: "earlier partner".into() },
+                ],
             })
         }),
-        origin: at(35),
-        facts_at: at(36),
     }
+}
+
+fn fault() -> Fault {
+    Fault::new("code", "fault").about("subject")
+}
+
+const EARLIER: Location = Location { head: at(37), origin: at(35), facts_at: at(36) };
+
+/// One of each kind, in the order of their codes.
+fn events() -> Vec<Event> {
+    use Event::*;
+    let (a, b, fault) = (|| "a".into(), || "b".into(), || Box::new(fault()));
+    let name = || "name".into();
+    vec![
+        Uncoded { text: a() },
+        Receiving { how: a() },
+        Received { how: a() },
+        Refused { cause: a() },
+        Repeat { original: id(1) },
+        RefusalsCounted { count: 2 },
+        IntakeFailed { cause: a() },
+        ReceiptUnmatched { why: a() },
+        Routed { targets: a(), routes: b() },
+        Redispatched { targets: a(), routes: b() },
+        NotRouted,
+        TargetSkipped { target: name(), why: a() },
+        SenderSkipped { target: name(), why: a() },
+        WaitsFor { message: id(1) },
+        PredecessorDelivered { message: id(1) },
+        PredecessorReplaced { message: Box::new(id(1)), copy: id(2) },
+        PredecessorAbandoned { how: a() },
+        Reminded { count: 1, count_max: 2 },
+        Stalled { reminders: 1 },
+        AttemptStarted { attempt: 1 },
+        ProbeStarted,
+        ProgressSaved { what: a() },
+        Packed { message_id: a(), bytes: 1 },
+        AwaitingReceipt { answer: a(), until: Time(1) },
+        Delivered { how: a() },
+        AttemptFailed { attempt: 1, fault: fault(), next: Time(2) },
+        ProbeFailed { fault: fault() },
+        RetryDue,
+        Failed { fault: fault() },
+        AttemptsExhausted { attempt: 1, fault: fault() },
+        RetriesExpired { attempt: 1, fault: fault() },
+        AttemptOvertaken { how: a() },
+        AttemptCancelled,
+        AttemptInterrupted,
+        ReceiptIgnored { which: a(), says: b() },
+        RedeliveryRequested,
+        RepackRequested,
+        NextAttemptSet { at: Time(1) },
+        Moved { to: name() },
+        MoveMerged,
+        Discarded,
+        Purged,
+        AlertAcknowledged { kind: AlertKind::DeliveryStalled },
+        Amended { field: name(), change: a() },
+        Reason { text: a() },
+        Note { text: a() },
+        CopySubmitted { original: id(1) },
+        PartReplaced { part: 1 },
+        TookOver { original: id(1) },
+        CopyWithheld { target: name() },
+        Replaced { copy: id(1) },
+        Salvaged { loss: a() },
+        Restored { taken_at: Time(1) },
+    ]
+}
+
+#[test]
+fn the_golden_bytes_hold_every_kind_of_event() {
+    assert_eq!(Vec::from_iter(events().iter().map(Event::code)), Event::CODES);
+}
+
+fn line(queue: Option<QueueKey>, event: Event) -> Line {
+    Line { at: Time(38), user: Some("user".into()), queue, event }
 }
 
 /// Returns the changes as they were stored, and the checkpoint's mark.
@@ -149,18 +220,22 @@ fn write_everything(shard: &Shard) -> (Vec<Change>, Mark) {
     let journal = shard.open();
     let append = |row| {
         let direction = nth("inbound outbound", row, Direction::from_name);
-        let mut change = Change {
+        let change = Change {
             id: id(row as u64),
             kind: nth("update copy removal", row, ChangeKind::from_name),
-            previous: (row > 0).then_some(at(37)),
+
             facts: (row < 2).then(|| Box::new(facts(direction))),
             state: state(row),
-            lines: vec![Line { at: Time(38), text: "line".into(), user: Some("user".into()) }],
+            lines: vec![line(None, Event::Uncoded { text: "line".into() })],
         };
-        journal.append(&mut change);
-        change
+        journal.append(change, (row > 0).then_some(EARLIER)).change
     };
-    let changes = (0..7).map(append).collect();
+    let mut changes: Vec<_> = (0..7).map(append).collect();
+    // Format 1 has nothing like this last change.
+    let mut coded = change(7, 0);
+    coded.facts.as_mut().unwrap().headers = Some(Content::Lost { len: 47 });
+    coded.lines = events().into_iter().map(|event| line(Some(delivery(0).queue), event)).collect();
+    changes.push(journal.append(coded, None).change);
     block_on(async {
         journal.commit(Time(39)).await?;
         journal.end_segment();
@@ -169,7 +244,13 @@ fn write_everything(shard: &Shard) -> (Vec<Change>, Mark) {
         let index = Checkpoint::none(segments).await?.index;
         index.insert(ENTRY);
         let mut writer = CheckpointWriter::begin(segments, &index, mark).await?;
-        writer.add(vec![Unfinished { id: id(41), head: at(42), state: state(6) }]).await?;
+        writer
+            .add(vec![Unfinished {
+                id: id(41),
+                location: Location { head: at(42), ..EARLIER },
+                state: state(6),
+            }])
+            .await?;
         writer.finish(&index).await
     })
     .unwrap();
@@ -226,10 +307,10 @@ fn this_release_reads_the_golden_bytes() {
     assert_eq!(checkpoint.mark, Some(mark));
     assert_eq!(checkpoint.unfinished[0].state, state(6));
     assert_eq!(block_on(checkpoint.index.get(ENTRY.id)).unwrap(), Some(ENTRY.head));
-    let Some(Content::Inline { at, len }) = changes[0].facts.as_ref().unwrap().received else {
+    let Some(Content::Inline { key, len }) = changes[0].facts.as_ref().unwrap().received else {
         panic!("held content was not stored");
     };
-    assert_eq!(block_on(shard.open().read_inline(at, len)).unwrap(), b"the body");
+    assert_eq!(block_on(shard.open().read_inline(key, len)).unwrap(), b"the body");
 }
 
 /// What is left of a state that has been through format 1.
@@ -246,20 +327,22 @@ fn as_of_format_1(mut state: State) -> State {
     delivery.deadline.take_if(|_| delivery.state == DeliveryState::Delivering);
     if let Some(progress) = &mut delivery.progress {
         progress.posting = Posting::default();
-        progress.files[0].directory = None;
+    }
+    if let Some(fault) = &mut delivery.last_error {
+        fault.code = "uncoded".into();
+        fault.subject = Some(format!("{:08x}", crc32fast::hash(b"fault")).into());
     }
     state
 }
 
 #[test]
 fn this_release_reads_format_1_and_appends_to_it() {
-    let ((written, _), shard) = (write_everything(&Shard::new()), shard_of(FORMAT_1));
+    let ((mut written, _), shard) = (write_everything(&Shard::new()), shard_of(FORMAT_1));
+    written.pop();
     let read = shard.replay().unwrap().1;
     assert_eq!(read.len(), written.len());
     for (read, written) in read.iter().zip(written) {
-        // Positions follow from the sizes of the records.
-        let State { origin, facts_at, .. } = read.state;
-        assert_eq!(read.state, State { origin, facts_at, ..as_of_format_1(written.state) });
+        assert_eq!(read.state, as_of_format_1(written.state));
         assert_eq!((read.id, read.kind, &read.lines), (written.id, written.kind, &written.lines));
         assert_eq!(
             read.facts.as_ref().map(|it| &it.parts),
@@ -270,8 +353,8 @@ fn this_release_reads_format_1_and_appends_to_it() {
     assert_eq!(checkpoint.unfinished[0].state, as_of_format_1(state(6)));
     assert_eq!(block_on(checkpoint.index.get(ENTRY.id)).unwrap(), Some(ENTRY.head));
 
-    let (journal, mut later) = (shard.open(), Change { state: state(1), ..read[3].clone() });
-    journal.append(&mut later);
+    let (journal, later) = (shard.open(), Change { state: state(1), ..read[3].clone() });
+    let later = journal.append(later, Some(EARLIER)).change;
     block_on(journal.commit(Time(50))).unwrap();
     assert_eq!(shard.replay().unwrap().1, [read, vec![later]].concat());
 }
@@ -296,7 +379,7 @@ fn batches_and_frames_are_laid_out_as_documented() {
     assert_eq!(batch[88..90], [2, 2], "a change follows its content");
 
     assert_eq!((seal.len(), &seal[12..16]), (4096, &batch[..4]));
-    assert_eq!([20, 24, 32].map(|at| number(batch.len() + at)), [48, 7, 40]);
+    assert_eq!([20, 24, 32].map(|at| number(batch.len() + at)), [48, 8, 40]);
 }
 
 #[test]

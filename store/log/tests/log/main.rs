@@ -12,10 +12,8 @@ use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use consign_log::{
-    Change, ChangeKind, Content, Direction, Facts, FsDisk, Journal, LogError, Mark, MessageId,
-    Replay, Segments, State, Time,
-};
+use consign_log::{FsDisk, Journal, LogError, Mark, Replay, Segments};
+use consign_model::{Change, ChangeKind, Content, Direction, Facts, MessageId, State, Time};
 use futures_lite::future::block_on;
 
 const SALT: u64 = 0x0123_4567_89ab_cdef;
@@ -30,14 +28,14 @@ fn id(number: u64) -> MessageId {
 
 fn change(number: u64, content_bytes: usize) -> Change {
     let mut facts = Facts::new(Direction::Inbound, "as2", "acme", "us", Time(number));
-    facts.received = Some(Content::Held(vec![b'x'; content_bytes]));
+    facts.received = Some(Content::InMemory(vec![b'x'; content_bytes]));
     let (facts, state) = (Some(Box::new(facts)), State::new("default".into()));
-    Change { id: id(number), kind: ChangeKind::Update, previous: None, facts, state, lines: vec![] }
+    Change { id: id(number), kind: ChangeKind::Update, facts, state, lines: vec![] }
 }
 
 /// Commits a batch with one change, whose ID is its sequence number.
 fn commit(journal: &Journal<FsDisk>, content_bytes: usize) -> Mark {
-    journal.append(&mut change(journal.next_sequence(), content_bytes));
+    journal.append(change(journal.next_sequence(), content_bytes), None);
     block_on(journal.commit(Time(1))).unwrap();
     journal.durable()
 }

@@ -1,11 +1,13 @@
 import { asApiError, call, mistakeAt } from "../../api/client";
 import type { List, Service } from "../../api/types";
+import { useConfigSchema } from "../../api/useConfigSchema";
 import { useResource } from "../../api/useResource";
 import { Action } from "../../components/Action";
 import { Loaded } from "../../components/Loaded";
 import { Empty } from "../../components/Page";
 import { toast } from "../../components/Toasts";
 import { ConfigForm } from "../../forms/ConfigForm";
+import { groupsOf } from "../../forms/fromSchema";
 import type { FieldSpec } from "../../forms/spec";
 import { useEdit } from "../../forms/useEdit";
 import { asText, below, type Entry } from "../../forms/values";
@@ -24,6 +26,8 @@ interface Props {
   section: Section;
   /** Absent for a new entry. */
   name?: string;
+  /** Shows only the first group of fields. */
+  isShort?: boolean;
   onAdded?: (name: string) => void;
 }
 
@@ -39,15 +43,16 @@ export async function reportSaved(noun: string, name: string) {
   else toast(isService ? `${saved}.` : `${saved} and in force.`);
 }
 
-export function EntryForm({ section, name, onAdded }: Props) {
+export function EntryForm({ section, name, isShort, onAdded }: Props) {
   const { at, noun } = section;
   const address = (name: string) => at + path`/${name}`;
   const edit = useEdit(name && address(name));
   // A mistake names a route by its position.
   const routes = useResource<List<Entry>>(noun === "route" ? at : undefined, { isSlow: true });
-  const groups = section.groups.map((group, index) =>
-    index || name ? group : { ...group, fields: [NAME, ...group.fields] },
-  );
+  const schema = useConfigSchema(section.schemaName);
+  const groups = groupsOf(schema.data ?? {})
+    .slice(0, isShort ? 1 : undefined)
+    .map((group, index) => (index || name ? group : { ...group, fields: [NAME, ...group.fields] }));
 
   async function save(entry: Entry) {
     const own = asText(entry.name);
@@ -68,7 +73,8 @@ export function EntryForm({ section, name, onAdded }: Props) {
   }
 
   function ownKey(key: string, entry: Entry) {
-    const [table, own] = [at.slice(1), asText(entry.name)];
+    const table = at.slice(1);
+    const own = asText(entry.name);
     const names = routes.data?.items.map((route) => route.name) ?? [];
     const position = names.includes(own) ? names.indexOf(own) : names.length;
     return key === "name"
@@ -82,6 +88,7 @@ export function EntryForm({ section, name, onAdded }: Props) {
         There is no such {noun}. <a href={at}>See all.</a>
       </Empty>
     );
+  if (!schema.data) return <Loaded resource={schema}>{() => null}</Loaded>;
   if (!edit.isLoaded) return <Loaded resource={edit.resource}>{() => null}</Loaded>;
   return (
     <ConfigForm groups={groups} edit={edit} ownKey={ownKey} onSave={save}>

@@ -1,5 +1,6 @@
 import { useMay } from "../../api/session";
 import type { List } from "../../api/types";
+import { useConfigSchema } from "../../api/useConfigSchema";
 import { useResource } from "../../api/useResource";
 import { Loaded } from "../../components/Loaded";
 import { Card, Page } from "../../components/Page";
@@ -15,6 +16,7 @@ const nameOf = (entry: Entry) => asText(entry.name);
 export function EntryList({ section }: { section: Section }) {
   const { at, title, noun, lead } = section;
   const entries = useResource<List<Entry>>(at, { isSlow: true });
+  const schema = useConfigSchema(section.schemaName);
   const mayEdit = useMay("admin");
   const columns: Column<Entry>[] = [
     {
@@ -27,7 +29,7 @@ export function EntryList({ section }: { section: Section }) {
     },
     ...Object.entries(section.columns).map(([title, text]) => ({
       title,
-      cell: (entry: Entry) => text(entry) || <Nothing />,
+      cell: (entry: Entry) => text(entry, schema.data ?? {}) || <Nothing />,
     })),
   ];
   const empty = (
@@ -49,7 +51,7 @@ export function EntryList({ section }: { section: Section }) {
       }
     >
       <Card>
-        <Loaded resource={entries}>
+        <Loaded resource={schema.data ? entries : { error: schema.error }}>
           {({ items }) => (
             <Table label={title} rows={items} keyOf={nameOf} columns={columns} empty={empty} />
           )}

@@ -21,11 +21,9 @@ const addressOf = ({ name, fingerprint }: Certificate) =>
 
 function nextStep(keys: Certificate[]): string {
   const find = (...states: string[]) => keys.find(({ state }) => states.includes(state));
-  const [standby, scheduled, old] = [
-    find("standby"),
-    find("scheduled"),
-    find("superseded", "expired"),
-  ];
+  const standby = find("standby");
+  const scheduled = find("scheduled");
+  const old = find("superseded", "expired");
   if (scheduled)
     return `Step 3 of 4: signing switches to ${keyName(scheduled)} at the time below. Every partner needs its certificate by then.`;
   if (standby)
@@ -70,7 +68,8 @@ function SwitchDialog({ certificate }: { certificate: Certificate }) {
 
 function Steps({ certificate }: { certificate: Certificate }) {
   const { state } = certificate;
-  const [address, name] = [addressOf(certificate), keyName(certificate)];
+  const address = addressOf(certificate);
+  const name = keyName(certificate);
   if (!useMay("admin") || state === "signing") return null;
   const callOff = () => call("POST", `${address}/standby`).then(() => "The switch is called off.");
   const retire = (confirm: boolean) =>

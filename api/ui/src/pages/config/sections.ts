@@ -1,9 +1,7 @@
 // The sections of the configuration that have named entries.
-import type { GroupSpec } from "../../forms/spec";
-import { asList, asText, type Entry, listed } from "../../forms/values";
-import { PARTNER, STATION } from "./specs/parties";
-import { CONDITIONS, ROUTE } from "./specs/route";
-import { SOURCE, TARGET } from "./specs/services";
+import type { Schema } from "../../api/types";
+import type { SchemaName } from "../../api/useConfigSchema";
+import { asList, asText, type Entry, type Json, listed } from "../../forms/values";
 
 export interface Section {
   /** Its address, in the console and in the API. */
@@ -11,20 +9,25 @@ export interface Section {
   title: string;
   noun: "partner" | "station" | "route" | "source" | "target";
   lead: string;
-  groups: GroupSpec[];
-  columns: Record<string, (entry: Entry) => string>;
+  schemaName: SchemaName;
+  columns: Record<string, (entry: Entry, schema: Schema) => string>;
 }
 
-const shown =
-  (key: string, standard = "") =>
-  (entry: Entry) =>
-    listed(entry[key]) || standard;
+/** The entry's value, or else the default. */
+const shown = (key: string) => (entry: Entry, schema: Schema) => {
+  const table = schema.oneOf?.[0] ?? schema;
+  return listed(entry[key] ?? (table.properties?.[key]?.default as Json | undefined));
+};
 const enabled = (entry: Entry) => (entry.enabled === false ? "No" : "Yes");
 
-function conditions(route: Entry): string {
-  const set = CONDITIONS.fields.filter(({ key }) => route[key] !== undefined);
+const NOT_CONDITIONS = ["name", "targets", "then", "set_group"];
+
+function conditions(route: Entry, schema: Schema): string {
+  const set = (schema["x-order"] ?? []).filter(
+    (key) => key in route && !NOT_CONDITIONS.includes(key),
+  );
   const said = set.map(
-    ({ key }) => `${key.replace("_", " ")} is ${asList(route[key]).map(asText).join(" or ")}`,
+    (key) => `${key.replace("_", " ")} is ${asList(route[key]).map(asText).join(" or ")}`,
   );
   return said.join(", and ") || "always";
 }
@@ -34,21 +37,21 @@ export const SECTIONS: Section[] = [
     at: "/partners",
     title: "Partners",
     noun: "partner",
-    groups: PARTNER,
+    schemaName: "PartnerConfig",
     lead: "Those you exchange AS2 messages with. Each needs their AS2 ID and certificate.",
     columns: {
       "AS2 ID": shown("as2_id"),
       URL: shown("url"),
-      Signature: shown("sign", "sha256"),
-      Encryption: shown("encrypt", "aes256-cbc"),
-      Receipt: shown("receipt", "sync"),
+      Signature: shown("sign"),
+      Encryption: shown("encrypt"),
+      Receipt: shown("receipt"),
     },
   },
   {
     at: "/stations",
     title: "Stations",
     noun: "station",
-    groups: STATION,
+    schemaName: "StationConfig",
     lead: "Your own AS2 identities. Partners need a station's AS2 ID and certificate.",
     columns: { "AS2 ID": shown("as2_id"), Keys: (station) => String(asList(station.keys).length) },
   },
@@ -56,7 +59,7 @@ export const SECTIONS: Section[] = [
     at: "/routes",
     title: "Routes",
     noun: "route",
-    groups: ROUTE,
+    schemaName: "RouteConfig",
     lead: "Every route that matches a message adds its targets.",
     columns: {
       When: conditions,
@@ -69,7 +72,7 @@ export const SECTIONS: Section[] = [
     at: "/sources",
     title: "Sources",
     noun: "source",
-    groups: SOURCE,
+    schemaName: "SourceConfig",
     lead: "Where messages come in: AS2 receivers and polled folders. The API is always one.",
     columns: {
       Type: shown("type"),
@@ -81,13 +84,14 @@ export const SECTIONS: Section[] = [
     at: "/targets",
     title: "Targets",
     noun: "target",
-    groups: TARGET,
+    schemaName: "TargetConfig",
     lead: "Where messages go: AS2 partners, folders and HTTP servers.",
     columns: {
       Type: shown("type"),
       Where: (target) =>
-        listed(target.url ?? target.directory ?? target.partner) || "the message's partner",
-      Queue: shown("queue", "continuous"),
+        listed(target.url ?? target.directory ?? target.partner) ||
+        (target.type === "as2-sender" ? "the message's partner" : ""),
+      Queue: shown("queue"),
       Enabled: enabled,
     },
   },

@@ -17,11 +17,7 @@ import { OwnAddressForm } from "./OwnAddressForm";
 /** With more, and none delivered, the hub is in use and in trouble. */
 const MESSAGES_MAX = 50;
 
-/** The form with only what a partner's profile tells. */
-const FIRST_PARTNER = SECTIONS.filter(({ noun }) => noun === "partner").map((section) => ({
-  ...section,
-  groups: section.groups.slice(0, 1),
-}))[0];
+const PARTNERS = SECTIONS.find(({ noun }) => noun === "partner");
 
 function Step(props: { title: string; isDone: boolean; children: ComponentChildren }) {
   return (
@@ -48,11 +44,9 @@ export function FirstRun({ total, delivered }: { total: number; delivered: numbe
 
 function Guide({ hasDelivered }: { hasDelivered: boolean }) {
   const useEntries = (at: string) => useResource<List<Entry>>(at, { isSlow: true }).data?.items;
-  const [stations, sources, partners] = [
-    useEntries("/stations"),
-    useEntries("/sources"),
-    useEntries("/partners"),
-  ];
+  const stations = useEntries("/stations");
+  const sources = useEntries("/sources");
+  const partners = useEntries("/partners");
   if (!stations || !sources || !partners) return null;
   const [station] = stations;
   const receiver = sources.find(({ type }) => type === "as2-receiver");
@@ -94,7 +88,7 @@ function Guide({ hasDelivered }: { hasDelivered: boolean }) {
               signed and encrypted both ways, unless you change that on its page.
             </p>
           ) : (
-            FIRST_PARTNER && <EntryForm section={FIRST_PARTNER} />
+            PARTNERS && <EntryForm section={PARTNERS} isShort />
           )}
         </Step>
         <Step title="Pass a test" isDone={hasDelivered}>

@@ -62,7 +62,9 @@ export function Filters({ filter, error }: Props) {
   const [typed, setTyped] = useState({ address, draft: filter });
   const draft = typed.address === address ? typed.draft : filter;
   const [hasMore, setMore] = useState(Object.keys(MORE).some((key) => filter[key]));
-  const [parties, sources, targets] = [useParties(), useNames("sources"), useNames("targets")];
+  const parties = useParties();
+  const sources = useNames("sources");
+  const targets = useNames("targets");
   const form = useRef<HTMLFormElement>(null);
   const isBackwards = Date.parse(draft.until ?? "") < Date.parse(draft.since ?? "");
 

@@ -1,15 +1,16 @@
 import { call } from "../../api/client";
 import { useMay } from "../../api/session";
+import { useConfigSchema } from "../../api/useConfigSchema";
 import { Action } from "../../components/Action";
 import { Loaded } from "../../components/Loaded";
 import { Page } from "../../components/Page";
 import { Segments } from "../../components/Segments";
 import { toast } from "../../components/Toasts";
 import { ConfigForm } from "../../forms/ConfigForm";
+import { groupsOf } from "../../forms/fromSchema";
 import { useEdit } from "../../forms/useEdit";
 import { below } from "../../forms/values";
 import { useQuery } from "../../router";
-import { SETTINGS, SMTP } from "../config/specs/settings";
 import { FileEditor } from "./FileEditor";
 import { Usage } from "./Usage";
 
@@ -44,12 +45,14 @@ export function Settings() {
 function SettingsForm({ name }: { name: "settings" | "smtp" }) {
   const at = `/${name}`;
   const edit = useEdit(at);
+  const schema = useConfigSchema(name === "smtp" ? "SmtpConfig" : "SettingsConfig");
   const saved = "The settings are saved and in force.";
   const remove = () => call("DELETE", at, { headers: edit.headers }).then(() => saved);
+  if (!schema.data) return <Loaded resource={schema}>{() => null}</Loaded>;
   if (!edit.isLoaded) return <Loaded resource={edit.resource}>{() => null}</Loaded>;
   return (
     <ConfigForm
-      groups={name === "smtp" ? SMTP : SETTINGS}
+      groups={groupsOf(schema.data)}
       edit={edit}
       ownKey={(key) => below(key, name)}
       onSave={(entry) => edit.save(at, entry).then(() => toast(saved))}

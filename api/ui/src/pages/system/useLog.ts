@@ -35,13 +35,15 @@ export function useLog(): { lines: LogLine[]; isConnected: boolean } {
 
     function close(ticks: number) {
       stream?.close();
-      [stream, ticksUntilOpen] = [undefined, ticks];
+      stream = undefined;
+      ticksUntilOpen = ticks;
     }
 
     function open() {
       stream = new EventSource(`${BASE}/logs?tail=${LINES_MAX}`);
       stream.onopen = () => {
-        [repeats, wasOpen] = [new Set(received), true];
+        repeats = new Set(received);
+        wasOpen = true;
         setConnected(true);
       };
       stream.onmessage = ({ data }: MessageEvent<string>) => {
@@ -65,7 +67,8 @@ export function useLog(): { lines: LogLine[]; isConnected: boolean } {
       if (arrived.length > 0) {
         const parse = (json: string) => ({ ...(JSON.parse(json) as LogLine), number: number++ });
         kept = [...arrived.slice(-LINES_MAX).map(parse).reverse(), ...kept].slice(0, LINES_MAX);
-        [arrived, received] = [[], received.slice(-LINES_MAX)];
+        arrived = [];
+        received = received.slice(-LINES_MAX);
         setLines(kept);
       }
       if (document.hidden) close(0);

@@ -1,0 +1,104 @@
+//! The configuration file as a whole, and the route tester.
+
+use axum::extract::State;
+use axum::http::{HeaderMap, header};
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use consign_answers::{ConfigChange, Configuration, Replaced, RouteTest};
+use consign_operations::config::{self, ChangeOutcome};
+use consign_operations::route_test::{self, RouteSample};
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+
+use crate::app::Shared;
+use crate::arguments::Arguments;
+use crate::auth::Caller;
+use crate::change_request::{Change, ChangeOptions, etag};
+use crate::problem::Problem;
+
+/// The configuration file as it is on disk.
+#[utoipa::path(get, path = "/config", responses((status = 200, description = "The file", body = Configuration)))]
+pub(crate) async fn get_config(State(ops): Shared) -> Result<Response, Problem> {
+    let shown = config::read_file(&ops).await?;
+    Ok((etag(&shown.revision), Json(shown)).into_response())
+}
+
+/// The answer of `GET /config` can be sent back whole, with its `text` edited.
+#[derive(Default, Deserialize, ToSchema)]
+pub(crate) struct Replacement {
+    /// The whole file, as TOML.
+    text: String,
+    /// Works like `If-Match`.
+    revision: Option<String>,
+    /// Must be as it was read.
+    #[schema(value_type = Option<Object>)]
+    config: Option<serde_json::Value>,
+    /// Has no effect.
+    #[serde(rename = "warnings")]
+    _warnings: Option<serde_json::Value>,
+    /// Has no effect.
+    #[serde(rename = "not_in_force")]
+    _not_in_force: Option<serde_json::Value>,
+}
+
+/// Replaces the file and puts it in force. A bad one is refused whole.
+///
+/// While the file on disk is not the one in force, this needs the revision.
+#[utoipa::path(put, path = "/config", params(ChangeOptions, ("If-Match" = Option<String>, Header, nullable = false)),
+    request_body(content((Replacement = "application/json"), (String = "application/toml"))),
+    responses((status = 200, description = "The file, or what a dry run found", body = Replaced)))]
+pub(crate) async fn put_config(
+    State(ops): Shared,
+    Change(mut request): Change,
+    headers: HeaderMap,
+    body: String,
+) -> Result<Response, Problem> {
+    let is_json = headers
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|it| it.as_bytes().starts_with(b"application/json"));
+    let Replacement { text, revision, config, .. } = match is_json {
+        true => serde_json::from_str(&body).map_err(|error| {
+            Problem::bad_request(format_args!(
+                "send the file as TOML, or as JSON with it in `text`: {error}"
+            ))
+        })?,
+        false => Replacement { text: body, ..Replacement::default() },
+    };
+    request.revision = request.revision.or(revision);
+    Ok(match config::replace_file(&ops, request, text, config).await? {
+        ChangeOutcome::Saved(shown) => {
+            (etag(&shown.revision), Json(Replaced::Saved(shown))).into_response()
+        }
+        ChangeOutcome::DryRun(change) => Json(Replaced::DryRun(change)).into_response(),
+    })
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct ReloadOptions {
+    /// Only check the file, and say what would change.
+    dry_run: Option<bool>,
+}
+
+/// Puts the file in force, as SIGHUP does. If it is bad, the old configuration stays.
+#[utoipa::path(post, path = "/config/reload", params(ReloadOptions),
+    responses((status = 200, description = "What has changed, or in a dry run would", body = ConfigChange)))]
+pub(crate) async fn reload_config(
+    State(ops): Shared,
+    Extension(user): Caller,
+    arguments: Arguments,
+) -> Result<Json<ConfigChange>, Problem> {
+    let dry_run = arguments.finish::<ReloadOptions>()?.dry_run == Some(true);
+    Ok(Json(config::reload_config(&ops, user, dry_run).await?))
+}
+
+/// Shows where a message would go under the routes in force, and why. It changes nothing.
+#[utoipa::path(get, path = "/route-test", params(RouteSample),
+    responses((status = 200, description = "The verdicts", body = RouteTest)))]
+pub(crate) async fn test_routes(
+    State(ops): Shared,
+    arguments: Arguments,
+) -> Result<Json<RouteTest>, Problem> {
+    let sample = arguments.finish()?;
+    Ok(Json(route_test::test_routes(&ops, sample).await?))
+}

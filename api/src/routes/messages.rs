@@ -1,0 +1,41 @@
+//! Listing and showing messages.
+
+use axum::extract::{Path, State};
+use axum::{Extension, Json};
+use consign_answers::{LinkedMessage, List, Message, MessageId, Summary};
+use consign_operations::Paging;
+use consign_operations::messages::{self, MessageFilter};
+
+use crate::app::Shared;
+use crate::arguments::Arguments;
+use crate::auth::Caller;
+use crate::problem::Problem;
+
+/// One message, with its deliveries, history, stages, EDI acknowledgements and allowed actions.
+#[utoipa::path(get, path = "/messages/{id}", params(("id" = MessageId, Path)),
+    responses((status = 200, description = "The message", body = LinkedMessage)))]
+pub(crate) async fn get_message(
+    State(ops): Shared,
+    Extension(user): Caller,
+    Path(MessageId(id)): Path<MessageId>,
+) -> Result<Json<LinkedMessage>, Problem> {
+    Ok(Json(messages::get_message(&ops, user, id).await?))
+}
+
+/// Messages, newest first.
+#[utoipa::path(get, path = "/messages", params(MessageFilter, Paging),
+    responses((status = 200, description = "One page", body = List<Message>)))]
+pub(crate) async fn list_messages(
+    State(ops): Shared,
+    mut arguments: Arguments,
+) -> Result<Json<List<Message>>, Problem> {
+    let filter = arguments.take()?;
+    let paging = arguments.finish()?;
+    Ok(Json(messages::list_messages(&ops, filter, paging).await?))
+}
+
+/// How many messages there are in each status.
+#[utoipa::path(get, path = "/summary", responses((status = 200, description = "The counts", body = Summary)))]
+pub(crate) async fn get_summary(State(ops): Shared) -> Result<Json<Summary>, Problem> {
+    Ok(Json(messages::get_summary(&ops).await?))
+}

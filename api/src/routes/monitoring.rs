@@ -1,0 +1,56 @@
+//! Health checks, metrics and activity.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
+use consign_answers::ActivitySeries;
+use consign_operations::activity::{self, Window};
+use consign_operations::metrics;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::app::Shared;
+use crate::arguments::Arguments;
+use crate::problem::Problem;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct WindowChoice {
+    /// `10m` if left out.
+    #[param(inline)]
+    window: Option<Window>,
+}
+
+/// Throughput and latency over a recent time.
+#[utoipa::path(get, path = "/activity", params(WindowChoice),
+    responses((status = 200, description = "The series", body = ActivitySeries)))]
+pub(crate) async fn get_activity(
+    State(ops): Shared,
+    arguments: Arguments,
+) -> Result<Json<ActivitySeries>, Problem> {
+    let window = arguments.finish::<WindowChoice>()?.window.unwrap_or_default();
+    Ok(Json(activity::get_activity(&ops, window).await?))
+}
+
+/// Whether the process answers.
+#[utoipa::path(get, path = "/healthz", responses((status = 200, description = "It does", body = String)))]
+pub(crate) async fn healthz() -> &'static str {
+    "ok\n"
+}
+
+/// Whether every shard has recovered, the queues know their depths, and the receivers listen.
+#[utoipa::path(get, path = "/readyz", responses((status = 200, description = "The hub takes work", body = String)))]
+pub(crate) async fn readyz(State(ops): Shared) -> Result<&'static str, Problem> {
+    match ops.hub().is_ready() {
+        true => Ok("ready\n"),
+        false if ops.hub().is_draining() => Err(Problem::unavailable("the hub is stopping")),
+        false => Err(Problem::unavailable("a source cannot start; /api/v1/services says why")),
+    }
+}
+
+/// Prometheus metrics.
+#[utoipa::path(get, path = "/metrics", responses((status = 200, description = "The text format", body = String)))]
+pub(crate) async fn get_metrics(State(ops): Shared) -> Result<impl IntoResponse, Problem> {
+    Ok(([(header::CONTENT_TYPE, metrics::MEDIA_TYPE)], metrics::encode_metrics(&ops).await?))
+}

@@ -1,0 +1,75 @@
+//! The configuration file, and changes to it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use crate::list::List;
+
+/// A mistake in the configuration, or a warning about it.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Mistake {
+    pub line: Option<usize>,
+    /// Such as `partners.acme.certificates[0]`; empty if no key is to blame.
+    pub key: String,
+    pub message: String,
+}
+
+/// How a configuration differs from the one that was in force when it was asked for.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct ConfigChange {
+    pub dry_run: bool,
+    /// The keys whose values differ.
+    pub changed_keys: Vec<String>,
+    pub warnings: Vec<Mistake>,
+    /// Deliveries that wait for a partner or target that it removes or renames. If there are any,
+    /// a `PUT` or `DELETE` needs `confirm=true`.
+    pub waiting_deliveries: u64,
+}
+
+/// Secrets are masked. A mask that is sent back unchanged keeps its secret.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Configuration {
+    /// Also the `ETag`.
+    pub revision: String,
+    /// The file, as TOML.
+    pub text: String,
+    /// All that the file sets, without defaults.
+    #[schema(value_type = Object)]
+    pub config: serde_json::Value,
+    /// About the configuration in force.
+    pub warnings: Vec<Mistake>,
+    /// Null unless the file has been edited by hand since it was put in force.
+    pub not_in_force: Option<HandEdit>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct HandEdit {
+    /// The keys whose values differ from those in force.
+    pub changed_keys: Vec<String>,
+    /// Why a reload would refuse the file.
+    pub errors: Vec<Mistake>,
+    /// The file is not TOML, so `config` shows what is in force instead.
+    pub is_unreadable: bool,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(untagged)]
+pub enum Replaced {
+    Saved(Configuration),
+    DryRun(ConfigChange),
+}
+
+/// The keys that the file sets, with secrets masked. An entry also has its `name`. In a `PUT`, a key
+/// that is left out goes back to its default, and a mask keeps its secret. Only an admin sees more
+/// of a URL than its scheme and host.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[schema(value_type = Object)]
+pub struct ConfigTable(pub Map<String, Value>);
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(untagged)]
+pub enum Reordered {
+    Saved(List<ConfigTable>),
+    DryRun(ConfigChange),
+}

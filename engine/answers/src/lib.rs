@@ -1,0 +1,41 @@
+//! What a hub answers: the results of its operations, as the API sends them and the command line
+//! reads them.
+//!
+//! The comments on these types are the descriptions in the OpenAPI document. No type refuses an
+//! unknown field, so a client can read the answers of a later release.
+
+mod actions;
+mod activity;
+mod alerts;
+mod backup;
+mod certificates;
+mod config;
+mod jobs;
+mod list;
+mod messages;
+mod partners;
+mod queues;
+mod reconciliation;
+mod remedies;
+mod route_test;
+mod services;
+mod users;
+mod values;
+
+pub use self::actions::*;
+pub use self::activity::*;
+pub use self::alerts::*;
+pub use self::backup::*;
+pub use self::certificates::*;
+pub use self::config::*;
+pub use self::jobs::*;
+pub use self::list::*;
+pub use self::messages::*;
+pub use self::partners::*;
+pub use self::queues::*;
+pub use self::reconciliation::*;
+pub use self::remedies::*;
+pub use self::route_test::*;
+pub use self::services::*;
+pub use self::users::*;
+pub use self::values::*;

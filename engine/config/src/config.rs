@@ -1,0 +1,86 @@
+//! The checked configuration, which is immutable.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+use url::Url;
+
+use crate::folders::{self, OwnFiles};
+use crate::kinds::Kinds;
+use crate::model::{
+    Api, Partner, Route, RouteIndex, RouteInput, RouteVerdict, Routing, Settings, Smtp, Source,
+    SourceSettings, Station, Target,
+};
+use crate::origin::Origin;
+use crate::problem::Problem;
+
+/// One reading of the configuration file. A reload makes a new one.
+#[derive(Debug)]
+pub struct Config {
+    pub api: Api,
+    pub settings: Settings,
+    pub smtp: Option<Smtp>,
+    pub stations: BTreeMap<SmolStr, Arc<Station>>,
+    pub partners: BTreeMap<SmolStr, Arc<Partner>>,
+    pub sources: BTreeMap<SmolStr, Arc<Source>>,
+    pub targets: BTreeMap<SmolStr, Arc<Target>>,
+    /// In the order of the file.
+    pub routes: Vec<Route>,
+    /// The key, certificate and secret files that were read, which a backup must hold too.
+    pub files: Vec<PathBuf>,
+    /// What is allowed but probably not meant.
+    pub warnings: Vec<Problem>,
+    /// It cannot have been in force before this time.
+    pub read_at: jiff::Timestamp,
+    /// The registry that it was read with, for the next reading.
+    pub kinds: Kinds,
+    pub(crate) origin: Origin,
+    pub(crate) own_files: OwnFiles,
+    pub(crate) stations_by_as2_id: HashMap<SmolStr, Arc<Station>>,
+    pub(crate) partners_by_as2_id: HashMap<SmolStr, Arc<Partner>>,
+    pub(crate) route_index: RouteIndex,
+}
+
+impl Config {
+    /// AS2 IDs are case-sensitive; pass it unquoted.
+    pub fn station_by_as2_id(&self, as2_id: &str) -> Option<&Arc<Station>> {
+        self.stations_by_as2_id.get(as2_id)
+    }
+
+    /// AS2 IDs are case-sensitive; pass it unquoted.
+    pub fn partner_by_as2_id(&self, as2_id: &str) -> Option<&Arc<Partner>> {
+        self.partners_by_as2_id.get(as2_id)
+    }
+
+    /// Where partners send asynchronous receipts: a receiver's `public_url`, or else the address of
+    /// one that listens on a single interface. Enabled receivers come first.
+    pub fn receipt_url(&self) -> Option<Url> {
+        let ranked = self.sources.values().filter_map(|source| {
+            let address = source.settings.as2_address()?;
+            Some(((!source.enabled, !address.is_public), address.url?))
+        });
+        ranked.min_by_key(|(rank, _)| *rank).map(|(_, url)| url)
+    }
+
+    pub fn route(&self, input: &RouteInput<'_>) -> Routing {
+        self.route_index.route(&self.routes, input)
+    }
+
+    /// One verdict for each route, in the order of the file.
+    pub fn explain(&self, input: &RouteInput<'_>) -> Vec<RouteVerdict> {
+        self.routes.iter().map(|route| route.verdict(input)).collect()
+    }
+
+    /// Why a source must not take files from its directory as that is now, if it must not. A link
+    /// can have been changed since the configuration was checked. This blocks on the directory.
+    pub fn danger_of_polling(&self, source: &dyn SourceSettings) -> Option<String> {
+        folders::danger_of_polling(&self.own_files, source)
+    }
+}
+
+const _: () = {
+    const fn shared_between_threads<T: Send + Sync>() {}
+    shared_between_threads::<Config>();
+};

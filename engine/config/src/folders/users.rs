@@ -1,0 +1,56 @@
+//! The sources and targets that use a local directory, as the checks see them.
+
+use std::path::{Path, PathBuf};
+
+use crate::model::{Source, SourceSettings, Stage, Target};
+use crate::values::{Field, Template};
+
+/// Stands for a placeholder's value in a rendered template.
+const VARIABLE: &str = "\0";
+
+#[derive(Clone, Copy)]
+pub(super) struct Poller<'a> {
+    pub name: &'a str,
+    pub enabled: bool,
+    pub directory: &'a Path,
+    pub settings: &'a dyn SourceSettings,
+}
+
+impl<'a> Poller<'a> {
+    pub fn of(source: &'a Source) -> Option<Self> {
+        let settings = &*source.settings;
+        let directory = settings.directory()?;
+        Some(Self { name: &source.name, enabled: source.enabled, directory, settings })
+    }
+}
+
+pub(super) struct Writer {
+    pub file_name: Template,
+    /// The deepest directory that holds all of its files.
+    pub fixed_directory: PathBuf,
+    /// How many parts of `file_name` have gone into `fixed_directory`.
+    pub fixed_parts: usize,
+    /// Placeholders name further directories below the fixed one.
+    pub has_variable_directory: bool,
+    pub stage: Stage,
+}
+
+impl Writer {
+    pub fn of(target: &Target) -> Option<Self> {
+        let mut fixed_directory = target.settings.directory()?.to_owned();
+        let file_name =
+            target.settings.file_name().cloned().unwrap_or(Template::of(Field::FileName));
+        let rendered = file_name.render(|_| VARIABLE);
+        let mut subdirectories: Vec<_> = rendered.split('/').collect();
+        subdirectories.pop();
+        let fixed_parts = subdirectories.iter().take_while(|it| !it.contains(VARIABLE)).count();
+        fixed_directory.extend(&subdirectories[..fixed_parts]);
+        Some(Self {
+            file_name,
+            fixed_directory,
+            fixed_parts,
+            has_variable_directory: fixed_parts < subdirectories.len(),
+            stage: target.settings.stage(),
+        })
+    }
+}

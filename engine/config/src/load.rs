@@ -1,0 +1,155 @@
+//! Builds a [`Config`] from the file, section by section, and then checks it as a whole.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use crate::config::Config;
+use crate::kinds::Kinds;
+use crate::model::{Partner, Route, RouteIndex, RouteInput, Smtp, Station};
+use crate::origin::Origin;
+use crate::problem::{ConfigError, Problem};
+use crate::read::{self, Data, Node, Setting};
+use crate::{checks, folders, formats};
+
+impl Config {
+    /// Reads and checks the file, and loads the keys and secrets that it names.
+    pub fn read(path: &Path, kinds: &Kinds) -> Result<Self, ConfigError> {
+        Self::from_text(&read::load_text(path)?, path, kinds)
+    }
+
+    /// Checks `text` as if it were the content of `path`, which need not exist: relative paths
+    /// start at its directory, and problems name it.
+    pub fn from_text(text: &str, path: &Path, kinds: &Kinds) -> Result<Self, ConfigError> {
+        let tree = Node::root(read::document(text, path)?.as_table(), text);
+        let mut directory = std::path::absolute(path).map_err(|error| Problem {
+            file: path.into(),
+            line: None,
+            key: String::new(),
+            message: format!("its directory is unknown: {error}; give an absolute path"),
+        })?;
+        directory.pop();
+        let root = Setting::whole_file(tree, kinds.shape().clone(), path.into(), directory);
+        let reader = &root.reader;
+
+        // A failed copy leaves this, and a reload of it would switch everything off.
+        if root.entries().next().is_none() {
+            root.error("the file sets nothing; restore it, or delete it to start afresh");
+        }
+        root.check_keys();
+        let mut config = read_sections(&root, kinds);
+        checks::cycles(&root);
+        // An entry with a mistake is incomplete, and would seem to lack what it needs.
+        if let Some(config) = config.as_mut().filter(|_| reader.errors.borrow().is_empty()) {
+            checks::needs(config, &root);
+            let route = |input: &RouteInput<'_>| config.route(input);
+            config.own_files = folders::check(&config.sources, &config.targets, &route, &root);
+        }
+        let problems = in_file_order(reader.errors.take());
+        let Some(mut config) = config.filter(|_| problems.is_empty()) else {
+            return Err(ConfigError { problems });
+        };
+        config.warnings = in_file_order(reader.warnings.take());
+        config.files = reader.files_read.take().into_iter().collect();
+        config.origin = Origin::new(text, &config.files);
+        Ok(config)
+    }
+}
+
+/// A table with a mistake is read more than once, so the same problem can have been noted again.
+fn in_file_order(mut problems: Vec<Problem>) -> Vec<Problem> {
+    let mut seen = HashSet::new();
+    problems.retain(|problem| seen.insert(problem.to_string()));
+    problems.sort_by_key(|problem| problem.line);
+    problems
+}
+
+fn read_sections(root: &Setting, kinds: &Kinds) -> Option<Config> {
+    let api = root.child_or_default("api").and_then(|table| table.read());
+    let settings = root.child_or_default("settings").and_then(|table| table.read());
+    let smtp = root.child("smtp").and_then(|table| Smtp::read(&table));
+    let stations = named(root, "stations", Station::read);
+    let partners = named(root, "partners", Partner::read);
+    let sources = named(root, "sources", |name, table| kinds.read_source(name, table));
+    let targets = named(root, "targets", |name, table| kinds.read_target(name, table));
+    let routes = root.child("routes").map(|list| routes(&list)).unwrap_or_default();
+    Some(Config {
+        read_at: jiff::Timestamp::now(),
+        stations_by_as2_id: by_as2_id(&root.at("stations"), &stations, |it| &it.as2_id),
+        partners_by_as2_id: by_as2_id(&root.at("partners"), &partners, |it| &it.as2_id),
+        route_index: RouteIndex::new(&routes, |name| partners.contains_key(name)),
+        api: api?,
+        settings: settings?,
+        smtp,
+        stations,
+        partners,
+        sources,
+        targets,
+        routes,
+        kinds: kinds.clone(),
+        origin: Origin::default(),
+        own_files: Default::default(),
+        files: Vec::new(),
+        warnings: Vec::new(),
+    })
+}
+
+/// Reads the `[section.name]` tables.
+fn named<T>(
+    root: &Setting,
+    section: &str,
+    read: impl Fn(&str, &Setting) -> Option<T>,
+) -> BTreeMap<SmolStr, Arc<T>> {
+    let Some(setting) = root.child(section) else { return BTreeMap::new() };
+    let form = format!("each entry under its own heading, as [{section}.NAME]");
+    if !setting.is_table() {
+        return setting.mistyped(&form).unwrap_or_default();
+    }
+    let entry = |(name, entry): (&str, Setting)| {
+        if !entry.is_table() {
+            return entry.mistyped(&form);
+        }
+        formats::check_name(name, &entry);
+        Some((name.into(), Arc::new(read(name, &entry)?)))
+    };
+    setting.entries().filter_map(entry).collect()
+}
+
+fn routes(setting: &Setting) -> Vec<Route> {
+    if !matches!(setting.data(), Data::List(_)) {
+        let form = "each route under its own [[routes]] heading, with double brackets";
+        return setting.mistyped(form).unwrap_or_default();
+    }
+    let mut names = HashSet::new();
+    let read = |(position, entry): (usize, Setting)| {
+        let route = Route::read(position, &entry)?;
+        if !names.insert(route.name.clone()) {
+            entry
+                .at("name")
+                .error(format!("another route is named `{}` too; rename one", route.name));
+        }
+        Some(route)
+    };
+    setting.elements().into_iter().enumerate().filter_map(read).collect()
+}
+
+fn by_as2_id<T>(
+    section: &Setting,
+    profiles: &BTreeMap<SmolStr, Arc<T>>,
+    as2_id: impl Fn(&T) -> &SmolStr,
+) -> HashMap<SmolStr, Arc<T>> {
+    let mut claims = HashMap::new();
+    for (name, setting) in section.entries() {
+        let Some(profile) = profiles.get(name) else { continue };
+        let id = as2_id(profile);
+        if let Some((other, _)) = claims.insert(id.clone(), (name, profile.clone())) {
+            setting.at("as2_id").error(format!(
+                "`{other}` has the AS2 ID {id:?} too, so a message could belong to either; merge \
+                 the two or change one ID"
+            ));
+        }
+    }
+    claims.into_iter().map(|(id, (_, profile))| (id, profile)).collect()
+}

@@ -1,0 +1,228 @@
+//! `[partners.*]`: those we exchange AS2 messages with.
+
+use std::time::Duration;
+
+use consign_cms::{Certificate, Cipher, Digest, GcmWrapping, KeyTransport, SignatureScheme};
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use smol_str::SmolStr;
+use url::Url;
+
+use super::algorithms;
+use super::certificates::{ClientCertificates, PartnerCertificate, PartnerCertificates, in_force};
+use super::station::As2Id;
+use crate::define_formats;
+use crate::formats::{self, List};
+use crate::read::Setting;
+use crate::values::{BasicAuth, ClientTls, Endpoint, Field, Template, WrittenDuration};
+
+/// Someone you exchange AS2 messages with.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+pub struct Partner {
+    #[serde(skip)]
+    pub name: SmolStr,
+    /// Exactly as they write it; letter case counts.
+    #[serde(with = "As2Id")]
+    #[schemars(title = "AS2 ID", example = &"THEIR-AS2-ID", extend("x-group" = "Identity"))]
+    pub as2_id: SmolStr,
+    /// Needed only to send to them.
+    #[serde(default, with = "formats::HttpUrl")]
+    #[schemars(title = "URL", example = &"https://as2.example.com/as2")]
+    pub url: Option<Url>,
+    /// All verify. The valid one that started last encrypts.
+    #[serde(default, with = "PartnerCertificates")]
+    pub certificates: Vec<PartnerCertificate>,
+
+    #[serde(with = "algorithms::Signing")]
+    #[schemars(title = "Signature")]
+    #[schemars(extend("default" = Digest::default().name(), "x-group" = "What we send"))]
+    pub sign: Option<Digest>,
+    #[serde(with = "algorithms::Encryption")]
+    #[schemars(title = "Encryption", extend("default" = Cipher::default().name()))]
+    pub encrypt: Option<Cipher>,
+    #[schemars(title = "Compression", extend("default" = "none"))]
+    pub compress: Compress,
+    #[schemars(extend("default" = "sync"))]
+    pub receipt: Receipt,
+    /// For asynchronous receipts.
+    #[serde(with = "formats::QuotedDuration")]
+    #[schemars(title = "Receipt time-out", extend("default" = "24h"))]
+    pub receipt_timeout: WrittenDuration,
+    /// Ask for one, and accept no other.
+    #[schemars(extend("default" = true))]
+    pub signed_receipt: bool,
+
+    /// Refuse unsigned messages.
+    #[schemars(title = "Require a signature")]
+    #[schemars(extend("default" = true, "x-group" = "What they send"))]
+    pub require_signature: bool,
+    /// Refuse unencrypted messages.
+    #[schemars(extend("default" = true))]
+    pub require_encryption: bool,
+    /// Where their asynchronous receipts may go, besides the URL's host.
+    #[serde(default, with = "List::<HostAndPort>")]
+    pub receipt_hosts: Vec<ReceiptHost>,
+
+    /// An EC key always signs with ECDSA.
+    #[serde(with = "algorithms::Scheme")]
+    #[schemars(extend("default" = SignatureScheme::default().name()))]
+    #[schemars(extend("x-group" = "Compatibility", "x-advanced" = true))]
+    pub signature_scheme: SignatureScheme,
+    #[serde(with = "algorithms::Transport")]
+    #[schemars(extend("default" = KeyTransport::default().name()))]
+    pub key_transport: KeyTransport,
+    /// phase2 uses enveloped.
+    #[serde(with = "algorithms::Wrapping")]
+    #[schemars(title = "GCM wrapping", extend("default" = GcmWrapping::default().name()))]
+    pub gcm_wrapping: GcmWrapping,
+    /// Use base64 for peers that alter line ends.
+    #[schemars(extend("default" = "binary"))]
+    pub transfer_encoding: TransferEncoding,
+    /// May hold {file_name}, {id}, {from} and {to}.
+    #[serde(default, with = "Subject")]
+    pub subject: Option<Template>,
+    /// For messages that have none.
+    #[serde(default, with = "formats::ContentType")]
+    pub content_type: Option<SmolStr>,
+    /// Allow theirs, and the station key that they encrypt to.
+    #[serde(default)]
+    #[schemars(title = "Expired certificates")]
+    pub allow_expired_certificates: bool,
+    /// Accept RC2 and MD5.
+    #[serde(default)]
+    #[schemars(title = "Weak algorithms")]
+    pub allow_weak_algorithms: bool,
+
+    /// The login that we send.
+    #[serde(default, with = "formats::Login")]
+    #[schemars(extend("x-label-prefix" = "Our"))]
+    #[schemars(extend("x-group" = "Connection and logins", "x-advanced" = true))]
+    pub auth: Option<BasicAuth>,
+    /// The login that their requests must carry.
+    #[serde(default, with = "formats::Login")]
+    #[schemars(extend("x-label-prefix" = "Their"))]
+    pub require_auth: Option<BasicAuth>,
+    /// Their requests must then come over TLS with one of these.
+    #[serde(default, with = "ClientCertificates")]
+    #[schemars(title = "Their TLS client certificate files")]
+    pub client_certificates: Vec<Certificate>,
+    /// How long their server may take to answer, once it has the request.
+    #[serde(with = "formats::Duration")]
+    #[schemars(title = "Time-out", extend("default" = "5m"))]
+    pub timeout: Duration,
+    /// How long connecting may take.
+    #[serde(with = "formats::Duration")]
+    #[schemars(title = "Connect time-out", extend("default" = "10s"))]
+    pub connect_timeout: Duration,
+    /// In place of the one in Settings; or none.
+    // Once read, this is the proxy to use, wherever it was set.
+    #[serde(default, with = "formats::Proxy")]
+    pub proxy: Option<Endpoint>,
+    /// The authorities to trust, and our own certificate if the server asks for one.
+    #[serde(default, with = "formats::TlsClient")]
+    pub tls: ClientTls,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ReceiptHost {
+    pub host: url::Host,
+    /// Any port, if absent.
+    pub port: Option<u16>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Compress {
+    None,
+    BeforeSigning,
+    AfterSigning,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum TransferEncoding {
+    Binary,
+    Base64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Receipt {
+    Sync,
+    Async,
+    None,
+}
+
+define_formats! {
+    Subject: Template = |it| formats::template(it, Field::SUBJECT), written as formats::Text {};
+    HostAndPort: ReceiptHost = receipt_host, written as formats::Text {};
+}
+
+/// Why nothing can be encrypted for a partner now.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum NoCertificate {
+    #[error(
+        "partner {0} has no RSA certificate in force to encrypt for; add one to its \
+         `certificates`, or set encrypt = \"none\""
+    )]
+    Missing(SmolStr),
+    #[error(
+        "certificate {1} of partner {0} expired on {expiry}; add their new one to `certificates`, \
+         or set allow_expired_certificates = true",
+        expiry = .1.not_after()
+    )]
+    Expired(SmolStr, Certificate),
+}
+
+impl Partner {
+    pub(crate) fn read(name: &str, table: &Setting) -> Option<Self> {
+        let mut partner = Self { name: name.into(), ..table.read()? };
+        formats::credentials_from_url(table, &mut partner.auth);
+        formats::inherit_proxy(table, &mut partner.proxy);
+        Some(partner)
+    }
+
+    /// The newest valid RSA certificate that has started; an expired one only if the profile allows.
+    pub fn encryption_certificate(&self, now: Timestamp) -> Result<&Certificate, NoCertificate> {
+        let usable = self.certificates.iter().filter(|entry| entry.certificate.can_encrypt());
+        let candidates = usable.map(|entry| (&entry.certificate, &entry.certificate, entry.from));
+        match in_force(candidates, now) {
+            None => Err(NoCertificate::Missing(self.name.clone())),
+            Some(found) if found.is_valid_at(now) || self.allow_expired_certificates => Ok(found),
+            Some(found) => Err(NoCertificate::Expired(self.name.clone(), found.clone())),
+        }
+    }
+
+    /// Every certificate, started or not. Expiry is for the caller to judge.
+    pub fn verification_certificates(&self) -> impl Iterator<Item = &Certificate> + Clone {
+        self.certificates.iter().map(|entry| &entry.certificate)
+    }
+
+    /// Whether an asynchronous receipt may go there: HTTP(S), to the host of `url` or one of
+    /// `receipt_hosts`.
+    pub fn allows_receipt_url(&self, url: &Url) -> bool {
+        let (Some(host), "http" | "https") = (url.host(), url.scheme()) else { return false };
+        let is_listed = |allowed: &ReceiptHost| {
+            allowed.host == host
+                && allowed.port.is_none_or(|port| url.port_or_known_default() == Some(port))
+        };
+        self.url.as_ref().and_then(Url::host).is_some_and(|own| own == host)
+            || self.receipt_hosts.iter().any(is_listed)
+    }
+}
+
+/// `host` or `host:port`.
+fn receipt_host(setting: &Setting) -> Option<ReceiptHost> {
+    let text = setting.text()?;
+    let with_port = text.rsplit_once(':').and_then(|(host, port)| {
+        Some(ReceiptHost { host: url::Host::parse(host).ok()?, port: Some(port.parse().ok()?) })
+    });
+    let alone = || {
+        let host = url::Host::parse(&text).ok().or(text.parse().ok().map(url::Host::Ipv6))?;
+        Some(ReceiptHost { host, port: None })
+    };
+    with_port.or_else(alone).filter(|_| !text.contains('*')).or_else(|| {
+        setting.refuse("is not a host; write \"mdn.example.com\" or \"mdn.example.com:8443\", with no scheme, path or wildcard")
+    })
+}

@@ -1,0 +1,200 @@
+//! One value of the file, with the means to report a mistake at its key and line.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use super::shape::{Shape, is_same_word};
+use super::tree::{Data, Node};
+use crate::problem::Problem;
+
+/// What one pass over the file knows and gathers.
+pub(crate) struct Reader {
+    /// As the user named it.
+    pub file: PathBuf,
+    /// Absolute; relative paths start here.
+    pub directory: PathBuf,
+    pub errors: RefCell<Vec<Problem>>,
+    pub warnings: RefCell<Vec<Problem>>,
+    pub files_read: RefCell<BTreeSet<PathBuf>>,
+    /// The names in each section. An entry is named here even if it has mistakes, so that these are
+    /// not reported again wherever it is used.
+    pub names: HashMap<String, BTreeSet<String>>,
+    root: Rc<Node>,
+    root_shape: Arc<Shape>,
+}
+
+/// One value in the file: a table, a list or a single value.
+#[derive(Clone)]
+pub struct Setting {
+    pub(crate) reader: Rc<Reader>,
+    pub(crate) node: Rc<Node>,
+    /// Absent where the schema does not know the value.
+    pub(super) shape: Option<Arc<Shape>>,
+}
+
+impl Setting {
+    pub(crate) fn whole_file(
+        root: Rc<Node>,
+        shape: Arc<Shape>,
+        file: PathBuf,
+        directory: PathBuf,
+    ) -> Self {
+        let names_in = |node: &Node| node.entries().iter().map(|(name, _)| name.clone()).collect();
+        let reader = Reader {
+            file,
+            directory,
+            errors: RefCell::default(),
+            warnings: RefCell::default(),
+            files_read: RefCell::default(),
+            names: root.entries().iter().map(|(key, it)| (key.clone(), names_in(it))).collect(),
+            root: root.clone(),
+            root_shape: shape.clone(),
+        };
+        Self { reader: Rc::new(reader), node: root, shape: Some(shape) }
+    }
+
+    pub(super) fn problem(&self, message: impl Display) -> Problem {
+        Problem {
+            file: self.reader.file.clone(),
+            line: Some(self.node.line),
+            key: self.node.key.clone(),
+            message: message.to_string(),
+        }
+    }
+
+    /// Reports a mistake, which refuses the file. The message gives the cause, then the remedy.
+    pub fn error(&self, message: impl Display) {
+        self.reader.errors.borrow_mut().push(self.problem(message));
+    }
+
+    /// Reports a mistake and returns `None`.
+    pub fn refuse<T>(&self, message: impl Display) -> Option<T> {
+        self.error(message);
+        None
+    }
+
+    /// Reports the error of `result`, if it has one.
+    pub fn accept<T>(&self, result: Result<T, impl Display>) -> Option<T> {
+        result.map_err(|message| self.error(message)).ok()
+    }
+
+    /// Reports what is allowed but probably not meant.
+    pub fn warn(&self, message: impl Display) {
+        self.reader.warnings.borrow_mut().push(self.problem(message));
+    }
+
+    /// Names the kind of value found, never the value, which may be a secret.
+    pub fn mistyped<T>(&self, expected: &str) -> Option<T> {
+        let found = match self.node.data {
+            Data::Text(_) => "text in quotes",
+            Data::Integer(_) => "a number",
+            Data::Float(_) => "a decimal number",
+            Data::Flag(_) => "true or false",
+            Data::Time(_) => "a date",
+            Data::List(_) => "a list",
+            Data::Table(_) => "a table",
+        };
+        self.refuse(format!("found {found}; write {expected}"))
+    }
+
+    /// Notes a file that was read for this setting, so that backups hold it and no poller takes it.
+    pub fn note_file(&self, path: &Path) {
+        self.reader.files_read.borrow_mut().insert(path.to_owned());
+    }
+
+    pub(crate) fn data(&self) -> &Data {
+        &self.node.data
+    }
+
+    pub fn is_table(&self) -> bool {
+        matches!(self.node.data, Data::Table(_))
+    }
+
+    /// The whole file.
+    pub(crate) fn root(&self) -> Self {
+        self.with(self.reader.root.clone(), Some(&self.reader.root_shape))
+    }
+
+    fn with(&self, node: Rc<Node>, shape: Option<&Arc<Shape>>) -> Self {
+        Self { reader: self.reader.clone(), node, shape: shape.cloned() }
+    }
+
+    fn entry(&self, name: &str, node: &Rc<Node>) -> Self {
+        self.with(node.clone(), self.shape.as_ref().and_then(|shape| shape.child(name, node)))
+    }
+
+    /// What the file sets under this key of the table.
+    pub fn child(&self, name: &str) -> Option<Self> {
+        self.node.child(name).map(|node| self.entry(name, node))
+    }
+
+    /// The schema's default stands in for a key that is absent or has a mistake.
+    pub(crate) fn child_or_default(&self, name: &str) -> Option<Self> {
+        let default = || {
+            let value = self.shape.as_ref()?.key(name)?.default.as_ref()?;
+            let node = Node::from_default(value, &self.node.key, self.node.line);
+            Some(self.entry(name, &node))
+        };
+        self.child(name).filter(|child| !child.node.is_refused.get()).or_else(default)
+    }
+
+    /// Whether the key was left out of this table's value because it has a mistake.
+    pub fn has_refused(&self, name: &str) -> bool {
+        self.node.child(name).is_some_and(|node| node.is_refused.get())
+    }
+
+    /// The place to report a mistake about `name`, whether or not the file sets it.
+    pub fn at(&self, name: &str) -> Self {
+        self.child(name).unwrap_or_else(|| self.clone())
+    }
+
+    /// The keys and values of a table, in the order of the file.
+    pub fn entries(&self) -> impl Iterator<Item = (&str, Self)> {
+        self.node.entries().iter().map(|(name, node)| (name.as_str(), self.entry(name, node)))
+    }
+
+    /// The elements of a list. A single value counts as a list of one.
+    pub fn elements(&self) -> Vec<Self> {
+        let Data::List(nodes) = &self.node.data else { return vec![self.clone()] };
+        let shape = self.shape.as_ref().and_then(|shape| shape.elements.as_ref());
+        nodes.iter().map(|node| self.with(node.clone(), shape)).collect()
+    }
+
+    /// Text as it was written. A number counts too, as in `document_type = 850`.
+    pub fn exact_text(&self) -> Option<String> {
+        match self.data() {
+            Data::Text(text) => Some(text.clone()),
+            Data::Integer(number) => Some(number.to_string()),
+            _ => self.mistyped("text in \"quotes\""),
+        }
+    }
+
+    /// One line of text, trimmed.
+    pub fn text(&self) -> Option<SmolStr> {
+        match self.exact_text()?.trim() {
+            "" => self.refuse("is empty; give a value or remove it"),
+            text if text.contains(char::is_control) => self.refuse(
+                "holds a line break or other control character; remove it, or if it is a backslash \
+             sequence, use 'single quotes'",
+            ),
+            text => Some(text.into()),
+        }
+    }
+
+    /// The one of `names` that is written here.
+    pub(crate) fn choice<'a>(&self, names: &[&'a str]) -> Option<&'a str> {
+        let Some(given) = self.node.text() else {
+            return self.mistyped(&format!("one of \"{}\"", names.join("\", \"")));
+        };
+        let found = names.iter().copied().find(|name| is_same_word(name, given));
+        found.or_else(|| {
+            self.refuse(format!("{given:?} is not known; use one of: {}", names.join(", ")))
+        })
+    }
+}

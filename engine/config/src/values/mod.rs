@@ -1,0 +1,13 @@
+//! The values that several sections and kinds hold.
+
+mod connection;
+mod duration;
+mod globs;
+mod secret;
+mod template;
+
+pub use connection::{Auth, BasicAuth, ClientTls, Endpoint, ServerTls, TlsIdentity};
+pub use duration::WrittenDuration;
+pub use globs::Globs;
+pub use secret::{MASK, Secret};
+pub use template::{Field, Template};

@@ -1,0 +1,28 @@
+//! The connectors that come with Consign.
+
+use consign_config::Kinds;
+use consign_connector::Registry;
+use consign_connector_as2::{As2ReceiverSource, As2SenderTarget, post_receipt};
+use consign_connector_files::{FilePollerSource, FileWriterTarget};
+use consign_connector_http::HttpPosterTarget;
+
+pub use consign_connector_as2::{As2Receiver, As2Sender};
+pub use consign_connector_files::{FilePoller, FileWriter};
+pub use consign_connector_http::HttpPoster;
+
+/// Error messages and the console list the kinds in this order.
+pub fn registry() -> Registry {
+    let mut registry = Registry::default();
+    registry.add_source::<As2ReceiverSource>();
+    registry.add_source::<FilePollerSource>();
+    registry.add_target::<FileWriterTarget>();
+    registry.add_target::<HttpPosterTarget>();
+    registry.add_target::<As2SenderTarget>();
+    registry.set_receipt_poster(|attempt| Box::pin(post_receipt(attempt)));
+    registry
+}
+
+/// What a configuration for these connectors is read with.
+pub fn kinds() -> Kinds {
+    registry().kinds().clone()
+}

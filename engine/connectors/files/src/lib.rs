@@ -1,0 +1,11 @@
+//! The file poller and the file writer, on local directories and on shares.
+
+mod folder;
+mod poller;
+mod writer;
+
+pub use poller::FilePollerSource;
+pub use poller::envelope::{polled_content_type, polled_submission};
+pub use poller::settings::FilePoller;
+pub use writer::FileWriterTarget;
+pub use writer::settings::FileWriter;

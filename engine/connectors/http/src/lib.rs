@@ -1,0 +1,13 @@
+//! The HTTP poster, and the HTTP client that it shares with the AS2 connectors.
+
+pub mod answer;
+mod client;
+mod errors;
+pub mod mask;
+mod poster;
+mod settings;
+
+pub use client::{Destination, HttpClient, OutgoingRequest, body_of, headers_of, identity_of};
+pub use errors::check_response;
+pub use poster::HttpPosterTarget;
+pub use settings::HttpPoster;

@@ -1,0 +1,166 @@
+//! A thread that watches what no event reports: disk space, certificates, partners that are down,
+//! and sources that could not start.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use bytesize::ByteSize;
+use consign_cms::Certificate;
+use consign_config::Config;
+use consign_model::{SmolStr, Time};
+
+use crate::engine::DiskSpace;
+use crate::error::HubError;
+use crate::hub::Hub;
+use crate::state::{AlertCause, ConfigEntry, SystemAlertKind};
+
+const ROUND: Duration = Duration::from_millis(200);
+const ROUNDS_PER_CHECK: u64 = 5;
+const ROUNDS_PER_SOURCE_RETRY: u64 = 25;
+/// Each of these raises a new alert, so an acknowledged one does not silence the next.
+const EXPIRY_WARNING_DAYS: [u64; 4] = [0, 1, 14, 30];
+/// The rate at which the disk fills is taken over so many checks.
+const SPACE_SAMPLES_MAX: usize = 600;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("source {name} cannot start: {cause}")]
+    Source { name: SmolStr, cause: String },
+    #[error("cannot start a thread: {0}; raise the limit on processes")]
+    Thread(#[from] std::io::Error),
+    #[error(transparent)]
+    Hub(#[from] HubError),
+}
+
+impl Hub {
+    /// Starts the sources, the targets and the health monitor, once the engine has recovered. It
+    /// blocks until they run and the queues know their depths.
+    pub fn start(&self) -> Result<(), StartError> {
+        self.change_active_blocking(|_, _| Ok(()))?;
+        if let Some((name, cause)) = self.health().failed_sources.first_key_value() {
+            return Err(StartError::Source { name: name.clone(), cause: cause.clone() });
+        }
+        futures_lite::future::block_on(self.wait_for_queues())?;
+        let hub = self.clone();
+        std::thread::Builder::new().name("health-monitor".into()).spawn(move || run(&hub))?;
+        Ok(())
+    }
+}
+
+fn run(hub: &Hub) {
+    let mut samples = VecDeque::new();
+    for round in (0..).take_while(|_| !hub.is_draining()) {
+        hub.maintain(&hub.config());
+        if round % ROUNDS_PER_CHECK == 0 {
+            hub.end_empty_hold();
+            check(hub, &mut samples);
+        }
+        if round % ROUNDS_PER_SOURCE_RETRY == 1 && !hub.is_ready() {
+            let _ = hub.change_active_blocking(|_, _| Ok(()));
+        }
+        // A failure is logged, and the next round tries again.
+        let _ = hub.save_alerts();
+        std::thread::sleep(ROUND);
+    }
+}
+
+fn check(hub: &Hub, samples: &mut VecDeque<(Instant, u64)>) {
+    // Without the queues, their alerts would seem to have lost their causes.
+    let Ok(queues) = futures_lite::future::block_on(hub.queues()) else { return };
+    let space = hub.disk_space();
+
+    samples.truncate(SPACE_SAMPLES_MAX);
+    samples.push_front((Instant::now(), space.free));
+    let mut causes = certificate_causes(&hub.config(), Time::now());
+    causes.extend(disk_cause(space, samples));
+    causes.extend(hub.partner_down_causes(&queues));
+    causes.extend(hub.restore_held_cause());
+    causes.extend(hub.health().failed_sources.iter().map(|(source, cause)| AlertCause {
+        kind: SystemAlertKind::SourceFailed,
+        subject: source.to_string(),
+        entry: Some(ConfigEntry::Source(source.clone())),
+        target: None,
+        text: format!("source {source} cannot start: {cause}"),
+    }));
+    hub.follow_causes(causes);
+}
+
+fn rounded(duration: Duration) -> humantime::FormattedDuration {
+    humantime::format_duration(Duration::from_secs(duration.as_secs()))
+}
+
+/// Warns from twice the reserve down, and again when intake stops.
+fn disk_cause(space: DiskSpace, samples: &VecDeque<(Instant, u64)>) -> Option<AlertCause> {
+    let (free, reserve) = (ByteSize(space.free), ByteSize(space.reserve));
+    let remedy = "free some space, or shorten the retention";
+    let (subject, text) = if space.is_low() {
+        (
+            "full",
+            format!(
+                "only {free} of the disk is free, less than the reserve of {reserve}, so new messages are refused with 503; {remedy}"
+            ),
+        )
+    } else if space.free / 2 < space.reserve {
+        let &(then, free_then) = samples.back()?;
+        let rate = free_then.saturating_sub(space.free) as f64 / then.elapsed().as_secs_f64();
+        let left = Duration::try_from_secs_f64((space.free - space.reserve) as f64 / rate);
+        let when =
+            left.map_or(String::new(), |left| format!(", at this rate in {}", rounded(left)));
+        (
+            "filling",
+            format!("{free} of the disk is free, and intake stops at {reserve}{when}; {remedy}"),
+        )
+    } else {
+        return None;
+    };
+    Some(AlertCause::new(SystemAlertKind::DiskLow, subject, text))
+}
+
+fn certificate_causes(config: &Config, now: Time) -> Vec<AlertCause> {
+    let stations = config.stations.values().map(|station| {
+        // A key that is on standby will not take over by itself.
+        let certificates = station.keys.iter().filter(|key| key.signs);
+        let certificates = certificates.map(|key| key.identity.certificate());
+        expiry_causes(ConfigEntry::Station(station.name.clone()), certificates, now)
+    });
+    let partners = config.partners.values().map(|partner| {
+        expiry_causes(
+            ConfigEntry::Partner(partner.name.clone()),
+            partner.verification_certificates(),
+            now,
+        )
+    });
+    stations.chain(partners).flatten().collect()
+}
+
+/// A certificate with a successor that outlasts the warnings is being rolled over, and needs none.
+fn expiry_causes<'a>(
+    entry: ConfigEntry,
+    certificates: impl Iterator<Item = &'a Certificate>,
+    now: Time,
+) -> Option<AlertCause> {
+    let last = certificates.max_by_key(|certificate| certificate.not_after())?;
+    let expiry = Time::from(last.not_after());
+    let days = EXPIRY_WARNING_DAYS
+        .into_iter()
+        .find(|days| expiry.since(now) <= Duration::from_hours(24 * days))?;
+    let when = match days {
+        0 => format!("expired on {}", last.not_after()),
+        1 => format!("expires within 1 day, on {}", last.not_after()),
+        _ => format!("expires within {days} days, on {}", last.not_after()),
+    };
+    let (role, name, remedy) = match &entry {
+        ConfigEntry::Station(name) => {
+            ("station", name, "add its successor, and switch signing to that")
+        }
+        ConfigEntry::Partner(name) => ("partner", name, "add its successor beside it"),
+        ConfigEntry::Source(_) | ConfigEntry::Target(_) => return None,
+    };
+    Some(AlertCause {
+        kind: SystemAlertKind::CertificateExpiring,
+        subject: format!("{role} {name} {} {days}", last.fingerprint_hex()),
+        target: None,
+        text: format!("certificate {last} of {role} {name} {when}; {remedy}"),
+        entry: Some(entry),
+    })
+}

@@ -1,0 +1,43 @@
+//! The one interface to a running hub. The API, the operations and the connectors see nothing else.
+//!
+//! A [`Hub`] is what every engine has in common: the configuration in force, the health of sources
+//! and targets, system alerts, metrics and the control records. Its [`Engine`] stores the messages
+//! and runs the queues. Callers speak in message IDs and plain values, and never see a file or a shard.
+
+mod alerts;
+mod describer;
+mod engine;
+mod error;
+mod expected_mounts;
+mod health_monitor;
+mod held_files;
+mod holds;
+mod hub;
+mod lifecycle;
+mod metrics;
+mod partner_down;
+mod routing;
+mod service_faults;
+mod services;
+mod state;
+
+pub use consign_core::{
+    Action, ActionRequest, Admission, Amendment, Intake, QueueCount, QueuePosition, QueueReport,
+    ReceiptReport, ReceiptVerdict, Rejection, Rules, Selector, SnapshotRow, StoredReceipt,
+    Submission, Transmission, Trial, UnfinishedMessage, WaitReason, try_admission,
+};
+pub use describer::Describer;
+pub use engine::{Backup, DiskSpace, Engine, Feed, FeedPosition, UnfinishedCursor, Upload};
+pub use error::{HubError, SpoolError, StorageError, StorageErrorKind};
+pub use health_monitor::StartError;
+pub use held_files::HELD_FILES_MAX;
+pub use hub::Hub;
+pub use lifecycle::STOP_GRACE;
+pub use metrics::{Histogram, Metrics};
+pub use partner_down::has_other_side;
+pub use routing::{identifier, route_input};
+pub use services::{Service, ServiceState};
+pub use state::{
+    ActiveConfig, AlertCause, ConfigEntry, HeldFile, HeldFileReason, Hold, Holds, ServiceFault,
+    ServiceRole, SystemAlert, SystemAlertKind, sender_parties,
+};

@@ -1,0 +1,201 @@
+//! The configuration in force with the services' switches and holds, as the engine's rules.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+use std::time::Duration;
+
+use consign_config::{As2Overrides, Config, QueueKind, Source, Target};
+use consign_core::{Plan, QueuePolicy, RetryPolicy, Rules};
+use consign_model::{Facts, QueueKey, SmolStr, Time};
+
+use super::holds::{Hold, Holds};
+use super::switches::{ServiceRole, Switches};
+
+/// A partner that misses its receipt sends the message again, so we try often and for a day.
+const RECEIPT_RETRY: RetryPolicy = RetryPolicy {
+    attempts: 160,
+    interval: Duration::from_secs(1),
+    backoff: 2.0,
+    interval_max: Duration::from_mins(10),
+    expiry: None,
+};
+
+/// Replaced whole, so that one decision sees one configuration.
+#[derive(Clone)]
+pub struct ActiveConfig {
+    pub config: Arc<Config>,
+    pub(crate) switches: Switches,
+    /// `None` unless a restore holds something.
+    pub(crate) holds: Option<Holds>,
+    pub(crate) is_draining: bool,
+}
+
+impl ActiveConfig {
+    pub fn should_source_run(&self, source: &Source) -> bool {
+        self.is_switched_on(ServiceRole::Source, &source.name, source.enabled)
+            && !self.is_source_held(&source.name)
+    }
+
+    /// It takes a closure, so that a hub without holds allocates no name.
+    pub(crate) fn is_held(&self, what: impl FnOnce() -> Hold) -> bool {
+        self.holds.as_ref().is_some_and(|holds| !holds.released.contains(&what()))
+    }
+
+    pub(crate) fn is_target_held(&self, name: &str) -> bool {
+        self.is_held(|| Hold::Target(name.into()))
+    }
+
+    pub(crate) fn is_source_held(&self, name: &str) -> bool {
+        let source = self.config.sources.get(name);
+        source.is_some_and(|source| !source.settings.listens())
+            && self.is_held(|| Hold::Poller(name.into()))
+    }
+
+    pub(crate) fn held(&self) -> Vec<Hold> {
+        Hold::all(&self.config).filter(|held| self.is_held(|| held.clone())).collect()
+    }
+
+    pub fn should_target_run(&self, target: &Target) -> bool {
+        self.is_switched_on(ServiceRole::Target, &target.name, target.enabled)
+            && !self.is_target_held(&target.name)
+    }
+
+    fn is_switched_on(&self, role: ServiceRole, name: &str, is_enabled: bool) -> bool {
+        !self.is_draining && self.switches.get(role, name).unwrap_or(is_enabled)
+    }
+
+    fn sender(&self, target: &str) -> Option<As2Overrides<'_>> {
+        self.config.targets.get(target)?.settings.as2_overrides()
+    }
+}
+
+/// The names of the station as which, and of the partner to which, a sender sends a message.
+pub fn sender_parties<'a>(
+    sender: As2Overrides<'a>,
+    facts: &'a Facts,
+) -> (&'a SmolStr, &'a SmolStr) {
+    (sender.station.unwrap_or(&facts.from), sender.partner.unwrap_or(&facts.to))
+}
+
+impl Rules for ActiveConfig {
+    fn route(&self, facts: &Facts, group: &str) -> Plan {
+        crate::routing::plan(&self.config, facts, group)
+    }
+
+    fn has_target(&self, target: &str) -> bool {
+        self.config.targets.contains_key(target)
+    }
+
+    fn partner(&self, target: &str, facts: &Facts) -> Option<SmolStr> {
+        let name = self.sender(target).map(|sender| sender_parties(sender, facts).1);
+        name.filter(|&name| self.config.partners.contains_key(name)).cloned()
+    }
+
+    fn station(&self, target: &str, facts: &Facts) -> Option<SmolStr> {
+        self.sender(target).map(|sender| sender_parties(sender, facts).0.clone())
+    }
+
+    fn queue(&self, queue: &QueueKey) -> QueuePolicy {
+        let QueueKey::Target { target, partner } = queue else {
+            return QueuePolicy {
+                is_running: !self.is_draining && !self.is_held(|| Hold::Receipts),
+                retry: RECEIPT_RETRY,
+                ..QueuePolicy::default()
+            };
+        };
+        let Some(target) = self.config.targets.get(target) else {
+            return QueuePolicy { is_running: false, ..QueuePolicy::default() };
+        };
+        let has_partner =
+            partner.as_ref().is_none_or(|name| self.config.partners.contains_key(name));
+        QueuePolicy {
+            is_running: has_partner && self.should_target_run(target),
+            is_sequential: target.queue == QueueKind::Sequential,
+            concurrency: target.concurrency,
+            spacing: target.rate.map(|rate| rate.interval()),
+            awaiting_max: target.max_awaiting_receipt,
+            high_threshold: target.high_threshold,
+            retry: RetryPolicy {
+                attempts: target.retry.attempts,
+                interval: target.retry.interval,
+                backoff: target.retry.backoff,
+                interval_max: target.retry.max_interval,
+                expiry: target.retry.expiry,
+            },
+        }
+    }
+
+    fn exception_target(&self, target: &str) -> Option<SmolStr> {
+        self.config.targets.get(target)?.exception_target.clone()
+    }
+
+    /// Stored with each request, so it hashes names and bytes, never a type's own `Hash`.
+    fn profile(&self, target: &str, facts: &Facts) -> u64 {
+        let Some((station, partner)) =
+            self.sender(target).map(|sender| sender_parties(sender, facts))
+        else {
+            return 0;
+        };
+        let (Some(station), Some(partner)) =
+            (self.config.stations.get(station), self.config.partners.get(partner))
+        else {
+            return 0;
+        };
+        let now = Time::now().timestamp();
+        let signer = partner.sign.and(station.signing_key(now)).map(|key| key.certificate());
+        let recipient = partner.encrypt.and(partner.encryption_certificate(now).ok());
+        let receipt_url =
+            self.config.receipt_url().filter(|_| partner.receipt == consign_config::Receipt::Async);
+        let numbers = [
+            partner.compress as u8,
+            partner.transfer_encoding as u8,
+            partner.receipt as u8,
+            partner.signed_receipt.into(),
+        ];
+        let texts = [
+            station.as2_id.as_str(),
+            partner.as2_id.as_str(),
+            partner.sign.map_or("", |digest| digest.name()),
+            partner.encrypt.map_or("", |cipher| cipher.name()),
+            partner.signature_scheme.name(),
+            partner.key_transport.name(),
+            partner.gcm_wrapping.name(),
+            receipt_url.as_ref().map_or("", |url| url.as_str()),
+        ];
+        let fingerprints =
+            [signer, recipient].map(|it| it.map_or(&[][..], |it| &it.fingerprint()[..]));
+        let mut hasher = siphasher::sip::SipHasher13::new();
+        for bytes in texts.map(str::as_bytes).into_iter().chain(fingerprints).chain([&numbers[..]])
+        {
+            hasher.write(bytes);
+            0_u8.hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+
+    fn receipt_timeout(&self, partner: &str) -> (Duration, SmolStr) {
+        match self.config.partners.get(partner) {
+            Some(partner) => {
+                (partner.receipt_timeout.duration, partner.receipt_timeout.text.clone())
+            }
+            None => (Duration::from_hours(24), SmolStr::new_static("24h")),
+        }
+    }
+
+    fn reminders(&self) -> u32 {
+        self.config.settings.reminders
+    }
+
+    fn reminder_delay(&self, given: u32) -> Duration {
+        let delays = &self.config.settings.reminder_delays;
+        delays.get(given as usize).or(delays.last()).copied().unwrap_or_default()
+    }
+
+    fn retention(&self) -> Duration {
+        self.config.settings.retention
+    }
+
+    fn repeat_window(&self) -> Duration {
+        self.config.settings.repeat_window
+    }
+}

@@ -1,0 +1,18 @@
+//! The data that a hub keeps about itself. The modules beside this one act on it.
+
+mod active_config;
+mod alert;
+mod alert_kind;
+mod alert_list;
+mod health;
+mod holds;
+mod switches;
+
+pub use active_config::{ActiveConfig, sender_parties};
+pub use alert::{AlertCause, ConfigEntry, SystemAlert};
+pub use alert_kind::SystemAlertKind;
+pub(crate) use alert_list::SystemAlerts;
+pub(crate) use health::Health;
+pub use health::{HeldFile, HeldFileReason, ServiceFault};
+pub use holds::{Hold, Holds};
+pub use switches::ServiceRole;

@@ -1,0 +1,65 @@
+//! What a server's user implements, with the request that it gets and the response that it gives.
+
+use std::net::SocketAddr;
+use std::rc::Rc;
+
+use bytes::Bytes;
+use http::{HeaderMap, Method, StatusCode, Uri};
+use openssl::x509::X509;
+
+use super::body::Body;
+use crate::Headers;
+use crate::head::RawHead;
+use crate::tls::ServerTls;
+
+pub trait Handler: 'static {
+    /// Always runs to its end, whatever becomes of the connection.
+    fn handle(&self, request: Request) -> impl Future<Output = Response>;
+
+    /// Asked for each new connection.
+    fn tls(&self) -> Option<ServerTls> {
+        None
+    }
+}
+
+pub struct Request {
+    pub method: Method,
+    pub uri: Uri,
+    /// With folded lines joined.
+    pub headers: HeaderMap,
+    pub head: RawHead,
+    pub peer: Rc<Peer>,
+    pub body: Body,
+}
+
+pub struct Peer {
+    pub address: SocketAddr,
+    /// The client has proved that it holds this certificate's key.
+    pub certificate: Option<X509>,
+}
+
+pub struct Response {
+    pub status: StatusCode,
+    pub headers: Headers,
+    pub body: Bytes,
+}
+
+impl Response {
+    pub fn empty(status: StatusCode) -> Self {
+        Self { status, headers: Headers::default(), body: Bytes::new() }
+    }
+
+    /// One line of plain text.
+    pub fn text(status: StatusCode, line: impl std::fmt::Display) -> Self {
+        let headers = Headers::from_iter([
+            ("Content-Type", "text/plain; charset=utf-8"),
+            ("X-Content-Type-Options", "nosniff"),
+        ]);
+        Self { status, headers, body: format!("{line}\r\n").into() }
+    }
+
+    pub fn with_header(mut self, name: &'static str, value: impl Into<Vec<u8>>) -> Self {
+        self.headers.add(name, value);
+        self
+    }
+}

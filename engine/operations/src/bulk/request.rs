@@ -1,0 +1,91 @@
+//! A bulk request, and the choice between a dry run and a job.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use consign_answers::{BulkAction, BulkAnswer, Principal};
+
+use super::by_filter::plan_by_filter;
+use crate::Operations;
+use crate::actions::ActionOptions;
+use crate::error::Error;
+use crate::jobs::dry_run::dry_run;
+use crate::jobs::run::start_job;
+use crate::jobs::step::StepKind;
+use crate::jobs::work::{BulkWork, JobSettings};
+use crate::messages::filter::MessageFilter;
+use crate::reconciliation::input::RepairInput;
+use crate::reconciliation::repair::{RepairFilter, plan_repair};
+
+pub struct BulkRequest {
+    pub action: BulkAction,
+    pub scope: BulkScope,
+    /// The scope as the caller wrote it. A job shows these, and a selection is checked against them.
+    pub parameters: BTreeMap<String, String>,
+    pub options: ActionOptions,
+    /// Messages a second, at most.
+    pub rate: Option<u32>,
+    /// Whether to return at the job's end, or as soon as it is stored.
+    pub wait: bool,
+}
+
+/// Which messages to act on, and how. With `is_all`, nothing else needs to select.
+pub enum BulkScope {
+    /// Exactly what the dry run with this ID counted.
+    Selection(String),
+    Messages {
+        filter: Box<MessageFilter>,
+        is_all: bool,
+        step: StepKind,
+    },
+    Findings {
+        filter: RepairFilter,
+        is_all: bool,
+        input: RepairInput,
+    },
+}
+
+/// Makes a dry run, or starts a job.
+pub async fn run_bulk_action(
+    ops: &Arc<Operations>,
+    user: Principal,
+    request: BulkRequest,
+) -> Result<BulkAnswer, Error> {
+    let BulkRequest { action, scope, parameters, options, rate, wait } = request;
+    let is_dry_run = options.is_dry_run();
+    let settings = JobSettings::new(options.reason, options.confirm, rate)?;
+    // Taken before the plan is made, so that it also bounds the memory of plans.
+    let permit = ops.jobs.permit(is_dry_run)?;
+    let work = match scope {
+        BulkScope::Selection(id) => {
+            let selection = ops.selections.get(&id)?;
+            selection.expect(action, &parameters)?;
+            selection.work(settings)
+        }
+        BulkScope::Messages { filter, is_all, step } => {
+            let plan = plan_by_filter(ops, *filter, is_all, step).await?;
+            BulkWork::new(action, parameters, settings, plan)
+        }
+        BulkScope::Findings { filter, is_all, input } => {
+            let plan = plan_repair(ops, filter, is_all, input).await?;
+            BulkWork::new(action, parameters, settings, plan)
+        }
+    };
+    if is_dry_run {
+        return Ok(BulkAnswer::DryRun(dry_run(ops, &user, work).await?));
+    }
+    // A task of its own, so that a caller that leaves cannot leave a job stored but not running.
+    let job = tokio::spawn(start_job(ops.clone(), user, work, permit)).await??;
+    if wait {
+        tokio::select! {
+            biased;
+            () = job.ended() => {}
+            () = ops.stopped() => return Err(Error::unavailable(format_args!(
+                "the hub is stopping; job {0} goes on when it is back, so do not repeat the action, \
+                 but follow /api/v1/jobs/{0}",
+                job.id
+            ))),
+        }
+    }
+    Ok(BulkAnswer::Job(Box::new(job.shown())))
+}

@@ -1,0 +1,67 @@
+//! The configuration file as a whole.
+
+use std::sync::Arc;
+
+use consign_answers::{ConfigChange, Configuration, HandEdit, Principal};
+use consign_config::{Config, ConfigFile};
+
+use super::change::{ChangeOutcome, ChangeRequest};
+use crate::Operations;
+use crate::error::{Error, mistake};
+
+fn hand_edit(ops: &Operations, file: &ConfigFile, in_force: &Config) -> Option<HandEdit> {
+    if file.is_source_of(in_force) {
+        return None;
+    }
+    let problems = ops.read_config().err().map(|error| error.problems);
+    Some(HandEdit {
+        changed_keys: file.keys_changed_since(in_force),
+        errors: problems.iter().flatten().map(mistake).collect(),
+        is_unreadable: file.is_stand_in(),
+    })
+}
+
+fn show(ops: &Operations, file: &ConfigFile) -> Result<Configuration, Error> {
+    let in_force = ops.hub.config();
+    Ok(Configuration {
+        revision: file.revision(ops.revision_key()),
+        text: file.masked_text()?,
+        config: file.json()?,
+        warnings: ops.warnings(&in_force)?,
+        not_in_force: hand_edit(ops, file, &in_force),
+    })
+}
+
+/// Puts the file in force, as SIGHUP does. If it is bad, the old configuration stays.
+pub async fn reload_config(
+    ops: &Arc<Operations>,
+    user: Principal,
+    dry_run: bool,
+) -> Result<ConfigChange, Error> {
+    ops.blocking(move |ops| {
+        let old = ops.hub.config();
+        let new = match dry_run {
+            true => Arc::new(ops.read_config()?),
+            false => ops.reload(&user.name)?,
+        };
+        Ok(ops.compare(&old, &new, dry_run)?)
+    })
+    .await
+}
+
+pub async fn read_file(ops: &Arc<Operations>) -> Result<Configuration, Error> {
+    ops.blocking(|ops| show(ops, &ops.open_file()?)).await
+}
+
+/// Replaces the file and puts it in force. `config_as_read`, if given, must be unchanged.
+pub async fn replace_file(
+    ops: &Arc<Operations>,
+    request: ChangeRequest,
+    text: String,
+    config_as_read: Option<serde_json::Value>,
+) -> Result<ChangeOutcome<Configuration>, Error> {
+    ops.blocking(move |ops| {
+        ops.replace_file(&request, &text, config_as_read.as_ref())?.show(|file| show(ops, file))
+    })
+    .await
+}

@@ -1,0 +1,102 @@
+//! What people ask of a hub, as plain calls: submitting, searching, acting, repairing, and changing
+//! the configuration and the users.
+//!
+//! Each operation is a function that takes [`Operations`] and plain request values, and returns a
+//! type of `consign-answers` or an [`Error`]. The caller has already checked who may ask. Operations
+//! run on tokio and reach the shards only through [`Hub`], so none can hold up a shard.
+
+pub mod actions;
+pub mod activity;
+pub mod alerts;
+pub mod audit;
+pub mod backups;
+pub mod bulk;
+pub mod config;
+
+mod error;
+pub mod feed;
+pub mod held_files;
+pub mod holds;
+mod idle_reason;
+pub mod jobs;
+pub mod messages;
+pub mod metrics;
+mod paging;
+pub mod partners;
+pub mod queues;
+pub mod reconciliation;
+pub mod route_test;
+mod search;
+pub mod services;
+mod start;
+pub mod users;
+mod validate;
+
+pub use self::error::Error;
+pub use self::paging::Paging;
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use consign_hub::Hub;
+use consign_model as model;
+use tokio::sync::watch;
+
+use crate::activity::windows::Activity;
+use crate::audit::Audit;
+use crate::backups::Backups;
+use crate::jobs::registry::Jobs;
+use crate::jobs::selection::Selections;
+use crate::search::Searches;
+use crate::users::directory::Users;
+
+/// How many messages one operation reads, tries or acts on at the same time.
+pub(crate) const CONCURRENT_MESSAGES_MAX: usize = 64;
+
+/// The hub, and the state that operations keep beside it.
+///
+/// Call [`start`](Self::start), then any operations, then [`begin_stop`](Self::begin_stop).
+pub struct Operations {
+    hub: Hub,
+    search: Searches,
+    backups: Backups,
+    users: Users,
+    audit: Audit,
+    activity: Activity,
+    jobs: Jobs,
+    selections: Selections,
+    config_path: PathBuf,
+    /// Held from reading the configuration file until it is in force, so the last one read wins.
+    configuring: Mutex<()>,
+    stopping: watch::Sender<bool>,
+}
+
+impl Operations {
+    pub fn hub(&self) -> &Hub {
+        &self.hub
+    }
+
+    /// Wakes everything that waits in [`stopped`](Self::stopped).
+    pub fn begin_stop(&self) {
+        self.stopping.send_replace(true);
+    }
+
+    pub async fn stopped(&self) {
+        let _ = self.stopping.subscribe().wait_for(|is_stopping| *is_stopping).await;
+    }
+
+    /// Runs blocking work on another thread, and to its end even if the caller leaves.
+    async fn blocking<T: Send + 'static>(
+        self: &Arc<Operations>,
+        work: impl FnOnce(&Operations) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let ops = self.clone();
+        tokio::task::spawn_blocking(move || work(&ops)).await?
+    }
+
+    /// From the engine, not the search index. An unmatched receipt is not a message.
+    async fn message(&self, id: model::MessageId) -> Result<model::Message, Error> {
+        let message = self.hub.message(id).await?.filter(|it| it.state.status().is_some());
+        message.ok_or_else(|| Error::no_message(id))
+    }
+}

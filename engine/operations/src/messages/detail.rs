@@ -1,0 +1,105 @@
+//! One message with its deliveries and history. It is read from the engine, never from the search index.
+
+use std::sync::Arc;
+
+use consign_answers::{
+    Delivery, DeliveryId, DeliveryState, HistoryLine, LinkedMessage, MessageDetail, MessageId,
+    Principal, Resolution, Role, Stage, Time, WaitReason,
+};
+use consign_connector_as2::RECEIPT_URL;
+use consign_hub::Hub;
+use consign_model as model;
+
+use super::acknowledgements::find_acknowledgements;
+use super::advice::advice_for;
+use super::allowed::AllowedActions;
+use super::view::{show_details, show_message};
+use crate::Operations;
+use crate::error::Error;
+
+pub(crate) fn wait_reason(reason: Option<consign_hub::WaitReason>) -> WaitReason {
+    WaitReason {
+        waiting_for: reason.map(|it| it.to_string()),
+        hold: reason.map(|it| it.name().into()),
+    }
+}
+
+pub(crate) fn show_history_line(line: model::Line) -> HistoryLine {
+    HistoryLine {
+        at: Time(line.at),
+        code: line.event.code().into(),
+        error_code: line.event.fault().map(|fault| fault.code.to_string()),
+        text: line.text(),
+        user: line.user.map(Into::into),
+    }
+}
+
+pub(crate) async fn show_delivery(
+    hub: &Hub,
+    id: model::DeliveryId,
+    delivery: &model::Delivery,
+) -> Result<Delivery, Error> {
+    let is_awaiting = delivery.state == model::DeliveryState::AwaitingReceipt;
+    let request = delivery.requests().last();
+    Ok(Delivery {
+        id: DeliveryId(id),
+        message_id: MessageId(id.message),
+        target: delivery.target().map(ToString::to_string).unwrap_or_default(),
+        partner: delivery.partner().map(ToString::to_string),
+        state: DeliveryState(delivery.state),
+        attempts: delivery.attempts,
+        next_attempt_at: delivery.next_attempt_at().map(Time),
+        receipt_due_at: delivery.deadline.filter(|_| is_awaiting).map(Time),
+        last_error: delivery.last_error.as_ref().map(|fault| fault.to_string()),
+        last_error_code: delivery.last_error.as_ref().map(|fault| fault.code.to_string()),
+        resolution: delivery.resolution.map(Resolution),
+        wait: wait_reason(hub.wait_reason(id.message, delivery).await?),
+        as2_message_id: request.map(|request| request.message_id.clone()),
+        details: request.map(|request| show_details(&request.details)).unwrap_or_default(),
+    })
+}
+
+pub(crate) async fn detail(ops: &Operations, id: model::MessageId) -> Result<MessageDetail, Error> {
+    detail_of(ops, ops.message(id).await?).await
+}
+
+async fn detail_of(ops: &Operations, message: model::Message) -> Result<MessageDetail, Error> {
+    let id = message.id;
+    let mut deliveries = Vec::new();
+    let mut receipt_delivery = None;
+    for (index, delivery) in (0..).zip(&message.state.deliveries) {
+        let shown =
+            show_delivery(&ops.hub, model::DeliveryId { message: id, index }, delivery).await?;
+        match delivery.is_receipt() {
+            true => receipt_delivery = Some(shown),
+            false => deliveries.push(shown),
+        }
+    }
+    let stages = message.stages().map(Stage).collect();
+    Ok(MessageDetail {
+        message: show_message(&message)?,
+        deliveries,
+        receipt_delivery,
+        stages,
+        history: message.history.into_iter().map(show_history_line).collect(),
+    })
+}
+
+/// One message, with its deliveries, history, stages, EDI acknowledgements and allowed actions.
+pub async fn get_message(
+    ops: &Arc<Operations>,
+    user: Principal,
+    id: model::MessageId,
+) -> Result<LinkedMessage, Error> {
+    let message = ops.message(id).await?;
+    let acknowledgements = find_acknowledgements(ops, &message).await;
+    let receipt_url = message.facts.details.get(RECEIPT_URL).map(str::to_owned);
+    let allowed = AllowedActions::of(&ops.hub, id, &message.state, &message.facts);
+    let advice = advice_for(&ops.hub, &message, &allowed);
+    let mut detail = detail_of(ops, message).await?;
+    // Others see only its scheme and host.
+    if let Some(url) = receipt_url.filter(|_| user.role == Role::Admin) {
+        detail.message.details.insert(RECEIPT_URL.into(), url);
+    }
+    Ok(LinkedMessage { detail, acknowledgements, advice, actions: allowed.0 })
+}

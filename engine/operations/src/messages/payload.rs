@@ -1,0 +1,67 @@
+//! A message's bytes.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use consign_answers::{Stage, choices};
+use consign_mime::safe_file_name;
+use consign_model as model;
+use consign_model::Content;
+use futures_lite::{StreamExt, stream};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::Operations;
+use crate::error::Error;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct PayloadChoice {
+    /// `unpacked` if left out.
+    pub stage: Option<Stage>,
+    /// Which of the message's `parts`, counted from 0. Only for `unpacked`.
+    pub part: Option<usize>,
+}
+
+/// Streams one stage of a message.
+pub async fn get_payload(
+    ops: &Arc<Operations>,
+    id: model::MessageId,
+    choice: PayloadChoice,
+) -> Result<Payload, Error> {
+    let stage = choice.stage.map_or(model::Stage::Unpacked, |it| it.0);
+    let part = choice.part.unwrap_or(0);
+    let message = ops.hub.message(id).await?.ok_or_else(|| Error::no_message(id))?;
+    let contents = message.stage(stage, part).ok_or_else(|| lacks(&message, stage, part))?;
+    let size: u64 = contents.iter().map(Content::len).sum();
+    let chunks = ops.hub.read(id, contents).await?;
+    // Damage in small content fails the call. Later damage ends the stream short of its size.
+    let first = chunks.recv().await.ok().transpose()?;
+    let chunks = stream::iter(first.map(Ok)).chain(chunks).inspect(move |chunk| {
+        if let Err(error) = chunk {
+            tracing::error!(message_id = %id, "a download is cut short: {error}");
+        }
+    });
+    Ok(Payload { file_name: file_name(&message, stage, part), size, chunks: Box::pin(chunks) })
+}
+
+fn lacks(message: &model::Message, stage: model::Stage, part: usize) -> Error {
+    Error::not_found(match message.facts.parts.len().checked_sub(1) {
+        Some(last) if stage == model::Stage::Unpacked => {
+            format!("the message has no part {part}; its parts are numbered from 0 to {last}")
+        }
+        _ => format!("the message has no stage {stage}; it has {}", choices(message.stages())),
+    })
+}
+
+fn file_name(message: &model::Message, stage: model::Stage, part: usize) -> String {
+    let part = message.facts.parts.get(part).filter(|_| stage == model::Stage::Unpacked);
+    let own = part.and_then(|part| safe_file_name(part.file_name.as_deref()?));
+    own.unwrap_or_else(|| format!("{}.{stage}", message.id))
+}
+
+pub struct Payload {
+    pub file_name: String,
+    pub size: u64,
+    pub chunks: stream::Boxed<Result<Bytes, consign_hub::StorageError>>,
+}

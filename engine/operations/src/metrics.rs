@@ -1,0 +1,181 @@
+//! The shards' counters and histograms, and gauges that are read at each scrape.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+use consign_config::Config;
+use consign_hub::{Hub, QueueReport, ServiceState, SystemAlertKind, has_other_side};
+use consign_model::AlertKind;
+use consign_search::StatusCount;
+use prometheus_client::encoding::prometheus_text::{self, encode};
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
+
+use crate::Operations;
+use crate::config::certificates::configured_certificates;
+use crate::error::Error;
+use crate::queues::list::queue_reports;
+
+/// A scrape must work while the catalog is rebuilt, which is when its lag matters.
+const SEARCH_TIMEOUT: Duration = Duration::from_millis(500);
+pub const MEDIA_TYPE: &str = prometheus_text::CONTENT_TYPE;
+
+type Labels = Vec<(&'static str, String)>;
+
+struct Gauges(Registry);
+
+impl Gauges {
+    fn family(&mut self, name: &str, help: &str, series: impl IntoIterator<Item = (Labels, f64)>) {
+        let family = Family::<Labels, Gauge<f64, AtomicU64>>::default();
+        for (labels, value) in series {
+            family.get_or_create(&labels).set(value);
+        }
+        self.0.register(name, help, family);
+    }
+
+    fn single(&mut self, name: &str, help: &str, value: f64) {
+        let gauge = Gauge::<f64, AtomicU64>::default();
+        gauge.set(value);
+        self.0.register(name, help, gauge);
+    }
+
+    fn add_catalog(&mut self, ops: &Operations) {
+        self.single(
+            "catalog_lag_records",
+            "Log records that lists and search do not show yet",
+            ops.hub.search_lag() as f64,
+        );
+        // If it cannot catch up, the counts are those that it has.
+        let _ = ops.hub.search(Some(SEARCH_TIMEOUT), |_| Ok(()));
+        let counts = ops.hub.search(None, |index| index.counts()).unwrap_or_default();
+        let series = |value: fn(&StatusCount) -> u64| {
+            counts.iter().map(move |count| {
+                let labels = vec![
+                    ("direction", count.direction.to_string()),
+                    ("status", count.status.to_string()),
+                ];
+                (labels, value(count) as f64)
+            })
+        };
+        self.family(
+            "messages",
+            "Stored messages, by direction and status",
+            series(|it| it.messages),
+        );
+        self.family(
+            "messages_needing_attention",
+            "Those with an error or no route, that nobody has dealt with",
+            series(|it| it.needing_attention),
+        );
+        let of_messages = AlertKind::ALL.iter().filter_map(|&kind| {
+            Some((kind.name(), ops.hub.search(None, |index| index.open_alerts(kind)).ok()?))
+        });
+        let system = ops.hub.system_alerts();
+        let of_hub = SystemAlertKind::ALL.iter().map(|&kind| {
+            (
+                kind.name(),
+                system.iter().filter(|it| it.kind == kind && it.closed_at.is_none()).count() as u64,
+            )
+        });
+        let alerts = of_messages
+            .chain(of_hub)
+            .map(|(kind, count)| (vec![("kind", kind.into())], count as f64));
+        self.family("alerts_open", "Open alerts, by kind", alerts);
+    }
+
+    fn add_queues(&mut self, reports: &[QueueReport], config: &Config) {
+        let now = consign_model::Time::now();
+        let mut add = |name, help, value: &dyn Fn(&QueueReport) -> f64| {
+            let series = reports.iter().map(|report| {
+                let queue = &report.queue;
+                (
+                    vec![
+                        ("target", queue.target().map(ToString::to_string).unwrap_or_default()),
+                        ("partner", queue.partner().map(ToString::to_string).unwrap_or_default()),
+                    ],
+                    value(report),
+                )
+            });
+            self.family(name, help, series);
+        };
+        add("queue_depth", "Deliveries still to be sent or confirmed", &|it| it.depth as f64);
+        add("queue_failed", "Failed deliveries that need a person", &|it| it.failed as f64);
+        add("queue_awaiting_receipt", "Deliveries that await a receipt", &|it| {
+            it.awaiting_receipt as f64
+        });
+        add("queue_down", "1 while the other side is down", &|it| {
+            (it.down_since.is_some() && has_other_side(&it.queue, config)).into()
+        });
+        add("queue_oldest_age_seconds", "Age of the first delivery in line", &|it| {
+            it.oldest.map_or(0.0, |oldest| now.since(oldest).as_secs_f64())
+        });
+    }
+
+    fn add_hub(&mut self, hub: &Hub) {
+        let disk = hub.disk_space();
+        self.single(
+            "disk_size_bytes",
+            "Size of the data directory's file system",
+            disk.total as f64,
+        );
+        self.single(
+            "disk_free_bytes",
+            "Free space on the data directory's file system",
+            disk.free as f64,
+        );
+        self.single(
+            "disk_reserve_bytes",
+            "Free space below which new messages are refused",
+            disk.reserve as f64,
+        );
+        self.single(
+            "start_time_seconds",
+            "When the hub started",
+            hub.started_at().0 as f64 / 1000.0,
+        );
+        self.family(
+            "build_info",
+            "The release",
+            [(vec![("version", env!("CARGO_PKG_VERSION").into())], 1.0)],
+        );
+        let services = hub.services().into_iter().map(|service| {
+            let labels = vec![("role", service.role.name().into()), ("name", service.name.into())];
+            (labels, (service.state == ServiceState::Running).into())
+        });
+        self.family("service_running", "1 while a source or target runs", services);
+        let expiries = configured_certificates(&hub.config()).into_iter().map(|it| {
+            let labels = vec![
+                ("role", it.role.name().into()),
+                ("name", it.name),
+                ("fingerprint", it.facts.fingerprint),
+            ];
+            (labels, it.facts.not_after.0.0 as f64 / 1000.0)
+        });
+        self.family(
+            "certificate_expiry_timestamp_seconds",
+            "When a configured certificate expires",
+            expiries,
+        );
+    }
+}
+
+/// All metrics in Prometheus's text format.
+pub async fn encode_metrics(ops: &Arc<Operations>) -> Result<String, Error> {
+    let mut queues = queue_reports(&ops.hub).await?;
+    let of_receipts = ops.hub.queues().await?.into_iter().filter(|it| it.queue.target().is_none());
+    queues.extend(of_receipts);
+    ops.blocking(move |ops| {
+        let mut gauges = Gauges(Registry::with_prefix("consign"));
+        let mut text = String::new();
+        gauges.add_catalog(ops);
+        gauges.add_queues(&queues, &ops.hub.config());
+        gauges.add_hub(&ops.hub);
+        for registry in [&ops.hub.metrics().registry, &gauges.0] {
+            encode(&mut text, registry).map_err(Error::internal)?;
+        }
+        Ok(text)
+    })
+    .await
+}

@@ -1,0 +1,74 @@
+//! The queues and their depths.
+
+use std::sync::Arc;
+
+use consign_answers::{List, Queue, Time};
+use consign_config::{Config, QueueKind};
+use consign_hub::{Hub, HubError, QueueReport, WaitReason};
+use consign_model::{QueueKey, SmolStr};
+
+use crate::Operations;
+use crate::error::Error;
+use crate::messages::detail::wait_reason;
+
+fn show_queue(report: QueueReport, config: &Config) -> Queue {
+    let target = report.queue.target().cloned().unwrap_or_default();
+    let rate = config.targets.get(&target).and_then(|target| target.rate);
+    let unsent = report.depth - report.delivering - report.awaiting_receipt;
+    let time_left = rate
+        .filter(|_| report.wait_reason == Some(WaitReason::Rate))
+        .map(|rate| rate.interval().saturating_mul(unsent.try_into().unwrap_or(u32::MAX)));
+    Queue {
+        target: target.into(),
+        partner: report.queue.partner().map(ToString::to_string),
+        queue: if report.is_sequential { "sequential" } else { "continuous" }.into(),
+        depth: report.depth,
+        committing: report.committing,
+        delivering: report.delivering,
+        retrying: report.retrying,
+        awaiting_receipt: report.awaiting_receipt,
+        failed: report.failed,
+        oldest_at: report.oldest.map(Time),
+        wait: wait_reason(report.wait_reason),
+        down_since: report.down_since.map(Time),
+        at_threshold: report.is_at_threshold,
+        estimated_finish_at: time_left.map(|left| Time(consign_model::Time::now() + left)),
+    }
+}
+
+/// By name: every configured target's queues, used or not, and those that a removed one left work in.
+pub(crate) async fn queue_reports(hub: &Hub) -> Result<Vec<QueueReport>, HubError> {
+    let mut reports = hub.queues().await?;
+    let config = hub.config();
+    reports.retain(|report| {
+        let has_work = report.depth + report.failed > 0;
+        report.queue.target().is_some_and(|it| has_work || config.targets.contains_key(it))
+    });
+    let is_unused =
+        |name: &SmolStr| reports.binary_search_by(|it| it.queue.target().cmp(&Some(name))).is_err();
+    let unused: Vec<_> = config.targets.values().filter(|target| is_unused(&target.name)).collect();
+    reports.extend(unused.into_iter().map(|target| QueueReport {
+        queue: QueueKey::Target { target: target.name.clone(), partner: None },
+        is_sequential: target.queue == QueueKind::Sequential,
+        depth: 0,
+        committing: 0,
+        delivering: 0,
+        retrying: 0,
+        awaiting_receipt: 0,
+        failed: 0,
+        oldest: None,
+        wait_reason: None,
+        down_since: None,
+        has_answered: false,
+        is_at_threshold: false,
+    }));
+    reports.sort_by(|a, b| a.queue.cmp(&b.queue));
+    Ok(reports)
+}
+
+/// Every queue with its depth, by name.
+pub async fn list_queues(ops: &Arc<Operations>) -> Result<List<Queue>, Error> {
+    let reports = queue_reports(&ops.hub).await?;
+    let config = ops.hub.config();
+    Ok(reports.into_iter().map(|report| show_queue(report, &config)).collect())
+}

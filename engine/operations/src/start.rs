@@ -1,0 +1,44 @@
+//! Opening the operations' state, and starting their tasks.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use consign_hub::{Hub, SystemAlertKind};
+use tokio::runtime::Handle;
+use tokio::sync::watch;
+
+use crate::Operations;
+use crate::activity::series::keep_sampling;
+use crate::activity::windows::Activity;
+use crate::audit::Audit;
+use crate::backups::Backups;
+use crate::config::edit::REFUSED_SUBJECT;
+use crate::jobs::registry::Jobs;
+use crate::jobs::run::resume_jobs;
+use crate::jobs::selection::Selections;
+use crate::search::Searches;
+use crate::users::directory::Users;
+
+impl Operations {
+    /// Resumes interrupted jobs and starts sampling activity, as tasks of `runtime`. It blocks.
+    pub fn start(hub: Hub, config_path: PathBuf, runtime: &Handle) -> Arc<Operations> {
+        // The hub has just loaded the file, so any earlier refusal of it is over.
+        hub.clear_alert(SystemAlertKind::ConfigRefused, REFUSED_SUBJECT);
+        let ops = Arc::new(Operations {
+            search: Searches::new(hub.clone()),
+            backups: Backups::default(),
+            users: Users::new(hub.control().clone()),
+            audit: Audit(hub.control().clone()),
+            activity: Activity::default(),
+            jobs: Jobs::open(hub.control().clone()),
+            selections: Selections::default(),
+            hub,
+            config_path,
+            configuring: Mutex::new(()),
+            stopping: watch::Sender::new(false),
+        });
+        runtime.spawn(keep_sampling(ops.clone()));
+        resume_jobs(&ops, runtime);
+        ops
+    }
+}

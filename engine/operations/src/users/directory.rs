@@ -1,0 +1,106 @@
+//! Looking users up, hashing their passwords, and the rules for names.
+
+use std::sync::Arc;
+
+use consign_answers::Principal;
+use consign_control::Control;
+use tokio::sync::Semaphore;
+
+use super::secrets::{PASSWORD_BYTES_MAX, PASSWORD_CHARS_MIN, key_hash, password_hash};
+use super::storage::AccountStorage;
+use crate::error::Error;
+
+const NAME_CHARS_MAX: usize = 64;
+/// Of users, and of tokens.
+const ACCOUNTS_MAX: usize = 1000;
+/// One password is hashed at a time, which takes 19 MiB and a core. At most so many wait for that.
+const HASHES_WAITING_MAX: usize = 32;
+
+pub(crate) struct Users {
+    pub accounts: AccountStorage,
+    hashes_waiting: Semaphore,
+    hashing: Arc<Semaphore>,
+}
+
+impl Users {
+    pub fn new(control: Control) -> Users {
+        Users {
+            accounts: AccountStorage::new(control),
+            hashes_waiting: Semaphore::new(HASHES_WAITING_MAX),
+            hashing: Arc::new(Semaphore::new(1)),
+        }
+    }
+
+    /// Only hashes are compared, so the time that this takes says nothing of any token.
+    pub fn by_token(&self, token: &str) -> Result<Option<Principal>, Error> {
+        let accounts = self.accounts.read()?;
+        let hash = key_hash(token);
+        let found = accounts.tokens.iter().find(|(_, token)| token.hash == hash);
+        Ok(found.map(|(name, token)| Principal {
+            name: format!("token:{name}").into(),
+            role: token.role,
+        }))
+    }
+
+    pub fn by_session(&self, key: &str) -> Result<Option<Principal>, Error> {
+        let accounts = self.accounts.read()?;
+        let hash = key_hash(key);
+        let now = consign_model::Time::now();
+        let found = accounts.users.iter().find(|(_, user)| {
+            user.sessions.iter().any(|session| session.hash == hash && session.expires_at.0 > now)
+        });
+        Ok(found.map(|(name, user)| Principal { name: name.into(), role: user.role }))
+    }
+
+    pub async fn run_hash<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        let waiting = self.hashes_waiting.try_acquire();
+        let _waiting = waiting
+            .map_err(|_| Error::unavailable("too many logins at once; try again shortly"))?;
+        // The permit goes with the work, which runs on if the client leaves.
+        let permit = self.hashing.clone().acquire_owned().await;
+        Ok(tokio::task::spawn_blocking(move || (work(), permit).0).await?)
+    }
+
+    pub async fn hash_new_password(&self, key: &str, password: String) -> Result<String, Error> {
+        if password.chars().count() < PASSWORD_CHARS_MIN || password.len() > PASSWORD_BYTES_MAX {
+            let message = format!(
+                "needs at least {PASSWORD_CHARS_MIN} characters, and at most {PASSWORD_BYTES_MAX} bytes"
+            );
+            return Err(Error::in_field(key, message));
+        }
+        Ok(self.run_hash(move || password_hash(&password)).await??)
+    }
+}
+
+/// Letter case and spaces around a name do not count.
+pub fn normal_name(name: &str) -> String {
+    name.trim().to_lowercase()
+}
+
+/// The name for one more of `taken`. It has no colon, so no user can pass for a token.
+pub(crate) fn new_name<T>(
+    name: &str,
+    taken: &std::collections::BTreeMap<String, T>,
+) -> Result<String, Error> {
+    let name = normal_name(name);
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "._-@+".contains(c));
+    if !is_plain
+        || !name.starts_with(char::is_alphanumeric)
+        || name.chars().count() > NAME_CHARS_MAX
+    {
+        let message = format!(
+            "must start with a letter or digit, and be up to {NAME_CHARS_MAX} of those and . _ - @ +"
+        );
+        return Err(Error::in_field("name", message));
+    }
+    match taken.len() {
+        _ if taken.contains_key(&name) => Err(Error::in_field("name", "is taken; choose another")),
+        ACCOUNTS_MAX.. => {
+            Err(Error::invalid(format_args!("there are {ACCOUNTS_MAX} already; remove one first")))
+        }
+        _ => Ok(name),
+    }
+}

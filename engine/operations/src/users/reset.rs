@@ -1,0 +1,55 @@
+//! Passwords that are made on the hub's own machine, by someone who can write its data.
+
+use std::io;
+
+use consign_answers::{Role, choices};
+use consign_control::{Control, ControlError};
+
+use super::accounts::{ADMIN, Account};
+use super::directory::normal_name;
+use super::secrets::{new_password, password_hash};
+use super::storage::AccountStorage;
+use crate::audit::{Audit, COMMAND_LINE};
+
+#[derive(Debug, thiserror::Error)]
+pub enum PasswordError {
+    #[error("there is no user `{name}`; the choices are {choices}")]
+    NoUser { name: String, choices: String },
+    #[error(transparent)]
+    Control(#[from] ControlError),
+    #[error("cannot make a password: {0}")]
+    Random(#[from] io::Error),
+}
+
+/// If there is no user yet, makes `admin` and returns its password.
+pub fn first_password(control: &Control) -> Result<Option<String>, PasswordError> {
+    let is_first = AccountStorage::new(control.clone()).read()?.users.is_empty();
+    is_first.then(|| set_random_password(control, ADMIN)).transpose()
+}
+
+/// Gives a user a random password and ends their sessions, also on a running hub. If `admin` has
+/// been removed, this brings it back.
+pub fn reset_password(control: &Control, user: &str) -> Result<String, PasswordError> {
+    let name = normal_name(user);
+    let password = set_random_password(control, &name)?;
+    Audit(control.clone()).record(COMMAND_LINE, "password_reset", &name, Vec::new());
+    Ok(password)
+}
+
+fn set_random_password(control: &Control, name: &str) -> Result<String, PasswordError> {
+    let password = new_password()?;
+    let hash = password_hash(&password)?;
+    AccountStorage::new(control.clone()).update(|accounts| {
+        if let Some(user) = accounts.users.get_mut(name) {
+            user.set_password(hash);
+        } else if name == ADMIN {
+            accounts.users.insert(name.into(), Account::new(Role::Admin, hash));
+        } else {
+            return Err(PasswordError::NoUser {
+                name: name.into(),
+                choices: choices(accounts.users.keys()),
+            });
+        }
+        Ok(password)
+    })
+}

@@ -1,0 +1,136 @@
+//! Takes messages in: the Received record, repeats, push-back, and corrected copies.
+
+use consign_log::{Disk, LogError};
+use consign_model::{Facts, Message, MessageId};
+
+use crate::edit::Tickets;
+use crate::{Host, ShardEngine, ShardError};
+use consign_core::{Admission, Draft, Intake, Rejection, Submission};
+
+impl<D: Disk, H: Host> ShardEngine<D, H> {
+    /// Stores a message as Received. Its source must later admit or abandon it.
+    pub async fn begin(&self, submission: Submission) -> Result<(), ShardError> {
+        self.wait_for_room().await;
+        self.check_is_new(submission.id).await?;
+        self.receiving.borrow_mut().insert(submission.id);
+        let rules = self.host.rules();
+        let mut draft =
+            Draft::new(submission.id, submission.first_state(), &*rules, self.host.now());
+        draft.user = submission.user;
+        submission.events.into_iter().for_each(|event| draft.record(event));
+        draft.new_facts = Some(submission.facts);
+        self.store(draft, None);
+        self.durable().await;
+        Ok(())
+    }
+
+    /// Storing under an ID that is taken would overwrite an acknowledged message.
+    async fn check_is_new(&self, id: MessageId) -> Result<(), ShardError> {
+        if self.head(id).await?.is_some() {
+            let text = format!("the ID {id} is taken, since the clock was set back; send it again");
+            return Err(Rejection::Conflict(text).into());
+        }
+        Ok(())
+    }
+
+    /// Removes the blobs of a submission that was not stored.
+    pub fn abandon(&self, submission: &Submission) {
+        self.receiving.borrow_mut().remove(&submission.id);
+        let blobs = submission.facts.contents().filter_map(consign_model::Content::blob);
+        let own = blobs.filter(|blob| blob.message == submission.id);
+        own.for_each(|blob| self.blobs.discard(&blob.file_name()));
+    }
+
+    pub async fn admit(&self, submission: Submission) -> Result<Admission, ShardError> {
+        let (id, mut tickets) = (submission.id, Tickets::new());
+        let admission = self.admit_with(submission, &mut tickets).await;
+        self.return_tickets(id, tickets);
+        if matches!(admission, Ok(Admission::Stored) | Err(_)) {
+            self.receiving.borrow_mut().remove(&id);
+        }
+        // Also for a repeat: its original may not be durable yet.
+        self.durable().await;
+        admission
+    }
+
+    async fn admit_with(
+        &self,
+        submission: Submission,
+        tickets: &mut Tickets,
+    ) -> Result<Admission, ShardError> {
+        let (id, mut full, mut other_key) = (submission.id, None, None);
+        if !self.receiving.borrow().contains(&id) {
+            self.check_is_new(id).await?;
+        }
+        loop {
+            self.wait_for_room().await;
+            if let Some(original) = self.key_holder(&submission).filter(|&id| Some(id) != other_key)
+            {
+                match self.original(original).await? {
+                    Some(facts) if facts.repeat_key == submission.facts.repeat_key => {
+                        let (facts, submission) = (Box::new(facts), Box::new(submission));
+                        return Ok(Admission::Repeat { original, facts, submission });
+                    }
+                    _ => other_key = Some(original),
+                }
+                continue;
+            }
+            if let Some(queue) = full {
+                return Ok(Admission::PushedBack { queue, submission: Box::new(submission) });
+            }
+            let (previous, state) = match self.find_live(id) {
+                Some(received) => (Some(received.location), received.state),
+                None => (None, submission.first_state()),
+            };
+            let rules = self.host.rules();
+            let mut draft = Draft::new(id, state, &*rules, self.host.now());
+            draft.user = submission.user.clone();
+            draft.tickets = tickets;
+            draft.admit(&submission)?;
+            if draft.tickets_wanted.is_empty() {
+                draft.new_facts = Some(submission.facts);
+                self.store(draft, previous);
+                return Ok(Admission::Stored);
+            }
+            let (wanted, group) = (draft.tickets_wanted, draft.state.group);
+            full = self.reserve(id, wanted, group, true, tickets).await;
+        }
+    }
+
+    fn key_holder(&self, submission: &Submission) -> Option<MessageId> {
+        if submission.intake != Intake::Accept || submission.facts.repeat_key.is_none() {
+            return None;
+        }
+        let window_start = self.host.now() - self.host.rules().repeat_window();
+        self.table.borrow().keys.holder(submission.id.hash, window_start)
+    }
+
+    /// The facts of a message that holds a key, with its receipt read in.
+    async fn original(&self, id: MessageId) -> Result<Option<Facts>, LogError> {
+        let read = async |head| {
+            let Message { mut facts, .. } = self.journal.read_message(head).await?;
+            if let Some(consign_model::Content::Inline { key, len }) = facts.receipt {
+                let bytes = self.journal.read_inline(key, len).await?;
+                facts.receipt = Some(consign_model::Content::InMemory(bytes));
+            }
+            Ok(facts)
+        };
+        self.read_stable(id, read).await
+    }
+
+    /// Stores a corrected copy, which takes over the original's unfinished deliveries and their
+    /// places in line. The copy's ID has the original's hash, so one commit covers both.
+    pub async fn replace(
+        &self,
+        original: MessageId,
+        copy: Submission,
+        confirm: bool,
+    ) -> Result<(), ShardError> {
+        self.check_is_new(copy.id).await?;
+        let decide = |draft: &mut Draft| {
+            draft.user = copy.user.clone();
+            draft.replace(&copy, confirm)
+        };
+        self.edit_for(original, copy.id, true, decide).await
+    }
+}

@@ -1,0 +1,98 @@
+//! What a store of control records must do.
+
+use consign_model::Time;
+
+/// The key in a collection that has only one record.
+pub const ONLY: &str = "";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Collection {
+    /// Users, their sessions, and API tokens.
+    Accounts,
+    /// The sources and targets that a person has started or stopped.
+    Switches,
+    /// What a restored hub holds back.
+    Holds,
+    SystemAlerts,
+    /// How far the notifier has read, and what it has yet to send.
+    Notices,
+    /// Bulk jobs, by ID.
+    Jobs,
+    /// The work of each running bulk job, by its ID.
+    JobPlans,
+    /// Where each folder's share was last mounted.
+    Mounts,
+}
+
+impl Collection {
+    /// A backup leaves out jobs, which the original hub may have finished or cancelled since, and
+    /// mounts, which belong to one machine.
+    pub const BACKED_UP: [Collection; 5] =
+        [Self::Accounts, Self::Switches, Self::Holds, Self::SystemAlerts, Self::Notices];
+
+    /// As it is stored.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Accounts => "accounts",
+            Self::Switches => "switches",
+            Self::Holds => "holds",
+            Self::SystemAlerts => "system_alerts",
+            Self::Notices => "notices",
+            Self::Jobs => "jobs",
+            Self::JobPlans => "job_plans",
+            Self::Mounts => "mounts",
+        }
+    }
+}
+
+/// It has the cause and the remedy.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ControlError(pub String);
+
+/// Stores a record, or with no `value` removes it.
+pub struct Write<'a> {
+    pub collection: Collection,
+    pub key: &'a str,
+    pub value: Option<Vec<u8>>,
+}
+
+/// Who changed what. What is done to a message is in that message's history instead.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct AuditRecord {
+    pub at: Time,
+    pub user: String,
+    pub action: String,
+    pub subject: String,
+    pub details: Vec<String>,
+}
+
+/// Gets a record's value, and gives the one to store, or `None` to leave it as it is.
+pub type Update<'a> = &'a mut dyn FnMut(Option<Vec<u8>>) -> Option<Vec<u8>>;
+
+/// Other processes may use the same store at the same time.
+pub trait ControlStore: Send + Sync {
+    fn get(&self, collection: Collection, key: &str) -> Result<Option<Vec<u8>>, ControlError>;
+
+    /// Differs for each value that the record has had. It is cheap, and never waits for a write.
+    fn version(&self, collection: Collection, key: &str) -> Result<Option<i64>, ControlError>;
+
+    fn list(&self, collection: Collection) -> Result<Vec<(String, Vec<u8>)>, ControlError>;
+
+    /// All of them take effect, or none.
+    fn write(&self, writes: &[Write]) -> Result<(), ControlError>;
+
+    /// No other write comes between the reading and the storing.
+    fn update(&self, collection: Collection, key: &str, update: Update)
+    -> Result<(), ControlError>;
+
+    /// The list is only ever added to.
+    fn add_to_audit(&self, record: &AuditRecord) -> Result<(), ControlError>;
+
+    /// Newest first, each with its number. The numbers count from 1.
+    fn audit(
+        &self,
+        before: Option<u64>,
+        limit: usize,
+    ) -> Result<Vec<(u64, AuditRecord)>, ControlError>;
+}

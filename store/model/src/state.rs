@@ -1,0 +1,181 @@
+//! Where a message stands, and the status derived from that.
+
+use rkyv::{Archive, Deserialize, Serialize};
+use smol_str::SmolStr;
+
+use crate::{
+    Alert, AlertKind, Content, Delivery, DeliveryState, MessageId, QueueKey, Request, Time,
+};
+
+/// The group of a message that neither its source nor a route put into another.
+pub const DEFAULT_GROUP: &str = "default";
+
+named! {
+    Status {
+        Received = "received",
+        InProgress = "in_progress",
+        Retrying = "retrying",
+        AwaitingReceipt = "awaiting_receipt",
+        Stalled = "stalled",
+        Delivered = "delivered",
+        NotRouted = "not_routed",
+        Refused = "refused",
+        Error = "error",
+    }
+}
+
+named! {
+    /// What became of a message at intake.
+    Verdict {
+        Pending = "pending",
+        Accepted = "accepted",
+        Refused = "refused",
+        /// It could not be taken in, through a fault of ours.
+        Failed = "failed",
+        /// Not a message: an asynchronous receipt that settled no delivery.
+        UnmatchedReceipt = "unmatched_receipt",
+        /// Past retention. Only what answers a repeat is left.
+        Expired = "expired",
+    }
+}
+
+#[derive(Archive, Serialize, Deserialize, Debug, Clone, PartialEq, Eq)]
+pub struct State {
+    pub verdict: Verdict,
+    /// It took its repeat key.
+    pub holds_key: bool,
+    /// A person has discarded a message that has no deliveries.
+    pub dismissed: bool,
+    pub revision: u32,
+    pub modified_at: Time,
+    pub modified_by: SmolStr,
+    pub group: SmolStr,
+    pub deliveries: Vec<Delivery>,
+    /// The open ones.
+    pub alerts: Vec<Alert>,
+    pub links: Option<Box<Links>>,
+}
+
+#[derive(Archive, Serialize, Deserialize, Debug, Clone, Default, PartialEq, Eq)]
+pub struct Links {
+    /// The message that must be delivered first, for as long as this one waits for it.
+    pub after: Option<MessageId>,
+    pub replaced_by: Option<MessageId>,
+    /// For a corrected copy: those who have, or may have, a message that it replaces.
+    pub earlier_recipients: Vec<QueueKey>,
+}
+
+impl State {
+    pub fn new(group: SmolStr) -> State {
+        State {
+            verdict: Verdict::Pending,
+            holds_key: false,
+            dismissed: false,
+            revision: 0,
+            modified_at: Time::default(),
+            modified_by: SmolStr::default(),
+            group,
+            deliveries: Vec::new(),
+            alerts: Vec::new(),
+            links: None,
+        }
+    }
+
+    /// The deliveries to targets, each with its index: all but a receipt that we owe.
+    pub fn target_deliveries(&self) -> impl Iterator<Item = (u16, &Delivery)> {
+        (0..).zip(&self.deliveries).filter(|(_, delivery)| !delivery.is_receipt())
+    }
+
+    /// `None` for a record that is not shown as a message.
+    pub fn status(&self) -> Option<Status> {
+        const FIRST_THAT_FITS: [(DeliveryState, Status); 7] = [
+            (DeliveryState::Failed, Status::Error),
+            (DeliveryState::Stalled, Status::Stalled),
+            (DeliveryState::Retrying, Status::Retrying),
+            (DeliveryState::Queued, Status::InProgress),
+            (DeliveryState::Delivering, Status::InProgress),
+            (DeliveryState::AwaitingReceipt, Status::AwaitingReceipt),
+            (DeliveryState::Delivered, Status::Delivered),
+        ];
+        let any = |state| self.target_deliveries().any(|(_, delivery)| delivery.state == state);
+        match self.verdict {
+            Verdict::Pending => Some(Status::Received),
+            Verdict::Refused => Some(Status::Refused),
+            Verdict::Failed => Some(Status::Error),
+            Verdict::UnmatchedReceipt | Verdict::Expired => None,
+            Verdict::Accepted => {
+                let row = FIRST_THAT_FITS.into_iter().find(|&(state, _)| any(state));
+                Some(row.map_or(Status::NotRouted, |(_, status)| status))
+            }
+        }
+    }
+
+    /// It has an error that nobody has resolved, or no route. A stall is neither: it ends by itself
+    /// once the target runs.
+    pub fn needs_attention(&self) -> bool {
+        self.alerts.iter().any(|alert| alert.kind != AlertKind::DeliveryStalled)
+    }
+
+    /// No work is left and no person is needed, so it may leave memory and, in time, the disk.
+    pub fn is_finished(&self) -> bool {
+        let is_settled = match self.verdict {
+            Verdict::Refused | Verdict::Expired => true,
+            Verdict::Accepted => self.dismissed || self.target_deliveries().next().is_some(),
+            Verdict::Pending | Verdict::Failed | Verdict::UnmatchedReceipt => self.dismissed,
+        };
+        is_settled && self.deliveries.iter().all(Delivery::is_finished)
+    }
+
+    /// Opens an alert for each cause that has none, and closes those whose cause is gone.
+    pub fn update_alerts(&mut self, now: Time) {
+        let of_message = match self.status() {
+            _ if self.dismissed => None,
+            Some(Status::NotRouted) => Some((AlertKind::MessageNotRouted, None)),
+            _ if self.verdict == Verdict::Failed => Some((AlertKind::MessageFailed, None)),
+            _ => None,
+        };
+        let of_deliveries = (0..).zip(&self.deliveries).filter_map(|(index, delivery)| {
+            let kind = match delivery.state {
+                DeliveryState::Stalled => AlertKind::DeliveryStalled,
+                _ if !delivery.needs_a_person() => return None,
+                _ if delivery.is_receipt() => AlertKind::ReceiptUndelivered,
+                _ => AlertKind::MessageFailed,
+            };
+            Some((kind, Some(index)))
+        });
+        let alert = |(kind, delivery)| {
+            let open =
+                self.alerts.iter().find(|open| (open.kind, open.delivery) == (kind, delivery));
+            let revision = self.revision;
+            open.cloned().unwrap_or(Alert {
+                kind,
+                delivery,
+                revision,
+                raised_at: now,
+                acknowledged: None,
+            })
+        };
+        self.alerts = of_message.into_iter().chain(of_deliveries).map(alert).collect();
+    }
+
+    pub fn after(&self) -> Option<MessageId> {
+        self.links.as_ref()?.after
+    }
+
+    pub fn replaced_by(&self) -> Option<MessageId> {
+        self.links.as_ref()?.replaced_by
+    }
+
+    pub fn earlier_recipients(&self) -> &[QueueKey] {
+        self.links.as_ref().map_or(&[], |links| &links.earlier_recipients)
+    }
+
+    pub fn contents(&self) -> impl Iterator<Item = &Content> {
+        self.deliveries.iter().flat_map(Delivery::requests).flat_map(Request::contents)
+    }
+
+    pub fn contents_mut(&mut self) -> impl Iterator<Item = &mut Content> {
+        let progress = self.deliveries.iter_mut().filter_map(|delivery| delivery.progress.as_mut());
+        progress.flat_map(|progress| &mut progress.requests).flat_map(Request::contents_mut)
+    }
+}

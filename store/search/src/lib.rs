@@ -1,0 +1,95 @@
+//! What lists, counts and searches ask of an engine, and what they get.
+//!
+//! `store/catalog` answers for the embedded engine. Nothing is ever decided on these answers: an
+//! action checks its message again.
+
+mod alert;
+mod cause;
+mod certificate_use;
+mod filter;
+mod message;
+mod related;
+mod search_text;
+
+use std::collections::BTreeMap;
+
+use consign_model::{AlertKind, MessageId, Time};
+
+pub use alert::{AlertEntry, AlertFilter, AlertGroup, AlertId};
+pub use cause::CauseId;
+pub use certificate_use::{CertificateUse, Purpose};
+pub use filter::{DOCUMENT_TYPE, Filter, bare};
+pub use message::{ListCursor, ListedMessage, Page, StateSummary, StatusCount, searchable};
+pub use related::{AcknowledgementLink, Duplicates, Sameness};
+pub use search_text::{needle, search_text};
+
+/// Each text has the cause and the remedy.
+#[derive(Debug, thiserror::Error)]
+pub enum SearchError {
+    /// The index has yet to catch up with what is stored.
+    #[error("{0}")]
+    Behind(String),
+    /// The index is damaged, and is built again.
+    #[error("the catalog is built again from the log, because {0}; try again shortly")]
+    Rebuilding(String),
+    #[error("{0}")]
+    Failed(String),
+}
+
+/// One consistent view of the stored messages. Every method blocks.
+pub trait Search {
+    /// One page of the messages that the filter selects, newest first.
+    fn list(
+        &self,
+        filter: &Filter,
+        after: Option<ListCursor>,
+        limit: usize,
+    ) -> Result<Page, SearchError>;
+
+    fn entry(&self, id: MessageId) -> Result<Option<ListedMessage>, SearchError>;
+
+    /// One for each direction and status, even if it is zero.
+    fn counts(&self) -> Result<Vec<StatusCount>, SearchError>;
+
+    /// The first `limit` that sort before the time and ID given, by falling time and then ID.
+    fn alerts(
+        &self,
+        filter: &AlertFilter,
+        before: Option<(Time, &str)>,
+        limit: usize,
+    ) -> Result<Vec<AlertEntry>, SearchError>;
+
+    fn alert(&self, id: AlertId) -> Result<Option<AlertEntry>, SearchError>;
+
+    fn open_alerts(&self, kind: AlertKind) -> Result<u64, SearchError>;
+
+    /// Of the open alerts, whatever the filter's `is_open`.
+    fn alert_groups(
+        &self,
+        filter: &AlertFilter,
+    ) -> Result<BTreeMap<(AlertKind, CauseId), AlertGroup>, SearchError>;
+
+    /// What this message says of others.
+    fn acknowledged_by(
+        &self,
+        entry: &ListedMessage,
+    ) -> Result<Vec<AcknowledgementLink>, SearchError>;
+
+    /// What others say of this message: for each of its envelopes, oldest first.
+    fn acknowledgements_of(
+        &self,
+        entry: &ListedMessage,
+    ) -> Result<Vec<AcknowledgementLink>, SearchError>;
+
+    fn certificate_uses(&self, fingerprint: &str) -> Result<Vec<CertificateUse>, SearchError>;
+
+    /// How many sets there are, and the newest `sets_max` of them with `entries_max` messages each.
+    fn duplicates(
+        &self,
+        sets_max: usize,
+        entries_max: usize,
+    ) -> Result<(u64, Vec<Duplicates>), SearchError>;
+
+    /// Every message of a set, oldest first.
+    fn all_of(&self, set: &Duplicates) -> Result<Vec<MessageId>, SearchError>;
+}

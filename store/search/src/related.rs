@@ -1,0 +1,51 @@
+//! Messages that belong together: acknowledgements, and duplicates.
+
+use consign_edi::{Acknowledgement, Level, Outcome};
+use consign_model::MessageId;
+
+use crate::ListedMessage;
+
+/// What an EDI acknowledgement says of one envelope, seen from either message.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct AcknowledgementLink {
+    /// The other message. `None` if an acknowledgement answers nothing that is stored.
+    pub message: Option<MessageId>,
+    pub document_type: String,
+    pub level: Level,
+    pub control_number: String,
+    pub outcome: Outcome,
+}
+
+impl AcknowledgementLink {
+    pub fn new(
+        message: Option<MessageId>,
+        answer: &Acknowledgement,
+        outcome: Outcome,
+    ) -> AcknowledgementLink {
+        let (document_type, number) = (answer.document_type.into(), answer.control_number());
+        AcknowledgementLink {
+            message,
+            document_type,
+            level: answer.level(),
+            control_number: number.into(),
+            outcome,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Sameness {
+    Content,
+    ControlNumber(String),
+}
+
+/// Different messages with the same parties and the same content or control number.
+#[derive(Debug)]
+pub struct Duplicates {
+    pub sameness: Sameness,
+    pub messages: u64,
+    /// The newest of them.
+    pub entries: Vec<ListedMessage>,
+    /// Lets the engine that gave it find the set again.
+    pub key: String,
+}
