@@ -18,14 +18,14 @@ const LAYERS: [&str; 5] = [BINARY, "api", "engine/", "store/", "protocol/"];
 
 /// What only the embedded engine may know.
 const EMBEDDED: &[&str] =
-    &["engine/runtime", "engine/shard", "store/log", "store/catalog", "store/uring", "store/tools"];
+    &["engine/runtime", "engine/shard", "store/log", "store/catalog", "store/tools"];
 
 /// Crates, and what they must not reach, however indirectly. A name that ends in `/` is all below it.
 const MUST_NOT_REACH: &[(&[&str], &[&str])] = &[
-    (&["store/model"], &["store/", "protocol/", "glommio", "tokio", "rustix", "rusqlite"]),
-    (&["engine/core"], &["engine/", "store/log", "store/control", "glommio", "tokio"]),
-    (&["engine/shard", "store/tools"], &["engine/hub", "glommio", "tokio"]),
-    (&["engine/hub"], &["engine/connector", "glommio", "tokio"]),
+    (&["store/model"], &["store/", "protocol/", "glommio-ng", "tokio", "rustix", "rusqlite"]),
+    (&["engine/core"], &["engine/", "store/log", "store/control", "glommio-ng", "tokio"]),
+    (&["engine/shard", "store/tools"], &["engine/hub", "glommio-ng", "tokio"]),
+    (&["engine/hub"], &["engine/connector", "glommio-ng", "tokio"]),
     (
         &[
             "api",
@@ -40,7 +40,7 @@ const MUST_NOT_REACH: &[(&[&str], &[&str])] = &[
     ),
     (&["engine/runtime", "engine/connector", "engine/config"], &["engine/connectors/"]),
     (&["engine/", "store/", "protocol/"], &["axum"]),
-    (&["protocol/"], &["glommio", "tokio"]),
+    (&["protocol/"], &["glommio-ng", "tokio"]),
 ];
 
 /// Dependencies of tests do not count.
@@ -99,6 +99,13 @@ fn violations(graph: &Graph) -> BTreeSet<String> {
 #[test]
 fn every_dependency_follows_the_arrows() {
     assert_eq!(violations(&graph()), BTreeSet::new());
+}
+
+#[test]
+fn only_the_reactor_names_glommio() {
+    let graph = graph();
+    let users = graph.iter().filter(|(_, dependencies)| dependencies.contains("glommio-ng"));
+    assert_eq!(users.map(|(name, _)| name).collect::<Vec<_>>(), ["engine/reactor"]);
 }
 
 #[test]

@@ -58,6 +58,7 @@ fn for_viewers() -> Routes {
         .routes(routes!(logs::stream_logs))
         .routes(routes!(get_openapi))
         .routes(routes!(csv::export_messages))
+        .routes(routes!(monitoring::get_about))
         .routes(routes!(monitoring::get_activity))
         .routes(routes!(partners::list_partner_health))
         .routes(routes!(partners::list_usage))

@@ -17,7 +17,9 @@ WORKLOADS = {
     workload.__name__: workload
     for workload in (
         rates.secure,
+        rates.secure_epoll,
         rates.plain,
+        rates.plain_epoll,
         rates.intake,
         rates.outbound,
         rates.single,

@@ -29,6 +29,7 @@ class Setup:
     keys: Path
     scratch: Path
     seconds: float
+    io: str = "auto"
 
     def start_bench(self, url: str, *options: object) -> subprocess.Popen[str]:
         keys = ["--key", "acme.key", "--cert", "acme.crt", "--server-cert", "hub.crt"]
@@ -107,7 +108,7 @@ class Hub:
         command = [str(self.setup.binary), "serve", "--data", str(self.directory), *shards]
         started = time.perf_counter()
         with (self.directory / "log.txt").open("ab") as log:
-            environment = {"CONSIGN_ADMIN_TOKEN": TOKEN}
+            environment = {"CONSIGN_ADMIN_TOKEN": TOKEN, "CONSIGN_IO": self.setup.io}
             self.process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
         while self.process.poll() is None:
             try:

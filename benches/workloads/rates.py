@@ -4,7 +4,9 @@ import http.client
 import os
 import signal
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from .hub import INBOX, ROUTE, TOKEN, Hub, Setup, finish, partner
 
@@ -32,6 +34,20 @@ def plain(setup: Setup, figures: Figures) -> None:
     with inbound(setup) as hub:
         report = hub.load("--profile", "plain", *busy(setup))
     figures.update(plain_rate=report["per_second"], plain_cpu_ms=report["cpu_ms"])
+
+
+def on_epoll(workload: Callable[[Setup, Figures], None], setup: Setup) -> Figures:
+    figures: Figures = {}
+    workload(replace(setup, io="epoll"), figures)
+    return {f"epoll_{name}": value for name, value in figures.items()}
+
+
+def secure_epoll(setup: Setup, figures: Figures) -> None:
+    figures.update(on_epoll(secure, setup))
+
+
+def plain_epoll(setup: Setup, figures: Figures) -> None:
+    figures.update(on_epoll(plain, setup))
 
 
 def intake(setup: Setup, figures: Figures) -> None:

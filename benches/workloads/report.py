@@ -41,6 +41,8 @@ ROWS = [
     ratio_row("secure in, CPU per message", "secure_cpu_ms", "ms", "floor_ms", "floor", at_most=1.5),
     ratio_row("secure in, rate", "secure_rate", "/s", "peer_secure_rate", "peer", at_least=5),
     ratio_row("plain in, to a file writer", "plain_rate", "/s", "peer_plain_rate", "peer", at_least=2),
+    ratio_row("secure in, on epoll", "epoll_secure_rate", "/s", "secure_rate", "io_uring", at_least=0.8),
+    ratio_row("plain in, to a file writer, on epoll", "epoll_plain_rate", "/s", "plain_rate", "io_uring"),
     ratio_row("plain in, target stopped", "intake_rate", "/s", "peer_plain_rate", "peer", at_least=10),
     Row("the same, CPU per message", "intake_cpu_ms", "ms"),
     ratio_row("secure out, sender's CPU per message", "outbound_cpu_ms", "ms", "floor_ms", "floor", at_most=1),

@@ -1,5 +1,6 @@
 //! `consign serve`.
 
+use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -8,6 +9,8 @@ use consign_api::Api;
 use consign_config::{Config, Kinds};
 use consign_hub::Hub;
 use consign_log::DataDir;
+use consign_reactor::Backend;
+use consign_runtime::IoChoice;
 use sd_notify::NotifyState;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -22,9 +25,20 @@ use crate::logging;
 pub struct Args {
     #[command(flatten)]
     location: Location,
-    /// Threads, each with its own log; fixed by the first run [default: one a core]
+    /// Threads, each with its own log; fixed by the first run [default: one a core, within any CPU quota]
     #[arg(long, value_name = "N")]
     shards: Option<usize>,
+    /// How sockets and files are served; auto takes io-uring where that works
+    #[arg(long, value_enum, default_value = "auto", env = "CONSIGN_IO", ignore_case = true)]
+    io: IoOption,
+    /// The address of the console and the API that a first run writes into the configuration
+    #[arg(
+        long,
+        value_name = "ADDRESS",
+        default_value = "127.0.0.1:4081",
+        env = "CONSIGN_FIRST_API_LISTEN"
+    )]
+    first_api_listen: SocketAddr,
     #[arg(
         long,
         value_enum,
@@ -33,6 +47,24 @@ pub struct Args {
         ignore_case = true
     )]
     log_format: logging::Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum IoOption {
+    Auto,
+    #[value(alias = "io_uring")]
+    IoUring,
+    Epoll,
+}
+
+impl From<IoOption> for IoChoice {
+    fn from(io: IoOption) -> IoChoice {
+        match io {
+            IoOption::Auto => IoChoice::Auto,
+            IoOption::IoUring => IoChoice::Only(Backend::IoUring),
+            IoOption::Epoll => IoChoice::Only(Backend::Epoll),
+        }
+    }
 }
 
 struct Signals {
@@ -67,7 +99,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let config_path = std::path::absolute(args.location.config_path())?;
     let registry = consign_connectors::registry();
     let (data, config) = prepare(&args, registry.kinds())?;
-    let hub = consign_runtime::start(data, Arc::new(config), &registry)?;
+    let hub = consign_runtime::start(data, Arc::new(config), &registry, args.io.into())?;
     let _notifier = consign_notify::start(&hub)?;
     let admin_token =
         std::env::var("CONSIGN_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
@@ -101,7 +133,7 @@ fn prepare(args: &Args, kinds: &Kinds) -> anyhow::Result<(DataDir, Config)> {
     let existing = (!is_first_run).then(|| Config::read(&path, kinds)).transpose()?;
     let data = DataDir::open_or_create(directory, args.shards)?;
     if is_first_run {
-        consign_config::first_run(directory)
+        consign_config::first_run(directory, args.first_api_listen)
             .with_context(|| format!("cannot write {}", path.display()))?;
         tracing::info!("wrote {} and a new station key; add your partners there", path.display());
     }

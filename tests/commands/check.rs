@@ -3,7 +3,8 @@ use crate::consign;
 #[test]
 fn a_first_runs_file_passes_from_the_default_data_directory() {
     let directory = tempfile::tempdir().unwrap();
-    consign_config::first_run(&directory.path().join("data")).unwrap();
+    consign_config::first_run(&directory.path().join("data"), "127.0.0.1:4081".parse().unwrap())
+        .unwrap();
     let output = consign(directory.path(), "check");
     assert_eq!((output.code, output.stderr.as_str()), (Some(0), ""));
     assert_eq!(

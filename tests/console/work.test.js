@@ -118,6 +118,7 @@ test("previews and downloads each stage", async () => {
 
 test("stops a target, sees Stalled, starts it, and sees Delivered", async () => {
   await go("Services");
+  await page.getByText(/Consign [\d.]+ has run since .* on (io-uring|epoll)\./).waitFor();
   await press("Stop", row("inbox"));
   await press("Stop", dialog());
   await row("inbox", "Stopped").waitFor();

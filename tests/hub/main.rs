@@ -5,6 +5,7 @@ mod alerts;
 mod api;
 mod async_receipts;
 mod attachments;
+mod backends;
 mod cli;
 mod connections;
 mod console;

@@ -18,7 +18,7 @@ const TABLE: &str = "
     metrics  GET        /metrics
     viewer   DELETE     session
     viewer   PUT        session/password
-    viewer   GET        openapi.json events logs summary activity partner-health
+    viewer   GET        openapi.json events logs about summary activity partner-health
     viewer   GET        messages messages.csv messages/{id} messages/{id}/payload deliveries/{id}
     viewer   GET        messages/{id}/evidence
     viewer   GET        alerts queues queues/{target} reprocessing reconciliation services

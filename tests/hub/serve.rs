@@ -1,13 +1,12 @@
 //! Starting and stopping.
 
-use std::os::unix::process::CommandExt;
 use std::time::Duration;
 
 use crate::harness::{Endpoint, Hub, Reply, eventually, history};
 use crate::statuses::{INBOX, poster};
 
 /// The exit code and standard error of a `serve` that is expected to refuse.
-fn refusal(mut command: std::process::Command) -> (Option<i32>, String) {
+pub fn refusal(mut command: std::process::Command) -> (Option<i32>, String) {
     let output = command.output().unwrap();
     (output.status.code(), String::from_utf8(output.stderr).unwrap())
 }
@@ -51,40 +50,6 @@ fn a_lost_manifest_is_not_mistaken_for_a_first_run() {
     std::fs::remove_file(hub.path("manifest.json")).unwrap();
     let (code, error) = refusal(hub.command(&["serve"]));
     assert!(code == Some(1) && error.contains("manifest.json is missing"), "{error}");
-}
-
-#[test]
-#[expect(unsafe_code, reason = "a seccomp filter can only be installed between fork and exec")]
-fn without_io_uring_it_says_so_in_one_sentence() {
-    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W, sock_filter};
-    let step = |code: u32, jf, k| sock_filter { code: code as u16, jt: 0, jf, k };
-    // What a container's default profile does: io_uring_setup fails with EPERM.
-    let mut filter = [
-        step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
-        step(BPF_JMP | BPF_JEQ, 1, libc::SYS_io_uring_setup as u32),
-        step(BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32),
-        step(BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
-    ];
-    let hub = Hub::prepare(INBOX);
-    let mut command = hub.command(&["serve"]);
-    // SAFETY: the closure makes two system calls on memory that it owns, and allocates nothing.
-    unsafe {
-        command.pre_exec(move || {
-            let program =
-                libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
-            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-            match libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program) {
-                0 => Ok(()),
-                _ => Err(std::io::Error::last_os_error()),
-            }
-        });
-    }
-    let (code, error) = refusal(command);
-    assert!(
-        code == Some(1) && error.contains("needs io_uring") && error.contains("seccomp"),
-        "{error}"
-    );
-    assert_eq!(error.lines().count(), 1, "{error}");
 }
 
 #[test]

@@ -4,9 +4,9 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
-use consign_answers::ActivitySeries;
+use consign_answers::{About, ActivitySeries};
 use consign_operations::activity::{self, Window};
-use consign_operations::metrics;
+use consign_operations::{about, metrics};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -31,6 +31,12 @@ pub(crate) async fn get_activity(
 ) -> Result<Json<ActivitySeries>, Problem> {
     let window = arguments.finish::<WindowChoice>()?.window.unwrap_or_default();
     Ok(Json(activity::get_activity(&ops, window).await?))
+}
+
+/// The hub's release, its I/O backend and its number of shards.
+#[utoipa::path(get, path = "/about", responses((status = 200, description = "The hub", body = About)))]
+pub(crate) async fn get_about(State(ops): Shared) -> Json<About> {
+    Json(about::get_about(&ops))
 }
 
 /// Whether the process answers.

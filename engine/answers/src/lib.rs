@@ -4,6 +4,7 @@
 //! The comments on these types are the descriptions in the OpenAPI document. No type refuses an
 //! unknown field, so a client can read the answers of a later release.
 
+mod about;
 mod actions;
 mod activity;
 mod alerts;
@@ -22,6 +23,7 @@ mod services;
 mod users;
 mod values;
 
+pub use self::about::*;
 pub use self::actions::*;
 pub use self::activity::*;
 pub use self::alerts::*;

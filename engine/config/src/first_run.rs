@@ -1,6 +1,7 @@
 //! The configuration that a new data directory starts with.
 
 use std::io;
+use std::net::SocketAddr;
 use std::path::Path;
 
 use consign_cms::KeyKind;
@@ -13,7 +14,7 @@ const TEMPLATE: &str = include_str!("first_run.toml");
 
 /// Writes a commented `consign.toml` and a new station key into `directory`, unless it has a
 /// configuration already. Tells whether it did.
-pub fn first_run(directory: &Path) -> io::Result<bool> {
+pub fn first_run(directory: &Path, api_listen: SocketAddr) -> io::Result<bool> {
     let path = directory.join(FILE_NAME);
     if path.symlink_metadata().is_ok() {
         return Ok(false);
@@ -33,6 +34,7 @@ pub fn first_run(directory: &Path) -> io::Result<bool> {
 
     // Last, so that a configuration on disk always has its key. It may come to hold passwords.
     let text = TEMPLATE.replace("\"hub.", &format!("\"{stem}."));
+    let text = text.replace("127.0.0.1:4081", &api_listen.to_string());
     durable::create(&path, text.as_bytes(), durable::OWNER_ONLY)?;
     Ok(true)
 }

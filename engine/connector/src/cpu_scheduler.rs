@@ -1,8 +1,8 @@
 //! Shares a shard's core between CPU-bound jobs and its I/O.
 //!
-//! glommio runs ready tasks for its whole preemption period before it looks at I/O, so a crowd of
-//! RSA operations would starve the commits. Its semaphore is no cure: a newcomer can take the permit
-//! from a woken waiter, who then starts again at the back.
+//! A reactor runs many ready tasks before it looks at I/O, glommio for up to 100 ms. So a crowd of RSA
+//! operations would starve the commits. A semaphore is no cure: a newcomer can take the permit from a
+//! woken waiter, who then starts again at the back.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use futures_lite::future::yield_now;
 
-use crate::signal::Signal;
+use consign_reactor::{Signal, pause};
 
 /// Jobs run back to back for a slice, and what they append shares a commit.
 const SLICE_MIN: Duration = Duration::from_millis(1);
@@ -18,11 +18,6 @@ const SLICE_MAX: Duration = Duration::from_millis(8);
 /// Behind a long queue a longer slice adds little to anyone's wait, and saves commits.
 const SLICE_PER_WAITER: Duration = Duration::from_micros(300);
 const SHORT_SLICES_TIME: Duration = Duration::from_millis(250);
-
-/// Lets the reactor run. A plain yield would not: it only rotates the ready tasks.
-pub async fn pause() {
-    glommio::timer::sleep(Duration::from_micros(1)).await;
-}
 
 #[derive(Default)]
 pub(crate) struct CpuScheduler {
@@ -97,14 +92,14 @@ mod tests {
 
     #[test]
     fn one_who_comes_again_does_not_overtake_those_who_wait() {
-        let order = glommio::LocalExecutor::default().run(async {
+        let order = consign_reactor::run(consign_reactor::Backend::available()[0], async {
             let (scheduler, order) =
                 (Rc::new(CpuScheduler::default()), Rc::new(RefCell::new(Vec::new())));
             let runner = scheduler.clone();
-            glommio::spawn_local(async move { runner.run().await }).detach();
+            consign_reactor::spawn(async move { runner.run().await });
             let start = |name| {
                 let (scheduler, order) = (scheduler.clone(), order.clone());
-                glommio::spawn_local(async move {
+                consign_reactor::spawn(async move {
                     for _ in 0..3 {
                         scheduler.wait().await;
                         scheduler.measure(|| std::thread::sleep(SLICE_MIN));
@@ -118,7 +113,8 @@ mod tests {
                 task.await;
             }
             order.take()
-        });
+        })
+        .unwrap();
         let (first, rest) = order.split_at(3);
         assert!(rest.chunks(3).all(|round| round == first), "{order:?}");
         assert!(['a', 'b', 'c'].iter().all(|name| first.contains(name)), "{order:?}");

@@ -10,7 +10,7 @@ mod cpu_scheduler;
 mod document;
 mod registry;
 mod shard;
-mod signal;
+
 mod sources;
 mod targets;
 mod token;
@@ -18,11 +18,11 @@ mod token;
 pub use attempt::Attempt;
 pub use attempt_error::AttemptError;
 pub use consign_core::{AttemptReport, Outcome};
-pub use cpu_scheduler::pause;
+
 pub use document::{Document, file_name};
 pub use registry::{ReceiptPoster, Registry, SourceConnector, TargetConnector};
 pub use shard::{ContentReader, Shard, ShardStorage, Spool, SpoolPurpose};
-pub use signal::Signal;
+
 pub use sources::Sources;
 pub use targets::Targets;
 pub use token::{TOKEN_LENGTH, random_token};

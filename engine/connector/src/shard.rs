@@ -74,7 +74,7 @@ impl Shard {
         let scheduler = CpuScheduler::default();
         let shard = Rc::new(Shard { hub, number, storage, scheduler, shared: RefCell::default() });
         let running = shard.clone();
-        glommio::spawn_local(async move { running.scheduler.run().await }).detach();
+        consign_reactor::spawn(async move { running.scheduler.run().await });
         shard
     }
 

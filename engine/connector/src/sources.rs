@@ -63,8 +63,7 @@ impl Sources {
     pub async fn stop_outdated(&self) {
         let wanted = self.wanted();
         self.reconfigure(&wanted);
-        let stop =
-            |(_, (_, source)): (_, Running)| glommio::spawn_local(source.stop(STOP_GRACE)).detach();
+        let stop = |(_, (_, source)): (_, Running)| consign_reactor::spawn(source.stop(STOP_GRACE));
         let is_unwanted = |_: &SmolStr, (source, _): &mut Running| !wanted.contains(source);
         let stopping: Vec<_> =
             self.running.borrow_mut().extract_if(.., is_unwanted).map(stop).collect();

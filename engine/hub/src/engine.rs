@@ -151,6 +151,9 @@ pub trait Engine: Send + Sync {
     /// The number of threads that run connectors.
     fn shards(&self) -> usize;
 
+    /// How those threads do their I/O: `io-uring` or `epoll`.
+    fn io_backend(&self) -> &'static str;
+
     /// Where this process keeps its own files.
     fn directory(&self) -> &Path;
 

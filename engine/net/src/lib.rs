@@ -1,4 +1,4 @@
-//! HTTP/1.1 and TLS on glommio, and a pool for blocking work.
+//! HTTP/1.1 and TLS for a shard.
 //!
 //! hyper frames each exchange, and gets the connection for that one exchange only. Between
 //! exchanges the connection is ours, which is how heads are seen exactly as they came, and why an
@@ -10,7 +10,7 @@ mod head;
 mod header_case;
 mod headers;
 mod pace;
-pub mod pool;
+
 pub mod server;
 pub mod tls;
 mod wait;

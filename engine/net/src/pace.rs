@@ -6,8 +6,8 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
+use consign_reactor::sleep;
 use futures_lite::future::or;
-use glommio::timer::sleep;
 
 use crate::wait::{LAST_LOOK, STEPS};
 

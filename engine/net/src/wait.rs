@@ -1,12 +1,9 @@
 //! Bounded waits.
 
-use std::cell::Cell;
-use std::future::poll_fn;
-use std::task::{Poll, Waker};
 use std::time::Duration;
 
+use consign_reactor::sleep;
 use futures_lite::future::or;
-use glommio::timer::sleep;
 
 /// A time-out is slept in so many steps, so that a stop of the process uses up only one of them.
 pub(crate) const STEPS: u32 = 8;
@@ -24,36 +21,4 @@ pub(crate) async fn within<T>(limit: Duration, work: impl Future<Output = T>) ->
         None
     };
     or(async { Some(work.await) }, expiry).await
-}
-
-/// A flag that one task on this core can wait for.
-#[derive(Default)]
-pub(crate) struct Signal {
-    raised: Cell<bool>,
-    waiter: Cell<Option<Waker>>,
-}
-
-impl Signal {
-    pub fn raise(&self) {
-        self.raised.set(true);
-        if let Some(waiter) = self.waiter.take() {
-            waiter.wake();
-        }
-    }
-
-    pub fn lower(&self) {
-        self.raised.set(false);
-    }
-
-    /// Lowers the flag again.
-    pub async fn wait(&self) {
-        poll_fn(|cx| {
-            if self.raised.take() {
-                return Poll::Ready(());
-            }
-            self.waiter.set(Some(cx.waker().clone()));
-            Poll::Pending
-        })
-        .await;
-    }
 }

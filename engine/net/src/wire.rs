@@ -3,13 +3,12 @@
 use std::cell::RefCell;
 use std::future::poll_fn;
 use std::io::{self, Read, Write};
-use std::net::Shutdown;
-use std::pin::Pin;
+
 use std::task::{Context, Poll, Waker, ready};
 
 use bytes::{Buf, BytesMut};
-use futures_lite::{AsyncRead, AsyncWrite};
-use glommio::net::TcpStream;
+
+use consign_reactor::TcpStream;
 use openssl::ssl::{self, ErrorCode, Ssl, SslStream};
 use openssl::x509::{X509, X509VerifyResult};
 
@@ -133,7 +132,7 @@ impl Wire {
 
     /// Ends our side of the TCP connection, and adds no byte to those that the peer has to read.
     pub async fn half_close(&mut self) {
-        let _ = self.transport.socket().stream.shutdown(Shutdown::Write).await;
+        let _ = self.transport.socket().stream.shutdown_write().await;
     }
 
     /// Reads and drops what comes, without decrypting it.
@@ -198,14 +197,14 @@ struct Socket {
 impl Read for Socket {
     fn read(&mut self, space: &mut [u8]) -> io::Result<usize> {
         let mut cx = Context::from_waker(&self.waker);
-        unpolled(Pin::new(&mut self.stream).poll_read(&mut cx, space))
+        unpolled(self.stream.poll_read(&mut cx, space))
     }
 }
 
 impl Write for Socket {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let mut cx = Context::from_waker(&self.waker);
-        unpolled(Pin::new(&mut self.stream).poll_write(&mut cx, bytes))
+        unpolled(self.stream.poll_write(&mut cx, bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -5,6 +5,7 @@
 //! type of `consign-answers` or an [`Error`]. The caller has already checked who may ask. Operations
 //! run on tokio and reach the shards only through [`Hub`], so none can hold up a shard.
 
+pub mod about;
 pub mod actions;
 pub mod activity;
 pub mod alerts;

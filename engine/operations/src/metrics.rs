@@ -137,8 +137,14 @@ impl Gauges {
         );
         self.family(
             "build_info",
-            "The release",
-            [(vec![("version", env!("CARGO_PKG_VERSION").into())], 1.0)],
+            "The release, and the I/O backend",
+            [(
+                vec![
+                    ("version", env!("CARGO_PKG_VERSION").into()),
+                    ("io", hub.io_backend().into()),
+                ],
+                1.0,
+            )],
         );
         let services = hub.services().into_iter().map(|service| {
             let labels = vec![("role", service.role.name().into()), ("name", service.name.into())];

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 
-use consign_uring::WhenFull;
+use crate::disk::WhenFull;
 use rustix::fs::{FallocateFlags, fallocate};
 
 use consign_hub::{DiskSpace, Hub};

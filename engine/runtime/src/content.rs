@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use crate::disk::ShardDisk;
 use async_trait::async_trait;
 use bytes::Bytes;
 use consign_connector::{ContentReader, ShardStorage, Spool, SpoolPurpose};
@@ -12,14 +13,13 @@ use consign_hub::{HubError, SpoolError, StorageError};
 use consign_log::{BlobReader, Disk, LogError};
 use consign_model::{Content, INLINE_BYTES_MAX, MessageId};
 use consign_shard::ShardEngine;
-use consign_uring::UringDisk;
 
 use crate::error::{hub_error, storage_error};
 use crate::host::ShardHost;
 use crate::shared::Shared;
 
 #[derive(Clone)]
-pub(crate) struct LogStorage(pub Rc<ShardEngine<UringDisk, ShardHost>>);
+pub(crate) struct LogStorage(pub Rc<ShardEngine<ShardDisk, ShardHost>>);
 
 #[async_trait(?Send)]
 impl ShardStorage for LogStorage {
@@ -44,7 +44,7 @@ impl ShardStorage for LogStorage {
 }
 
 struct LogSpool {
-    inner: consign_log::Spool<UringDisk>,
+    inner: consign_log::Spool<ShardDisk>,
     shared: Arc<Shared>,
     purpose: SpoolPurpose,
 }
@@ -85,7 +85,7 @@ impl Spool for LogSpool {
 struct LogReader {
     storage: LogStorage,
     contents: VecDeque<Content>,
-    blob: Option<BlobReader<UringDisk>>,
+    blob: Option<BlobReader<ShardDisk>>,
 }
 
 impl LogReader {

@@ -124,7 +124,7 @@ impl Engine for Embedded {
             }
         };
         self.mailboxes
-            .with(message, async move |shard| drop(glommio::spawn_local(stream(shard)).detach()))
+            .with(message, async move |shard| drop(consign_reactor::spawn(stream(shard))))
             .await?;
         Ok(receiver)
     }
@@ -257,6 +257,10 @@ impl Engine for Embedded {
 
     fn directory(&self) -> &Path {
         self.shared.data.path()
+    }
+
+    fn io_backend(&self) -> &'static str {
+        self.shared.backend.name()
     }
 
     fn hash_key(&self) -> [u32; 4] {

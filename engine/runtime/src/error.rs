@@ -9,19 +9,12 @@ use consign_shard::ShardError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
-    #[error(
-        "Consign needs io_uring, which this machine refuses ({0}); use Linux 5.8 or later with \
-         kernel.io_uring_disabled=0, and in a container a seccomp profile that allows io_uring"
-    )]
-    NoIoUring(io::Error),
+    #[error("io_uring cannot be used, since {0}; start with `--io auto`, which works anywhere")]
+    NoIoUring(consign_reactor::Unavailable),
 
     #[error(
-        "io_uring needs 512 KiB of locked memory and this process may have {kib}; raise it with \
-         `ulimit -l`, LimitMEMLOCK= or --ulimit memlock"
+        "cannot start a shard: {0}; raise the limits on threads, open files and locked memory, or try `--io epoll`"
     )]
-    LockedMemory { kib: u64 },
-
-    #[error("cannot start a shard: {0}; raise the limits on locked memory and open files")]
     Thread(String),
 
     #[error("cannot read {file} in the data directory: {cause}")]

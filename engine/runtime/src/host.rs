@@ -4,11 +4,11 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use consign_connector::{Signal, pause};
 use consign_core::{ClaimedDelivery, Rules, ShardMessage};
 use consign_hub::{ActiveConfig, Hub};
 use consign_log::Mark;
 use consign_model::{DeliveryState, MessageId, Status, Time};
+use consign_reactor::{Signal, pause};
 use consign_shard::{ChangeSummary, Host};
 
 use crate::shared::Shared;

@@ -6,11 +6,11 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use consign_log::LogError;
-use glommio::timer::sleep;
+use consign_reactor::sleep;
 
+use crate::disk::ShardDisk;
 use consign_hub::{AlertCause, Hub, SystemAlertKind};
 use consign_shard::ShardEngine;
-use consign_uring::UringDisk;
 
 use crate::host::ShardHost;
 
@@ -40,7 +40,7 @@ fn describe(shard: usize, error: &LogError) -> String {
     }
 }
 
-pub(crate) async fn run(engine: Rc<ShardEngine<UringDisk, ShardHost>>) {
+pub(crate) async fn run(engine: Rc<ShardEngine<ShardDisk, ShardHost>>) {
     let ShardHost { hub, shared, shard, .. } = engine.host();
     let shard = *shard;
     clear_alerts_of_removed_shards(hub);

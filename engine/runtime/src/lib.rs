@@ -1,4 +1,4 @@
-//! The embedded engine: a pinned thread for each shard, over that shard's log.
+//! The embedded engine: a thread for each shard, over that shard's log.
 //!
 //! [`start`] returns a [`Hub`](consign_hub::Hub) with this engine behind it. Other threads reach a
 //! shard only through its bounded mailbox.
@@ -6,20 +6,22 @@
 mod backup;
 mod ballast;
 mod content;
+mod disk;
 mod disk_space;
 mod embedded;
 mod error;
 mod feed;
 mod host;
 mod housekeeping;
-mod io_uring_check;
+mod io_choice;
 mod log_ends;
 mod mailboxes;
-mod periodic_wakeup;
+mod pinning;
 mod shard_thread;
 mod shared;
 mod start;
 mod upload;
 
 pub use error::StartError;
+pub use io_choice::IoChoice;
 pub use start::{open_control, start};

@@ -33,7 +33,7 @@ impl Mailboxes {
     {
         let (sender, receiver) = oneshot::async_channel();
         let call: Call = Box::new(move |shard| {
-            glommio::spawn_local(async move { drop(sender.send(work(shard).await)) }).detach();
+            consign_reactor::spawn(async move { drop(sender.send(work(shard).await)) });
         });
         if let Some(call) = ShardThread::call_if_current(&self.shared, shard, call) {
             self.calls[shard].send(call).await.map_err(|_| HubError::Stopping)?;

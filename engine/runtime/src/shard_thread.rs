@@ -5,16 +5,16 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::disk::ShardDisk;
 use async_channel::Receiver;
-use consign_connector::{AttemptError, Registry, Shard, Sources, Targets, pause};
+use consign_connector::{AttemptError, Registry, Shard, Sources, Targets};
 use consign_core::{Admission, ClaimedDelivery, ShardMessage, Submission};
 use consign_hub::{Hub, HubError};
 use consign_log::{Disk, LogError};
 use consign_model::{Fault, SmolStr, Time};
+use consign_reactor::{pause, sleep, spawn};
 use consign_shard::ShardEngine;
-use consign_uring::UringDisk;
 use futures_lite::FutureExt;
-use glommio::timer::sleep;
 use tracing::Instrument;
 
 use crate::content::LogStorage;
@@ -39,15 +39,11 @@ thread_local! {
 }
 
 pub(crate) struct ShardThread {
-    pub engine: Rc<ShardEngine<UringDisk, ShardHost>>,
+    pub engine: Rc<ShardEngine<ShardDisk, ShardHost>>,
     sources: Sources,
     targets: Targets,
     /// The attempts that their connectors have not ended yet.
     workers: Cell<usize>,
-}
-
-fn spawn(task: impl Future<Output = ()> + 'static) {
-    glommio::spawn_local(task).detach();
 }
 
 async fn wait_until(timeout: Duration, is_done: impl Fn() -> bool) {
@@ -59,7 +55,7 @@ async fn wait_until(timeout: Duration, is_done: impl Fn() -> bool) {
 
 impl ShardThread {
     /// Makes it the shard of this thread.
-    pub fn new(engine: ShardEngine<UringDisk, ShardHost>, registry: Registry) -> Rc<ShardThread> {
+    pub fn new(engine: ShardEngine<ShardDisk, ShardHost>, registry: Registry) -> Rc<ShardThread> {
         let engine = Rc::new(engine);
         let host = engine.host();
         let shard =
@@ -103,7 +99,7 @@ impl ShardThread {
     ) {
         spawn(self.clone().commit());
         spawn(self.clone().receive_messages(messages));
-        (0..self.hub().shards()).for_each(|peer| spawn(self.clone().send_messages(peer)));
+        (0..self.hub().shards()).for_each(|peer| drop(spawn(self.clone().send_messages(peer))));
         spawn(self.clone().start_attempts());
         spawn(self.clone().tick());
         spawn(housekeeping::run(self.engine.clone()));

@@ -16,6 +16,7 @@ pub(crate) struct Shared {
     /// For each shard, where the others send it their messages.
     pub peers: Vec<Sender<Vec<ShardMessage>>>,
     pub space: Space,
+    pub backend: consign_reactor::Backend,
     pub ids: IdGenerator,
     /// While a backup runs, retention removes no segment and no blob.
     pub backups_running: AtomicUsize,

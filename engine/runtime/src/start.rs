@@ -1,9 +1,10 @@
-//! Starts a hub: one pinned thread per shard, recovery, then the sources.
+//! Starts a hub: one thread per shard, recovery, then the sources.
 
 use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::{Arc, OnceLock, mpsc};
 
+use crate::disk::ShardDisk;
 use async_channel::Receiver;
 use consign_catalog::Catalog;
 use consign_config::Config;
@@ -13,23 +14,23 @@ use consign_core::{IdGenerator, ShardMessage};
 use consign_hub::Hub;
 use consign_log::{DataDir, LogEnd, LogError, Segments, read_log_ends};
 use consign_model::Blob;
+use consign_reactor::Backend;
 use consign_shard::{ShardEngine, ShardOptions};
-use consign_uring::UringDisk;
-use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
+use crate::ballast;
 use crate::embedded::Embedded;
 use crate::error::StartError;
 use crate::feed::ShardLogs;
 use crate::host::ShardHost;
+use crate::io_choice::IoChoice;
 use crate::mailboxes::Mailboxes;
-use crate::periodic_wakeup::PeriodicWakeup;
+use crate::pinning::pin;
 use crate::shard_thread::{Call, ShardThread};
 use crate::shared::Shared;
-use crate::{ballast, io_uring_check};
 
 const CALLS_QUEUED_MAX: usize = 1024;
 const MESSAGE_BATCHES_QUEUED_MAX: usize = 256;
-const IO_MEMORY_BYTES: usize = 1 << 20;
+
 const SEGMENT_BYTES: std::ops::RangeInclusive<u64> = 1 << 20..=64 << 20;
 const CHECKPOINT_BYTES: u64 = 64 << 20;
 
@@ -53,24 +54,30 @@ pub fn open_control(data: &DataDir) -> Result<Arc<SqliteStore>, ControlError> {
 
 /// Blocks until every shard has recovered, the sources run and the queues know their depths. The
 /// threads end with the process.
-pub fn start(data: DataDir, config: Arc<Config>, registry: &Registry) -> Result<Hub, StartError> {
+pub fn start(
+    data: DataDir,
+    config: Arc<Config>,
+    registry: &Registry,
+    io: IoChoice,
+) -> Result<Hub, StartError> {
     let thread_error = |error: std::io::Error| StartError::Thread(error.to_string());
-    io_uring_check::prepare_process()?;
+    consign_reactor::raise_limits();
+    let backend = io.resolve(&data)?;
     ballast::make_room_to_start(data.path());
-    let (engine, setups) = assemble(data)?;
+    let (engine, setups) = assemble(data, backend)?;
     let shared = &engine.shared;
     let hub = Hub::new(engine.clone(), Control::new(engine.control.clone()), config.clone())?;
     hub.keep_certificates(&config)?;
     shared.space.measure(shared.data.path(), config.settings.min_free_space);
 
     let (report, reports) = mpsc::channel();
-    let wakeup = PeriodicWakeup::start().map_err(thread_error)?;
+
     for setup in setups {
         let thread = std::thread::Builder::new().name(format!("shard-{}", setup.number));
         let (hub, shared, registry) = (hub.clone(), shared.clone(), registry.clone());
-        let (wakeup, report) = (wakeup.clone(), report.clone());
+        let report = report.clone();
         thread
-            .spawn(move || run_shard(hub, shared, setup, registry, wakeup, &report))
+            .spawn(move || run_shard(hub, shared, setup, registry, &report))
             .map_err(thread_error)?;
     }
     drop(report);
@@ -83,7 +90,10 @@ pub fn start(data: DataDir, config: Arc<Config>, registry: &Registry) -> Result<
     Ok(hub)
 }
 
-fn assemble(data: DataDir) -> Result<(Arc<Embedded>, Vec<ShardSetup>), StartError> {
+fn assemble(
+    data: DataDir,
+    backend: Backend,
+) -> Result<(Arc<Embedded>, Vec<ShardSetup>), StartError> {
     let unreadable = |file| move |cause| StartError::Read { file, cause };
     let control = open_control(&data)?;
     let known_ends = read_log_ends(data.path(), data.manifest())
@@ -111,6 +121,7 @@ fn assemble(data: DataDir) -> Result<(Arc<Embedded>, Vec<ShardSetup>), StartErro
         data: Arc::new(data),
         durable: (0..shards).map(|_| Default::default()).collect(),
         peers,
+        backend,
         space: Default::default(),
         backups_running: Default::default(),
     });
@@ -141,17 +152,12 @@ fn run_shard(
     shared: Arc<Shared>,
     setup: ShardSetup,
     registry: Registry,
-    wakeup: PeriodicWakeup,
+
     report: &mpsc::Sender<Result<(), StartError>>,
 ) {
     let _guard = AbortOnPanic;
-    let executor = match glommio::LocalExecutorBuilder::default().io_memory(IO_MEMORY_BYTES).make()
-    {
-        Ok(executor) => executor,
-        Err(error) => return drop(report.send(Err(StartError::Thread(error.to_string())))),
-    };
-    executor.run(async move {
-        wakeup.join().await;
+    let shards = shared.shards();
+    let ended = consign_reactor::run(shared.backend, async move {
         match recover(hub, shared, setup.number, setup.known_end).await {
             Err(error) if error.is_disk_full() => {
                 drop(report.send(Err(StartError::DiskFull(error))))
@@ -160,12 +166,15 @@ fn run_shard(
             Ok(engine) => {
                 let shard = ShardThread::new(engine, registry);
 
-                pin(setup.number);
+                pin(setup.number, shards);
                 let _ = report.send(Ok(()));
                 shard.run(setup.calls, setup.messages, setup.old_blobs).await;
             }
         }
     });
+    if let Err(error) = ended {
+        let _ = report.send(Err(StartError::Thread(error.to_string())));
+    }
 }
 
 async fn recover(
@@ -173,18 +182,18 @@ async fn recover(
     shared: Arc<Shared>,
     shard: usize,
     known_end: LogEnd,
-) -> Result<ShardEngine<UringDisk, ShardHost>, LogError> {
+) -> Result<ShardEngine<ShardDisk, ShardHost>, LogError> {
     let data = &shared.data;
     let shards = shared.shards();
     let has_started = Rc::new(Cell::new(false));
     let when_full = ballast::when_full(hub.clone(), shared.clone(), shard, has_started.clone());
-    let disk = UringDisk::new(data.shard_path(shard)).when_full(when_full);
+    let disk = ShardDisk::new(data.shard_path(shard)).when_full(when_full);
     let segments = Segments::new(disk, data.manifest().shard_salt(shard)).known_to_reach(known_end);
     // All shards' next segments must fit well into the space that is kept free.
     let share = hub.disk_space().reserve / (4 * shards as u64);
     let segment_bytes = share.clamp(*SEGMENT_BYTES.start(), *SEGMENT_BYTES.end()) as u32;
     let options = ShardOptions { shard, shards, segment_bytes, checkpoint_bytes: CHECKPOINT_BYTES };
-    let blobs = UringDisk::new(data.blobs_path());
+    let blobs = ShardDisk::new(data.blobs_path());
     let host = ShardHost::new(hub, shared.clone(), shard);
     let (engine, torn) = ShardEngine::open(segments, blobs, host, options).await?;
     has_started.set(true);
@@ -197,15 +206,4 @@ async fn recover(
         );
     }
     Ok(engine)
-}
-
-/// Gives the shard one of the cores that the process may use. Failing that, it runs unpinned.
-fn pin(shard: usize) {
-    let Ok(allowed) = sched_getaffinity(None) else { return };
-    let cores: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect();
-    if let Some(&core) = cores.iter().cycle().nth(shard) {
-        let mut only = CpuSet::new();
-        only.set(core);
-        let _ = sched_setaffinity(None, &only);
-    }
 }

@@ -70,7 +70,7 @@ impl ShardUpload {
             spool.finish().await
         };
         let start = async move |shard| {
-            glommio::spawn_local(async move { drop(sender.send(spool(shard).await)) }).detach();
+            consign_reactor::spawn(async move { drop(sender.send(spool(shard).await)) });
         };
         self.mailboxes.with(message, start).await?;
         Ok(LargeUpload { chunks, result })

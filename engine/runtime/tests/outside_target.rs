@@ -110,7 +110,7 @@ fn config(keys: &str) -> Result<Arc<Config>, String> {
 
 fn start(directory: &Path, keys: &str) -> Hub {
     let data = DataDir::open_or_create(directory, Some(1)).unwrap();
-    consign_runtime::start(data, config(keys).unwrap(), &registry()).unwrap()
+    consign_runtime::start(data, config(keys).unwrap(), &registry(), Default::default()).unwrap()
 }
 
 fn submit(hub: &Hub, document: &str) -> MessageId {

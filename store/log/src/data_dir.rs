@@ -210,6 +210,10 @@ impl DataDir {
         &self.manifest
     }
 
+    pub fn manifest_path(&self) -> PathBuf {
+        self.path.join(MANIFEST)
+    }
+
     pub fn shard_path(&self, shard: usize) -> PathBuf {
         self.path.join(self.manifest.shard_directory(shard))
     }

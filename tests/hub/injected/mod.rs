@@ -5,6 +5,7 @@
 mod clock;
 mod folder_kills;
 mod interrupted_renames;
+mod no_direct_io;
 mod shares;
 mod slow_producers;
 mod strace;

@@ -21,7 +21,7 @@ fn run(command: &mut Command) {
 
 /// Gives this thread, and the processes that it starts, mounts of their own.
 #[expect(unsafe_code, reason = "unshare has no safe wrapper")]
-fn enter_private_mounts() {
+pub(super) fn enter_private_mounts() {
     // SAFETY: the table of descriptors, which is what makes the call unsafe, stays shared.
     unsafe { rustix::thread::unshare_unsafe(UnshareFlags::NEWNS) }.expect("the test runs as root");
     run(Command::new("mount").args(["--make-rprivate", "/"]));

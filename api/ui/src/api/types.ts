@@ -226,3 +226,10 @@ export interface Schema {
   "x-names"?: "stations" | "partners" | "parties" | "sources" | "targets";
   "x-secret"?: true | string;
 }
+
+export interface About {
+  version: string;
+  io: string;
+  shards: number;
+  started_at: string;
+}

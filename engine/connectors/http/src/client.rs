@@ -9,7 +9,8 @@ use std::time::Duration;
 use crate::settings::HttpPoster;
 use consign_config::{ClientTls, Endpoint, Partner, TlsIdentity};
 use consign_net::client::{self, Chunks, Client, Response};
-use consign_net::{ConnectionShares, Headers, Method, pool, tls};
+use consign_net::{ConnectionShares, Headers, Method, tls};
+use consign_reactor::pool;
 use url::Url;
 
 use consign_connector::{Attempt, AttemptError, ContentReader, Shard};

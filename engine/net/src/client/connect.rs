@@ -4,14 +4,14 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use glommio::net::TcpStream;
+use consign_reactor::{TcpStream, pool};
 use url::{Host, Url};
 
 use super::error::Fault;
 use super::message::{Proxy, Request, authority};
+use crate::head;
 use crate::wait::within;
 use crate::wire::{HandshakeError, Wire};
-use crate::{head, pool};
 
 /// OpenSSL's X509_V_ERR_HOSTNAME_MISMATCH and X509_V_ERR_IP_ADDRESS_MISMATCH.
 const WRONG_HOST_CODES: [i32; 2] = [62, 64];
@@ -48,12 +48,9 @@ async fn dial(url: &Url, limit: Duration) -> Result<Wire, Fault> {
     addresses.truncate(ADDRESSES_TRIED_MAX);
     let mut fault = Fault::Resolve(io::Error::other("it has no address"));
     for address in &addresses {
-        fault = match within(limit / addresses.len() as u32, TcpStream::connect(address)).await {
-            Some(Ok(stream)) => {
-                stream.set_nodelay(true).map_err(|error| Fault::Connect(error.into()))?;
-                return Ok(Wire::plain(stream));
-            }
-            Some(Err(error)) => Fault::Connect(error.into()),
+        fault = match within(limit / addresses.len() as u32, TcpStream::connect(*address)).await {
+            Some(Ok(stream)) => return Ok(Wire::plain(stream)),
+            Some(Err(error)) => Fault::Connect(error),
             None => Fault::ConnectTimeout(limit),
         };
     }

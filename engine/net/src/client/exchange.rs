@@ -81,7 +81,7 @@ async fn is_reset(wire: &mut Wire) -> bool {
         loop {
             match wire.discard().await {
                 Ok(0) => return false,
-                Ok(_) => glommio::timer::sleep(Duration::from_micros(20)).await,
+                Ok(_) => consign_reactor::pause().await,
                 Err(_) => return true,
             }
         }

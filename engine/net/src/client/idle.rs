@@ -70,7 +70,7 @@ impl Idle {
             self.count.set(self.count.get() + 1);
         }
         if !self.sweeping.replace(true) {
-            glommio::spawn_local(sweep(Rc::downgrade(self))).detach();
+            consign_reactor::spawn(sweep(Rc::downgrade(self)));
         }
     }
 }
@@ -83,7 +83,7 @@ fn is_usable(since: Instant, wire: &mut Wire) -> bool {
 
 async fn sweep(idle: Weak<Idle>) {
     loop {
-        glommio::timer::sleep(SWEEP_INTERVAL).await;
+        consign_reactor::sleep(SWEEP_INTERVAL).await;
         let Some(idle) = idle.upgrade() else { return };
         let mut routes = idle.routes.borrow_mut();
         routes.retain(|_, waiting| {

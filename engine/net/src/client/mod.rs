@@ -9,7 +9,7 @@ mod message;
 
 use std::rc::Rc;
 
-use glommio::sync::Semaphore;
+use async_lock::Semaphore;
 
 pub use self::error::{Error, Fault};
 use self::idle::{Idle, Route};
@@ -35,14 +35,14 @@ impl Client {
     pub fn new(shares: ConnectionShares) -> Self {
         Self {
             idle: Rc::new(Idle::new(shares.kept_alive)),
-            in_flight: Rc::new(Semaphore::new(shares.outgoing as u64)),
+            in_flight: Rc::new(Semaphore::new(shares.outgoing)),
         }
     }
 
     /// Waits its turn while this core has all the connections that it may. Each of those has its
     /// time-outs, so the wait ends.
     pub async fn send(&self, request: &Request<'_>) -> Result<Response, Error> {
-        let _turn = self.in_flight.acquire_permit(1).await;
+        let _turn = self.in_flight.acquire().await;
         let route = Route::of(request);
         let fail = |fault, may_have_arrived| Error::new(request, fault, may_have_arrived);
         let mut repeated = false;

@@ -16,6 +16,7 @@ use super::port::Arrival;
 use crate::head::{self, HeadError};
 use crate::wait::within;
 use crate::wire::Wire;
+use consign_reactor::TcpStream;
 
 /// A client that has sent nothing for so long after an early answer is done sending.
 const LINGER_SILENCE: Duration = Duration::from_secs(2);
@@ -36,13 +37,16 @@ pub(super) async fn admit<H: Handler>(
         }
         return;
     };
-    let wire = Wire::plain(socket2::Socket::from(stream).into());
+    let wire = match TcpStream::from_std(stream) {
+        Ok(stream) => Wire::plain(stream),
+        Err(error) => return tracing::warn!("cannot take the connection from {address}: {error}"),
+    };
     let handler = Rc::clone(handler);
     let task = async move {
         serve(wire, address, entry, &*handler).await;
         drop(load);
     };
-    glommio::spawn_local(task).detach();
+    consign_reactor::spawn(task);
 }
 
 async fn serve(mut wire: Wire, address: SocketAddr, mut entry: TableEntry, handler: &impl Handler) {
@@ -107,7 +111,7 @@ async fn linger(wire: &mut Wire) {
     wire.finish_writing().await;
     wire.ahead = Default::default();
     while let Some(Ok(1..)) = within(LINGER_SILENCE, wire.discard()).await {
-        glommio::timer::sleep(LINGER_PAUSE).await;
+        consign_reactor::sleep(LINGER_PAUSE).await;
     }
 }
 

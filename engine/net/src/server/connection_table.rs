@@ -9,7 +9,7 @@ use futures_lite::future::or;
 
 use super::lag::{HEAD_START_MAX, LAG_MIN, Lag};
 use super::limits::Limits;
-use crate::wait::Signal;
+use consign_reactor::Signal;
 
 /// A new connection gets this long to send its request before it can be shed.
 const FIRST_REQUEST_GRACE: Duration = Duration::from_millis(100);
@@ -69,7 +69,7 @@ impl ConnectionTable {
             if arrived_at.elapsed() > ROOM_WAIT && self.idle.borrow().is_empty() {
                 return None;
             }
-            glommio::timer::sleep(ROOM_POLL).await;
+            consign_reactor::sleep(ROOM_POLL).await;
         }
         if self.stopping.get() {
             return None;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use futures_lite::future::or;
 
-use crate::wait::Signal;
+use consign_reactor::Signal;
 
 /// A burst of bytes excuses a pause of this length at most.
 pub(super) const HEAD_START_MAX: Duration = Duration::from_secs(2);

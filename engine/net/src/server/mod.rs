@@ -47,7 +47,7 @@ impl Server {
                 connection::admit(arrival, &shared, &handler).await;
             }
         };
-        glommio::spawn_local(admit).detach();
+        consign_reactor::spawn(admit);
         Ok(Self { listener, table })
     }
 

@@ -1,6 +1,6 @@
 //! One listening socket per address, whose connections go to the core that has the fewest.
 //!
-//! glommio's own listeners set SO_REUSEPORT. A second hub could then share the port unnoticed, and
+//! With SO_REUSEPORT and a socket for each core, a second hub could share the port unnoticed, and
 //! the kernel's hash would often give a partner's few connections to one core.
 
 use std::io;
@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use async_channel::{Receiver, Sender};
 use socket2::{Domain, SockRef, Socket, Type};
 
-use crate::pool;
+use consign_reactor::pool;
 
 const BACKLOG: i32 = 4096;
 /// Each holds a descriptor. The rest wait in the kernel's backlog, where they hold none.
@@ -79,7 +79,7 @@ impl Listener {
                 Err(cause) if Instant::now() >= deadline => {
                     return Err(ListenError { address, cause });
                 }
-                Err(_) => glommio::timer::sleep(RETRY_PAUSE).await,
+                Err(_) => consign_reactor::sleep(RETRY_PAUSE).await,
             }
         }
     }
@@ -125,7 +125,7 @@ fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
     socket.set_reuse_address(true)?;
     // Accepted connections inherit it.
-    socket.set_nodelay(true)?;
+    socket.set_tcp_nodelay(true)?;
     socket.bind(&address.into())?;
     socket.listen(BACKLOG)?;
     Ok(socket.into())

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use consign_net::client::{Client, Ending, Fault};
 
-use crate::support::{OK, Post, on_glommio, scripted};
+use crate::support::{OK, Post, on_reactor, scripted};
 
 #[test]
 fn a_request_has_its_names_as_spelled_and_a_length() {
@@ -59,7 +59,7 @@ fn a_connection_is_kept_and_replaced_once_when_it_dies() {
         drop(second);
         accept().read();
     });
-    on_glommio(async {
+    on_reactor(async {
         let (client, post) = (Client::default(), Post::to(format!("http://{address}/")));
         for repeated in [false, false, false, true] {
             assert_eq!(post.send(&client).await.unwrap().repeated, repeated);
@@ -82,7 +82,7 @@ fn a_connection_that_the_server_wants_closed_is_not_reused() {
             kept_open.push(peer);
         }
     });
-    on_glommio(async {
+    on_reactor(async {
         let (client, post) = (Client::default(), Post::to(format!("http://{address}/")));
         for _ in 0..3 {
             assert!(!post.send(&client).await.unwrap().repeated);

@@ -2,7 +2,7 @@
 
 mod client;
 mod limits;
-mod pool;
+
 mod server;
 mod support;
 mod tls;

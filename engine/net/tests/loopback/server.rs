@@ -5,7 +5,7 @@ use std::time::Duration;
 use consign_net::StatusCode;
 use consign_net::server::{Handler, Limits, Request, Response, Server};
 
-use crate::support::{PATIENCE, Running, SMALL_POST, on_glommio};
+use crate::support::{PATIENCE, Running, SMALL_POST, on_reactor};
 
 const FOLDED: &str = "zeta: 1\r\nCONTENT-type: a;\r\n\tb=c\r\nContent-Length: 3\r\n";
 const CHUNKED: &str = "Transfer-Encoding: chunked\r\n";
@@ -130,7 +130,7 @@ impl Handler for Silent {
 fn a_taken_port_is_refused_unless_it_is_freed_at_once() {
     let holder = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = holder.local_addr().unwrap();
-    on_glommio(async {
+    on_reactor(async {
         let error = Server::start(address, Limits::default(), Silent).await.err().unwrap();
         assert!(error.to_string().contains("stop the program that has this port"), "{error}");
         std::thread::spawn(move || {
@@ -138,7 +138,11 @@ fn a_taken_port_is_refused_unless_it_is_freed_at_once() {
             drop(holder);
         });
         let _server = Server::start(address, Limits::default(), Silent).await.unwrap();
-        assert!(glommio::net::TcpListener::bind(address).is_err(), "nobody can share our port");
+        let other =
+            socket2::Socket::new(socket2::Domain::IPV4, socket2::Type::STREAM, None).unwrap();
+        other.set_reuse_address(true).unwrap();
+        rustix::net::sockopt::set_socket_reuseport(&other, true).unwrap();
+        assert!(other.bind(&address.into()).is_err(), "nobody can share our port");
     });
 }
 

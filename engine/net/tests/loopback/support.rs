@@ -10,13 +10,13 @@ use consign_net::client::{self, Chunks, Client};
 use consign_net::server::{Handler, Limits, Request, Response, Server};
 use consign_net::tls::ServerTls;
 use consign_net::{Headers, Method, StatusCode};
+use consign_reactor::Backend;
 use futures_lite::stream;
-use glommio::LocalExecutorBuilder;
 
 pub const PATIENCE: Duration = Duration::from_secs(20);
 
-pub fn on_glommio<T>(work: impl Future<Output = T>) -> T {
-    LocalExecutorBuilder::default().io_memory(1 << 20).make().unwrap().run(work)
+pub fn on_reactor<T>(work: impl Future<Output = T>) -> T {
+    consign_reactor::run(Backend::available()[0], work).unwrap()
 }
 
 /// Answers with the raw header lines, a bar, and the body. `/early` refuses without reading.
@@ -62,7 +62,7 @@ impl Running {
         let (stop, stopped) = async_channel::bounded(1);
         let (started, bound) = std::sync::mpsc::channel();
         let thread = thread::spawn(move || {
-            on_glommio(async move {
+            on_reactor(async move {
                 let server = Server::start(address, limits, Echo(tls)).await.unwrap();
                 started.send(server.address()).unwrap();
                 server.stop(stopped.recv().await.unwrap_or_default()).await
@@ -194,6 +194,6 @@ impl Post {
     }
 
     pub fn once(&self) -> Result<client::Response, client::Error> {
-        on_glommio(self.send(&Client::default()))
+        on_reactor(self.send(&Client::default()))
     }
 }

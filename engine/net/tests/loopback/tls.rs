@@ -16,7 +16,7 @@ use openssl::ssl::{NameType, SslAcceptor, SslMethod};
 use openssl::x509::extension::SubjectAlternativeName;
 use openssl::x509::{X509, X509Name};
 
-use crate::support::{OK, Peer, Post, Running, on_glommio, scripted};
+use crate::support::{OK, Peer, Post, Running, on_reactor, scripted};
 
 struct Keys([X509; 1], PKey<Private>);
 
@@ -63,7 +63,7 @@ fn large_bodies_go_both_ways_over_tls() {
     let server = keys.serve(ClientCertificates::Ignored);
     let mut post = keys.post(server.address.port(), None);
     post.body = "0123456789a".repeat(300_000).into();
-    on_glommio(async {
+    on_reactor(async {
         let client = Client::default();
         for _ in 0..2 {
             assert!(post.send(&client).await.unwrap().body.ends_with(&post.body));
@@ -96,7 +96,7 @@ fn a_server_must_be_trusted_and_have_the_right_name() {
 fn an_optional_client_certificate_reaches_the_handler_and_is_not_shared() {
     let (keys, partner) = (Keys::new("localhost"), Keys::new("partner"));
     let server = keys.serve(ClientCertificates::Optional);
-    on_glommio(async {
+    on_reactor(async {
         let client = Client::default();
         for (identity, seen) in [(Some(&partner), "true"), (None, "false")] {
             let response = keys.post(server.address.port(), identity).send(&client).await.unwrap();

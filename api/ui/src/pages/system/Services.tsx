@@ -8,6 +8,7 @@ import { type Column, Table } from "../../components/Table";
 import { Nothing } from "../../components/Time";
 import { words } from "../../format";
 import { path } from "../../router";
+import { AboutHub } from "./AboutHub";
 import { HeldFiles } from "./HeldFiles";
 import { Holds } from "./Holds";
 import { ServiceButtons } from "./ServiceButtons";
@@ -63,6 +64,7 @@ export function Services() {
         </Loaded>
       </Card>
       <HeldFiles />
+      <AboutHub />
     </Page>
   );
 }

@@ -149,7 +149,7 @@ impl MemoryShare {
             if !is_short() || self.budget.is_outweighed(self.network, bytes) {
                 break;
             }
-            glommio::timer::sleep(ROOM_POLL).await;
+            consign_reactor::sleep(ROOM_POLL).await;
             self.check()?;
         }
         self.grow_to(bytes)

@@ -74,7 +74,7 @@ impl<'a> Exchange<'a> {
     async fn next_piece(&mut self, body: &mut LimitedBody) -> Result<Option<Bytes>, Refusal> {
         if !self.record.has_begun && body.size <= INLINE_BYTES_MAX as u64 {
             let too_slow = async {
-                glommio::timer::sleep(PAUSE_MAX).await;
+                consign_reactor::sleep(PAUSE_MAX).await;
                 None
             };
             if let Some(piece) = or(async { Some(body.next().await) }, too_slow).await {

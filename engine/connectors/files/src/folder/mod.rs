@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use consign_hub::{Hub, ServiceRole};
 use consign_model::SmolStr;
-use consign_net::pool::Share;
+use consign_reactor::pool::Share;
 
 pub use self::directory::{Directory, rename_new, sync_directory};
 pub use self::error::{FileError, readable};

@@ -9,7 +9,7 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use consign_net::pool;
+use consign_reactor::pool;
 
 use super::scan::ListedFile;
 use crate::folder::{FileError, rename_new, sync_directory};

@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use consign_edi::Scanner;
-use consign_net::pool;
+use consign_reactor::pool;
 use rustix::fs::OFlags;
 
 use super::open_files::OpenFiles;

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use consign_model::{MessageId, Time};
-use consign_net::pool;
+use consign_reactor::pool;
 use serde::{Deserialize, Serialize};
 
 use super::claim::Claim;

@@ -27,8 +27,8 @@ use async_channel::{Receiver, Sender};
 use consign_connector::{Shard, SourceConnector};
 use consign_hub::{Action, ActionRequest, ServiceRole, SystemAlertKind};
 use consign_model::{Attributes, QueueKey, SmolStr};
+use consign_reactor::sleep;
 use futures_lite::future::or;
-use glommio::timer::sleep;
 
 use self::held_files::HeldFiles;
 use self::inspect::Obstacle;
@@ -75,7 +75,7 @@ impl SourceConnector for FilePollerSource {
             full_queue: None,
             trouble: None,
         };
-        glommio::spawn_local(poller.run(opening, alive)).detach();
+        consign_reactor::spawn(poller.run(opening, alive));
         wait_for_close(&opened, &folder, START_TIMEOUT).await;
         Ok(Self { running, ended, folder })
     }

@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use consign_net::pool;
+use consign_reactor::pool;
 
 use crate::folder::FileError;
 

@@ -48,12 +48,12 @@ impl<In: Send + 'static, Out: Send + 'static> Batcher<In, Out> {
             self.workers.get() == 0 || self.waiting.borrow().len() >= FURTHER_WORKER_ITEMS_MIN;
         if is_worth_it && self.workers.get() < WORKERS_MAX && !self.gathering.replace(true) {
             self.workers.set(self.workers.get() + 1);
-            glommio::spawn_local(Rc::clone(self).worker()).detach();
+            consign_reactor::spawn(Rc::clone(self).worker());
         }
     }
 
     async fn worker(self: Rc<Self>) {
-        // glommio runs a new task at once. The others that the same commit woke should join first.
+        // A new task may run at once. The others that the same commit woke should join first.
         futures_lite::future::yield_now().await;
         self.gathering.set(false);
         loop {

@@ -28,14 +28,14 @@ impl<'a> Directories<'a> {
         path: &Path,
         open: fn(&Folder, &Path) -> Result<Directory, FileError>,
     ) -> Result<Rc<Directory>, FileError> {
-        consign_net::pool::note_progress();
+        consign_reactor::pool::note_progress();
         let entry = self.opened.entry(path.to_owned());
         entry.or_insert_with(|| open(self.folder, path).map(Rc::new)).clone()
     }
 
     /// All of a batch's names must be in place before the first call.
     pub fn sync(&mut self, directory: &Directory) -> Result<(), FileError> {
-        consign_net::pool::note_progress();
+        consign_reactor::pool::note_progress();
         self.synced.entry(directory.path.clone()).or_insert_with(|| directory.sync()).clone()
     }
 }

@@ -9,8 +9,8 @@ use std::time::Duration;
 use async_channel::Sender;
 use consign_hub::Hub;
 use consign_model::SmolStr;
+use consign_reactor::sleep;
 use futures_lite::future::or;
-use glommio::timer::sleep;
 
 use crate::folder::Folder;
 
@@ -30,7 +30,7 @@ impl Monitor {
                 or(async { _ = stop.recv().await }, sleep(LOOK_INTERVAL)).await;
             }
         };
-        glommio::spawn_local(run).detach();
+        consign_reactor::spawn(run);
         Monitor { _running: running }
     }
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use consign_net::pool;
+use consign_reactor::pool;
 use rustix::fs::Advice;
 
 use super::directories::{Directories, split};

@@ -2,10 +2,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
-use consign_net::pool;
+use consign_reactor::pool;
 use futures_lite::future::zip;
 
-use crate::support::on_glommio;
+use crate::on_each_backend;
 
 #[test]
 fn jobs_run_side_by_side_while_the_reactor_goes_on() {
@@ -14,30 +14,29 @@ fn jobs_run_side_by_side_while_the_reactor_goes_on() {
         let barrier = Arc::clone(&barrier);
         pool::run(move || (barrier.wait(), value).1)
     };
-    assert_eq!(on_glommio(zip(meet(1), meet(2))), (1, 2));
+    on_each_backend(async || assert_eq!(zip(meet(1), meet(2)).await, (1, 2)));
 }
 
 #[test]
 fn more_jobs_than_there_are_threads_all_finish() {
-    let total = on_glommio(async {
-        let spawn = |number: u64| glommio::spawn_local(pool::run(move || number)).detach();
+    on_each_backend(async || {
+        let spawn = |number: u64| consign_reactor::spawn(pool::run(move || number));
         let mut total = 0;
         for task in (0..10_000).map(spawn).collect::<Vec<_>>() {
-            total += task.await.unwrap();
+            total += task.await;
         }
-        total
+        assert_eq!(total, 49_995_000);
     });
-    assert_eq!(total, 49_995_000);
 }
 
 #[test]
 fn jobs_that_hang_use_up_only_their_own_share_and_are_reported() {
-    on_glommio(async {
+    on_each_backend(async || {
         let (release, released) = crossbeam_channel::bounded::<()>(0);
         let (share, hangs) = (pool::Share::new(20), Arc::new(AtomicUsize::new(0)));
         let spawn = |_| {
             let (share, hangs, released) = (share.clone(), hangs.clone(), released.clone());
-            glommio::spawn_local(async move {
+            consign_reactor::spawn(async move {
                 let on_hang = || _ = hangs.fetch_add(1, Ordering::SeqCst);
                 share
                     .run_watched(move || _ = released.recv(), Duration::from_millis(5), on_hang)
@@ -46,7 +45,7 @@ fn jobs_that_hang_use_up_only_their_own_share_and_are_reported() {
         };
         let tasks: Vec<_> = (0..50).map(spawn).collect();
         while hangs.load(Ordering::SeqCst) < 20 {
-            glommio::timer::sleep(Duration::from_millis(20)).await;
+            consign_reactor::sleep(Duration::from_millis(20)).await;
         }
         assert_eq!(zip(pool::run(|| 1), pool::Share::new(1).run(|| 2)).await, (1, 2));
         assert_eq!(hangs.load(Ordering::SeqCst), 20);

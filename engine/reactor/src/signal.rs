@@ -17,6 +17,10 @@ impl Signal {
         }
     }
 
+    pub fn lower(&self) {
+        self.is_raised.set(false);
+    }
+
     /// Returns at once if it has been raised since the last wait.
     pub async fn wait(&self) {
         std::future::poll_fn(|context| {

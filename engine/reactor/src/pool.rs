@@ -1,4 +1,4 @@
-//! Threads for blocking work, awaited from glommio.
+//! Threads for blocking work, awaited from a reactor.
 //!
 //! A call to a file server can block for ever. So each user of the threads has a [`Share`] that
 //! limits how many it occupies, and a thread is started whenever none is idle. Calls that hang use
@@ -16,8 +16,10 @@ use std::time::Duration;
 use async_lock::Semaphore;
 use crossbeam_channel::{Receiver, Sender};
 use futures_lite::FutureExt;
-use glommio::timer::sleep;
+
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+use crate::time::sleep;
 
 const GENERAL_THREADS_MAX: usize = 8;
 const RESOLVER_THREADS_MAX: usize = 8;
@@ -43,7 +45,7 @@ pub async fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -
     GENERAL.run(work).await
 }
 
-pub(crate) async fn resolve(host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
+pub async fn resolve(host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
     let name = host.to_owned();
     RESOLVERS.run(move || Ok((name, port).to_socket_addrs()?.collect())).await
 }
@@ -141,7 +143,7 @@ fn hand_over(job: Job) -> Result<(), Job> {
 
 /// A thread inherits the single core of the shard that started it. This gives it those of the
 /// process.
-pub(crate) fn unpin() {
+pub fn unpin() {
     let cores: rustix::io::Result<CpuSet> = sched_getaffinity(Some(rustix::process::getpid()));
     if let Err(error) = cores.and_then(|cores| sched_setaffinity(None, &cores)) {
         tracing::debug!("a helper thread stays on one core: {error}");

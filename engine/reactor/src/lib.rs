@@ -1,0 +1,23 @@
+//! Tasks, timers, sockets and files for a shard's thread. No other crate knows which [`Backend`] runs
+//! them.
+//!
+//! Everything here but [`run`] and [`Backend`] must be called from within [`run`].
+
+mod backend;
+mod fs;
+mod glommio_timers;
+mod net;
+mod periodic_wakeup;
+pub mod pool;
+mod run;
+mod signal;
+mod task;
+mod time;
+
+pub use backend::{Backend, Unavailable, raise_limits};
+pub use fs::{BLOCK_BYTES, Directory, File};
+pub use net::TcpStream;
+pub use run::run;
+pub use signal::Signal;
+pub use task::{Task, spawn};
+pub use time::{pause, sleep};
