@@ -171,9 +171,10 @@ fn announce(hub: &Hub, api: &Api) {
     let scheme = if hub.config().api.tls.is_some() { "https" } else { "http" };
     let version = env!("CARGO_PKG_VERSION");
     let shards = hub.shards();
+    let unit = if shards == 1 { "shard" } else { "shards" };
     let data = hub.directory().display();
     tracing::info!(
-        "Consign {version} is ready at {scheme}://{}/, with {shards} shards in {data}",
+        "Consign {version} is ready at {scheme}://{}/, with {shards} {unit} in {data}",
         api.address()
     );
 }

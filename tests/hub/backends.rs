@@ -4,7 +4,7 @@ use std::fs;
 
 use consign_reactor::Backend;
 
-use crate::harness::{Hub, TOKEN, request};
+use crate::harness::{Hub, TOKEN, eventually, request};
 use crate::serve::refusal;
 use crate::statuses::INBOX;
 
@@ -38,9 +38,11 @@ pub fn hub_with_io(io: &str) -> Hub {
 /// The log, the API and the metrics name the backend, and a message gets through.
 #[track_caller]
 pub fn assert_works_on(hub: &Hub, backend: &str, reason: &str) {
-    let log = hub.log();
-    let line = log.lines().rfind(|line| line.contains("I/O uses")).unwrap();
-    assert!(line.contains(&format!("I/O uses {backend}")) && line.contains(reason), "{line}");
+    eventually(&format!("the log to name {backend} and say {reason:?}"), || {
+        let log = hub.log();
+        let line = log.lines().rfind(|line| line.contains("I/O uses"))?;
+        (line.contains(&format!("I/O uses {backend}")) && line.contains(reason)).then_some(())
+    });
     assert_eq!(hub.get("/about")["io"], backend);
     let bearer = format!("Bearer {TOKEN}");
     let metrics = request("GET", &hub.url("/metrics"), &[("Authorization", &bearer)], b"").text();

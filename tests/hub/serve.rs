@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::harness::{Endpoint, Hub, Reply, eventually, history};
+use crate::harness::{Endpoint, Hub, Reply, history};
 use crate::statuses::{INBOX, poster};
 
 /// The exit code and standard error of a `serve` that is expected to refuse.
@@ -77,7 +77,7 @@ fn sighup_with_a_bad_file_leaves_the_old_configuration_in_force() {
     let hub = Hub::start(INBOX);
     hub.write_config("[targets.inbox]\ntype = \"file-wirter\"");
     hub.signal(rustix::process::Signal::HUP);
-    eventually("the complaint", || hub.log().contains("file-writer").then_some(()));
+    hub.wait_for_log("file-writer");
     hub.wait_for(&hub.send("", b"order"), "delivered");
 }
 

@@ -76,7 +76,7 @@ fn a_reload_warns_of_orphans_until_they_are_moved() {
     hub.write_config(SPARE);
     hub.signal(Signal::HUP);
     let warning = "target inbox is not configured, and has 1 unfinished delivery";
-    eventually("the warning", || hub.log().contains(warning).then_some(()));
+    hub.wait_for_log(warning);
     assert!(hub.act("/config/reload").text().contains(warning));
     assert!(hub.get("/config")["warnings"].to_string().contains(warning));
 

@@ -176,6 +176,14 @@ impl Hub {
         fs::read_to_string(self.path("log.txt")).unwrap_or_default()
     }
 
+    /// The log, once it has that text. Lines are written a moment after what they tell.
+    #[track_caller]
+    pub fn wait_for_log(&self, text: &str) -> String {
+        eventually(&format!("the log to say {text:?}"), || {
+            Some(self.log()).filter(|log| log.contains(text))
+        })
+    }
+
     pub fn url(&self, path: &str) -> String {
         format!("http://127.0.0.1:{}{path}", self.api_port)
     }

@@ -35,11 +35,6 @@ fn fail(hub: &Hub) -> String {
     id
 }
 
-#[track_caller]
-fn wait_for_log(hub: &Hub, text: &str) {
-    eventually(text, || hub.log().contains(text).then_some(()));
-}
-
 fn alerts_in(mail: &Mail) -> usize {
     let subject = mail.head.lines().find_map(|line| line.strip_prefix("Subject: Consign: "));
     subject.unwrap().strip_suffix(" alerts").map_or(1, |count| count.parse().unwrap())
@@ -95,7 +90,7 @@ fn a_notice_outlasts_a_dead_server_and_a_crash_and_is_not_repeated_by_a_restart(
     let port = free_port();
     let mut hub = Hub::start(&config(NOTIFY, &smtp(port), ""));
     let before_stop = fail(&hub);
-    wait_for_log(&hub, "cannot mail a notice to edi@example.com");
+    hub.wait_for_log("cannot mail a notice to edi@example.com");
     assert!(hub.stop().success());
     hub.run();
     let before_crash = fail(&hub);
@@ -160,11 +155,11 @@ fn a_closed_mailbox_spares_the_others_and_a_corrected_address_gets_what_waited()
     let server = MailServer::start(port, Security::Plain);
     let hub = Hub::start(&config(&NOTIFY.replace("edi@", "closed@"), &smtp(port), ""));
     let id = fail(&hub);
-    wait_for_log(&hub, "no such mailbox");
+    hub.wait_for_log("no such mailbox");
     hub.reconfigure(&config(&NOTIFY.replace("[", "[\"closed@example.com\", "), &smtp(port), ""));
     let mail = server.wait_for(1).remove(0);
     assert!(mail.body.contains(&id) && mail.recipients == ["edi@example.com"], "{mail:?}");
-    wait_for_log(&hub, "a notice did not reach closed@example.com");
+    hub.wait_for_log("a notice did not reach closed@example.com");
     let alert = crate::alerts::wait_for_alert(&hub, "notice_failed");
     assert!(alert["text"].as_str().unwrap().contains("closed@example.com"), "{alert}");
     hub.reconfigure(&config(NOTIFY, &smtp(port), ""));
@@ -181,7 +176,7 @@ fn mail_goes_encrypted_and_logged_in_once_the_authority_is_trusted() {
             + "username = \"hub\"\npassword = \"open sesame\"\n";
         hub.reconfigure(&config(NOTIFY, &(smtp.clone() + "ca = \"acme.crt\""), ""));
         fail(&hub);
-        wait_for_log(&hub, "certificate verify failed");
+        hub.wait_for_log("certificate verify failed");
         assert!(server.mails().is_empty());
         hub.reconfigure(&config(NOTIFY, &(smtp + "ca = \"tls.crt\""), ""));
         let mail = server.wait_for(1).remove(0);
@@ -196,7 +191,7 @@ fn required_starttls_never_falls_back_to_plain_text() {
     let server = MailServer::start(port, Security::Plain);
     let hub = Hub::start(&config(NOTIFY, &(smtp(port) + "starttls = \"required\""), ""));
     fail(&hub);
-    wait_for_log(&hub, "STARTTLS is not supported");
+    hub.wait_for_log("STARTTLS is not supported");
     assert!(server.mails().is_empty());
 }
 

@@ -77,7 +77,7 @@ fn a_second_one_fetches_only_what_is_new_and_repeats_are_still_known() {
     for file in files_under(to.path()) {
         assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600, "{file:?}");
     }
-    assert_says(&hub.log(), &["includes the secrets and private keys"]);
+    hub.wait_for_log("includes the secrets and private keys");
 
     let hub = restore_and_run(hub, to.path());
     assert_serves(&hub, &documents);

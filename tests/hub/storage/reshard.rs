@@ -25,7 +25,7 @@ fn from_two_shards_to_three_to_one() {
         consign(&hub, &["reshard", "--shards", shards], 0);
         consign(&hub, &["verify"], 0);
         hub.run();
-        assert_says(&hub.log(), &[&format!("with {shards} shard")]);
+        hub.wait_for_log(&format!("with {shards} shard"));
         assert_eq!(hub.items("/messages?limit=1000").len(), listed.len());
         for old in before {
             let new = hub.message(old["id"].as_str().unwrap());
