@@ -1,6 +1,10 @@
 use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::path::Path;
 use std::time::Duration;
 
+use consign_as2::Headers;
 use serde_json::{Value, json};
 
 use crate::consign;
@@ -53,6 +57,63 @@ fn https_needs_a_trusted_certificate() {
     let (code, error) = bench(&peer, "--count 2 --ca client.crt");
     assert_eq!(code, Some(1));
     assert!(error.as_str().unwrap().contains("not trusted"), "{error}");
+}
+
+#[test]
+fn reconnect_makes_a_full_handshake_for_each_message() {
+    for (options, handshakes) in [("--count 6", 1), ("--count 6 --reconnect", 6)] {
+        let peer = Peer::start(Manner::OverTls);
+        let (code, report) = bench(&peer, &format!("{options} --ca server.crt"));
+        assert_eq!((code, &report["ok"]), (Some(0), &json!(6)), "{report}");
+        assert_eq!(peer.full_handshakes(), handshakes, "{options}");
+    }
+}
+
+#[test]
+fn the_rest_profile_posts_bare_orders_and_counts_only_those_created() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/api/v1/messages", listener.local_addr().unwrap());
+    let api = std::thread::spawn(move || {
+        let mut stream = BufReader::new(listener.accept().unwrap().0);
+        for status in ["201 Created", "200 OK", "201 Created"] {
+            let mut head = String::new();
+            while !head.ends_with("\r\n\r\n") {
+                assert_ne!(stream.read_line(&mut head).unwrap(), 0);
+            }
+            let (start, fields) = head.split_once("\r\n").unwrap();
+            assert_eq!(start, "POST /api/v1/messages?from=hub&to=acme HTTP/1.1");
+            let headers = Headers::parse(fields.as_bytes());
+            assert_eq!(headers.get("authorization"), Some("Bearer secret"));
+            let mut body = [0; 4096];
+            stream.read_exact(&mut body).unwrap();
+            assert!(body.starts_with(b"ISA*") && body.ends_with(b"~"));
+            write!(stream.get_mut(), "HTTP/1.1 {status}\r\nContent-Length: 0\r\n\r\n").unwrap();
+        }
+    });
+    let options = "--profile rest --token secret --from hub --to acme --count 3 --json";
+    let output = consign(Path::new("."), &format!("bench {url} {options}"));
+    let report: Value = serde_json::from_str(&output.stdout).expect(&output.stderr);
+    api.join().unwrap();
+    assert_eq!((output.code, &report["ok"]), (Some(1), &json!(2)), "{report}");
+    assert_eq!(report["errors"], json!({"HTTP 200 OK": 1}));
+}
+
+#[test]
+fn the_floor_needs_no_server() {
+    let output = consign(Path::new("."), "bench --floor --json");
+    let floor: Value = serde_json::from_str(&output.stdout).expect(&output.stderr);
+    let [rsa, all_cores, handshake] =
+        ["rsa_ms", "rsa_all_cores_ms", "handshake_ms"].map(|name| floor[name].as_f64().unwrap());
+    assert!((0.05..100.0).contains(&rsa) && (0.05..100.0).contains(&all_cores), "{floor}");
+    // A full handshake holds one of the two private operations.
+    assert!(handshake > rsa / 4.0, "{floor}");
+}
+
+#[test]
+fn it_takes_either_a_server_or_the_floor() {
+    for arguments in ["bench", "bench --json", "bench --floor --count 1"] {
+        assert_eq!(consign(Path::new("."), arguments).code, Some(2), "{arguments}");
+    }
 }
 
 #[test]

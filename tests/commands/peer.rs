@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -47,6 +48,7 @@ struct State {
     server: Identity,
     client: Identity,
     seen: Mutex<Vec<Seen>>,
+    full_handshakes: AtomicUsize,
 }
 
 impl Peer {
@@ -63,12 +65,21 @@ impl Peer {
         let origin =
             if manner == Manner::OverTls { "https://127.0.0.1" } else { "http://127.0.0.1" };
         let url = format!("{origin}:{}/as2", listener.local_addr().unwrap().port());
-        let state = Arc::new(State { manner, server, client, seen: Mutex::default() });
+        let state = Arc::new(State {
+            manner,
+            server,
+            client,
+            seen: Mutex::default(),
+            full_handshakes: AtomicUsize::new(0),
+        });
         let shared = state.clone();
+        // One for all connections, so that a client could resume a session.
+        let acceptor = acceptor(&state.server);
         std::thread::spawn(move || {
             for socket in listener.incoming().flatten() {
                 let state = shared.clone();
-                std::thread::spawn(move || state.accept(socket));
+                let acceptor = acceptor.clone();
+                std::thread::spawn(move || state.accept(socket, &acceptor));
             }
         });
         Self { url, directory, state }
@@ -77,6 +88,17 @@ impl Peer {
     pub fn seen(&self) -> Vec<Seen> {
         std::mem::take(&mut self.state.seen.lock().unwrap())
     }
+
+    pub fn full_handshakes(&self) -> usize {
+        self.state.full_handshakes.load(Ordering::Relaxed)
+    }
+}
+
+fn acceptor(server: &Identity) -> SslAcceptor {
+    let mut acceptor = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server()).unwrap();
+    acceptor.set_certificate(server.certificate().x509()).unwrap();
+    acceptor.set_private_key(server.private_key()).unwrap();
+    acceptor.build()
 }
 
 /// The same key in a certificate that TLS clients accept for 127.0.0.1.
@@ -98,14 +120,15 @@ fn for_loopback(identity: &Identity) -> Identity {
 }
 
 impl State {
-    fn accept(&self, socket: TcpStream) -> Option<()> {
+    fn accept(&self, socket: TcpStream, acceptor: &SslAcceptor) -> Option<()> {
         if self.manner != Manner::OverTls {
             return self.serve(socket);
         }
-        let mut acceptor = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server()).unwrap();
-        acceptor.set_certificate(self.server.certificate().x509()).unwrap();
-        acceptor.set_private_key(self.server.private_key()).unwrap();
-        self.serve(acceptor.build().accept(socket).ok()?)
+        let stream = acceptor.accept(socket).ok()?;
+        if !stream.ssl().session_reused() {
+            self.full_handshakes.fetch_add(1, Ordering::Relaxed);
+        }
+        self.serve(stream)
     }
 
     fn serve(&self, stream: impl Read + Write) -> Option<()> {

@@ -13,8 +13,23 @@ const RATE_MAX: f64 = 1e7;
 /// receipt for it. A random sample of the receipts is also verified for signature and MIC. Exits
 /// with 1 if anything failed. Ctrl-C ends the run early and still reports.
 #[derive(clap::Args)]
+#[command(override_usage = "consign bench [OPTIONS] --as2-from <ID> --as2-to <ID> <URL>
+       consign bench --floor [--json]")]
 pub struct Args {
-    /// The server's AS2 address
+    // Absent with `--floor`.
+    #[command(flatten)]
+    pub load: Option<LoadArgs>,
+    /// Send nothing, and report the CPU time of RSA and of a TLS handshake on this machine
+    #[arg(long, conflicts_with = "LoadArgs")]
+    pub floor: bool,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(clap::Args)]
+pub struct LoadArgs {
+    /// The server's AS2 address, or for the rest profile a hub's /api/v1/messages
     pub url: url::Url,
     /// The sender's AS2 ID
     #[arg(long, visible_alias = "from", value_name = "ID")]
@@ -39,12 +54,18 @@ pub struct Args {
     /// Authorities to trust for HTTPS, in place of the system's
     #[arg(long, value_name = "FILE")]
     pub ca: Option<PathBuf>,
+    /// The API token, for the rest profile
+    #[arg(long, env = "CONSIGN_TOKEN", hide_env_values = true)]
+    pub token: Option<String>,
     /// The size of each document
     #[arg(long, default_value = "4KiB")]
     pub size: bytesize::ByteSize,
     /// Connections, each with one request at a time
     #[arg(long, visible_alias = "concurrency", value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     pub connections: u16,
+    /// Open a new connection for each message, with a full handshake for HTTPS
+    #[arg(long)]
+    pub reconnect: bool,
     /// Start no request after this long [default: 10, or no limit with --count]
     #[arg(long, value_parser = seconds)]
     pub seconds: Option<Duration>,
@@ -75,9 +96,6 @@ pub struct Args {
     /// Write the Message-ID of each acknowledged message to this file, one a line
     #[arg(long, value_name = "FILE")]
     pub acknowledged: Option<PathBuf>,
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum, serde::Serialize)]
@@ -87,6 +105,8 @@ pub enum Profile {
     Secure,
     /// No layers, and an unsigned receipt
     Plain,
+    /// Not AS2: bare documents for a hub's REST API, with --from and --to as it names them
+    Rest,
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {

@@ -16,8 +16,9 @@ use openssl::ssl::{SslConnector, SslMethod};
 use openssl::x509::store::X509StoreBuilder;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
-use url::{Position, Url};
+use url::Position;
 
+use super::args::{LoadArgs, Profile};
 use super::messages::{Message, with_key_file};
 
 const MESSAGE_ID: HeaderName = HeaderName::from_static("message-id");
@@ -32,14 +33,20 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(url: &Url, ca: Option<&Path>) -> anyhow::Result<Self> {
+    pub fn new(args: &LoadArgs) -> anyhow::Result<Self> {
+        let mut url = args.url.clone();
         ensure!(
             matches!(url.scheme(), "http" | "https"),
             "the URL must start with http:// or https://"
         );
+        let mut headers = HeaderMap::new();
+        if args.profile == Profile::Rest {
+            let token = args.token.as_ref().context("the rest profile needs --token")?;
+            headers.insert(AUTHORIZATION, format!("Bearer {token}").parse()?);
+            url.query_pairs_mut().extend_pairs([("from", &args.as2_from), ("to", &args.as2_to)]);
+        }
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         let addresses = url.socket_addrs(|| None).with_context(|| format!("cannot find {host}"))?;
-        let mut headers = HeaderMap::new();
         headers.insert(HOST, url[Position::BeforeHost..Position::AfterPort].parse()?);
         if let Some(password) = url.password() {
             let decode = |part| percent_encoding::percent_decode_str(part).decode_utf8_lossy();
@@ -49,12 +56,16 @@ impl Client {
             };
             headers.insert(AUTHORIZATION, auth.header_value().expose().parse()?);
         }
-        let tls =
-            if url.scheme() == "https" { Some((connector(ca)?, host.to_owned())) } else { None };
+        let tls = if url.scheme() == "https" {
+            Some((connector(args.ca.as_deref())?, host.to_owned()))
+        } else {
+            None
+        };
         let target = url[Position::BeforePath..Position::AfterQuery].parse()?;
         Ok(Self { addresses, tls, target, headers })
     }
 
+    /// It offers no earlier TLS session, so every handshake is a full one.
     pub async fn connect(&self) -> anyhow::Result<Connection> {
         let socket = TcpStream::connect(&self.addresses[..]).await?;
         socket.set_nodelay(true)?;
@@ -92,7 +103,9 @@ impl Client {
         let headers = request.headers_mut();
         *headers = message.headers.clone();
         headers.extend(self.headers.iter().map(|(name, value)| (name.clone(), value.clone())));
-        headers.insert(MESSAGE_ID, HeaderValue::from_str(id)?);
+        if let Some(stand_in) = headers.get_mut(MESSAGE_ID) {
+            *stand_in = HeaderValue::from_str(id)?;
+        }
 
         let (head, body) = open.send_request(request).await?.into_parts();
         let body = Limited::new(body, consign_as2::RECEIPT_BYTES_MAX).collect().await;

@@ -15,7 +15,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::{JoinSet, spawn_local};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::args::{Args, RUN_DEFAULT};
+use super::args::{LoadArgs, Profile, RUN_DEFAULT};
 use super::client::{Client, Connection};
 use super::messages::Messages;
 use super::process::{self, Usage};
@@ -82,12 +82,14 @@ struct Schedule {
 struct Run {
     client: Client,
     messages: Messages,
+    profile: Profile,
+    reconnect: bool,
     timeout: Duration,
     schedule: Schedule,
     tally: RefCell<Tally>,
 }
 
-pub async fn run(args: &Args, client: Client, messages: Messages) -> anyhow::Result<Outcome> {
+pub async fn run(args: &LoadArgs, client: Client, messages: Messages) -> anyhow::Result<Outcome> {
     let tally = RefCell::new(Tally::new(args)?);
     let connections = connect_all(args, &client).await?;
     let mut interrupt = signal(SignalKind::interrupt())?;
@@ -96,7 +98,15 @@ pub async fn run(args: &Args, client: Client, messages: Messages) -> anyhow::Res
     let client_before = process::usage(&own_pid)?;
     let server_before = process::usage(&args.pid)?;
     let schedule = Schedule::new(args);
-    let run = Rc::new(Run { client, messages, timeout: args.timeout, schedule, tally });
+    let run = Rc::new(Run {
+        client,
+        messages,
+        profile: args.profile,
+        reconnect: args.reconnect,
+        timeout: args.timeout,
+        schedule,
+        tally,
+    });
 
     let interrupted = run.clone();
     spawn_local(async move {
@@ -133,7 +143,7 @@ pub async fn run(args: &Args, client: Client, messages: Messages) -> anyhow::Res
     })
 }
 
-async fn connect_all(args: &Args, client: &Client) -> anyhow::Result<Vec<Connection>> {
+async fn connect_all(args: &LoadArgs, client: &Client) -> anyhow::Result<Vec<Connection>> {
     let mut connections = Vec::new();
     for _ in 0..args.connections {
         let connection = timeout(args.timeout, client.connect()).await;
@@ -151,7 +161,7 @@ impl Run {
             let id = self.messages.id(number);
             let post = self.client.post(&mut connection, self.messages.get(number), &id);
             let answer = match timeout(self.timeout, post).await {
-                Ok(Ok(answer)) => receipts::check(&answer, &id).map(|()| answer),
+                Ok(Ok(answer)) => self.check(&answer, &id).map(|()| answer),
                 Ok(Err(error)) => Err(error.root_cause().to_string()),
                 Err(_) => Err("no answer in time".to_owned()),
             };
@@ -164,13 +174,23 @@ impl Run {
             if connection.is_none() {
                 sleep(PAUSE_AFTER_BROKEN_CONNECTION).await;
             }
+            if self.reconnect {
+                connection = None;
+            }
         }
         Ok(())
+    }
+
+    fn check(&self, answer: &Response<Bytes>, id: &str) -> Result<(), String> {
+        match self.profile {
+            Profile::Secure | Profile::Plain => receipts::check(answer, id),
+            Profile::Rest => receipts::check_created(answer),
+        }
     }
 }
 
 impl Schedule {
-    fn new(args: &Args) -> Self {
+    fn new(args: &LoadArgs) -> Self {
         let start = Instant::now();
         let length = args.seconds.or(args.count.is_none().then_some(RUN_DEFAULT));
         Self {
@@ -236,7 +256,7 @@ impl Schedule {
 }
 
 impl Tally {
-    fn new(args: &Args) -> anyhow::Result<Self> {
+    fn new(args: &LoadArgs) -> anyhow::Result<Self> {
         let create = |path: &std::path::PathBuf| {
             File::create(path).with_context(|| format!("cannot write {}", path.display()))
         };
@@ -246,7 +266,7 @@ impl Tally {
             errors: Causes::default(),
             latency_micros: Histogram::new_with_max(LATENCY_MAX.as_micros() as u64, 3)?,
             sample: Vec::new(),
-            sample_max: args.sample.into(),
+            sample_max: if args.profile == Profile::Rest { 0 } else { args.sample.into() },
             id_file: args.acknowledged.as_ref().map(create).transpose()?.map(BufWriter::new),
         })
     }

@@ -1,5 +1,6 @@
 //! The requests, packed before the clock starts.
 
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, anyhow, ensure};
@@ -8,10 +9,11 @@ use consign_as2::{Encryption, ExpectedMic, Outbound, Packer, PartInfo, ReceiptWa
 use consign_cms::{Certificate, Identity};
 use consign_config::Secret;
 use consign_config::keys::{KeyFile, KeyFileError};
+use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use jiff::Timestamp;
 
-use super::args::{Args, Profile};
+use super::args::{LoadArgs, Profile};
 use super::order;
 
 /// The pool shrinks to fit in this.
@@ -20,12 +22,14 @@ const POOL_BYTES: u64 = 256 << 20;
 const POOL_BYTES_MAX: u64 = 8 << 30;
 /// Room for the layers and their certificates.
 const OVERHEAD_BYTES: usize = 8 << 10;
+const X12: &str = "application/edi-x12";
 
 pub struct Message {
     /// The Message-ID among them is a stand-in. No HTTP header is signed, so it can be replaced.
     pub headers: HeaderMap,
     pub body: Bytes,
-    pub mic: ExpectedMic,
+    /// Absent for a bare document, which gets no receipt.
+    pub mic: Option<ExpectedMic>,
 }
 
 pub struct Messages {
@@ -37,12 +41,16 @@ pub struct Messages {
 }
 
 impl Messages {
-    pub fn build(args: &Args) -> anyhow::Result<Self> {
+    pub fn build(args: &LoadArgs) -> anyhow::Result<Self> {
         let size = args.size.0;
         ensure!(
             size >= order::BYTES_MIN,
             "an order needs a --size of {} or more",
             order::BYTES_MIN
+        );
+        ensure!(
+            args.profile != Profile::Rest || args.partners.is_none() && args.acknowledged.is_none(),
+            "--partners and --acknowledged are for AS2; leave them out with the rest profile"
         );
         let partners = u64::from(args.partners.unwrap_or(1));
         ensure!(
@@ -56,9 +64,13 @@ impl Messages {
         let keys = (args.profile == Profile::Secure).then(|| read_keys(args)).transpose()?;
         let first_order = fastrand::u32(1..900_000_000);
         let pack = |position: u64| {
+            let order_number = first_order + position as u32;
+            if args.profile == Profile::Rest {
+                return bare_document(order_number, size);
+            }
             let suffix = args.partners.map(|_| (position % partners + 1).to_string());
             let from = args.as2_from.clone() + &suffix.unwrap_or_default();
-            message(&outbound(from, args, keys.as_ref()), first_order + position as u32, size)
+            message(&outbound(from, args, keys.as_ref()), order_number, size)
         };
         let pool = (0..count).map(pack).collect::<anyhow::Result<_>>()?;
         Ok(Self {
@@ -77,7 +89,7 @@ impl Messages {
     }
 }
 
-fn read_keys(args: &Args) -> anyhow::Result<(Identity, Certificate)> {
+fn read_keys(args: &LoadArgs) -> anyhow::Result<(Identity, Certificate)> {
     let (key, server) = args.key.as_deref().zip(args.server_cert.as_deref()).context(
         "the secure profile needs --key, --cert and --server-cert; give them, or use --profile plain",
     )?;
@@ -102,7 +114,7 @@ pub fn with_key_file<T>(
         .map_err(|error| anyhow!("{} {error}", path.display()))
 }
 
-fn outbound(from: String, args: &Args, keys: Option<&(Identity, Certificate)>) -> Outbound {
+fn outbound(from: String, args: &LoadArgs, keys: Option<&(Identity, Certificate)>) -> Outbound {
     let stand_in = "<0@bench.invalid>".to_owned();
     Outbound {
         sign: keys.map(|(identity, _)| Signing::new(identity.clone())),
@@ -114,7 +126,7 @@ fn outbound(from: String, args: &Args, keys: Option<&(Identity, Certificate)>) -
 
 fn message(outbound: &Outbound, order_number: u32, size: u64) -> anyhow::Result<Message> {
     let part = PartInfo {
-        content_type: "application/edi-x12".to_owned(),
+        content_type: X12.to_owned(),
         file_name: Some(format!("PO{order_number:08}.x12")),
     };
     let mut packer = Packer::new(outbound, &[part])?;
@@ -129,5 +141,12 @@ fn message(outbound: &Outbound, order_number: u32, size: u64) -> anyhow::Result<
     order::write(order_number, size, |piece| packer.push(piece, &mut body))?;
     let mic = packer.finish(&mut body)?;
     body.shrink_to_fit();
-    Ok(Message { headers, body: body.into(), mic })
+    Ok(Message { headers, body: body.into(), mic: Some(mic) })
+}
+
+fn bare_document(order_number: u32, size: u64) -> anyhow::Result<Message> {
+    let mut body = Vec::with_capacity(usize::try_from(size)?);
+    order::write(order_number, size, |piece| body.write_all(piece))?;
+    let headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static(X12))]);
+    Ok(Message { headers, body: body.into(), mic: None })
 }

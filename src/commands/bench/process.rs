@@ -30,6 +30,14 @@ pub fn usage(pids: &[u32]) -> anyhow::Result<Usage> {
     })
 }
 
+/// The calling thread's CPU time. It lags by at most one tick of the scheduler.
+pub fn thread_cpu() -> anyhow::Result<Duration> {
+    const PATH: &str = "/proc/thread-self/schedstat";
+    let text = std::fs::read_to_string(PATH).with_context(|| format!("cannot read {PATH}"))?;
+    let nanoseconds = text.split(' ').next().and_then(|field| field.parse().ok());
+    nanoseconds.map(Duration::from_nanos).with_context(|| format!("{PATH} holds no time"))
+}
+
 fn read(pid: u32) -> Option<Usage> {
     let file = |name| std::fs::read_to_string(format!("/proc/{pid}/{name}")).ok();
     let stat = file("stat")?;

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use consign_as2::{DispositionKind, Headers, Policy, Receipt, Verdict, normalize_message_id};
-use http::Response;
+use http::{Response, StatusCode};
 use jiff::Timestamp;
 use memchr::memmem;
 
@@ -22,6 +22,14 @@ pub fn check(answer: &Response<Bytes>, id: &str) -> Result<(), String> {
         return Err(format!("the receipt says {}", receipt.disposition));
     }
     if receipt.answers(id) { Ok(()) } else { Err("the receipt is for another message".into()) }
+}
+
+/// Whether the REST API has stored a new message. It answers a repeat with 200.
+pub fn check_created(answer: &Response<Bytes>) -> Result<(), String> {
+    match answer.status() {
+        StatusCode::CREATED => Ok(()),
+        status => Err(format!("HTTP {status}")),
+    }
 }
 
 /// Looks at the last of each field, since the part for people comes first and may quote anything.
@@ -47,7 +55,8 @@ pub fn verify(answer: &Response<Bytes>, number: u64, messages: &Messages) -> Res
     if !receipt.answers(&messages.id(number)) {
         return Err("the receipt is for another message".into());
     }
-    match receipt.judge(&messages.get(number).mic, must_be_signed) {
+    let mic = messages.get(number).mic.as_ref().ok_or("no receipt was asked for")?;
+    match receipt.judge(mic, must_be_signed) {
         Verdict::Rejected(why) | Verdict::Untrusted(why) => Err(why),
         // Servers differ on whether an unsigned receipt has one.
         Verdict::Confirmed(_) if must_be_signed && receipt.mic.is_none() => {

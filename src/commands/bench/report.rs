@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::args::{Args, Profile};
+use super::args::{LoadArgs, Profile};
 use super::load::{Causes, Outcome};
 
 #[derive(Serialize)]
@@ -42,12 +42,12 @@ struct Server {
     server_peak_rss_mib: f64,
 }
 
-fn rounded(value: f64) -> f64 {
+pub fn rounded(value: f64) -> f64 {
     (value * 1000.0).round() / 1000.0
 }
 
 impl Report {
-    pub fn new(args: &Args, outcome: Outcome) -> Self {
+    pub fn new(args: &LoadArgs, outcome: Outcome) -> Self {
         let seconds = outcome.elapsed.as_secs_f64();
         let ok = outcome.acknowledged;
         let at = |quantile| outcome.latency_micros.value_at_quantile(quantile) as f64 / 1000.0;
