@@ -60,6 +60,20 @@ fn https_needs_a_trusted_certificate() {
 }
 
 #[test]
+fn any_host_name_waives_the_name_but_not_the_authority() {
+    let mut peer = Peer::start(Manner::OverTls);
+    peer.url = peer.url.replace("127.0.0.1", "localhost");
+    for (options, expected) in [
+        ("--ca server.crt", 1),
+        ("--ca server.crt --any-host-name", 0),
+        ("--ca client.crt --any-host-name", 1),
+    ] {
+        let (code, report) = bench(&peer, &format!("--count 1 {options}"));
+        assert_eq!(code, Some(expected), "{options}: {report}");
+    }
+}
+
+#[test]
 fn reconnect_makes_a_full_handshake_for_each_message() {
     for (options, handshakes) in [("--count 6", 1), ("--count 6 --reconnect", 6)] {
         let peer = Peer::start(Manner::OverTls);

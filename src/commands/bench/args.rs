@@ -54,6 +54,9 @@ pub struct LoadArgs {
     /// Authorities to trust for HTTPS, in place of the system's
     #[arg(long, value_name = "FILE")]
     pub ca: Option<PathBuf>,
+    /// Accept a TLS certificate from --ca that does not name the URL's host
+    #[arg(long, requires = "ca")]
+    pub any_host_name: bool,
     /// The API token, for the rest profile
     #[arg(long, env = "CONSIGN_TOKEN", hide_env_values = true)]
     pub token: Option<String>,

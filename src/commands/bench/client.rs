@@ -28,6 +28,7 @@ pub type Connection = http1::SendRequest<Full<Bytes>>;
 pub struct Client {
     addresses: Vec<SocketAddr>,
     tls: Option<(SslConnector, String)>,
+    checks_host_name: bool,
     target: Uri,
     headers: HeaderMap,
 }
@@ -62,7 +63,7 @@ impl Client {
             None
         };
         let target = url[Position::BeforePath..Position::AfterQuery].parse()?;
-        Ok(Self { addresses, tls, target, headers })
+        Ok(Self { addresses, tls, checks_host_name: !args.any_host_name, target, headers })
     }
 
     /// It offers no earlier TLS session, so every handshake is a full one.
@@ -70,8 +71,9 @@ impl Client {
         let socket = TcpStream::connect(&self.addresses[..]).await?;
         socket.set_nodelay(true)?;
         let Some((connector, host)) = &self.tls else { return handshake(socket).await };
-        let mut stream =
-            tokio_openssl::SslStream::new(connector.configure()?.into_ssl(host)?, socket)?;
+        let session =
+            connector.configure()?.verify_hostname(self.checks_host_name).into_ssl(host)?;
+        let mut stream = tokio_openssl::SslStream::new(session, socket)?;
         if let Err(error) = Pin::new(&mut stream).connect().await {
             let verdict = stream.ssl().verify_result();
             ensure!(
