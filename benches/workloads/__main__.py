@@ -1,105 +1,109 @@
 """Runs the workloads in rounds and writes the figures, a table and a chart."""
 
 import argparse
-import json
-import os
-import statistics
-import subprocess
+import hashlib
+import shutil
+import signal
 import sys
 import tempfile
-import time
+from dataclasses import replace
 from pathlib import Path
 
-from . import growth, machine, rates, report
-from .hub import FREED_INODE_SECONDS, Setup
-
-WORKLOADS = {
-    workload.__name__: workload
-    for workload in (
-        rates.secure,
-        rates.secure_epoll,
-        rates.plain,
-        rates.plain_epoll,
-        rates.intake,
-        rates.outbound,
-        rates.single,
-        rates.half,
-        rates.housekeeping,
-        rates.beside_large,
-        rates.large,
-        rates.one_shard,
-        rates.partners,
-        rates.overload,
-        rates.idle,
-        growth.growth,
-    )
-}
-NEED_THE_PEAK = {"outbound", "half", "housekeeping", "beside_large", "overload"}
+from . import machine, scratch
+from .plan import WORKLOADS, run_round
+from .results import Results
+from .setup import FULL, QUICK, Build, Setup, Sizes, make_key
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
-    parser.add_argument("--binary", type=Path, required=True)
-    parser.add_argument(
-        "--out", type=Path, required=True, help="for the results and the hubs' data; needs 30 GiB"
+    add = parser.add_argument
+    add("--binary", type=Path, required=True, help="runs with default settings, and makes the load")
+    add("--out", type=Path, required=True, help="for the results and the hubs' data; needs 30 GiB")
+    add("--against", type=Path, metavar="BINARY", help="another build, to run in turns with it")
+    add("--against-tuned", action="store_true", help="set a high concurrency for the other build")
+    add("--quick", action="store_true", help="one short round of the main workloads")
+    add("--only", nargs="+", choices=WORKLOADS, metavar="WORKLOAD", help=", ".join(WORKLOADS))
+    add("--add", action="store_true", help="keep the earlier figures of what is not run now")
+    add("--rounds", type=int, help="3, or 1 with --quick")
+    add(
+        "--seconds",
+        type=float,
+        help=f"of each rate: {FULL.rate_seconds}, or {QUICK.rate_seconds} with --quick",
     )
-    parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), metavar="WORKLOAD",
-                        help=f"any of: {', '.join(WORKLOADS)}")  # fmt: skip
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument(
-        "--seconds", type=float, default=60, help="for which each rate is sustained"
-    )
-    parser.add_argument(
-        "--keys", type=Path, help="a directory for hub.key/.crt and acme.key/.crt, made if missing"
-    )
-    parser.add_argument(
-        "--peer-url",
-        help="another AS2 server, which as HUB takes messages from ACME with those keys",
-    )
-    parser.add_argument("--peer-name", default="peer", help="for the chart")
-    return parser.parse_args()
+    add("--keys", type=Path, help="a directory for hub.key/.crt and acme.key/.crt, made if missing")
+    add("--peer-url", default="", help="another AS2 server, which as HUB takes messages from ACME")
+    add("--peer-name", default="peer", help="for the chart")
+    arguments = parser.parse_args()
+    if arguments.against_tuned and not arguments.against:
+        parser.error("--against-tuned needs --against")
+    if "peer" in (arguments.only or ()) and not arguments.peer_url:
+        parser.error("the workload peer needs --peer-url")
+    return arguments
+
+
+def wanted_workloads(arguments: argparse.Namespace) -> set[str]:
+    if arguments.only:
+        return set(arguments.only)
+    wanted = {name for name, it in WORKLOADS.items() if it.is_quick or not arguments.quick}
+    return wanted if arguments.peer_url else wanted - {"peer"}
+
+
+def private_copy(binary: Path, directory: Path) -> Path:
+    """A build during the run must not change what is measured, or the symbols that perf reads."""
+    directory.mkdir()
+    return Path(shutil.copy(binary, directory / "consign"))
+
+
+def describe(binary: Path, other: Build | None, sizes: Sizes) -> str:
+    def digest(path: Path) -> str:
+        return hashlib.sha256(path.read_bytes()).hexdigest()[:8]
+
+    builds = f"binary {digest(binary)}"
+    if other:
+        builds += f" against {digest(other.binary)}{' tuned' if other.is_tuned else ''}"
+    return f"{machine.describe()}; {builds}; {sizes.rate_seconds:g} s a rate"
+
+
+def measure(arguments: argparse.Namespace, out: Path, copies: Path) -> Results:
+    binary = private_copy(arguments.binary, copies / "own")
+    other = None
+    if arguments.against:
+        other = Build(private_copy(arguments.against, copies / "other"), arguments.against_tuned)
+    keys = (arguments.keys or out / "keys").resolve()
+    keys.mkdir(parents=True, exist_ok=True)
+    for name in ("hub", "acme", "bolt", "tls"):
+        make_key(binary, keys / name)
+    sizes = QUICK if arguments.quick else FULL
+    sizes = replace(sizes, rate_seconds=arguments.seconds or sizes.rate_seconds)
+    conditions = describe(binary, other, sizes)
+
+    results = Results.read(out) if arguments.add else Results()
+    if arguments.peer_url:
+        results.peer_name = arguments.peer_name
+    for number in range(1, (arguments.rounds or (1 if arguments.quick else 3)) + 1):
+        with scratch.for_round(out) as directory:
+            figures = results.round(number)
+            setup = Setup(
+                binary, Build(binary), keys, directory, sizes, figures, arguments.peer_url
+            )
+            for name in run_round(number, wanted_workloads(arguments), setup, other, out):
+                results.conditions[number - 1][name] = conditions
+                results.write(out)
+    return results
 
 
 def main() -> None:
     arguments = parse_arguments()
-    out, binary = arguments.out.resolve(), arguments.binary.resolve()
-    keys = (arguments.keys or out / "keys").resolve()
-    for directory in (out, keys):
-        directory.mkdir(parents=True, exist_ok=True)
-    for name in ("hub", "acme"):
-        if not (keys / f"{name}.key").exists():
-            subprocess.run(
-                [binary, "cert", "new", keys / name], check=True, stdout=subprocess.DEVNULL
-            )
-    wanted = set(arguments.only) | ({"secure"} if NEED_THE_PEAK & set(arguments.only) else set())
-
-    rounds: list[rates.Figures] = []
-    for number in range(1, arguments.rounds + 1):
-        if rounds:
-            os.sync()
-            time.sleep(FREED_INODE_SECONDS)
-        figures: rates.Figures = {}
-        rounds.append(figures)
-        with tempfile.TemporaryDirectory(dir=out) as scratch:
-            setup = Setup(binary, keys, Path(scratch), arguments.seconds)
-            # A shared machine's speed drifts. So the peer runs right before the workloads that are
-            # compared with it, and the limits are sampled throughout.
-            if arguments.peer_url:
-                if number == 1:
-                    rates.warm_up(setup, arguments.peer_url)
-                rates.peer(setup, figures, arguments.peer_url)
-            samples = []
-            for name in (name for name in WORKLOADS if name in wanted):
-                print(f"round {number}: {name}", file=sys.stderr)
-                samples.append(machine.limits(setup.scratch))
-                figures |= {key: statistics.median(it[key] for it in samples) for key in samples[0]}
-                WORKLOADS[name](setup, figures)
-                (out / "figures.json").write_text(json.dumps(rounds, indent=1))
-
-    text = f"{machine.describe()}; {arguments.rounds} rounds, {arguments.seconds:g} s a rate\n\n{report.table(rounds)}"
-    (out / "table.md").write_text(text)
-    (out / "chart.svg").write_text(report.chart(rounds, arguments.peer_name))
-    print(f"{text}\nThe table, the chart and all figures are in {out}")
+    # So that hubs are stopped and file systems unmounted, as after Ctrl-C.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: sys.exit("stopped by a signal"))
+    out = arguments.out.resolve()
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out, prefix="binaries-") as copies:
+        results = measure(arguments, out, Path(copies))
+    print(f"{results.text()}\nThe table, the chart and all figures are in {out}")
+    sys.exit(1 if results.failures() else 0)
 
 
 main()

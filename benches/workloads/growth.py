@@ -1,37 +1,12 @@
-"""What changes between 100,000 and 1,000,000 stored messages."""
+"""What changes between a store of many messages and one of a tenth as many."""
 
-import asyncio
-import multiprocessing
-import socket
 import statistics
 import time
 from urllib.parse import urlencode
 
-from .hub import ROUTE, Hub, Setup, partner
-from .rates import Figures
-
-FEW, MANY = 100_000, 1_000_000
-MEASURED = 50_000
-ANSWER = b"HTTP/1.1 204 No Content\r\n\r\n"
-
-
-class Sink(asyncio.Protocol):
-    """Takes deliveries as cheaply as can be, since a million files would measure the file system."""
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        assert isinstance(transport, asyncio.Transport)
-        self.transport = transport
-
-    def data_received(self, data: bytes) -> None:
-        # Each order ends with its interchange trailer.
-        if data.endswith(b"~") and b"~IEA*" in data[-20:]:
-            self.transport.write(ANSWER)
-
-
-def run_sink(listener: socket.socket) -> None:
-    loop = asyncio.new_event_loop()
-    loop.run_until_complete(loop.create_server(Sink, sock=listener))
-    loop.run_forever()
+from .endpoint import quick_endpoint
+from .hub import Hub
+from .setup import CONNECTIONS, Figures, Setup
 
 
 def page_ms(hub: Hub, query: dict[str, str]) -> float:
@@ -85,34 +60,35 @@ def part_search_ms(hub: Hub) -> float:
 
 
 def measure(hub: Hub, stored: int, figures: Figures, size: str) -> dict[str, float]:
-    load = ("--profile", "plain", "--connections", 64, "--pool", 20_000, "--count")
-    while (missing := stored - MEASURED - hub.get("/summary")["statuses"]["delivered"]) > 0:
-        hub.load(*load, min(missing, MEASURED))
-    figures[f"{size}_rate"] = hub.load(*load, MEASURED)["per_second"]
+    step = hub.setup.sizes.many_messages // 20
+    load = ("--profile", "plain", "--connections", CONNECTIONS, "--pool", 20_000, "--count")
+    while (missing := stored - step - hub.get("/summary")["statuses"]["delivered"]) > 0:
+        hub.load(*load, min(missing, step))
+    figures[f"{size}_rate"] = hub.load(*load, step)["per_second"]
     hub.kill()
     figures[f"{size}_restart_seconds"] = hub.start()
-    figures[f"{size}_bytes"] = hub.settled_heap_bytes()
     return pages_ms(hub)
 
 
-def growth(setup: Setup, figures: Figures) -> None:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        sink = multiprocessing.Process(target=run_sink, args=(listener,), daemon=True)
-        sink.start()
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-    config = f'{partner(setup.keys)}[targets.inbox]\ntype = "http-poster"\nurl = "{url}"\nconcurrency = 128\n{ROUTE}'
-    with Hub(setup, config) as hub:
-        few, many = measure(hub, FEW, figures, "few"), measure(hub, MANY, figures, "many")
-        figures["page_ratio"] = max(many[query] / few[query] for query in few)
-        figures["slowest_page_ms"] = max(many.values())
-        figures["part_search_ms"] = part_search_ms(hub)
-        memory = []
-        for window in ("30d", "1s"):
-            hub.process.terminate()
-            hub.process.wait()
-            hub.configure(f'[settings]\nrepeat_window = "{window}"\n{config}')
-            hub.start()
-            memory.append(hub.settled_heap_bytes())
-        figures["key_bytes"] = (memory[0] - memory[1]) / MANY
-        figures["beyond_window_mib"] = memory[1] / 2**20
-    sink.terminate()
+def heap_bytes(hub: Hub, config: str, repeat_window: str) -> int:
+    hub.process.terminate()
+    hub.process.wait()
+    hub.configure(f'[settings]\nrepeat_window = "{repeat_window}"\n{config}')
+    hub.start()
+    return hub.settled_heap_bytes()
+
+
+def growth(setup: Setup) -> Figures:
+    """Delivers over HTTP, since a million files would measure the file system."""
+    stored = setup.sizes.many_messages
+    figures: Figures = {"stored": stored}
+    with quick_endpoint() as endpoint:
+        config = setup.partner() + setup.target("http-poster", f'url = "{endpoint.url}"')
+        with Hub(setup, config) as hub:
+            few = measure(hub, stored // 10, figures, "few")
+            many = measure(hub, stored, figures, "many")
+            figures["page_ratio"] = max(many[query] / few[query] for query in few)
+            figures["slowest_page_ms"] = max(many.values())
+            figures["part_search_ms"] = part_search_ms(hub)
+            inside, beyond = heap_bytes(hub, config, "30d"), heap_bytes(hub, config, "1s")
+    return figures | {"key_bytes": (inside - beyond) / stored, "beyond_window_mib": beyond / 2**20}

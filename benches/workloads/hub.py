@@ -1,6 +1,5 @@
-"""A hub under test, and `consign bench` against it or a peer."""
+"""A running hub, and what it reports of itself."""
 
-import itertools
 import json
 import os
 import shutil
@@ -8,65 +7,16 @@ import subprocess
 import tempfile
 import time
 import urllib.request
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from . import machine
+from . import machine, scratch
+from .setup import Build, Setup
 
 TOKEN = "benchmark"
 WAIT_SECONDS_MAX = 900
-#: For a minute, ext4 without a journal steps over each freed inode whenever it creates a file.
-FREED_INODE_SECONDS = 65
-INBOX = '[targets.inbox]\ntype = "file-writer"\ndirectory = "inbox"\nconcurrency = 1024\n'
-ROUTE = '[[routes]]\nname = "all"\ntargets = ["inbox"]\n'
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-@dataclass(frozen=True)
-class Setup:
-    binary: Path
-    keys: Path
-    scratch: Path
-    seconds: float
-    io: str = "auto"
-
-    def start_bench(self, url: str, *options: object) -> subprocess.Popen[str]:
-        keys = ["--key", "acme.key", "--cert", "acme.crt", "--server-cert", "hub.crt"]
-        command = [
-            self.binary,
-            "bench",
-            url,
-            "--from",
-            "ACME",
-            "--to",
-            "HUB",
-            "--json",
-            *keys,
-            *options,
-        ]
-        return subprocess.Popen(
-            list(map(str, command)), cwd=self.keys, stdout=subprocess.PIPE, text=True
-        )
-
-    def bench(self, url: str, *options: object) -> Any:
-        return finish(self.start_bench(url, *options))
-
-
-def finish(bench: subprocess.Popen[str]) -> Any:
-    """The report of a run in which every message got a good receipt."""
-    output = bench.communicate()[0]
-    if bench.returncode:
-        raise RuntimeError(f"consign bench failed: {output}")
-    return json.loads(output)
-
-
-def partner(keys: Path, name: str = "acme", profile: str = "") -> str:
-    certificate = keys / f"{name.rstrip('0123456789')}.crt"
-    return (
-        f'[partners.{name}]\nas2_id = "{name.upper()}"\ncertificates = ["{certificate}"]\n'
-        f"require_signature = false\nrequire_encryption = false\n{profile}\n"
-    )
 
 
 class Hub:
@@ -82,14 +32,17 @@ class Hub:
         self.configure(config)
 
     def __enter__(self) -> Self:
-        self.start()
+        try:
+            self.start()
+        except BaseException:
+            self.kill()
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:
         self.kill()
-        # Small files stay until the round is over; see FREED_INODE_SECONDS.
-        if any(itertools.islice(self.directory.glob("inbox/*"), 1000, None)):
-            (self.directory / "inbox").rename(self.directory.with_suffix(".inbox"))
+        for name in ("inbox", "outbox"):
+            scratch.keep_if_crowded(self.directory / name, self.directory.with_suffix(f".{name}"))
         shutil.rmtree(self.directory)
         os.sync()
 
@@ -105,7 +58,7 @@ class Hub:
     def start(self) -> float:
         """Returns the seconds until it was ready."""
         shards = ["--shards", str(self.shards)] if self.shards else []
-        command = [str(self.setup.binary), "serve", "--data", str(self.directory), *shards]
+        command = [str(self.setup.measured.binary), "serve", "--data", str(self.directory), *shards]
         started = time.perf_counter()
         with (self.directory / "log.txt").open("ab") as log:
             environment = {"CONSIGN_ADMIN_TOKEN": TOKEN, "CONSIGN_IO": self.setup.io}
@@ -137,11 +90,25 @@ class Hub:
         time.sleep(6)
         return self.memory_bytes("RssAnon")
 
-    def get(self, path: str) -> Any:
-        url = f"http://127.0.0.1:{self.api_port}/api/v1{path}"
+    def read(self, path: str) -> bytes:
+        url = f"http://127.0.0.1:{self.api_port}{path}"
         request = urllib.request.Request(url, headers={"Authorization": f"Bearer {TOKEN}"})
         with OPENER.open(request, timeout=WAIT_SECONDS_MAX) as answer:
-            return json.load(answer)
+            return bytes(answer.read())
+
+    def get(self, path: str) -> Any:
+        return json.loads(self.read(f"/api/v1{path}"))
+
+    def metric(self, name: str, label: str = "") -> float:
+        """The sum of the series with that label. A counter has no series until its first event."""
+        text = self.read("/metrics").decode()
+        starts = (f"consign_{name} ", f"consign_{name}{{")
+        series = (line for line in text.splitlines() if line.startswith(starts) and label in line)
+        return sum(float(line.rsplit(" ", 1)[1]) for line in series)
+
+    def delivered(self) -> float:
+        """The shards' own count, which does not wait for the catalog."""
+        return self.metric("deliveries_total", 'outcome="delivered"')
 
     def wait_for(self, count: int, *statuses: str) -> None:
         """The summary answers only once the catalog has caught up, so that work is waited for too."""
@@ -156,13 +123,38 @@ class Hub:
                 )
             time.sleep(0.05)
 
-    def load(self, *options: object, until: str = "delivered") -> Any:
+    def wait_until_delivered(self, count: int) -> None:
+        """For long waits on a hub that has not been restarted: asks seldom, until the end is near."""
+        deadline = time.monotonic() + WAIT_SECONDS_MAX
+        done, step = self.delivered(), 0.0
+        while done + 2 * step < count:
+            if time.monotonic() > deadline:
+                raise RuntimeError(f"only {done:.0f} of {count} messages were delivered")
+            time.sleep(0.25)
+            step = self.delivered() - done
+            done += step
+        self.wait_for(count, "delivered")
+
+    def load(self, *options: object, until: str = "delivered", url: str = "") -> Any:
         """A run whose rate and CPU time last until every message has that status."""
         before, cpu = self.get("/summary")["statuses"][until], self.cpu_seconds()
-        report = self.setup.bench(self.as2_url, *options)
+        report = self.setup.bench(url or self.as2_url, *options)
         ended = time.perf_counter()
         self.wait_for(before + report["ok"], until)
         report["seconds"] += time.perf_counter() - ended
         report["per_second"] = report["ok"] / report["seconds"]
         report["cpu_ms"] = (self.cpu_seconds() - cpu) * 1000 / report["ok"]
         return report
+
+
+def inbound(
+    setup: Setup, *, settings: str = "", target: str = "", shards: int | None = None
+) -> Hub:
+    """Takes messages from ACME, and writes them to files."""
+    return Hub(setup, settings + setup.partner() + setup.file_writer(target), shards=shards)
+
+
+def other_hub(setup: Setup, station: str) -> Hub:
+    """Takes what the measured hub sends. It is the same for both builds, so that only one varies."""
+    setup = replace(setup, measured=Build(setup.binary))
+    return Hub(setup, setup.partner("hub") + setup.file_writer(), station=station)

@@ -1,5 +1,6 @@
-"""What the machine can do at best, measured beside each round, and what a process uses of it."""
+"""What the machine can do at best, measured beside each workload, and what a process uses of it."""
 
+import json
 import mmap
 import os
 import re
@@ -13,21 +14,13 @@ BLOCK = 4096
 SYNCED_WRITES = 1000
 
 
-def rsa_floor_ms(processes: int = 1) -> float:
-    """Two RSA-2048 private operations: one decrypts the message, one signs the receipt."""
-    command = ["openssl", "speed", "-mr", "-multi", str(processes), "-seconds", "1", "rsa2048"]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    rates = re.findall(r"^Got: \+F2:\d+:2048:([\d.]+)", output, re.MULTILINE)
-    if len(rates) != processes:
-        raise RuntimeError(f"cannot read the output of openssl speed: {output}")
-    return 2000 / statistics.mean(map(float, rates))
-
-
-def limits(directory: Path) -> dict[str, float]:
+def limits(binary: Path, directory: Path) -> dict[str, float]:
     syncs = synced_writes_ms(directory)
+    floor = json.loads(subprocess.check_output([binary, "bench", "--floor", "--json"]))
     return {
-        "floor_ms": rsa_floor_ms(),
-        "busy_floor_ms": rsa_floor_ms(cores()),
+        "floor_ms": floor["rsa_ms"],
+        "busy_floor_ms": floor["rsa_all_cores_ms"],
+        "handshake_ms": floor["handshake_ms"],
         "sync_ms": statistics.median(syncs),
         "sync_p99_ms": statistics.quantiles(syncs, n=100)[-1],
     }

@@ -1,184 +1,136 @@
-"""Throughput and latency. Each workload adds its figures to those of the round."""
+"""Throughput and CPU time per message, until the last message is delivered and in the catalog."""
 
-import http.client
-import os
-import signal
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from .hub import INBOX, ROUTE, TOKEN, Hub, Setup, finish, partner
+from . import machine, scratch
+from .cpu_shares import profiled
+from .hub import TOKEN, Hub, inbound, other_hub
+from .setup import Figures, Setup, finish
 
-Figures = dict[str, float]
-REST_CLIENTS = 16
-
-
-def inbound(
-    setup: Setup, *, settings: str = "", target: str = "", shards: int | None = None
-) -> Hub:
-    return Hub(setup, settings + partner(setup.keys) + INBOX + target + ROUTE, shards=shards)
+REST_CONNECTIONS = 16
+#: What both hubs together take for a message, in floors. It only sizes the load.
+OUTBOUND_FLOORS = 3
 
 
-def busy(setup: Setup, connections: int = 64) -> tuple[object, ...]:
-    return "--connections", connections, "--seconds", setup.seconds
+def to_files(setup: Setup, profile: str, shards: int | None = None) -> Figures:
+    with inbound(setup, shards=shards) as hub:
+        report = hub.load("--profile", profile, *setup.busy())
+    return {"rate": report["per_second"], "cpu_ms": report["cpu_ms"]}
 
 
-def secure(setup: Setup, figures: Figures) -> None:
+def split_cpu(cpu_ms: float, shares: Figures) -> Figures:
+    figures = shares | {"cpu_ms": cpu_ms}
+    if "rsa_share" in shares:
+        figures["rsa_ms"] = cpu_ms * shares["rsa_share"]
+        figures["overhead_ms"] = cpu_ms - figures["rsa_ms"]
+    return figures
+
+
+def secure(setup: Setup) -> Figures:
     with inbound(setup) as hub:
-        report = hub.load(*busy(setup))
-    figures.update(secure_rate=report["per_second"], secure_cpu_ms=report["cpu_ms"])
+        logged = hub.metric("log_written_bytes_total")
+        with profiled(hub) as shares:
+            report = hub.load(*setup.busy())
+        logged = hub.metric("log_written_bytes_total") - logged
+    if logged <= 0:
+        raise RuntimeError("the hub's metrics do not count the bytes of its log")
+    figures = {"rate": report["per_second"], "log_bytes": logged / report["ok"]}
+    return figures | split_cpu(report["cpu_ms"], shares)
 
 
-def plain(setup: Setup, figures: Figures) -> None:
-    with inbound(setup) as hub:
-        report = hub.load("--profile", "plain", *busy(setup))
-    figures.update(plain_rate=report["per_second"], plain_cpu_ms=report["cpu_ms"])
+def plain(setup: Setup) -> Figures:
+    return to_files(setup, "plain")
 
 
-def on_epoll(workload: Callable[[Setup, Figures], None], setup: Setup) -> Figures:
+def secure_epoll(setup: Setup) -> Figures:
+    return to_files(replace(setup, io="epoll"), "secure")
+
+
+def plain_epoll(setup: Setup) -> Figures:
+    return to_files(replace(setup, io="epoll"), "plain")
+
+
+def one_shard(setup: Setup) -> Figures:
+    return to_files(setup, "secure", shards=1)
+
+
+def journal(setup: Setup) -> Figures:
+    """Each profile gets a new file system, with room for the hub's reserve and 20,000 a second."""
+    size_bytes = int(4 * 2**30 + setup.sizes.rate_seconds * 20_000 * 16 * 2**10)
     figures: Figures = {}
-    workload(replace(setup, io="epoll"), figures)
-    return {f"epoll_{name}": value for name, value in figures.items()}
+    for profile in ("secure", "plain"):
+        with scratch.journalled_ext4(setup.scratch, size_bytes) as mounted:
+            figures[f"{profile}_rate"] = to_files(replace(setup, scratch=mounted), profile)["rate"]
+    return figures
 
 
-def secure_epoll(setup: Setup, figures: Figures) -> None:
-    figures.update(on_epoll(secure, setup))
+def intake(setup: Setup) -> Figures:
+    with inbound(setup, target="enabled = false") as hub:
+        report = hub.load("--profile", "plain", *setup.busy(), until="in_progress")
+    return {"rate": report["per_second"], "cpu_ms": report["cpu_ms"]}
 
 
-def plain_epoll(setup: Setup, figures: Figures) -> None:
-    figures.update(on_epoll(plain, setup))
-
-
-def intake(setup: Setup, figures: Figures) -> None:
-    with inbound(setup, target="enabled = false\n") as hub:
-        # Fills the caches and buffers that do not grow with the backlog.
-        hub.load("--profile", "plain", "--connections", 64, "--count", 20_000, until="in_progress")
-        before = hub.settled_heap_bytes()
-        report = hub.load("--profile", "plain", *busy(setup), until="in_progress")
-        figures["waiting_bytes"] = (hub.settled_heap_bytes() - before) / report["ok"]
-    figures.update(intake_rate=report["per_second"], intake_cpu_ms=report["cpu_ms"])
-
-
-def outbound(setup: Setup, figures: Figures) -> None:
-    each = int(figures["secure_rate"] * setup.seconds / REST_CLIENTS / 1.5) + 1
-
-    def post(client: int) -> None:
-        connection = http.client.HTTPConnection("127.0.0.1", hub.api_port, timeout=60)
-        for number in range(each):
-            body = f"ISA*00*{client}*{number}~".ljust(4096, "0")
-            connection.request(
-                "POST",
-                "/api/v1/messages?from=hub&to=acme",
-                body,
-                {"Authorization": f"Bearer {TOKEN}"},
-            )
-            answer = connection.getresponse()
-            if answer.read() and answer.status != 201:
-                raise RuntimeError(f"a post was answered with {answer.status}")
-
-    with Hub(setup, partner(setup.keys, "hub") + INBOX + ROUTE, station="acme") as acme:
-        sender = '[targets.inbox]\ntype = "as2-sender"\nconcurrency = 256\n'
-        with Hub(
-            setup, partner(setup.keys, profile=f'url = "{acme.as2_url}"') + sender + ROUTE
-        ) as hub:
+def outbound(setup: Setup) -> Figures:
+    """Both builds send the same count. REST is quicker than sending, so a time would not bound it."""
+    milliseconds = setup.sizes.rate_seconds * 1000 * machine.cores()
+    count = int(milliseconds / (OUTBOUND_FLOORS * setup.known["floor_ms"]))
+    options = ("--profile=rest", "--token", TOKEN, "--connections", REST_CONNECTIONS)
+    with other_hub(setup, "acme") as acme:
+        config = setup.partner(settings=f'url = "{acme.as2_url}"') + setup.target("as2-sender")
+        with Hub(setup, config) as hub, profiled(hub) as shares:
+            url = f"http://127.0.0.1:{hub.api_port}/api/v1/messages"
             cpu = hub.cpu_seconds()
-            with ThreadPoolExecutor(REST_CLIENTS) as clients:
-                list(clients.map(post, range(REST_CLIENTS)))
-            hub.wait_for(each * REST_CLIENTS, "delivered")
-            figures["outbound_cpu_ms"] = (hub.cpu_seconds() - cpu) * 1000 / (each * REST_CLIENTS)
+            report = finish(
+                setup.start_bench(url, *options, "--count", count, parties=("hub", "acme"))
+            )
+            ended = time.perf_counter()
+            hub.wait_until_delivered(count)
+            seconds = report["seconds"] + time.perf_counter() - ended
+            cpu_ms = (hub.cpu_seconds() - cpu) * 1000 / count
+    return {"rate": count / seconds} | split_cpu(cpu_ms, shares)
 
 
-def single(setup: Setup, figures: Figures) -> None:
+def https(setup: Setup) -> Figures:
+    """Its certificate, from `consign cert new`, names no host."""
+    key, port = setup.keys / "tls", machine.free_port()
+    receiver = (
+        f'[sources.tls]\ntype = "as2-receiver"\nlisten = "127.0.0.1:{port}"\n'
+        f'tls = {{ certificate = "{key}.crt", private_key = "{key}.key" }}\n'
+    )
+    with inbound(setup, settings=receiver) as hub:
+        url = f"https://127.0.0.1:{port}/as2"
+        trust = ("--ca", f"{key}.crt", "--any-host-name")
+        report = hub.load("--reconnect", *trust, *setup.busy(), url=url)
+    return {"rate": report["per_second"], "cpu_ms": report["cpu_ms"]}
+
+
+def partners(setup: Setup) -> Figures:
+    profiles = "".join(setup.partner(f"acme{number}") for number in range(1, 1001))
+    with Hub(setup, profiles + setup.file_writer()) as hub:
+        return {"rate": hub.load("--partners", 1000, *setup.busy(2000))["per_second"]}
+
+
+def overload(setup: Setup) -> Figures:
     with inbound(setup) as hub:
-        figures["single_p50_ms"] = hub.load(*busy(setup, 1))["p50_ms"]
-
-
-def at_half_peak(hub: Hub, figures: Figures) -> float:
-    report = hub.setup.bench(hub.as2_url, "--rate", figures["secure_rate"] / 2, *busy(hub.setup))
-    return float(report["p99_ms"])
-
-
-def half(setup: Setup, figures: Figures) -> None:
-    with inbound(setup) as hub:
-        figures["half_p99_ms"] = at_half_peak(hub, figures)
-
-
-def housekeeping(setup: Setup, figures: Figures) -> None:
-    """Retention takes a checkpoint before each segment goes, so both run throughout."""
-    with inbound(setup, settings='[settings]\nretention = "4s"\nrepeat_window = "4s"\n') as hub:
-        figures["housekeeping_p99_ms"] = at_half_peak(hub, figures)
-
-
-def beside_large(setup: Setup, figures: Figures) -> None:
-    with inbound(setup) as hub:
-        large = setup.start_bench(
-            hub.as2_url, "--size", "1GiB", "--pool", 1, "--count", 20, "--timeout", 600
-        )
-        hub.wait_for(1, "received")
-        figures["beside_large_p99_ms"] = at_half_peak(hub, figures)
-        large.send_signal(signal.SIGINT)
-        finish(large)
-
-
-def large(setup: Setup, figures: Figures) -> None:
-    with inbound(setup) as hub:
-        report = hub.load("--size", "100MiB", "--pool", 1, "--count", 1)
-        figures["large_mib"] = hub.memory_bytes("VmHWM") / 2**20
-    figures.update(large_seconds=report["p50_ms"] / 1000, large_delivered_seconds=report["seconds"])
-
-
-def one_shard(setup: Setup, figures: Figures) -> None:
-    with inbound(setup, shards=1) as hub:
-        figures["one_shard_rate"] = hub.load(*busy(setup))["per_second"]
-
-
-def partners(setup: Setup, figures: Figures) -> None:
-    profiles = "".join(partner(setup.keys, f"acme{number}") for number in range(1, 1001))
-    with Hub(setup, profiles + INBOX + ROUTE) as hub:
-        figures["partners_rate"] = hub.load("--partners", 1000, *busy(setup, 2000))["per_second"]
-
-
-def overload(setup: Setup, figures: Figures) -> None:
-    with inbound(setup) as hub:
-        bench = setup.start_bench(
-            hub.as2_url, "--rate", figures["secure_rate"] * 2, *busy(setup, 256)
-        )
+        offered = setup.known["secure.rate"] * 2
+        bench = setup.start_bench(hub.as2_url, "--rate", offered, *setup.busy(256))
         hub.wait_for(1, "delivered")
-        time.sleep(setup.seconds / 2)
+        time.sleep(setup.sizes.rate_seconds / 2)
         midway = hub.memory_bytes()
         report = finish(bench)
         ended = time.perf_counter()
-        figures["overload_growth"] = hub.memory_bytes() / midway
+        memory_growth = hub.memory_bytes() / midway
         hub.wait_for(report["ok"], "delivered")
-        figures["overload_rate"] = report["ok"] / (report["seconds"] + time.perf_counter() - ended)
+        seconds = report["seconds"] + time.perf_counter() - ended
+    return {"rate": report["ok"] / seconds, "memory_growth": memory_growth}
 
 
-def idle(setup: Setup, figures: Figures) -> None:
+def large(setup: Setup) -> Figures:
     with inbound(setup) as hub:
-        hub.load("--count", 10)
-        time.sleep(2)
-        cpu, seconds = hub.cpu_seconds(), min(setup.seconds, 10)
-        time.sleep(seconds)
-        figures.update(
-            idle_percent=(hub.cpu_seconds() - cpu) * 100 / seconds,
-            idle_mib=hub.memory_bytes() / 2**20,
-        )
-
-
-def peer(setup: Setup, figures: Figures, url: str) -> None:
-    """The peer has no API to ask, so its rates are those of its receipts."""
-    for profile in ("secure", "plain"):
-        figures[f"peer_{profile}_rate"] = setup.bench(url, "--profile", profile, *busy(setup))[
-            "per_second"
-        ]
-    report = setup.bench(url, "--size", "100MiB", "--pool", 1, "--count", 1, "--timeout", 600)
-    figures["peer_large_seconds"] = report["p50_ms"] / 1000
-    # What the peer has left in the page cache must not be written during the next workload.
-    os.sync()
-
-
-def warm_up(setup: Setup, url: str) -> None:
-    """Lets a peer's just-in-time compiler do its work."""
-    for profile in ("secure", "plain"):
-        setup.bench(url, "--profile", profile, "--connections", 64, "--seconds", setup.seconds / 2)
+        report = hub.load("--size", "100MiB", "--pool", 1, "--count", 1)
+        return {
+            "seconds": report["p50_ms"] / 1000,
+            "delivered_seconds": report["seconds"],
+            "mib": hub.memory_bytes("VmHWM") / 2**20,
+        }
