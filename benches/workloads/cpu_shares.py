@@ -66,11 +66,10 @@ def recording(samples: Path) -> Iterator[None]:
         finally:
             os.close(commands[0])
             os.close(answers[1])
+        if not answer.readline():
+            complaint = " ".join(perf.communicate()[1].split())
+            raise LeftOut(f"perf record failed: {complaint[:300]}")
         try:
-            if not answer.readline():
-                raise LeftOut(
-                    f"perf record failed: {' '.join(perf.communicate()[1].split())[:300]}"
-                )
             yield
         finally:
             perf.terminate()
