@@ -1,4 +1,4 @@
-//! The REST API, live events and the console: axum on a single-threaded tokio runtime of its own.
+//! The REST API, live events and the console: axum on a tokio runtime of its own.
 //!
 //! It parses, authorises and renders; `consign-operations` does the work. `router` lists every
 //! route with its least role.

@@ -1,4 +1,4 @@
-//! Starting and stopping the API's thread.
+//! Starting and stopping the API's threads.
 
 use std::io;
 use std::net::{SocketAddr, TcpListener};
@@ -57,9 +57,11 @@ pub fn start(hub: Hub, options: Options) -> Result<Api, StartError> {
     let listener = bind(settings.listen)
         .map_err(|cause| StartError::Listen { address: settings.listen, cause })?;
     let address = listener.local_addr()?;
-    let runtime = tokio::runtime::Builder::new_current_thread()
+    // One thread would limit what a large machine can take in over REST.
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(hub.shards())
         .enable_all()
-        .thread_name("api-blocking")
+        .thread_name("api")
         .max_blocking_threads(BLOCKING_THREADS_MAX)
         .build()?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
@@ -71,7 +73,7 @@ pub fn start(hub: Hub, options: Options) -> Result<Api, StartError> {
         live_clients: Arc::new(Semaphore::new(CLIENTS_MAX)),
     });
     let serving = server::serve(operations.clone(), router, listener, tls);
-    let thread = std::thread::Builder::new().name("api".into()).spawn(move || {
+    let thread = std::thread::Builder::new().name("api-acceptor".into()).spawn(move || {
         runtime.block_on(serving);
         runtime.shutdown_background();
     })?;

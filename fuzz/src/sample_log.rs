@@ -107,7 +107,7 @@ fn retrying_delivery() -> Delivery {
         budget_attempts: 1,
         budget_since: Time(1),
         lease: 1,
-        reminders: 0,
+        ready_since: None,
         deadline: Some(Time(2)),
         ticket: Ticket::new(1),
         follows: Box::new([0]),

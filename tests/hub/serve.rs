@@ -85,6 +85,7 @@ fn sighup_with_a_bad_file_leaves_the_old_configuration_in_force() {
 fn log_lines_can_be_json_and_carry_the_message_id() {
     let mut hub = Hub::prepare(INBOX);
     hub.environment.push(("CONSIGN_LOG_FORMAT", "json".into()));
+    hub.environment.push(("RUST_LOG", "consign::history=debug".into()));
     hub.run();
     let id = hub.send("", b"order");
     hub.wait_for(&id, "delivered");

@@ -191,7 +191,7 @@ fn stalled_while_its_target_is_stopped_even_across_a_crash_and_delivered_once_it
         (&stalled["deliveries"][0]["state"], &stalled["deliveries"][0]["attempts"]),
         (&"stalled".into(), &0.into())
     );
-    assert_history(&stalled, &["reminder 1 of 3", "reminder 2 of 3", "stalled after 3 reminders"]);
+    assert_history(&stalled, &["stalled after 3 reminders"]);
     assert_eq!(hub.alerts_of(&id), ["delivery_stalled"]);
 
     hub.crash_and_restart();

@@ -19,7 +19,7 @@ pub struct Attempt {
     pub lease: Lease,
     /// As it was claimed, with what earlier attempts have stored.
     pub delivery: Delivery,
-    pub facts: Facts,
+    pub facts: Box<Facts>,
     pub group: SmolStr,
     /// For the `profile` of a request that is packed now.
     pub profile: u64,

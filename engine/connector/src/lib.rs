@@ -6,7 +6,7 @@
 
 mod attempt;
 mod attempt_error;
-mod cpu_scheduler;
+
 mod document;
 mod registry;
 mod shard;

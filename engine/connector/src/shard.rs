@@ -1,4 +1,4 @@
-//! What a connector has on its shard's thread: the hub, CPU time, and content streams.
+//! What a connector has on its shard's thread: the hub and content streams.
 
 use std::any::{Any, TypeId};
 use std::cell::RefCell;
@@ -10,8 +10,6 @@ use bytes::Bytes;
 use consign_core::{Lease, Preparation};
 use consign_hub::{Hub, HubError, SpoolError, StorageError};
 use consign_model::{Content, MessageId};
-
-use crate::cpu_scheduler::CpuScheduler;
 
 /// Collects content of any size in bounded memory. Dropping it unfinished removes what it wrote.
 #[async_trait(?Send)]
@@ -64,18 +62,14 @@ pub struct Shard {
     hub: Hub,
     number: usize,
     pub(crate) storage: Box<dyn ShardStorage>,
-    pub(crate) scheduler: CpuScheduler,
+
     shared: RefCell<HashMap<TypeId, Rc<dyn Any>>>,
 }
 
 impl Shard {
     /// For an engine, on the shard's thread.
-    pub fn start(hub: Hub, number: usize, storage: Box<dyn ShardStorage>) -> Rc<Shard> {
-        let scheduler = CpuScheduler::default();
-        let shard = Rc::new(Shard { hub, number, storage, scheduler, shared: RefCell::default() });
-        let running = shard.clone();
-        consign_reactor::spawn(async move { running.scheduler.run().await });
-        shard
+    pub fn new(hub: Hub, number: usize, storage: Box<dyn ShardStorage>) -> Rc<Shard> {
+        Rc::new(Shard { hub, number, storage, shared: RefCell::default() })
     }
 
     pub fn hub(&self) -> &Hub {
@@ -95,17 +89,6 @@ impl Shard {
             self.shared.borrow_mut().insert(TypeId::of::<T>(), value.clone());
             value
         })
-    }
-
-    /// Runs CPU-bound work of a millisecond or two. Jobs take turns, and I/O runs between them.
-    pub async fn compute<T>(&self, job: impl FnOnce() -> T) -> T {
-        self.scheduler.wait().await;
-        self.scheduler.measure(job)
-    }
-
-    /// For the last steps of a message that has just had a turn, so that it need not queue again.
-    pub fn compute_now<T>(&self, job: impl FnOnce() -> T) -> T {
-        self.scheduler.measure(job)
     }
 
     pub fn spool(&self, message: MessageId, purpose: SpoolPurpose) -> Box<dyn Spool> {

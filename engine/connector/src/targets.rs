@@ -7,9 +7,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_channel::{Receiver, Sender};
+use async_lock::Semaphore;
 use consign_config::{Config, Target};
-use consign_core::{AttemptReport, ClaimedDelivery, Outcome, Rules};
-use consign_model::{Facts, Fault, SmolStr, Time};
+use consign_core::{AUTOMATIC_CONCURRENCY_MIN, AttemptReport, ClaimedDelivery, Outcome, Rules};
+use consign_model::{Facts, Fault, INLINE_BYTES_MAX, QueueKey, SmolStr, Time};
+use consign_reactor::cpu;
 
 use crate::attempt::Attempt;
 use crate::attempt_error::AttemptError;
@@ -25,6 +27,8 @@ pub struct Targets {
     shard: Rc<Shard>,
     registry: Registry,
     open: RefCell<BTreeMap<SmolStr, Open>>,
+    /// For each queue that has had a large message.
+    large_attempts: RefCell<BTreeMap<QueueKey, Rc<Semaphore>>>,
     /// Closing it cancels every attempt.
     cancellation: (Sender<()>, Receiver<()>),
 }
@@ -32,7 +36,13 @@ pub struct Targets {
 impl Targets {
     pub fn new(shard: Rc<Shard>, registry: Registry) -> Targets {
         let cancellation = async_channel::bounded(1);
-        Targets { shard, registry, open: RefCell::default(), cancellation }
+        Targets {
+            shard,
+            registry,
+            open: RefCell::default(),
+            large_attempts: RefCell::default(),
+            cancellation,
+        }
     }
 
     /// Opens the targets that are new or changed, and closes those that are gone.
@@ -67,13 +77,16 @@ impl Targets {
     pub async fn attempt(
         &self,
         claimed: ClaimedDelivery,
-        facts: Result<Facts, AttemptError>,
+        facts: Result<Box<Facts>, AttemptError>,
     ) -> Option<AttemptReport> {
         let queue = claimed.delivery.queue.clone();
         if Time::now().since(claimed.delivery.budget_since) > ATTEMPT_LAG_MAX {
-            self.shard.scheduler.shorten_slices();
+            cpu::shorten_slices();
         }
-        let report = async { self.run(claimed, facts?).await }.await.unwrap_or_else(Into::into);
+        let report = match facts {
+            Ok(facts) => self.run(claimed, facts).await.unwrap_or_else(Into::into),
+            Err(error) => error.into(),
+        };
         let trouble = match &report.outcome {
             Outcome::Transient { .. } if self.cancellation.0.is_closed() => return None,
             Outcome::Transient { fault, .. } => Some(fault.to_string()),
@@ -83,10 +96,16 @@ impl Targets {
         Some(report)
     }
 
+    /// Small messages can raise a queue's concurrency far, and a large one holds buffers and files.
+    fn large_attempts_of(&self, queue: &QueueKey) -> Rc<Semaphore> {
+        let new = || Rc::new(Semaphore::new(AUTOMATIC_CONCURRENCY_MIN as usize));
+        self.large_attempts.borrow_mut().entry(queue.clone()).or_insert_with(new).clone()
+    }
+
     async fn run(
         &self,
         claimed: ClaimedDelivery,
-        facts: Facts,
+        facts: Box<Facts>,
     ) -> Result<AttemptReport, AttemptError> {
         let ClaimedDelivery { lease, delivery, group } = claimed;
         let rules = self.shard.hub().rules();
@@ -97,6 +116,13 @@ impl Targets {
             target.ok_or_else(|| unavailable(format!("target {name} is no longer configured")))
         };
         let target = delivery.target().map(configured).transpose()?;
+        let is_large = facts.size() > INLINE_BYTES_MAX as u64;
+        let limit = (is_large && target.is_some_and(|target| target.concurrency.is_none()))
+            .then(|| self.large_attempts_of(&delivery.queue));
+        let _permit = match &limit {
+            Some(limit) => Some(limit.acquire().await),
+            None => None,
+        };
         let attempt = Attempt {
             shard: self.shard.clone(),
             config: rules.config.clone(),

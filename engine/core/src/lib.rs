@@ -15,6 +15,7 @@ mod packed_state;
 mod repeat_keys;
 mod rules;
 mod shard_message;
+mod spare_credits;
 mod wheel;
 
 pub use decide::{
@@ -22,12 +23,16 @@ pub use decide::{
     Lease, Outcome, Preparation, ReceiptReport, ReceiptVerdict, Rejection, Selector, StoredReceipt,
     Submission, Trial, final_outcome, try_admission,
 };
-pub use gate::{Gates, QueueCount, QueueReport, Replies, SnapshotRow, Transmission, WaitReason};
+pub use gate::{
+    AUTOMATIC_CONCURRENCY_MIN, Gates, QueueCount, QueueReport, Replies, SnapshotRow, Transmission,
+    WaitReason,
+};
 pub use ids::IdGenerator;
 pub use message_table::{MessageTable, UnfinishedMessage, announce};
-pub use packed_state::PackedState;
+
 pub use rules::{Plan, PlannedTarget, QueuePolicy, RetryPolicy, Rules};
 pub use shard_message::{
     FinalOutcome, FromGate, QueuePosition, Reachability, ShardMessage, ToGate, gate_shard,
 };
+pub use spare_credits::SpareCredits;
 pub use wheel::{Timer, Wheel};

@@ -3,10 +3,13 @@
 //! [`MessageTable::apply`] is the only way a change gets in, live and in recovery alike. What the gates
 //! and the waiting messages must hear is derived from the difference it makes.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use crate::{PackedState, QueuePosition, Timer, Wheel};
-use consign_model::{ChangeKind, MessageId, QueueKey, State, Time};
+use crate::packed_state::PackedState;
+use crate::{QueuePosition, Timer, Wheel};
+use consign_model::{ChangeKind, DeliveryState, MessageId, QueueKey, State, Time};
 
 use crate::decide::{final_outcome, phase};
 use crate::repeat_keys::RepeatKeys;
@@ -16,9 +19,26 @@ use crate::shard_message::{FinalOutcome, Phase, ShardMessage, ToGate};
 pub struct Live<L> {
     /// Where the engine has stored it.
     pub location: L,
-    pub state: PackedState,
+    state: HeldState,
     /// For the earliest deadline of its deliveries.
     timer: Option<Timer>,
+    /// For the delivery that has been ready for longest.
+    reminder: Option<Timer>,
+}
+
+/// A message with an attempt under way changes again soon, and the credits bound their number.
+enum HeldState {
+    Decoded(Box<State>),
+    Packed(PackedState),
+}
+
+impl<L> Live<L> {
+    pub fn state(&self) -> Cow<'_, State> {
+        match &self.state {
+            HeldState::Decoded(state) => Cow::Borrowed(state),
+            HeldState::Packed(packed) => Cow::Owned(packed.unpack()),
+        }
+    }
 }
 
 pub struct MessageTable<L> {
@@ -27,6 +47,9 @@ pub struct MessageTable<L> {
     /// For each message, those that wait for it.
     pub waiters: BTreeMap<MessageId, Vec<MessageId>>,
     wheel: Wheel<MessageId>,
+    /// Set to when deliveries became ready, and read behind the clock by the time to a stall. So a
+    /// change of that time holds at once for all of them.
+    reminders: Wheel<MessageId>,
 }
 
 /// Where and how a delivery stands in its queue.
@@ -76,10 +99,11 @@ impl<L> MessageTable<L> {
             keys: RepeatKeys::default(),
             waiters: BTreeMap::new(),
             wheel: Wheel::new(now),
+            reminders: Wheel::new(Time(0)),
         }
     }
 
-    /// `outgoing` is `None` in recovery, which announces only the end result.
+    /// Returns the state before. `outgoing` is `None` in recovery, which announces only the end result.
     pub fn apply(
         &mut self,
         id: MessageId,
@@ -87,11 +111,14 @@ impl<L> MessageTable<L> {
         location: L,
         state: State,
         outgoing: Option<&mut Vec<ShardMessage>>,
-    ) {
+    ) -> Option<State> {
         let is_removal = kind == ChangeKind::Removal;
+        let old = self.remove(id).map(|state| match state {
+            HeldState::Decoded(state) => *state,
+            HeldState::Packed(packed) => packed.unpack(),
+        });
         if let Some(outgoing) = outgoing {
             if !is_removal {
-                let old = self.live.get(&id).map(|live| live.state.unpack());
                 announce(id, old.as_ref(), &state, outgoing);
             }
             let final_outcome = || {
@@ -117,33 +144,52 @@ impl<L> MessageTable<L> {
             true => self.keys.insert(id),
             false => {}
         }
-        if is_removal || state.is_finished() {
-            if let Some(timer) = self.live.remove(&id).and_then(|live| live.timer) {
-                self.wheel.cancel(timer);
-            }
-            return;
+        if !is_removal && !state.is_finished() {
+            self.insert(id, location, state);
         }
-        self.put(id, location, &state);
+        old
     }
 
-    /// Also for deadlines that need not be stored: a suspended reminder.
-    pub fn put(&mut self, id: MessageId, location: L, state: &State) {
-        let deadline = state.deliveries.iter().filter_map(|delivery| delivery.deadline).min();
+    /// For a change that need not be stored: reminders that are suspended or start again.
+    pub fn put(&mut self, id: MessageId, location: L, state: State) {
+        self.remove(id);
+        self.insert(id, location, state);
+    }
+
+    fn remove(&mut self, id: MessageId) -> Option<HeldState> {
+        let Live { state, timer, reminder, .. } = self.live.remove(&id)?;
+        timer.into_iter().for_each(|timer| self.wheel.cancel(timer));
+        reminder.into_iter().for_each(|timer| self.reminders.cancel(timer));
+        Some(state)
+    }
+
+    fn insert(&mut self, id: MessageId, location: L, state: State) {
+        let deliveries = || state.deliveries.iter();
+        let deadline = deliveries().filter_map(|delivery| delivery.deadline).min();
         let timer = deadline.map(|deadline| self.wheel.set(deadline, id));
-        let old = self.live.insert(id, Live { location, state: PackedState::new(state), timer });
-        if let Some(timer) = old.and_then(|old| old.timer) {
-            self.wheel.cancel(timer);
+        let ready_since = deliveries().filter_map(|delivery| delivery.ready_since).min();
+        let reminder = ready_since.map(|since| self.reminders.set(since, id));
+        let state = match deliveries().any(|delivery| delivery.state == DeliveryState::Delivering) {
+            true => HeldState::Decoded(Box::new(state)),
+            false => HeldState::Packed(PackedState::new(&state)),
+        };
+        self.live.insert(id, Live { location, state, timer, reminder });
+    }
+
+    pub fn next_wake(&self, stall_after: Duration) -> Option<Time> {
+        let stall = self.reminders.next_wake().map(|since| since + stall_after);
+        stall.into_iter().chain(self.wheel.next_wake()).min()
+    }
+
+    /// A message with a deadline or a last reminder that is due. It lacks that timer until it is put
+    /// in again.
+    pub fn pop_due(&mut self, now: Time, stall_after: Duration) -> Option<MessageId> {
+        if let Some(id) = self.wheel.pop_due(now) {
+            self.live.get_mut(&id)?.timer = None;
+            return Some(id);
         }
-    }
-
-    pub fn next_wake(&self) -> Option<Time> {
-        self.wheel.next_wake()
-    }
-
-    /// A message with a deadline that has passed. It has no timer until it is put in again.
-    pub fn pop_due(&mut self, now: Time) -> Option<MessageId> {
-        let id = self.wheel.pop_due(now)?;
-        self.live.get_mut(&id)?.timer = None;
+        let id = self.reminders.pop_due(now - stall_after)?;
+        self.live.get_mut(&id)?.reminder = None;
         Some(id)
     }
 }

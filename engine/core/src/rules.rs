@@ -9,7 +9,8 @@ pub struct QueuePolicy {
     /// False while the target is stopped, or it or the partner is not configured.
     pub is_running: bool,
     pub is_sequential: bool,
-    pub concurrency: u32,
+    /// `None` leaves it to the gate.
+    pub concurrency: Option<u32>,
     /// From one delivery's start to the next.
     pub spacing: Option<Duration>,
     pub awaiting_max: Option<u32>,
@@ -38,7 +39,7 @@ impl Default for QueuePolicy {
         QueuePolicy {
             is_running: true,
             is_sequential: false,
-            concurrency: 16,
+            concurrency: None,
             spacing: None,
             awaiting_max: None,
             high_threshold: None,
@@ -51,6 +52,16 @@ impl QueuePolicy {
     /// Whether a delivery must be given its place by the gate before it is stored.
     pub fn needs_tickets(&self) -> bool {
         self.is_sequential || self.high_threshold.is_some()
+    }
+
+    /// Whether order, a rate or the cap on awaited receipts can hold a delivery.
+    pub fn can_hold(&self) -> bool {
+        self.is_sequential || self.spacing.is_some() || self.awaiting_max.is_some()
+    }
+
+    /// Whether a new delivery may start on a spare credit, before the gate has heard of it.
+    pub fn allows_spare_credits(&self) -> bool {
+        self.is_running && !self.can_hold() && !self.needs_tickets()
     }
 }
 
@@ -113,8 +124,8 @@ pub trait Rules {
     /// The partner's receipt timeout, and that as it is written in the configuration.
     fn receipt_timeout(&self, partner: &str) -> (Duration, SmolStr);
     fn reminders(&self) -> u32;
-    /// The wait for the next reminder after so many have been given.
-    fn reminder_delay(&self, given: u32) -> Duration;
+    /// The delays of all reminders together: how long a delivery stays unclaimed before it stalls.
+    fn stall_after(&self) -> Duration;
     fn retention(&self) -> Duration;
     fn repeat_window(&self) -> Duration;
 }

@@ -3,8 +3,11 @@
 //! None is stored: after a restart each shard tells the gates again what it has.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::time::Duration;
 
-use consign_model::{MessageId, QueueKey, SmolStr, Ticket};
+use consign_model::{MessageId, QueueKey, SmolStr, Ticket, Time};
+
+use crate::spare_credits::SpareCredits;
 
 /// A delivery's position in its queue. A message has at most one delivery in each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,9 +52,10 @@ pub enum ToGate {
         phase: Phase,
     },
     Leave(QueuePosition),
-    /// Returns the credit of a `Grant`; each is returned exactly once.
-    Release(QueuePosition, Reachability),
-    /// Answered by `Unclaimed`, or, if the delivery is held on purpose, by `Resume` once it is not.
+    /// Returns a credit, granted or spare, with the time for which it was held. Each is returned
+    /// exactly once.
+    Release(QueuePosition, Reachability, Duration),
+    /// The last reminder is due. Answered by `Unclaimed`, or, if the delivery is held on purpose, by `Resume` once it is not.
     Remind(QueuePosition),
     /// A person wants the queue tried now, even if its partner is thought to be down.
     TryNow,
@@ -60,18 +64,18 @@ pub enum ToGate {
 #[derive(Debug, Clone)]
 pub enum FromGate {
     /// `None` at the high threshold.
-    Reserved {
-        message: MessageId,
-        token: u64,
-        ticket: Option<Ticket>,
-    },
+    Reserved { message: MessageId, token: u64, ticket: Option<Ticket> },
     /// A probe that finds the partner still down costs no attempt.
-    Grant {
+    Grant { position: QueuePosition, is_probe: bool },
+    Unclaimed {
         position: QueuePosition,
-        is_probe: bool,
+        /// When the queue was last held on purpose.
+        held_until: Time,
     },
-    Unclaimed(QueuePosition),
+    /// The delivery's hold has ended.
     Resume(QueuePosition),
+    /// Sent once, to every shard: where the gate puts the credits that no delivery waits for.
+    Spare(SpareCredits),
 }
 
 impl ShardMessage {
@@ -80,7 +84,7 @@ impl ShardMessage {
         Some(match self {
             ShardMessage::Recovered => return None,
             ShardMessage::ToGate(queue, _) => gate_shard(queue, shards),
-            ShardMessage::FromGate(_, reply) => reply.message().shard(shards),
+            ShardMessage::FromGate(_, reply) => reply.message()?.shard(shards),
             ShardMessage::Watch { message, .. } => message.shard(shards),
             ShardMessage::Settled { waiter, .. } => waiter.shard(shards),
         })
@@ -94,12 +98,13 @@ pub fn gate_shard(queue: &QueueKey, shards: usize) -> usize {
 }
 
 impl FromGate {
-    fn message(&self) -> MessageId {
+    fn message(&self) -> Option<MessageId> {
         match self {
-            FromGate::Reserved { message, .. } => *message,
+            FromGate::Reserved { message, .. } => Some(*message),
             FromGate::Grant { position, .. }
-            | FromGate::Unclaimed(position)
-            | FromGate::Resume(position) => position.message,
+            | FromGate::Unclaimed { position, .. }
+            | FromGate::Resume(position) => Some(position.message),
+            FromGate::Spare(_) => None,
         }
     }
 }

@@ -10,6 +10,8 @@ use crate::wire::Wire;
 /// The start line and all headers of one request or response, in bytes.
 pub const HEAD_SIZE_MAX: usize = 64 * 1024;
 pub const HEADERS_MAX: usize = 100;
+/// How the head of an answer begins.
+pub(crate) const ANSWER_START: &[u8] = b"HTTP/";
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum HeadError {
@@ -17,12 +19,14 @@ pub(crate) enum HeadError {
     TooLarge,
     #[error("the connection was closed")]
     Closed,
+    #[error("it does not start with a status line")]
+    WrongStart,
     #[error(transparent)]
     Io(#[from] io::Error),
 }
 
-/// Takes the next head off the wire, with the empty line that ends it.
-pub(crate) async fn read(wire: &mut Wire) -> Result<Bytes, HeadError> {
+/// Takes the next head off the wire, with the empty line that ends it. It must begin with `start`.
+pub(crate) async fn read(wire: &mut Wire, start: &[u8]) -> Result<Bytes, HeadError> {
     let mut searched = 0;
     let mut skipped = 0;
     loop {
@@ -31,6 +35,9 @@ pub(crate) async fn read(wire: &mut Wire) -> Result<Bytes, HeadError> {
         wire.ahead.advance(breaks);
         skipped += breaks;
         let window = &wire.ahead[..wire.ahead.len().min(HEAD_SIZE_MAX)];
+        if !window.iter().zip(start).all(|(seen, expected)| seen == expected) {
+            return Err(HeadError::WrongStart);
+        }
         if let Some(length) = length(&window[searched..]) {
             return Ok(wire.ahead.split_to(searched + length).freeze());
         }
@@ -80,7 +87,7 @@ pub(crate) fn header_lines(head: &[u8]) -> &[u8] {
 
 /// The status in a response's first line.
 pub(crate) fn status(head: &[u8]) -> Option<http::StatusCode> {
-    let mut words = head.strip_prefix(b"HTTP/")?.split(u8::is_ascii_whitespace);
+    let mut words = head.strip_prefix(ANSWER_START)?.split(u8::is_ascii_whitespace);
     http::StatusCode::from_bytes(words.nth(1)?).ok()
 }
 

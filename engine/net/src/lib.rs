@@ -1,13 +1,13 @@
 //! HTTP/1.1 and TLS for a shard.
 //!
-//! hyper frames each exchange, and gets the connection for that one exchange only. Between
-//! exchanges the connection is ours, which is how heads are seen exactly as they came, and why an
-//! idle connection holds no buffer.
+//! httparse reads the heads. No HTTP library stands above it, because AS2 needs what those hide:
+//! heads exactly as they came, names spelled as they were given, and whether a request was sent whole.
 
 pub mod client;
 mod descriptors;
+mod framing;
 mod head;
-mod header_case;
+
 mod headers;
 mod pace;
 
@@ -18,12 +18,4 @@ mod wire;
 
 pub use descriptors::ConnectionShares;
 pub use headers::Headers;
-pub use http::{HeaderMap, Method, StatusCode};
-
-/// hyper's own texts only name the step that failed.
-fn root_cause(mut error: &dyn std::error::Error) -> String {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    error.to_string()
-}
+pub use http::{Method, StatusCode};

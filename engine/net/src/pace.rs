@@ -30,10 +30,6 @@ impl Pace {
         self.add(Duration::from_secs(bytes as u64) / self.bytes_per_second);
     }
 
-    pub fn restart(&self) {
-        self.left.set(self.limit);
-    }
-
     /// `None` if the peer runs out of time before `work` is done.
     pub async fn watch<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         let expiry = async {

@@ -6,9 +6,10 @@ use std::io::{self, Read, Write};
 
 use std::task::{Context, Poll, Waker, ready};
 
-use bytes::{Buf, BytesMut};
+use bytes::{Buf, Bytes, BytesMut};
 
 use consign_reactor::TcpStream;
+use consign_reactor::cpu::{self, Work};
 use openssl::ssl::{self, ErrorCode, Ssl, SslStream};
 use openssl::x509::{X509, X509VerifyResult};
 
@@ -46,20 +47,22 @@ impl Wire {
     }
 
     /// Shakes hands, in the role that `ssl` has been given.
-    pub async fn secure(self, ssl: Ssl) -> Result<Self, HandshakeError> {
+    pub async fn secure(self, ssl: Ssl, work: Work) -> Result<Self, HandshakeError> {
         let Transport::Plain(socket) = self.transport else {
             return Err(HandshakeError::Protocol("the connection already has TLS".to_owned()));
         };
         let mut tls = SslStream::new(ssl, socket)
             .map_err(|error| HandshakeError::Protocol(error.to_string()))?;
-        let shaken = poll_fn(|cx| {
-            tls.get_mut().waker.clone_from(cx.waker());
-            match tls.do_handshake() {
-                Err(error) if must_wait(&error) => Poll::Pending,
-                result => Poll::Ready(result),
+        let shaken = loop {
+            // Any step may take an operation with a private key.
+            cpu::wait_for_turn(work).await;
+            tls.get_mut().waker = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
+            match cpu::compute_now(|| tls.do_handshake()) {
+                Err(error) if must_wait(&error) => woken().await,
+                result => break result,
             }
-        });
-        match (shaken.await, tls.ssl().verify_result()) {
+        };
+        match (shaken, tls.ssl().verify_result()) {
             (Ok(()), _) => Ok(Self { transport: Transport::Tls(tls), ahead: BytesMut::new() }),
             (Err(error), X509VerifyResult::OK) => Err(HandshakeError::Protocol(reason(&error))),
             (Err(_), verdict) => Err(HandshakeError::Certificate(verdict)),
@@ -73,20 +76,17 @@ impl Wire {
         }
     }
 
-    /// Hands `take` up to `limit` bytes, or none at the end of the stream.
-    pub fn poll_read(
-        &mut self,
-        cx: &Context<'_>,
-        limit: usize,
-        take: impl FnOnce(&[u8]),
-    ) -> Poll<io::Result<usize>> {
-        if self.ahead.is_empty() {
-            return self.transport.poll_read(cx, limit, take);
+    /// Up to `limit` bytes, or none at the end of the stream.
+    pub async fn read(&mut self, limit: usize) -> io::Result<Bytes> {
+        if !self.ahead.is_empty() {
+            return Ok(self.ahead.split_to(limit.min(self.ahead.len())).freeze());
         }
-        let count = limit.min(self.ahead.len());
-        take(&self.ahead[..count]);
-        self.ahead.advance(count);
-        Poll::Ready(Ok(count))
+        let mut piece = Bytes::new();
+        poll_fn(|cx| {
+            self.transport.poll_read(cx, limit, |bytes| piece = Bytes::copy_from_slice(bytes))
+        })
+        .await?;
+        Ok(piece)
     }
 
     /// Adds to `ahead`, and returns how much: 0 at the end of the stream.
@@ -98,10 +98,19 @@ impl Wire {
         poll_fn(|cx| self.poll_fill(cx)).await
     }
 
-    /// Makes `bytes` the next to be read, and frees the buffer if nothing is left in it.
-    pub fn put_back(&mut self, bytes: &[u8]) {
-        let rest = std::mem::replace(&mut self.ahead, BytesMut::from(bytes));
-        self.ahead.extend_from_slice(&rest);
+    /// Whether anything has come, be it bytes or the end.
+    pub fn is_readable(&mut self) -> bool {
+        // TLS may have read a record ahead.
+        let is_tls = matches!(self.transport, Transport::Tls(_));
+        self.transport.socket().stream.is_readable()
+            || is_tls && self.poll_fill(&Context::from_waker(Waker::noop())).is_ready()
+    }
+
+    /// For between exchanges, so that an idle connection holds no buffer.
+    pub fn free_buffer(&mut self) {
+        if self.ahead.is_empty() {
+            self.ahead = BytesMut::new();
+        }
     }
 
     pub fn poll_write(&mut self, cx: &Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
@@ -112,12 +121,18 @@ impl Wire {
         })
     }
 
+    /// Writes at least one byte, and returns how many.
+    pub async fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match poll_fn(|cx| self.poll_write(cx, bytes)).await? {
+            0 => Err(io::ErrorKind::WriteZero.into()),
+            count => Ok(count),
+        }
+    }
+
     pub async fn write_all(&mut self, mut bytes: &[u8]) -> io::Result<()> {
         while !bytes.is_empty() {
-            match poll_fn(|cx| self.poll_write(cx, bytes)).await? {
-                0 => return Err(io::ErrorKind::WriteZero.into()),
-                count => bytes.advance(count),
-            }
+            let count = self.write(bytes).await?;
+            bytes.advance(count);
         }
         Ok(())
     }
@@ -224,6 +239,15 @@ fn unpolled(poll: Poll<io::Result<usize>>) -> io::Result<usize> {
         Poll::Ready(result) => result,
         Poll::Pending => Err(io::ErrorKind::WouldBlock.into()),
     }
+}
+
+/// Returns when the task is next polled. Whoever is to wake it must have its waker already.
+async fn woken() {
+    let mut has_waited = false;
+    poll_fn(
+        |_| if std::mem::replace(&mut has_waited, true) { Poll::Ready(()) } else { Poll::Pending },
+    )
+    .await;
 }
 
 fn must_wait(error: &ssl::Error) -> bool {

@@ -1,9 +1,10 @@
-//! Tasks, timers, sockets and files for a shard's thread. No other crate knows which [`Backend`] runs
+//! Tasks, CPU time, timers, sockets and files for a shard's thread. No other crate knows which [`Backend`] runs
 //! them.
 //!
 //! Everything here but [`run`] and [`Backend`] must be called from within [`run`].
 
 mod backend;
+pub mod cpu;
 mod fs;
 mod glommio_timers;
 mod net;

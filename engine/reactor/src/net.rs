@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -12,8 +13,6 @@ use tokio::io::Interest;
 
 use crate::backend::Backend;
 
-/// A new read or write asks the kernel first, and waits only if that has nothing. So a read
-/// shows at once whether an idle connection has been closed.
 pub struct TcpStream(Stream);
 
 enum Stream {
@@ -47,6 +46,19 @@ impl TcpStream {
                 Stream::Tokio(tokio::net::TcpStream::from_std(stream)?)
             }
         }))
+    }
+
+    /// Whether the peer has sent something or closed. It asks the kernel, since the reactor may not have
+    /// looked yet.
+    pub fn is_readable(&self) -> bool {
+        let socket = match &self.0 {
+            #[expect(unsafe_code, reason = "glommio's socket has no `AsFd`")]
+            // SAFETY: `stream` keeps the descriptor open for as long as this call lasts.
+            Stream::Glommio(stream) => unsafe { BorrowedFd::borrow_raw(stream.as_raw_fd()) },
+            Stream::Tokio(stream) => stream.as_fd(),
+        };
+        let peeked = rustix::net::recv(socket, &mut [0], RecvFlags::PEEK | RecvFlags::DONTWAIT);
+        peeked != Err(Errno::WOULDBLOCK)
     }
 
     pub fn poll_read(

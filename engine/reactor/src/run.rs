@@ -3,7 +3,7 @@
 use std::io;
 
 use crate::backend::{Backend, CURRENT};
-use crate::{glommio_timers, periodic_wakeup};
+use crate::{cpu, glommio_timers, periodic_wakeup};
 
 /// Buffers that glommio registers with the kernel. Larger reads and writes get ordinary memory.
 const IO_MEMORY_BYTES: usize = 1 << 20;
@@ -11,6 +11,10 @@ const IO_MEMORY_BYTES: usize = 1 << 20;
 /// Runs `work`, and the tasks that it spawns, until `work` ends.
 pub fn run<T>(backend: Backend, work: impl Future<Output = T>) -> io::Result<T> {
     CURRENT.set(Some(backend));
+    let work = async {
+        cpu::start();
+        work.await
+    };
     match backend {
         Backend::IoUring => {
             let executor =

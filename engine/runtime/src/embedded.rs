@@ -21,7 +21,8 @@ use consign_hub::{
     Backup, DiskSpace, Engine, Feed, FeedPosition, HubError, StorageError, UnfinishedCursor, Upload,
 };
 use consign_model::{
-    Content, Delivery, DeliveryId, Facts, Message, MessageId, QueueKey, SmolStr, State, Time,
+    Content, Delivery, DeliveryId, DeliveryState, Facts, Message, MessageId, QueueKey, SmolStr,
+    State, Time,
 };
 use consign_search::{Search, SearchError};
 use futures_lite::future::block_on;
@@ -74,6 +75,7 @@ impl Engine for Embedded {
     }
 
     async fn admit(&self, submission: Submission) -> Result<Admission, HubError> {
+        let submission = Box::new(submission);
         self.mailboxes.with(submission.id, async move |shard| shard.admit(submission).await).await?
     }
 
@@ -220,7 +222,7 @@ impl Engine for Embedded {
         message: MessageId,
         delivery: &Delivery,
     ) -> Result<Option<WaitReason>, HubError> {
-        if delivery.is_finished() {
+        if delivery.is_finished() || delivery.state == DeliveryState::Delivering {
             return Ok(None);
         }
         let queue = delivery.queue.clone();

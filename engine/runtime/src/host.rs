@@ -7,7 +7,7 @@ use std::sync::Arc;
 use consign_core::{ClaimedDelivery, Rules, ShardMessage};
 use consign_hub::{ActiveConfig, Hub};
 use consign_log::Mark;
-use consign_model::{DeliveryState, MessageId, Status, Time};
+use consign_model::{DeliveryState, Event, Facts, MessageId, Status, Time};
 use consign_reactor::{Signal, pause};
 use consign_shard::{ChangeSummary, Host};
 
@@ -42,7 +42,7 @@ pub(crate) struct ShardHost {
     /// Messages for each shard. They are bounded by the deliveries, each of which has a few at most.
     pub outboxes: Vec<LocalQueue<ShardMessage>>,
     /// Bounded by the gates' credits.
-    pub attempts: LocalQueue<ClaimedDelivery>,
+    pub attempts: LocalQueue<(ClaimedDelivery, Option<Box<Facts>>)>,
     pub wake_at: Cell<Time>,
     pub wake_changed: Signal,
     /// A copy for this thread, so that no decision touches a count that other cores share.
@@ -75,21 +75,37 @@ impl ShardHost {
     }
 }
 
+/// The steps that every message takes. At thousands of messages a second they would bury the rest.
+fn is_routine(event: &Event) -> bool {
+    matches!(
+        event,
+        Event::Receiving { .. }
+            | Event::Received { .. }
+            | Event::Routed { .. }
+            | Event::AttemptStarted { .. }
+            | Event::ProbeStarted
+            | Event::RetryDue
+            | Event::ProgressSaved { .. }
+            | Event::Packed { .. }
+            | Event::AwaitingReceipt { .. }
+            | Event::Delivered { .. }
+    )
+}
+
 fn log(change: &ChangeSummary) {
-    use DeliveryState::{Delivering, Failed, Retrying, Stalled};
+    use DeliveryState::{Failed, Retrying, Stalled};
     let has = |wanted: &[DeliveryState]| {
         change.transitions.iter().any(|(_, state)| wanted.contains(state))
     };
     let is_trouble = has(&[Failed, Retrying, Stalled])
         || matches!(change.status, Some(Status::Refused | Status::NotRouted));
-    let is_routine = has(&[Delivering])
-        || change.transitions.is_empty() && change.status == Some(Status::InProgress);
+
     for line in &change.lines {
         let (message_id, user) = (tracing::field::display(change.id), line.user.as_deref());
         if is_trouble {
             tracing::warn!(target: "consign::history", message_id, user, "{}", line.text());
-        } else if is_routine && user.is_none() {
-            tracing::debug!(target: "consign::history", message_id, "{}", line.text());
+        } else if is_routine(&line.event) {
+            tracing::debug!(target: "consign::history", message_id, user, "{}", line.text());
         } else {
             tracing::info!(target: "consign::history", message_id, user, "{}", line.text());
         }
@@ -114,8 +130,8 @@ impl Host for ShardHost {
         self.outboxes[shard].put(message);
     }
 
-    fn start(&self, attempt: ClaimedDelivery) {
-        self.attempts.put(attempt);
+    fn start(&self, attempt: ClaimedDelivery, facts: Option<Box<Facts>>) {
+        self.attempts.put((attempt, facts));
     }
 
     fn wake_by(&self, time: Time) {

@@ -11,7 +11,7 @@ use consign_connector::{AttemptError, Registry, Shard, Sources, Targets};
 use consign_core::{Admission, ClaimedDelivery, ShardMessage, Submission};
 use consign_hub::{Hub, HubError};
 use consign_log::{Disk, LogError};
-use consign_model::{Fault, SmolStr, Time};
+use consign_model::{Facts, Fault, MessageId, SmolStr, Time};
 use consign_reactor::{pause, sleep, spawn};
 use consign_shard::ShardEngine;
 use futures_lite::FutureExt;
@@ -31,6 +31,8 @@ const EXIT_LOG_FAILED: i32 = 74;
 const TICK_INTERVAL_MAX: Duration = Duration::from_secs(1);
 /// Attempts that have been cancelled get this long to end.
 const CANCEL_GRACE: Duration = Duration::from_millis(250);
+/// A record that nobody waits for, such as a delivery's end, waits this long for others to join it.
+const COMMIT_DELAY_MAX: Duration = Duration::from_millis(5);
 /// The reactor runs after so many messages in a row.
 const BURST_MAX: usize = 256;
 
@@ -58,8 +60,7 @@ impl ShardThread {
     pub fn new(engine: ShardEngine<ShardDisk, ShardHost>, registry: Registry) -> Rc<ShardThread> {
         let engine = Rc::new(engine);
         let host = engine.host();
-        let shard =
-            Shard::start(host.hub.clone(), host.shard, Box::new(LogStorage(engine.clone())));
+        let shard = Shard::new(host.hub.clone(), host.shard, Box::new(LogStorage(engine.clone())));
         let sources = Sources::new(shard.clone(), registry.clone());
         let targets = Targets::new(shard, registry);
         let thread = Rc::new(ShardThread { engine, sources, targets, workers: Cell::new(0) });
@@ -110,7 +111,7 @@ impl ShardThread {
         }
     }
 
-    pub async fn admit(&self, submission: Submission) -> Result<Admission, HubError> {
+    pub async fn admit(&self, submission: Box<Submission>) -> Result<Admission, HubError> {
         let direction = submission.facts.direction;
         let intake = submission.intake;
         let admission = self.engine.admit(submission).await.map_err(hub_error)?;
@@ -145,6 +146,7 @@ impl ShardThread {
         let metrics = self.hub().metrics();
         loop {
             self.engine.gathered().await;
+            self.engine.commit_is_urgent().or(sleep(COMMIT_DELAY_MAX)).await;
             let started = Instant::now();
             let commit = self.engine.commit().await.unwrap_or_else(|error| self.die(&error));
             self.engine.host().shared.space.note_written(commit.bytes as u64);
@@ -188,25 +190,32 @@ impl ShardThread {
 
     async fn start_attempts(self: Rc<Self>) {
         loop {
-            for claimed in self.engine.host().attempts.take().await {
+            for (claimed, facts) in self.engine.host().attempts.take().await {
                 let span =
                     tracing::debug_span!("attempt", message_id = %claimed.lease.delivery.message);
-                spawn(self.clone().attempt(claimed).instrument(span));
+                spawn(self.clone().attempt(claimed, facts).instrument(span));
             }
         }
     }
 
-    async fn attempt(self: Rc<Self>, claimed: ClaimedDelivery) {
+    async fn attempt(self: Rc<Self>, claimed: ClaimedDelivery, facts: Option<Box<Facts>>) {
         let lease = claimed.lease;
         self.workers.update(|count| count + 1);
-        let gone = || AttemptError::temporary(Fault::new("storage_failed", "the message is gone"));
-        let facts = self.engine.facts(lease.delivery.message).await.map_err(storage_error);
-        let facts = facts.map_err(AttemptError::from).and_then(|facts| facts.ok_or_else(gone));
-        let facts = facts.map_err(|error| error.own_fault(true));
+        let facts = match facts {
+            Some(facts) => Ok(facts),
+            None => Box::pin(self.read_facts(lease.delivery.message)).await.map(Box::new),
+        };
         if let Some(report) = self.targets.attempt(claimed, facts).await {
             self.engine.finish(lease, report);
         }
         self.workers.update(|count| count - 1);
+    }
+
+    async fn read_facts(&self, id: MessageId) -> Result<Facts, AttemptError> {
+        let gone = || AttemptError::temporary(Fault::new("storage_failed", "the message is gone"));
+        let facts = self.engine.facts(id).await.map_err(storage_error);
+        let facts = facts.map_err(AttemptError::from).and_then(|facts| facts.ok_or_else(gone));
+        facts.map_err(|error| error.own_fault(true))
     }
 
     async fn tick(self: Rc<Self>) {

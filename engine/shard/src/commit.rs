@@ -8,7 +8,7 @@ use std::future::poll_fn;
 use std::task::{Poll, Waker};
 
 use consign_log::{Commit, Disk, IndexEntry, Location, LogError, Logged};
-use consign_model::{Change, ChangeKind};
+use consign_model::{Change, ChangeKind, Delivery, DeliveryState, Facts, SmolStr, State};
 
 use crate::{ChangeSummary, Host, ShardEngine};
 use consign_core::{ClaimedDelivery, ShardMessage};
@@ -18,7 +18,7 @@ const GATHERED_BYTES_MAX: usize = 4 << 20;
 
 pub(crate) enum Output {
     Send(ShardMessage),
-    Start(Box<ClaimedDelivery>),
+    Start(Box<ClaimedDelivery>, Option<Box<Facts>>),
     Observe(ChangeSummary),
     Wake(Waker),
 }
@@ -30,6 +30,10 @@ pub(crate) struct Pending {
     committer: Option<Waker>,
     /// Commit even if nothing has gathered.
     wants_seal: bool,
+    /// Someone waits for what has gathered.
+    is_urgent: bool,
+    /// What is written now makes no commit urgent.
+    is_deferring: bool,
     /// Woken after each commit.
     watchers: Vec<Waker>,
     commits_begun: u64,
@@ -42,9 +46,27 @@ pub(crate) struct Pending {
 impl<D: Disk, H: Host> ShardEngine<D, H> {
     /// Waits until there is something to commit.
     pub async fn gathered(&self) {
+        self.wait_as_committer(|pending| pending.wants_seal || self.journal.gathered_bytes() > 0)
+            .await;
+    }
+
+    /// Waits until someone waits for what has gathered. Until then the commit may be put off for a
+    /// moment, so that more shares it.
+    pub async fn commit_is_urgent(&self) {
+        self.wait_as_committer(|pending| pending.is_urgent).await;
+    }
+
+    /// What `work` writes goes with the next commit, and does not hasten it.
+    pub(crate) fn deferring(&self, work: impl FnOnce()) {
+        self.pending.borrow_mut().is_deferring = true;
+        work();
+        self.pending.borrow_mut().is_deferring = false;
+    }
+
+    async fn wait_as_committer(&self, is_enough: impl Fn(&Pending) -> bool) {
         poll_fn(|context| {
             let mut pending = self.pending.borrow_mut();
-            if pending.wants_seal || self.journal.gathered_bytes() > 0 {
+            if is_enough(&pending) {
                 return Poll::Ready(());
             }
             pending.committer = Some(context.waker().clone());
@@ -57,6 +79,7 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
     /// After an error the shard must not go on.
     pub async fn commit(&self) -> Result<Commit, LogError> {
         self.pending.borrow_mut().wants_seal = false;
+        self.pending.borrow_mut().is_urgent = false;
         self.pending.borrow_mut().commits_begun += 1;
         let commit = self.journal.commit(self.host.now()).await?;
         let mark = self.journal.durable();
@@ -84,6 +107,9 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
     /// Waits until all that has been appended so far is durable.
     pub(crate) async fn durable(&self) {
         let sequence = self.journal.next_sequence();
+        if self.journal.gathered_bytes() > 0 {
+            self.wake_committer();
+        }
         poll_fn(|context| {
             if self.journal.durable().sequence >= sequence {
                 return Poll::Ready(());
@@ -116,33 +142,33 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
         .await;
     }
 
-    /// Appends a change and applies it.
-    pub(crate) fn write(&self, change: Change, earlier: Option<Location>) {
+    /// Appends a change and applies it. Returns its facts, if it has any, as they are stored.
+    pub(crate) fn write(&self, change: Change, earlier: Option<Location>) -> Option<Box<Facts>> {
         let Logged { location, change, .. } = self.journal.append(change, earlier);
-        let Change { id, kind, state, lines, .. } = change;
-        let mut table = self.table.borrow_mut();
-        if kind == ChangeKind::Update {
-            let old = table.live.get(&id).map_or(Vec::new(), |live| live.state.unpack().deliveries);
-            let changed = state.target_deliveries().filter(|&(index, new)| {
-                old.get(usize::from(index)).map_or(!new.is_finished(), |old| old.state != new.state)
-            });
-            let transitions =
-                changed.filter_map(|(_, new)| Some((new.target()?.clone(), new.state))).collect();
-            self.emit(Output::Observe(ChangeSummary {
-                id,
-                status: state.status(),
-                lines,
-                transitions,
-            }));
-        }
+        let Change { id, kind, facts, state, lines } = change;
         index_change(&self.index, id, kind, location, &state);
+        let (status, mut transitions) = (state.status(), target_states(&state));
         let mut outgoing = Vec::new();
-        table.apply(id, kind, location, state, Some(&mut outgoing));
-        if let Some(time) = table.next_wake() {
-            self.host.wake_by(time);
+        let old = self.table.borrow_mut().apply(id, kind, location, state, Some(&mut outgoing));
+        if kind == ChangeKind::Update {
+            let old = old.as_ref().map_or(&[][..], |old| &old.deliveries);
+            transitions.retain(|new| {
+                old.get(new.index).map_or(!new.is_finished, |old| old.state != new.state)
+            });
+            let transitions = transitions.into_iter().map(|new| (new.target, new.state)).collect();
+            self.emit(Output::Observe(ChangeSummary { id, status, lines, transitions }));
         }
+        self.set_wake();
         outgoing.into_iter().for_each(|shard_message| self.emit(Output::Send(shard_message)));
         self.wake_committer();
+        facts
+    }
+
+    /// For after a change to the timers.
+    pub(crate) fn set_wake(&self) {
+        if let Some(time) = self.table.borrow().next_wake(self.host.rules().stall_after()) {
+            self.host.wake_by(time);
+        }
     }
 
     /// Lets the output leave once all that has been appended so far is durable.
@@ -167,17 +193,39 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
     fn release(&self, output: Output) {
         match output {
             Output::Send(shard_message) => self.send(shard_message),
-            Output::Start(attempt) => self.host.start(*attempt),
+            Output::Start(attempt, facts) => self.host.start(*attempt, facts),
             Output::Observe(event) => self.host.observe(event),
             Output::Wake(waker) => waker.wake(),
         }
     }
 
     fn wake_committer(&self) {
-        if let Some(committer) = self.pending.borrow_mut().committer.take() {
+        let mut pending = self.pending.borrow_mut();
+        pending.is_urgent |= !pending.is_deferring;
+        if let Some(committer) = pending.committer.take() {
             committer.wake();
         }
     }
+}
+
+struct TargetState {
+    index: usize,
+    target: SmolStr,
+    state: DeliveryState,
+    is_finished: bool,
+}
+
+fn target_states(state: &State) -> Vec<TargetState> {
+    let of = |(index, delivery): (usize, &Delivery)| {
+        let target = delivery.target()?.clone();
+        Some(TargetState {
+            index,
+            target,
+            state: delivery.state,
+            is_finished: delivery.is_finished(),
+        })
+    };
+    state.deliveries.iter().enumerate().filter_map(of).collect()
 }
 
 /// The index has the finished messages; an unfinished one is found in memory first.

@@ -140,20 +140,20 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
         }
     }
 
-    /// Says whether there was anything to store.
-    pub(crate) fn store(&self, mut draft: Draft, earlier: Option<Location>) -> bool {
+    /// Returns the facts as they are stored, if the draft has new ones.
+    pub(crate) fn store(&self, mut draft: Draft, earlier: Option<Location>) -> Option<Box<Facts>> {
         let (queues_to_try, companion) =
             (std::mem::take(&mut draft.queues_to_try), draft.companion.take());
-        let Some(change) = draft.into_change() else { return false };
+        let change = draft.into_change()?;
         // The companion goes first, so that its queues never see a gap where it takes over.
         if let Some(companion) = companion {
             self.write(companion, None);
         }
-        self.write(change, earlier);
+        let facts = self.write(change, earlier);
         for queue in queues_to_try {
             self.emit(Output::Send(ShardMessage::ToGate(queue, ToGate::TryNow)));
         }
-        true
+        facts
     }
 
     /// Adds the tickets that the gates give. Returns a queue that gave none, if there is one.
@@ -206,7 +206,7 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
         table
             .live
             .get(&id)
-            .map(|live| StoredState { location: live.location, state: live.state.unpack() })
+            .map(|live| StoredState { location: live.location, state: live.state().into_owned() })
     }
 
     /// The answer holds at the moment it is returned.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use consign_log::Mark;
-use consign_model::{Line, MessageId, SmolStr, Status, Time};
+use consign_model::{Facts, Line, MessageId, SmolStr, Status, Time};
 
 use consign_core::{ClaimedDelivery, Rules, ShardMessage};
 
@@ -24,7 +24,8 @@ pub trait Host {
     fn rules(&self) -> Rc<dyn Rules>;
     /// Has [`ShardEngine::receive`](crate::ShardEngine::receive) called on that shard, which may be this one.
     fn send(&self, shard: usize, shard_message: ShardMessage);
-    fn start(&self, attempt: ClaimedDelivery);
+    /// `facts` are at hand if the claim came with the message.
+    fn start(&self, attempt: ClaimedDelivery, facts: Option<Box<Facts>>);
     /// Has [`ShardEngine::tick`](crate::ShardEngine::tick) called at this time, or sooner.
     fn wake_by(&self, time: Time);
     /// The log is durable up to here. Told before any answer that depends on it leaves.

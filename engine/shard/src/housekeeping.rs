@@ -93,7 +93,7 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
                 live.map(|(&id, live)| Unfinished {
                     id,
                     location: live.location,
-                    state: live.state.unpack(),
+                    state: live.state().into_owned(),
                 })
                 .collect()
             };
@@ -206,10 +206,10 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
             };
             self.journal.detach(&mut change).await?;
             if self.head(id).await? == Some(found.location.head) {
-                // Deadlines that changed only in memory are in the live state alone.
+                // Reminders that changed only in memory are in the live state alone.
                 if let Some(live) = self.find_live(id) {
                     let pairs = change.state.deliveries.iter_mut().zip(&live.state.deliveries);
-                    pairs.for_each(|(copy, live)| copy.deadline = live.deadline);
+                    pairs.for_each(|(copy, live)| copy.ready_since = live.ready_since);
                 }
                 self.write(change, earlier);
                 return Ok(freed);

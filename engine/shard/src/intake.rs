@@ -1,11 +1,16 @@
 //! Takes messages in: the Received record, repeats, push-back, and corrected copies.
 
 use consign_log::{Disk, LogError};
-use consign_model::{Facts, Message, MessageId};
+use consign_model::{Facts, Message, MessageId, QueueKey, SmolStr};
 
 use crate::edit::Tickets;
 use crate::{Host, ShardEngine, ShardError};
 use consign_core::{Admission, Draft, Intake, Rejection, Submission};
+
+enum Tried {
+    Stored(Option<Box<Message>>),
+    NeedsTickets { again: Box<Submission>, queues: Vec<QueueKey>, group: SmolStr },
+}
 
 impl<D: Disk, H: Host> ShardEngine<D, H> {
     /// Stores a message as Received. Its source must later admit or abandon it.
@@ -41,11 +46,15 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
         own.for_each(|blob| self.blobs.discard(&blob.file_name()));
     }
 
-    pub async fn admit(&self, submission: Submission) -> Result<Admission, ShardError> {
+    pub async fn admit(
+        &self,
+        submission: impl Into<Box<Submission>>,
+    ) -> Result<Admission, ShardError> {
+        let submission = submission.into();
         let (id, mut tickets) = (submission.id, Tickets::new());
         let admission = self.admit_with(submission, &mut tickets).await;
         self.return_tickets(id, tickets);
-        if matches!(admission, Ok(Admission::Stored) | Err(_)) {
+        if matches!(admission, Ok(Admission::Stored(_)) | Err(_)) {
             self.receiving.borrow_mut().remove(&id);
         }
         // Also for a repeat: its original may not be durable yet.
@@ -55,7 +64,7 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
 
     async fn admit_with(
         &self,
-        submission: Submission,
+        mut submission: Box<Submission>,
         tickets: &mut Tickets,
     ) -> Result<Admission, ShardError> {
         let (id, mut full, mut other_key) = (submission.id, None, None);
@@ -66,9 +75,9 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
             self.wait_for_room().await;
             if let Some(original) = self.key_holder(&submission).filter(|&id| Some(id) != other_key)
             {
-                match self.original(original).await? {
+                match Box::pin(self.original(original)).await? {
                     Some(facts) if facts.repeat_key == submission.facts.repeat_key => {
-                        let (facts, submission) = (Box::new(facts), Box::new(submission));
+                        let facts = Box::new(facts);
                         return Ok(Admission::Repeat { original, facts, submission });
                     }
                     _ => other_key = Some(original),
@@ -76,25 +85,50 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
                 continue;
             }
             if let Some(queue) = full {
-                return Ok(Admission::PushedBack { queue, submission: Box::new(submission) });
+                return Ok(Admission::PushedBack { queue, submission });
             }
-            let (previous, state) = match self.find_live(id) {
-                Some(received) => (Some(received.location), received.state),
-                None => (None, submission.first_state()),
-            };
-            let rules = self.host.rules();
-            let mut draft = Draft::new(id, state, &*rules, self.host.now());
-            draft.user = submission.user.clone();
-            draft.tickets = tickets;
-            draft.admit(&submission)?;
-            if draft.tickets_wanted.is_empty() {
-                draft.new_facts = Some(submission.facts);
-                self.store(draft, previous);
-                return Ok(Admission::Stored);
+            match self.try_admission(submission, tickets)? {
+                Tried::Stored(message) => return Ok(Admission::Stored(message)),
+                Tried::NeedsTickets { again, queues, group } => {
+                    submission = again;
+                    full = Box::pin(self.reserve(id, queues, group, true, tickets)).await;
+                }
             }
-            let (wanted, group) = (draft.tickets_wanted, draft.state.group);
-            full = self.reserve(id, wanted, group, true, tickets).await;
         }
+    }
+
+    fn try_admission(
+        &self,
+        submission: Box<Submission>,
+        tickets: &Tickets,
+    ) -> Result<Tried, Rejection> {
+        let id = submission.id;
+        let (previous, state) = match self.find_live(id) {
+            Some(received) => (Some(received.location), received.state),
+            None => (None, submission.first_state()),
+        };
+        let rules = self.host.rules();
+        let mut draft = Draft::new(id, state, &*rules, self.host.now());
+        draft.user = submission.user.clone();
+        draft.tickets = tickets;
+        draft.admit(&submission)?;
+        if !draft.tickets_wanted.is_empty() {
+            return Ok(Tried::NeedsTickets {
+                again: submission,
+                queues: draft.tickets_wanted,
+                group: draft.state.group,
+            });
+        }
+        let claims = self.claim_with_spare_credits(&mut draft);
+        let history = (submission.wants_message && previous.is_none()).then(|| draft.lines.clone());
+        draft.new_facts = Some(submission.facts);
+        let facts = self.store(draft, previous);
+        let message = history.and_then(|history| {
+            let (facts, state) = (facts.as_deref()?.clone(), self.find_live(id)?.state);
+            Some(Box::new(Message { id, facts, state, history }))
+        });
+        self.start_all(claims, facts);
+        Ok(Tried::Stored(message))
     }
 
     fn key_holder(&self, submission: &Submission) -> Option<MessageId> {

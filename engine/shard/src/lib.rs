@@ -9,6 +9,7 @@
 //! Call order: [`ShardEngine::open`], then keep [`ShardEngine::commit`] running, hand in shard messages and ticks, and
 //! call [`ShardEngine::run_housekeeping`] now and then. All other methods may run at any time, interleaved.
 
+mod claim;
 mod commit;
 mod edit;
 mod host;
@@ -24,7 +25,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use consign_log::{Disk, Index, Journal, Location, LogError};
 use consign_model::{MessageId, QueueKey, Time};
 
-use consign_core::{Gates, Lease, MessageTable, QueuePosition, Rejection};
+use consign_core::{Gates, Lease, MessageTable, QueuePosition, Rejection, SpareCredits};
 pub use host::{ChangeSummary, Host};
 
 #[derive(Debug, thiserror::Error)]
@@ -49,6 +50,9 @@ struct Credit {
     queue: QueueKey,
     position: QueuePosition,
     is_probe: bool,
+    claimed_at: Time,
+    /// No delivery waited for it, and no setting makes it scarce.
+    is_plentiful: bool,
 }
 
 pub struct ShardEngine<D: Disk, H: Host> {
@@ -62,6 +66,7 @@ pub struct ShardEngine<D: Disk, H: Host> {
     pending: RefCell<commit::Pending>,
     reservations: RefCell<edit::Reservations>,
     running: RefCell<BTreeMap<Lease, Credit>>,
+    spare_credits: RefCell<BTreeMap<QueueKey, SpareCredits>>,
     /// Messages with no verdict whose source is still at work on them.
     receiving: RefCell<BTreeSet<MessageId>>,
     housekeeping: RefCell<housekeeping::Housekeeping>,

@@ -44,6 +44,7 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
             pending: RefCell::default(),
             reservations: RefCell::default(),
             running: RefCell::default(),
+            spare_credits: RefCell::default(),
             receiving: RefCell::default(),
             housekeeping: RefCell::default(),
         };
@@ -65,7 +66,7 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
                 for index in 0..draft.state.deliveries.len() as u16 {
                     match draft.state.deliveries[usize::from(index)].state {
                         DeliveryState::Delivering => draft.interrupt(index),
-                        _ => draft.arm_reminder(index),
+                        _ => draft.resume_reminders(index),
                     }
                 }
             });

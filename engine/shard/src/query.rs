@@ -70,7 +70,7 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
         let mut messages = Vec::new();
         for (&id, live) in self.table.borrow().live.range((start, Bound::Unbounded)).take(limit) {
             let is_receiving = self.receiving.borrow().contains(&id);
-            messages.push(UnfinishedMessage { id, state: live.state.unpack(), is_receiving });
+            messages.push(UnfinishedMessage { id, state: live.state().into_owned(), is_receiving });
         }
         self.durable().await;
         messages

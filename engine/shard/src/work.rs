@@ -1,7 +1,7 @@
 //! Moves deliveries along: messages from gates and other shards, timers, and workers' answers.
 
 use consign_log::{Disk, LogError};
-use consign_model::{DeliveryId, MessageId, QueueKey, Time};
+use consign_model::{Delivery, DeliveryId, MessageId, QueueKey, Time};
 
 use crate::commit::Output;
 use crate::edit::StoredState;
@@ -50,6 +50,7 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
     /// To be called when the configuration has changed or a service has started or stopped.
     pub fn rules_changed(&self) {
         self.with_gates(Gates::grant_all);
+        self.set_wake();
     }
 
     /// Acts on the deadlines that have passed, and tells the host of the next.
@@ -58,11 +59,12 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
         let now = self.host.now();
         let has_gone_back = now < self.last_tick.replace(now);
         self.with_gates(|gates, rules, now, out| gates.tick(rules, now, has_gone_back, out));
+        let stall_after = self.host.rules().stall_after();
         for _ in 0..TICK_MESSAGES_MAX {
-            let Some(id) = self.table.borrow_mut().pop_due(now) else { break };
+            let Some(id) = self.table.borrow_mut().pop_due(now, stall_after) else { break };
             self.pass_deadlines(id);
         }
-        let wakes = [self.table.borrow().next_wake(), self.gates.borrow().next_wake()];
+        let wakes = [self.table.borrow().next_wake(stall_after), self.gates.borrow().next_wake()];
         wakes.into_iter().flatten().for_each(|time| self.host.wake_by(time));
     }
 
@@ -81,43 +83,36 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
     }
 
     fn handle_gate_reply(&self, queue: QueueKey, reply: FromGate) {
-        let index_in = |draft: &Draft, position: QueuePosition| {
-            let is_it = |delivery: &consign_model::Delivery| {
-                delivery.ticket == position.ticket && delivery.queue == queue
-            };
-            draft.state.deliveries.iter().position(is_it).map(|index| index as u16)
-        };
         match reply {
             FromGate::Reserved { token, ticket, .. } => {
                 self.reservations.borrow_mut().answer(token, ticket);
             }
-            FromGate::Unclaimed(position) => {
-                self.edit_live(position.message, |draft| {
-                    index_in(draft, position).map(|i| draft.remind(i))
-                });
+            FromGate::Unclaimed { position, held_until } => {
+                self.edit_queued(&queue, position, |draft, index| draft.stall(index, held_until));
             }
             FromGate::Resume(position) => {
-                self.edit_live(position.message, |draft| {
-                    index_in(draft, position).map(|i| draft.arm_reminder(i))
-                });
+                self.edit_queued(&queue, position, |draft, index| draft.restart_reminders(index));
             }
-            FromGate::Grant { position, is_probe } => {
-                let claimed = self.edit_live(position.message, |draft| {
-                    // The target may have been stopped while the grant was on its way.
-                    let index = index_in(draft, position)
-                        .filter(|_| draft.rules.queue(&queue).is_running)?;
-                    draft.claim(index, is_probe)
-                });
-                let Some(attempt) = claimed.flatten() else {
-                    let shard_message = ToGate::Release(position, Reachability::Unknown);
-                    return self.emit(Output::Send(ShardMessage::ToGate(queue, shard_message)));
-                };
-                self.running
-                    .borrow_mut()
-                    .insert(attempt.lease, Credit { queue, position, is_probe });
-                self.emit(Output::Start(Box::new(attempt)));
+            FromGate::Grant { position, is_probe } => self.claim_granted(queue, position, is_probe),
+            FromGate::Spare(credits) => {
+                drop(self.spare_credits.borrow_mut().insert(queue, credits))
             }
         }
+    }
+
+    /// As [`ShardEngine::edit_live`], for the delivery that a gate means, if it is still there.
+    pub(crate) fn edit_queued<T>(
+        &self,
+        queue: &QueueKey,
+        position: QueuePosition,
+        decide: impl FnOnce(&mut Draft, u16) -> T,
+    ) -> Option<T> {
+        let is_it =
+            |delivery: &Delivery| delivery.ticket == position.ticket && delivery.queue == *queue;
+        self.edit_live(position.message, |draft| {
+            let index = draft.state.deliveries.iter().position(is_it)?;
+            Some(decide(draft, index as u16))
+        })?
     }
 
     /// Durable when it returns. On an error the worker must not act on what it has prepared.
@@ -131,11 +126,20 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
 
     /// Ends an attempt. An answer from an expired lease is ignored.
     pub fn finish(&self, lease: Lease, report: AttemptReport) {
-        let Some(is_probe) = self.running.borrow().get(&lease).map(|credit| credit.is_probe) else {
+        let of_credit = |credit: &Credit| (credit.is_probe, credit.is_plentiful);
+        let Some((is_probe, is_plentiful)) = self.running.borrow().get(&lease).map(of_credit)
+        else {
             return;
         };
         let reach = report.reachability();
-        self.edit_live(lease.delivery.message, |draft| draft.finish(lease, report, is_probe));
+        let store = || {
+            self.edit_live(lease.delivery.message, |draft| draft.finish(lease, report, is_probe));
+        };
+        if is_plentiful && reach == Reachability::Up {
+            self.deferring(store)
+        } else {
+            store()
+        }
         self.release_credit(lease, reach);
     }
 
@@ -161,15 +165,8 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
         deliveries.take_while(|it| it.message == message).map(|it| it.index).collect()
     }
 
-    fn release_credit(&self, lease: Lease, reach: Reachability) {
-        let Some(Credit { queue, position, .. }) = self.running.borrow_mut().remove(&lease) else {
-            return;
-        };
-        self.emit(Output::Send(ShardMessage::ToGate(queue, ToGate::Release(position, reach))));
-    }
-
     /// Decides on an unfinished message without waiting. A decision with no history line changes
-    /// only deadlines, and only in memory.
+    /// only reminders, and only in memory.
     pub(crate) fn edit_live<T>(
         &self,
         id: MessageId,
@@ -179,11 +176,8 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
         let mut draft = Draft::new(id, state, &*rules, self.host.now());
         let value = decide(&mut draft);
         if draft.lines.is_empty() {
-            let mut table = self.table.borrow_mut();
-            table.put(id, location, &draft.state);
-            if let Some(time) = table.next_wake() {
-                self.host.wake_by(time);
-            }
+            self.table.borrow_mut().put(id, location, draft.state);
+            self.set_wake();
         } else {
             self.store(draft, Some(location));
         }

@@ -1,13 +1,30 @@
 //! A block of header fields, of an HTTP message or a MIME part.
 
-use std::borrow::Cow;
+use std::ops::Range;
+
+use smol_str::SmolStr;
 
 use crate::Parameterized;
 use crate::words::decode_unlabelled;
 
 /// Header fields in their order, unfolded. No value holds a line break.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Headers(Vec<(Cow<'static, str>, String)>);
+pub struct Headers {
+    /// A line `name: value` with a CRLF for each field.
+    text: String,
+    /// Where each name is, and where its value ends.
+    fields: Vec<(Range<usize>, usize)>,
+}
+
+const SEPARATOR: &str = ": ";
+/// Most blocks that are written fit into this.
+const TEXT_BYTES_USUAL: usize = 512;
+const FIELDS_USUAL: usize = 16;
+
+/// Without an early exit, the compiler checks many bytes at once.
+fn has_any(bytes: &[u8], is_it: impl Fn(u8) -> bool) -> bool {
+    bytes.iter().fold(false, |found, &byte| found | is_it(byte))
+}
 
 impl Headers {
     /// No fields.
@@ -19,68 +36,83 @@ impl Headers {
     ///
     /// A line that is not a field, such as an HTTP request line, is skipped.
     pub fn parse(block: &[u8]) -> Self {
-        let mut headers = Self(Vec::with_capacity(16));
-        let mut field = Vec::with_capacity(256);
-        for line in block.split(|&byte| byte == b'\n') {
-            let line = line.strip_suffix(b"\r").unwrap_or(line);
-            match line.first() {
-                None => break,
-                Some(b' ' | b'\t') => {}
-                Some(_) => headers.take_field(&mut field),
+        let mut headers = Self::new();
+        let (mut start, mut line_start) = (0, 0);
+        for end in memchr::memchr_iter(b'\n', block).chain([block.len()]) {
+            if matches!(&block[line_start..end], b"" | b"\r") {
+                break;
             }
-            for piece in line.split(|&byte| byte.is_ascii_control() && byte != b'\t') {
-                field.extend_from_slice(piece);
+            line_start = end + 1;
+            if !matches!(block.get(line_start), Some(b' ' | b'\t')) {
+                headers.read_field(&block[start..end]);
+                start = line_start;
             }
         }
-        headers.take_field(&mut field);
         headers
     }
 
-    fn take_field(&mut self, field: &mut Vec<u8>) {
-        field.extend_from_slice(b"\r\n\r\n");
-        let mut slot = [httparse::EMPTY_HEADER];
-        if let Ok(httparse::Status::Complete((_, [header]))) =
-            httparse::parse_headers(field, &mut slot)
-        {
-            let value = decode_unlabelled(header.value.trim_ascii()).into_owned();
-            self.0.push((header.name.to_owned().into(), value));
+    /// `field` has its folds, and lacks its last LF.
+    fn read_field(&mut self, field: &[u8]) {
+        let field = field.strip_suffix(b"\r").unwrap_or(field);
+        let is_dropped = |byte: u8| byte.is_ascii_control() && byte != b'\t';
+        if has_any(field, is_dropped) {
+            let kept: Vec<u8> = field.iter().copied().filter(|&byte| !is_dropped(byte)).collect();
+            return self.read_field(&kept);
         }
-        field.clear();
+        let is_token =
+            |byte: &u8| byte.is_ascii_alphanumeric() || b"-!#$%&'*+.^_`|~".contains(byte);
+        let (name, rest) = field.split_at(field.iter().take_while(|byte| is_token(byte)).count());
+        if let (Ok(name), [b':', value @ ..]) = (str::from_utf8(name), rest)
+            && !name.is_empty()
+        {
+            self.add(name, &decode_unlabelled(value.trim_ascii()));
+        }
+    }
+
+    fn add(&mut self, name: &str, value: &str) {
+        if self.fields.is_empty() {
+            self.text.reserve(TEXT_BYTES_USUAL);
+            self.fields.reserve(FIELDS_USUAL);
+        }
+        let start = self.text.len();
+        self.text.extend([name, SEPARATOR, value]);
+        self.fields.push((start..start + name.len(), self.text.len()));
+        self.text.push_str("\r\n");
     }
 
     /// Adds a field. Control characters become spaces, so that no text can start a field of its own.
-    pub fn push(&mut self, name: impl Into<Cow<'static, str>>, value: impl Into<String>) {
-        let mut value = value.into();
-        if value.contains(char::is_control) {
-            value = value.replace(char::is_control, " ");
+    pub fn push(&mut self, name: impl AsRef<str>, value: impl AsRef<str>) {
+        let (name, value) = (name.as_ref(), value.as_ref());
+        match has_any(value.as_bytes(), |byte| !matches!(byte, b' '..=b'~')) {
+            true => self.add(name, &value.replace(char::is_control, " ")),
+            false => self.add(name, value),
         }
-        self.0.push((name.into(), value));
     }
 
     /// Adds all the fields of `other`.
     pub fn append(&mut self, other: Self) {
-        self.0.extend(other.0);
+        other.iter().for_each(|(name, value)| self.add(name, value));
     }
 
     /// The first field of that name, in any letter case.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+        let is_it = |key: &Range<usize>| {
+            key.len() == name.len() && self.text[key.clone()].eq_ignore_ascii_case(name)
+        };
+        let (key, end) = self.fields.iter().find(|(key, _)| is_it(key))?;
+        Some(&self.text[key.end + SEPARATOR.len()..*end])
     }
 
     /// Names and values, in order.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(name, value)| (&**name, &**value))
+        self.fields.iter().map(|(name, end)| {
+            (&self.text[name.clone()], &self.text[name.end + SEPARATOR.len()..*end])
+        })
     }
 
     /// One CRLF-ended line per field, never folded, without the empty line that ends a block.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut block = Vec::with_capacity(256);
-        for (name, value) in self.iter() {
-            for piece in [name, ": ", value, "\r\n"] {
-                block.extend_from_slice(piece.as_bytes());
-            }
-        }
-        block
+        self.text.as_bytes().to_vec()
     }
 
     /// The `Content-Type`; its value is empty if there is none.
@@ -89,9 +121,9 @@ impl Headers {
     }
 
     /// The `Content-Transfer-Encoding` in lower case; empty if there is none.
-    pub fn transfer_encoding(&self) -> String {
+    pub fn transfer_encoding(&self) -> SmolStr {
         let field = self.get("Content-Transfer-Encoding").unwrap_or_default();
-        Parameterized::parse(field).value().to_owned()
+        Parameterized::parse(field).value().into()
     }
 
     /// The decoded file name from `Content-Disposition`, else from the type's `name`. It is

@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
+use smol_str::{SmolStr, StrExt};
 
 use crate::words::{decode_charset, decode_words};
 
 /// A field such as `Content-Type` or `Content-Disposition`, taken apart.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Parameterized {
-    value: String,
-    parameters: Vec<(String, String)>,
+    value: SmolStr,
+    parameters: Vec<(SmolStr, SmolStr)>,
 }
 
 impl Parameterized {
@@ -23,10 +24,11 @@ impl Parameterized {
             let name = name.rsplit(';').next().unwrap_or_default().trim();
             let after = after.trim_start();
             let end = quoted_len(after).or_else(|| after.find(';')).unwrap_or(after.len());
-            parameters.push((name.to_ascii_lowercase(), unquote(after[..end].trim()).into_owned()));
+            parameters
+                .push((name.to_ascii_lowercase_smolstr(), unquote(after[..end].trim()).into()));
             rest = &after[end..];
         }
-        Self { value: unquote(value.trim()).to_ascii_lowercase(), parameters }
+        Self { value: unquote(value.trim()).to_ascii_lowercase_smolstr(), parameters }
     }
 
     /// What comes before the parameters, in lower case.

@@ -71,7 +71,8 @@ impl<D: Disk> Spool<D> {
             let (now, later) = bytes.split_at(bytes.len().min(CHUNK_BYTES - self.buffer.len()));
             self.buffer.extend_from_slice(now);
             if self.buffer.len() == CHUNK_BYTES {
-                self.write_buffer().await?;
+                // Boxed, so that the small content of most messages pays nothing for it.
+                Box::pin(self.write_buffer()).await?;
                 self.buffer.reserve_exact(CHUNK_BYTES);
             }
             bytes = later;
@@ -84,7 +85,7 @@ impl<D: Disk> Spool<D> {
         if self.len() <= INLINE_BYTES_MAX as u64 {
             return Ok(Content::InMemory(std::mem::take(&mut self.buffer)));
         }
-        self.finish_as_blob().await
+        Box::pin(self.finish_as_blob()).await
     }
 
     /// Makes a blob even of small content, which then needs no memory.

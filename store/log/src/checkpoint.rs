@@ -6,12 +6,11 @@
 use rkyv::{Archive, Deserialize, Serialize};
 
 use crate::disk::{self, Opened, pad_to};
-use crate::frame::{self, FRAME_HEADER_BYTES, Frame, FrameKind};
+use crate::frame::{self, FRAME_BYTES_MAX, FRAME_HEADER_BYTES, Frame, FrameKind};
 use crate::index::Leaf;
 use crate::{BLOCK_BYTES, Disk, Index, LogError, Mark, Position, Segments, Unfinished};
 
 const EXTENSION: &str = "checkpoint";
-const FRAME_BYTES_MAX: usize = 256 << 20;
 
 /// The last frame; a checkpoint without it was cut short.
 #[derive(Archive, Serialize, Deserialize)]

@@ -151,7 +151,7 @@ impl From<State> for model::State {
             modified_at: old.modified_at,
             modified_by: old.modified_by,
             group: old.group,
-            deliveries: old.deliveries.into_iter().map(Into::into).collect(),
+            deliveries: old.deliveries.into_iter().map(|it| it.upgrade(old.modified_at)).collect(),
             alerts: old.alerts,
             links: old.links.map(|links| Box::new((*links).into())),
         }
@@ -164,8 +164,10 @@ impl From<Links> for model::Links {
     }
 }
 
-impl From<Delivery> for model::Delivery {
-    fn from(old: Delivery) -> Self {
+impl Delivery {
+    fn upgrade(self, modified_at: Time) -> model::Delivery {
+        let old = self;
+        let is_queued = old.state == DeliveryState::Queued;
         // An empty name meant that there is none, and so did ticket 0.
         let queue = match old.target.is_empty() {
             true => QueueKey::Receipts { partner: old.partner },
@@ -174,20 +176,21 @@ impl From<Delivery> for model::Delivery {
                 partner: Some(old.partner).filter(|name| !name.is_empty()),
             },
         };
-        let mut new = Self {
+        let mut new = model::Delivery {
             state: old.state,
             resolution: old.resolution,
             attempts: old.attempts,
             budget_attempts: old.budget_attempts,
             lease: old.lease,
-            reminders: old.reminders,
+            // Only the next reminder was stored, so the count starts again from the latest one.
+            ready_since: old.deadline.filter(|_| is_queued).map(|_| modified_at),
             // A lease had an end.
-            deadline: old.deadline.filter(|_| old.state != DeliveryState::Delivering),
+            deadline: old.deadline.filter(|_| !is_queued && old.state != DeliveryState::Delivering),
             ticket: Ticket::new(old.ticket),
             follows: old.follows,
             last_error: old.last_error.map(|fault| Box::new((*fault).into())),
             progress: old.progress.map(|progress| Box::new((*progress).into())),
-            ..Self::new(queue, old.budget_since)
+            ..model::Delivery::new(queue, old.budget_since)
         };
         // A receipt that could not be posted was given up, and checkpoints list it as finished.
         if new.is_receipt() && new.state == DeliveryState::Failed {

@@ -6,15 +6,19 @@
 //! |---|---|---|
 //! | 0 | checksum of the rest of the header | checksum of the rest of the frame |
 //! | 4 | length, a multiple of the block size | length of the payload |
-//! | 8 | `CSG` and the format version | kind, version, zeros |
+//! | 8 | `CSG` and the format version | kind, version, 1 if compressed, zero |
 //! | 12 | header checksum of the batch before | zeros |
 //! | 16 | checksum of all after the header | payload, padded to 16 bytes |
 //! | 20 | offset at which the frames end | |
 //! | 24 | sequence number of the first change | |
 //! | 32 | time, then zeros up to 48 | |
 //!
+//! A compressed payload is its length, in four bytes, and an LZ4 block.
+//!
 //! Checksums are CRC-32, salted with a secret and the position. So neither a misplaced block nor
 //! a payload that imitates a batch is ever taken for one.
+
+use std::borrow::Cow;
 
 use rkyv::api::high::{HighDeserializer, HighSerializer, HighValidator};
 use rkyv::bytecheck::CheckBytes;
@@ -30,6 +34,10 @@ pub const FORMAT_VERSION: u8 = 2;
 pub(crate) const BATCH_HEADER_BYTES: usize = 48;
 pub(crate) const FRAME_HEADER_BYTES: usize = 16;
 const FRAME_ALIGNMENT: usize = 16;
+/// No frame comes near this; a longer one has a damaged length.
+pub(crate) const FRAME_BYTES_MAX: usize = 256 << 20;
+/// Every reader pays for compression, so it must save at least one part in so many.
+const SAVED_SHARE_MIN: usize = 8;
 const MAGIC: &[u8; 3] = b"CSG";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,10 +71,30 @@ pub(crate) fn push_frame(
     kind: FrameKind,
     payload: &[u8],
 ) {
+    push_stored(out, salt, at, [kind as u8, FORMAT_VERSION, 0], payload);
+}
+
+/// As [`push_frame`], compressed if that is worth it.
+pub(crate) fn push_compact_frame(
+    out: &mut Vec<u8>,
+    salt: u64,
+    at: Position,
+    kind: FrameKind,
+    payload: &[u8],
+) {
+    let compressed = lz4_flex::block::compress_prepend_size(payload);
+    match compressed.len() <= payload.len() - payload.len() / SAVED_SHARE_MIN {
+        true => push_stored(out, salt, at, [kind as u8, FORMAT_VERSION, 1], &compressed),
+        false => push_frame(out, salt, at, kind, payload),
+    }
+}
+
+fn push_stored(out: &mut Vec<u8>, salt: u64, at: Position, labels: [u8; 3], payload: &[u8]) {
     let start = out.len();
     out.extend_from_slice(&[0; 4]);
     out.extend_from_slice(&(payload.len() as u32).to_le_bytes());
-    out.extend_from_slice(&[kind as u8, FORMAT_VERSION, 0, 0, 0, 0, 0, 0]);
+    out.extend_from_slice(&labels);
+    out.extend_from_slice(&[0; 5]);
     out.extend_from_slice(payload);
     let crc = checksum(salt, at, &out[start + 4..]);
     out[start..start + 4].copy_from_slice(&crc.to_le_bytes());
@@ -83,18 +111,37 @@ pub(crate) fn frame_len(bytes: &[u8]) -> Option<usize> {
 #[derive(Clone, Copy)]
 pub(crate) struct Frame<'a> {
     pub version: u8,
-    pub payload: &'a [u8],
+    is_compressed: bool,
+    stored: &'a [u8],
 }
 
-impl Frame<'_> {
+impl<'f> Frame<'f> {
+    /// `frame` ends with its payload.
+    fn new(frame: &'f [u8]) -> Frame<'f> {
+        Frame {
+            version: frame[9],
+            is_compressed: frame[10] == 1,
+            stored: &frame[FRAME_HEADER_BYTES..],
+        }
+    }
+
+    pub fn payload(self) -> Option<Cow<'f, [u8]>> {
+        if !self.is_compressed {
+            return Some(self.stored.into());
+        }
+        let len = Some(u32_at(self.stored, 0)? as usize).filter(|&len| len <= FRAME_BYTES_MAX)?;
+        let payload = lz4_flex::block::decompress(&self.stored[4..], len).ok()?;
+        (payload.len() == len).then_some(payload.into())
+    }
+
     pub fn is_newer(self) -> bool {
         self.version > FORMAT_VERSION
     }
 
     pub fn record(self) -> Option<Record> {
         match self.version {
-            1 => decode::<format_1::Change>(self.payload).map(Record::from),
-            FORMAT_VERSION => decode(self.payload),
+            1 => decode::<format_1::Change>(&self.payload()?).map(Record::from),
+            FORMAT_VERSION => decode(&self.payload()?),
             _ => None,
         }
     }
@@ -102,10 +149,10 @@ impl Frame<'_> {
     pub fn unfinished(self) -> Option<Vec<Unfinished>> {
         match self.version {
             1 => {
-                let piece = decode::<Vec<format_1::Unfinished>>(self.payload)?;
+                let piece = decode::<Vec<format_1::Unfinished>>(&self.payload()?)?;
                 Some(piece.into_iter().map(Unfinished::from).collect())
             }
-            FORMAT_VERSION => decode(self.payload),
+            FORMAT_VERSION => decode(&self.payload()?),
             _ => None,
         }
     }
@@ -117,7 +164,7 @@ impl Frame<'_> {
         T::Archived: for<'a> CheckBytes<HighValidator<'a, rancor::Failure>>
             + rkyv::Deserialize<T, HighDeserializer<rancor::Failure>>,
     {
-        if self.is_newer() { None } else { decode(self.payload) }
+        if self.is_newer() { None } else { decode(&self.payload()?) }
     }
 }
 
@@ -130,7 +177,7 @@ pub(crate) fn open_frame(
 ) -> Option<Frame<'_>> {
     let frame = bytes.get(..FRAME_HEADER_BYTES + u32_at(bytes, 4)? as usize)?;
     let is_whole = frame[8] == kind as u8 && u32_at(frame, 0)? == checksum(salt, at, &frame[4..]);
-    is_whole.then(|| Frame { version: frame[9], payload: &frame[FRAME_HEADER_BYTES..] })
+    is_whole.then(|| Frame::new(frame))
 }
 
 pub(crate) fn encode<T>(value: &T) -> AlignedVec
@@ -221,8 +268,8 @@ impl BatchHeader {
         while offset < self.frames_end {
             let frame = batch.get(offset..offset + frame_len(batch.get(offset..)?)?)?;
             if frame[8] == FrameKind::Change as u8 {
-                let payload = &frame[FRAME_HEADER_BYTES..][..u32_at(frame, 4)? as usize];
-                let record = Frame { version: frame[9], payload }.record()?;
+                let record = Frame::new(&frame[..FRAME_HEADER_BYTES + u32_at(frame, 4)? as usize])
+                    .record()?;
                 let sequence = self.first_sequence.checked_add(changes.len() as u64)?;
                 changes.push(Logged::new(sequence, at.plus(offset), record));
             }

@@ -86,7 +86,7 @@ impl<D: Disk> Index<D> {
                 Ok(head) => return Ok(head),
                 Err(leaf) => leaf,
             };
-            match self.read(&leaf).await {
+            match Box::pin(self.read(&leaf)).await {
                 Ok(entries) => *self.last_read.borrow_mut() = Some((leaf.number, entries)),
                 // A checkpoint has replaced the leaf meanwhile.
                 Err(_) if self.leaves.borrow().iter().all(|now| now.number != leaf.number) => {}

@@ -7,7 +7,9 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use crate::frame::{self, BATCH_HEADER_BYTES, BatchHeader, FRAME_HEADER_BYTES, Frame, FrameKind};
+use crate::frame::{
+    self, BATCH_HEADER_BYTES, BatchHeader, FRAME_BYTES_MAX, FRAME_HEADER_BYTES, Frame, FrameKind,
+};
 use crate::{Disk, Location, LogError, Logged, Mark, Position, Record, Segments};
 use consign_model::{Change, Content, ContentKey, Facts, Message, Time};
 
@@ -15,8 +17,6 @@ use consign_model::{Change, Content, ContentKey, Facts, Message, Time};
 const RECENT_BYTES_MAX: usize = 4 << 20;
 /// Covers most changes in one read.
 const CHANGE_BYTES_GUESS: usize = 2048;
-/// No frame comes near this; a longer one has a damaged length.
-const FRAME_BYTES_MAX: usize = 256 << 20;
 
 /// What one commit made durable.
 #[derive(Debug, Clone, Copy)]
@@ -91,13 +91,17 @@ impl<D: Disk> Journal<D> {
     pub fn append(&self, mut change: Change, earlier: Option<Location>) -> Logged {
         let mut tail = self.tail.borrow_mut();
         let salt = self.segments.salt;
+        // A message with layers is stored twice, as it came and unpacked, and beside its cryptography
+        // compression takes little time. Later changes are small. Only a plain message would notice.
+        let is_compact = change.facts.as_ref().is_none_or(|facts| !facts.trace.is_empty());
         // The body of a plain message is also its document; that is stored once.
         let mut stored: Vec<(Vec<u8>, Position)> = Vec::new();
         for content in change.contents_mut() {
             let Content::InMemory(bytes) = content else { continue };
             let bytes = std::mem::take(bytes);
             let same = stored.iter().find(|(other, _)| *other == bytes).map(|&(_, at)| at);
-            let at = same.unwrap_or_else(|| tail.push(salt, FrameKind::Content, &bytes));
+            let at =
+                same.unwrap_or_else(|| tail.push(salt, FrameKind::Content, &bytes, is_compact));
             *content = Content::Inline { key: at.into(), len: bytes.len() as u32 };
             stored.push((bytes, at));
         }
@@ -110,7 +114,7 @@ impl<D: Disk> Journal<D> {
                 .map_or(at, |earlier| earlier.facts_at),
             change,
         };
-        tail.push(salt, FrameKind::Change, &frame::encode(&record));
+        tail.push(salt, FrameKind::Change, &frame::encode(&record), is_compact);
         tail.next_sequence += 1;
         Logged::new(tail.next_sequence - 1, at, record)
     }
@@ -134,7 +138,9 @@ impl<D: Disk> Journal<D> {
 
     fn close_batch(&self, now: Time) -> (Position, Rc<Vec<u8>>, Mark) {
         let tail = &mut *self.tail.borrow_mut();
-        let mut next = Vec::with_capacity(tail.open.len().next_multiple_of(crate::BLOCK_BYTES));
+        // Growing it would copy it, so it has room for a larger batch than this one.
+        let mut next =
+            Vec::with_capacity((tail.open.len() * 3 / 2).next_multiple_of(crate::BLOCK_BYTES));
         next.resize(BATCH_HEADER_BYTES, 0);
         let mut batch = std::mem::replace(&mut tail.open, next);
         let (at, salt, before) = (tail.open_at, self.segments.salt, tail.durable);
@@ -172,7 +178,9 @@ impl<D: Disk> Journal<D> {
 
     pub async fn read_inline(&self, key: ContentKey, len: u32) -> Result<Vec<u8>, LogError> {
         let bytes = FRAME_HEADER_BYTES + len as usize;
-        self.read_frame(key.into(), FrameKind::Content, bytes, |frame| frame.payload.to_vec()).await
+        let read =
+            self.read_frame(key.into(), FrameKind::Content, bytes, |it| Some(it.payload()?.into()));
+        read.await?.ok_or_else(|| self.segments.damaged(key.into(), "content cannot be decoded"))
     }
 
     /// Follows a message's chain back from its latest change.
@@ -229,9 +237,10 @@ impl<D: Disk> Journal<D> {
 }
 
 impl Tail {
-    fn push(&mut self, salt: u64, kind: FrameKind, payload: &[u8]) -> Position {
+    fn push(&mut self, salt: u64, kind: FrameKind, payload: &[u8], is_compact: bool) -> Position {
         let at = self.open_at.plus(self.open.len());
-        frame::push_frame(&mut self.open, salt, at, kind, payload);
+        let push = if is_compact { frame::push_compact_frame } else { frame::push_frame };
+        push(&mut self.open, salt, at, kind, payload);
         at
     }
 

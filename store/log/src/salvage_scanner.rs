@@ -175,8 +175,8 @@ impl<'a, D: Disk> SalvageScanner<'a, D> {
             let (at, rest) = (start.plus(offset), &bytes[offset..]);
             let open = |kind| frame::open_frame(rest, salt, at, kind);
             let mut len = frame::frame_len(rest);
-            if let Some(content) = open(FrameKind::Content) {
-                range.contents.push((at, content.payload.len() as u32));
+            if let Some(content) = open(FrameKind::Content).and_then(frame::Frame::payload) {
+                range.contents.push((at, content.len() as u32));
             } else if let Some(change) = open(FrameKind::Change).and_then(frame::Frame::record) {
                 range.changes.push((at, change));
             } else {

@@ -39,8 +39,9 @@ pub struct Delivery {
     pub budget_since: Time,
     /// Counts claims, so that an answer from an earlier one can be told apart.
     pub lease: u32,
-    pub reminders: u32,
-    /// By state: the next reminder, the next attempt, the receipt timeout.
+    /// Since when a queued delivery could go. Its reminders count from here.
+    pub ready_since: Option<Time>,
+    /// By state: the next attempt, or the receipt timeout.
     pub deadline: Option<Time>,
     /// `None` in a queue that keeps no order.
     #[rkyv(with = rkyv::with::Niche)]
@@ -125,7 +126,7 @@ impl Delivery {
             budget_attempts: 0,
             budget_since: now,
             lease: 0,
-            reminders: 0,
+            ready_since: None,
             deadline: None,
             ticket: None,
             follows: Box::default(),

@@ -87,8 +87,7 @@ events! {
     PredecessorReplaced { message: Box<MessageId>, copy: MessageId } = "predecessor_replaced",
         "now waits for message {copy}, the corrected copy of {message}";
     PredecessorAbandoned { how: Text } = "predecessor_abandoned", "{how}";
-    Reminded { count: u32, count_max: u32 } = "reminded",
-        "not claimed yet; reminder {count} of {count_max}";
+
     Stalled { reminders: u32 } = "stalled",
         "stalled after {reminders} reminders: the target is not running or cannot keep up; start \
          it, or raise its concurrency";

@@ -18,7 +18,8 @@ impl From<String> for Text {
             text.truncate(text.floor_char_boundary(TEXT_BYTES_MAX));
             text.push('…');
         }
-        if text.contains(char::is_control) {
+        // Most texts are printable ASCII, and the compiler checks that many bytes at once.
+        if !text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~')) {
             text = text.replace(char::is_control, " ");
         }
         Text(text)

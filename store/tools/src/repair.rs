@@ -74,6 +74,7 @@ pub(crate) fn after_losses(message: &mut Message, losses: &Losses, now: Time) ->
         };
         delivery.state = DeliveryState::Failed;
         delivery.deadline = None;
+        delivery.ready_since = None;
         let fault = delivery.last_error.insert(Box::new(fault)).clone();
         lines.push((delivery.queue.clone(), Event::Failed { fault }));
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{assert_problem, broken_endpoint, text};
 use crate::harness::{Endpoint, Hub, Reply, history};
-use crate::statuses::{INBOX, async_partner, poster};
+use crate::statuses::{INBOX, assert_history, async_partner, poster};
 
 const STOPPED: &str =
     "[targets.stopped]\ntype = \"file-writer\"\ndirectory = \"stopped\"\nenabled = false\n";
@@ -169,13 +169,13 @@ fn a_repair_takes_every_step_on_a_message_that_is_in_two_findings() {
 }
 
 #[test]
-fn without_a_selection_the_hubs_own_reminders_keep_nothing_out() {
-    let reminders = "[settings]\nreminders = 1000\nreminder_delays = [\"100ms\"]\n";
+fn without_a_selection_the_hubs_own_stalls_keep_nothing_out() {
+    let reminders = "[settings]\nreminders = 1\nreminder_delays = [\"2s\"]\n";
     let hub = Hub::start(&format!(
         "{reminders}{}",
         INBOX.replace("directory", "enabled = false\ndirectory")
     ));
     let [.., last] = [0, 1, 2, 3, 4, 5].map(|n| hub.send("", &[n]));
-    assert_eq!(hub.act("/messages/discard?status=in_progress&rate=5").json()["count"], 6);
-    assert!(history(&hub.message(&last)).contains("reminder 1 of"));
+    assert_eq!(hub.act("/messages/discard?status=in_progress&rate=2").json()["count"], 6);
+    assert_history(&hub.message(&last), &["stalled after 1 reminders", "discarded"]);
 }

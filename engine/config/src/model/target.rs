@@ -28,10 +28,10 @@ pub struct Target {
     /// Sequential delivers each group strictly in order.
     #[schemars(title = "Order", extend("default" = "continuous", "x-group" = "Queue"))]
     pub queue: QueueKind,
-    /// In each of its queues.
-    #[serde(with = "formats::Count")]
-    #[schemars(title = "Deliveries at once", extend("default" = 16))]
-    pub concurrency: u32,
+    /// In each of its queues. Without it, 16, and more while the other side answers quickly.
+    #[serde(default, with = "formats::Count")]
+    #[schemars(title = "Deliveries at once")]
+    pub concurrency: Option<u32>,
     /// A number per second, or per period.
     #[serde(default, with = "RatePerPeriod")]
     #[schemars(example = &"600/m")]

@@ -87,7 +87,7 @@ fn it_is_read_with_its_defaults_secrets_and_references() {
     );
     let config = site.load(&text).unwrap();
     let target = &config.targets["t"];
-    assert_eq!((target.settings.kind(), target.concurrency), ("locker", 2));
+    assert_eq!((target.settings.kind(), target.concurrency), ("locker", Some(2)));
     let expected = Locker {
         number: 7,
         pin: Some(Secret::new("4711")),

@@ -55,7 +55,7 @@ fn only_identities_addresses_and_directories_are_required() {
     assert_eq!((poller.direction, poller.interval), (Direction::Outbound, secs(1)));
 
     let inbox = &config.targets["inbox"];
-    assert_eq!((inbox.queue, inbox.concurrency), (QueueKind::Continuous, 16));
+    assert_eq!((inbox.queue, inbox.concurrency), (QueueKind::Continuous, None));
     let retry = Retry {
         attempts: 10,
         interval: secs(30),

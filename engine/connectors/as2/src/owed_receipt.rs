@@ -34,7 +34,7 @@ pub async fn post(attempt: &Attempt) -> Result<AttemptReport, AttemptError> {
     let not_allowed = |text| AttemptError::permanent(Fault::new("receipt_url_refused", text));
     let url = allowed_url(partner, asked).map_err(not_allowed)?;
 
-    let mut headers = consign_connector_http::headers_of(lines);
+    let mut headers = consign_net::Headers::from_lines(lines);
     let is_configured_server = partner.url.as_ref().is_some_and(|it| it.origin() == url.origin());
     if let Some(auth) = partner.auth.as_ref().filter(|_| is_configured_server) {
         headers.add("Authorization", auth.header_value().expose());

@@ -15,8 +15,8 @@ pub fn join(header_lines: &[u8], body: &[u8]) -> Vec<u8> {
 
 /// Header lines and body.
 pub fn split(stored: &[u8]) -> (&[u8], &[u8]) {
-    let lines = stored.split_inclusive(|byte| *byte == b'\n').take_while(|line| *line != b"\r\n");
-    let (header_lines, rest) = stored.split_at(lines.map(<[u8]>::len).sum());
+    let empty_line = memchr::memmem::find(stored, b"\n\r\n").map_or(stored.len(), |at| at + 1);
+    let (header_lines, rest) = stored.split_at(empty_line);
     (header_lines, rest.get(2..).unwrap_or_default())
 }
 

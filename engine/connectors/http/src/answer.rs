@@ -41,7 +41,10 @@ pub fn make_readable(response: &mut Response, url: &Url, bytes_max: usize) {
 }
 
 pub fn retry_after(response: &Response) -> Option<Duration> {
-    parse_retry_after(response.headers.get("retry-after")?.to_str().ok()?, Timestamp::now())
+    parse_retry_after(
+        Headers::parse(response.head.header_lines()).get("Retry-After")?,
+        Timestamp::now(),
+    )
 }
 
 fn parse_retry_after(value: &str, now: Timestamp) -> Option<Duration> {
@@ -68,7 +71,8 @@ pub fn describe(response: &Response) -> String {
     let remedy = match response.status.as_u16() {
         300..=399 => {
             // The new address tends to repeat the old one's path, so only its host is shown.
-            let location = response.headers.get("location").and_then(|it| it.to_str().ok());
+            let headers = Headers::parse(response.head.header_lines());
+            let location = headers.get("Location");
             let host = location.and_then(|it| Url::parse(it).ok()).filter(Url::has_host);
             let at = host.map(|it| format!(" at {}", it.origin().ascii_serialization()));
             let at = self::excerpt(at.unwrap_or_default().as_bytes());

@@ -173,9 +173,3 @@ pub fn body_of(attempt: &Attempt, contents: &[Content]) -> Chunks {
     };
     Box::pin(stream::unfold(attempt.shard.read(contents.to_vec()), next))
 }
-
-/// Stored header lines, to be sent.
-pub fn headers_of(lines: &[u8]) -> Headers {
-    let parsed = consign_as2::Headers::parse(lines);
-    parsed.iter().map(|(name, value)| (name.to_owned(), value)).collect()
-}

@@ -7,7 +7,7 @@ pub mod mask;
 mod poster;
 mod settings;
 
-pub use client::{Destination, HttpClient, OutgoingRequest, body_of, headers_of, identity_of};
+pub use client::{Destination, HttpClient, OutgoingRequest, body_of, identity_of};
 pub use errors::check_response;
 pub use poster::HttpPosterTarget;
 pub use settings::HttpPoster;

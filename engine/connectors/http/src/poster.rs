@@ -133,6 +133,6 @@ fn add_configured(headers: &mut Headers, settings: &HttpPoster) {
         headers.add("Authorization", auth.header_value().expose());
     }
     for (name, value) in &settings.headers {
-        headers.set(name.as_str().to_owned(), value.as_bytes());
+        headers.set(name.as_str(), value.as_bytes());
     }
 }

@@ -112,9 +112,13 @@ pub enum Preparation {
 }
 
 impl Draft<'_> {
+    pub fn is_ready(&self, index: u16) -> bool {
+        phase(&self.state, index.into()) == Some(Phase::Ready)
+    }
+
     /// `None` if the delivery is no longer ready.
     pub fn claim(&mut self, index: u16, is_probe: bool) -> Option<ClaimedDelivery> {
-        if phase(&self.state, index.into()) != Some(Phase::Ready) {
+        if !self.is_ready(index) {
             return None;
         }
         self.enter(index, DeliveryState::Delivering, None);

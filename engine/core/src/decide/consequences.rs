@@ -47,7 +47,7 @@ impl Draft<'_> {
         for index in self.indexes() {
             self.fail_if_abandoned(index);
             self.discard_if_nobody_is_needed(index);
-            self.arm_reminder(index);
+            self.start_reminders(index);
         }
         self.state.update_alerts(self.now);
     }
@@ -82,13 +82,12 @@ impl Draft<'_> {
         }
     }
 
-    pub fn arm_reminder(&mut self, index: u16) {
-        let is_ready = phase(&self.state, index.into()) == Some(Phase::Ready);
-        let (rules, now) = (self.rules, self.now);
+    /// For a delivery that could go, unless they are running already.
+    pub fn start_reminders(&mut self, index: u16) {
+        let (is_ready, now) = (self.is_ready(index), self.now);
         let delivery = self.delivery(index);
         if delivery.state == DeliveryState::Queued && !delivery.is_receipt() {
-            let next = || now + rules.reminder_delay(delivery.reminders);
-            delivery.deadline = is_ready.then(|| delivery.deadline.unwrap_or_else(next));
+            delivery.ready_since = is_ready.then(|| delivery.ready_since.unwrap_or(now));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A source's verdict on a message, and the deliveries that are created with it.
 
-use consign_model::{Event, Facts, MessageId, QueueKey, SmolStr, State, Verdict};
+use consign_model::{Event, Facts, Message, MessageId, QueueKey, SmolStr, State, Verdict};
 
 use super::dispatch::Routing;
 use super::{Draft, Rejection};
@@ -34,6 +34,8 @@ pub struct Submission {
     pub owes_receipt_to: Option<SmolStr>,
     /// Makes it a test of the connection, which goes to this one of its routes' targets alone.
     pub test_target: Option<SmolStr>,
+    /// Has [`Admission::Stored`] hold the message, which spares reading it back.
+    pub wants_message: bool,
 }
 
 impl Submission {
@@ -48,6 +50,7 @@ impl Submission {
             after: None,
             owes_receipt_to: None,
             test_target: None,
+            wants_message: false,
         }
     }
 
@@ -94,7 +97,7 @@ impl Draft<'_> {
 #[derive(Debug)]
 pub enum Admission {
     /// The message and its deliveries are durable.
-    Stored,
+    Stored(Option<Box<Message>>),
     /// An earlier message holds its key. The original's receipt, if it has one, is held in memory.
     Repeat { original: MessageId, facts: Box<Facts>, submission: Box<Submission> },
     /// A queue that it would join is at its high threshold.

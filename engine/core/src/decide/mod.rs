@@ -162,12 +162,12 @@ impl<'a> Draft<'a> {
         self.facts.ok_or_else(|| Rejection::Conflict("the message's facts are not at hand".into()))
     }
 
-    /// Puts a delivery into a state. `draw_consequences` gives a queued one its first reminder.
+    /// Puts a delivery into a state. `draw_consequences` starts the reminders of a queued one.
     fn enter(&mut self, index: u16, state: DeliveryState, deadline: Option<Time>) {
         let delivery = self.delivery(index);
         delivery.state = state;
         delivery.deadline = deadline;
-        delivery.reminders = 0;
+        delivery.ready_since = None;
     }
 
     /// Returns the fault again, for the history.

@@ -29,16 +29,24 @@ impl Draft<'_> {
         )
     }
 
-    /// Acts on each deadline that has passed. Returns the deliveries whose reminder is due; their
+    /// Acts on each deadline that has passed. Returns the deliveries whose last reminder is due; their
     /// gates know whether they are held on purpose.
     pub fn pass_deadlines(&mut self) -> Vec<u16> {
         let (mut to_remind, now) = (Vec::new(), self.now);
+        let stall_after = self.rules.stall_after();
         for index in self.indexes() {
+            if self
+                .delivery(index)
+                .ready_since
+                .take_if(|since| *since + stall_after <= now)
+                .is_some()
+            {
+                to_remind.push(index);
+            }
             if self.delivery(index).deadline.take_if(|deadline| *deadline <= now).is_none() {
                 continue;
             }
             match self.delivery(index).state {
-                DeliveryState::Queued => to_remind.push(index),
                 DeliveryState::Retrying => {
                     self.enter(index, DeliveryState::Queued, None);
                     self.record_for(index, Event::RetryDue);
@@ -51,7 +59,8 @@ impl Draft<'_> {
                         Fault::new("receipt_timeout", format!("no receipt within {timeout}")),
                     );
                 }
-                DeliveryState::Delivering
+                DeliveryState::Queued
+                | DeliveryState::Delivering
                 | DeliveryState::Delivered
                 | DeliveryState::Failed
                 | DeliveryState::Stalled => {}
@@ -60,21 +69,34 @@ impl Draft<'_> {
         to_remind
     }
 
-    /// The gate could let the delivery go, and the target has not taken it.
-    pub fn remind(&mut self, index: u16) {
-        let most = self.rules.reminders();
+    /// The last reminder is due, and the target has not taken the delivery. Time before `held_until`
+    /// does not count, since its queue was held on purpose.
+    pub fn stall(&mut self, index: u16, held_until: Time) {
+        let (rules, now) = (self.rules, self.now);
         let delivery = self.delivery(index);
-        if delivery.state != DeliveryState::Queued {
+        if delivery.state != DeliveryState::Queued || delivery.ready_since.is_some() {
             return;
         }
-        delivery.reminders += 1;
-        delivery.deadline = None;
-        let given = delivery.reminders;
-        if given < most {
-            return self.record_for(index, Event::Reminded { count: given, count_max: most });
+        if held_until + rules.stall_after() > now {
+            delivery.ready_since = Some(held_until.min(now));
+            return;
         }
         delivery.state = DeliveryState::Stalled;
-        self.record_for(index, Event::Stalled { reminders: given });
+        self.record_for(index, Event::Stalled { reminders: rules.reminders() });
+    }
+
+    /// For when a hold has ended.
+    pub fn restart_reminders(&mut self, index: u16) {
+        self.delivery(index).ready_since = None;
+        self.start_reminders(index);
+    }
+
+    /// For when the hub starts. A target that runs is not to blame for the time that the hub was down.
+    pub fn resume_reminders(&mut self, index: u16) {
+        let is_running = self.rules.queue(&self.queue(index)).is_running;
+        let (stall_after, now) = (self.rules.stall_after(), self.now);
+        self.delivery(index).ready_since.take_if(|since| is_running && *since + stall_after <= now);
+        self.start_reminders(index);
     }
 
     pub fn predecessor_settled(&mut self, predecessor: MessageId, final_outcome: FinalOutcome) {

@@ -30,7 +30,7 @@ pub(super) struct Member {
     pub phase: Phase,
     /// It holds a credit.
     pub is_granted: bool,
-    /// Its reminders are suspended until it is sent `Resume`.
+    /// It is or was held on purpose, and is sent `Resume` when that ends.
     pub is_asleep: bool,
 }
 
@@ -109,10 +109,12 @@ impl Backlog {
     }
 
     fn reconsider(&mut self, position: QueuePosition) {
-        let Some(entry) = self.entries.get(&position) else { return };
-        let is_eligible = entry.phase == Phase::Ready
-            && !entry.is_granted
-            && self.head(entry.group.name()).is_none_or(|head| head == position);
+        let Some(entry) = self.entries.get_mut(&position) else { return };
+        let head = self.groups.as_ref().and_then(|groups| groups.get(entry.group.name())?.first());
+        let is_behind = head.is_some_and(|&head| head != position);
+        let is_waiting = entry.phase == Phase::Ready && !entry.is_granted;
+        entry.is_asleep |= is_waiting && is_behind;
+        let is_eligible = is_waiting && !is_behind;
         let is_sleeper = is_eligible && entry.is_asleep;
         for (set, belongs) in [(&mut self.eligible, is_eligible), (&mut self.sleepers, is_sleeper)]
         {

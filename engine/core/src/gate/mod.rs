@@ -5,6 +5,7 @@
 
 mod backlog;
 mod breaker;
+mod concurrency;
 mod outage;
 mod queue;
 mod report;
@@ -16,6 +17,7 @@ use consign_model::{QueueKey, Time};
 
 use crate::shard_message::{FromGate, ToGate};
 use crate::{QueuePosition, Rules};
+pub use concurrency::AUTOMATIC_CONCURRENCY_MIN;
 pub use outage::OUTAGE_FAILURES;
 use queue::Gate;
 pub use report::{QueueCount, QueueReport, SnapshotRow, Transmission};
@@ -49,6 +51,7 @@ impl Gates {
     pub fn shard_recovered(&mut self, rules: &dyn Rules, now: Time, replies: &mut Replies) {
         self.shards_recovering -= 1;
         if self.is_open() {
+            self.gates.iter_mut().for_each(|(queue, gate)| gate.open(&rules.queue(queue), now));
             self.grant_all(rules, now, replies);
             for (queue, request) in std::mem::take(&mut self.early) {
                 self.handle(queue, request, rules, now, replies);
@@ -67,10 +70,13 @@ impl Gates {
         if !self.is_open() && matches!(request, ToGate::Reserve { .. } | ToGate::Remind(_)) {
             return self.early.push((queue, request));
         }
+        let (is_open, policy) = (self.is_open(), rules.queue(&queue));
         let gate = self.gates.entry(queue.clone()).or_default();
-        let reply = gate.handle(request, &rules.queue(&queue), now);
-        replies.extend(reply.map(|reply| (queue.clone(), reply)));
-        self.grant(&queue, rules, now, replies);
+        replies.extend(gate.handle(request, &policy, now).map(|reply| (queue.clone(), reply)));
+        if is_open {
+            let wake = gate.grant(&policy, now, |reply| replies.push((queue.clone(), reply)));
+            self.set_wake(&queue, wake);
+        }
     }
 
     /// For when the rules have changed.
@@ -99,7 +105,13 @@ impl Gates {
     fn grant(&mut self, queue: &QueueKey, rules: &dyn Rules, now: Time, replies: &mut Replies) {
         let is_open = self.is_open();
         let Some(gate) = self.gates.get_mut(queue).filter(|_| is_open) else { return };
-        match gate.grant(&rules.queue(queue), now, |reply| replies.push((queue.clone(), reply))) {
+        let wake =
+            gate.grant(&rules.queue(queue), now, |reply| replies.push((queue.clone(), reply)));
+        self.set_wake(queue, wake);
+    }
+
+    fn set_wake(&mut self, queue: &QueueKey, wake: Option<Time>) {
+        match wake {
             Some(wake) => self.wakes.insert(queue.clone(), wake),
             None => self.wakes.remove(queue),
         };

@@ -8,9 +8,10 @@ use consign_model::{Ticket, Time};
 use super::WaitReason;
 use super::backlog::{Backlog, Group, Member};
 use super::breaker::Breaker;
+use super::concurrency::AutomaticConcurrency;
 use super::outage::Outage;
 use crate::shard_message::{FromGate, Phase, ToGate};
-use crate::{QueuePolicy, QueuePosition};
+use crate::{QueuePolicy, QueuePosition, SpareCredits};
 
 /// A start this late still counts as on time, so that late timers do not lower the rate.
 const LATENESS_MICROS_MAX: u64 = 20_000;
@@ -20,12 +21,27 @@ pub(super) struct Gate {
     pub backlog: Backlog,
     pub breaker: Breaker,
     pub outage: Outage,
-    pub credits_out: u32,
+    /// The spare ones count too.
+    credits_out: u32,
+    spare: Option<SpareCredits>,
+    automatic: AutomaticConcurrency,
+    /// The next in line is held on purpose. Reminders count from when that was last so.
+    is_held: bool,
+    held_until: Time,
     last_ticket: Option<Ticket>,
     last_start_micros: Option<u64>,
 }
 
 impl Gate {
+    /// Holds are not stored. So a queue that may have been held before the start counts as held until
+    /// now, and its backlog does not stall at once.
+    pub fn open(&mut self, policy: &QueuePolicy, now: Time) {
+        if policy.is_running && (policy.can_hold() || self.backlog.count(Phase::AwaitingRetry) > 0)
+        {
+            self.held_until = now;
+        }
+    }
+
     pub fn handle(&mut self, request: ToGate, policy: &QueuePolicy, now: Time) -> Option<FromGate> {
         self.backlog.set_sequential(policy.is_sequential);
         match request {
@@ -55,7 +71,9 @@ impl Gate {
                     self.outage.forget_failures();
                 }
             }
-            ToGate::Release(position, reach) => {
+            ToGate::Release(position, reach, took) => {
+                let running = self.credits_out - self.spare.as_ref().map_or(0, SpareCredits::count);
+                self.automatic.observe(reach, took, running, now);
                 self.credits_out -= 1;
                 self.backlog.flag(position, |entry| entry.is_granted = false);
                 self.breaker.observe(position, reach, &policy.retry, now);
@@ -67,10 +85,8 @@ impl Gate {
                 }
             }
             ToGate::Remind(position) => {
-                let is_held =
-                    self.limit_or_outage(policy, now).is_some_and(WaitReason::is_on_purpose);
-                if self.backlog.eligible.contains(&position) && !is_held {
-                    return Some(FromGate::Unclaimed(position));
+                if self.backlog.eligible.contains(&position) && !self.is_held {
+                    return Some(FromGate::Unclaimed { position, held_until: self.held_until });
                 }
                 self.backlog.flag(position, |entry| entry.is_asleep = true);
             }
@@ -87,7 +103,10 @@ impl Gate {
         phase: Phase,
     ) {
         self.last_ticket = self.last_ticket.max(position.ticket);
-        let is_granted = self.backlog.entries.get(&position).is_some_and(|entry| entry.is_granted);
+        let is_granted = match self.backlog.entries.get(&position) {
+            Some(entry) => entry.is_granted,
+            None => self.spare.is_some() && phase == Phase::Delivering,
+        };
         let group = Group::new(group);
         self.backlog.put(position, Member { group, index, phase, is_granted, is_asleep: false });
     }
@@ -100,6 +119,52 @@ impl Gate {
         mut send: impl FnMut(FromGate),
     ) -> Option<Time> {
         self.backlog.set_sequential(policy.is_sequential);
+        let may_lend = policy.allows_spare_credits() && self.breaker.down_since.is_none();
+        let concurrency = self.concurrency(policy, now);
+        if !may_lend || !self.backlog.eligible.is_empty() || self.credits_out > concurrency {
+            self.credits_out -= self.spare.as_ref().map_or(0, SpareCredits::take_all);
+        }
+        let wake = self.grant_eligible(policy, now, &mut send);
+        if may_lend && self.backlog.eligible.is_empty() && self.credits_out < concurrency {
+            let spare = self.spare.get_or_insert_with(|| {
+                let spare = SpareCredits::default();
+                send(FromGate::Spare(spare.clone()));
+                spare
+            });
+            spare.add(concurrency - self.credits_out);
+            self.credits_out = concurrency;
+        }
+        self.follow_hold(policy, now, send);
+        wake
+    }
+
+    fn concurrency(&self, policy: &QueuePolicy, now: Time) -> u32 {
+        policy.concurrency.unwrap_or_else(|| self.automatic.limit(now))
+    }
+
+    /// Notes whether the queue is held on purpose, and restarts the reminders that were suspended.
+    fn follow_hold(&mut self, policy: &QueuePolicy, now: Time, mut send: impl FnMut(FromGate)) {
+        let is_held = !self.backlog.eligible.is_empty()
+            && match self.limit_or_outage(policy, now) {
+                // With every credit out, the next one could not go at any rate.
+                Some(WaitReason::Rate) => self.credits_out < self.concurrency(policy, now),
+                reason => reason.is_some_and(WaitReason::is_on_purpose),
+            };
+        if std::mem::replace(&mut self.is_held, is_held) || is_held {
+            self.held_until = now;
+        }
+        while !is_held && let Some(&position) = self.backlog.sleepers.first() {
+            self.backlog.flag(position, |entry| entry.is_asleep = false);
+            send(FromGate::Resume(position));
+        }
+    }
+
+    fn grant_eligible(
+        &mut self,
+        policy: &QueuePolicy,
+        now: Time,
+        mut send: impl FnMut(FromGate),
+    ) -> Option<Time> {
         while let Some(&first) = self.backlog.eligible.first() {
             let (position, is_probe) = match self.limit(policy, now) {
                 None if self.breaker.down_since.is_none() => (first, false),
@@ -120,12 +185,7 @@ impl Gate {
             self.backlog.flag(position, |entry| entry.is_granted = true);
             send(FromGate::Grant { position, is_probe });
         }
-        if self.limit_or_outage(policy, now).is_some_and(|hold| !hold.is_on_purpose()) {
-            while let Some(&position) = self.backlog.sleepers.first() {
-                self.backlog.flag(position, |entry| entry.is_asleep = false);
-                send(FromGate::Resume(position));
-            }
-        }
+
         None
     }
 
@@ -175,7 +235,7 @@ impl Gate {
         } else if self.next_start_micros(policy, now) / 1000 > now.0 {
             Some(WaitReason::Rate)
         } else {
-            (self.credits_out >= policy.concurrency).then_some(WaitReason::Concurrency)
+            (self.credits_out >= self.concurrency(policy, now)).then_some(WaitReason::Concurrency)
         }
     }
 

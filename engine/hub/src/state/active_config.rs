@@ -186,9 +186,11 @@ impl Rules for ActiveConfig {
         self.config.settings.reminders
     }
 
-    fn reminder_delay(&self, given: u32) -> Duration {
-        let delays = &self.config.settings.reminder_delays;
-        delays.get(given as usize).or(delays.last()).copied().unwrap_or_default()
+    fn stall_after(&self) -> Duration {
+        let (count, delays) = (self.reminders(), &self.config.settings.reminder_delays);
+        let repeats = count.saturating_sub(delays.len() as u32);
+        let repeated = delays.last().copied().unwrap_or_default().saturating_mul(repeats);
+        delays.iter().take(count as usize).fold(repeated, |sum, delay| sum.saturating_add(*delay))
     }
 
     fn retention(&self) -> Duration {

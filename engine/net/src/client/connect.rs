@@ -4,6 +4,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use consign_reactor::cpu::Work;
 use consign_reactor::{TcpStream, pool};
 use url::{Host, Url};
 
@@ -63,7 +64,9 @@ async fn tunnel(wire: &mut Wire, url: &Url, proxy: Proxy<'_>) -> Result<(), Faul
     let credentials = credentials.unwrap_or_default();
     let request = format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{credentials}\r\n");
     wire.write_all(request.as_bytes()).await.map_err(|error| Fault::Tunnel(error.to_string()))?;
-    let head = head::read(wire).await.map_err(|error| Fault::Tunnel(error.to_string()))?;
+    let head = head::read(wire, head::ANSWER_START)
+        .await
+        .map_err(|error| Fault::Tunnel(error.to_string()))?;
     match head::status(&head) {
         Some(status) if status.is_success() => Ok(()),
         Some(status) => Err(Fault::Tunnel(format!("it answered {status}"))),
@@ -75,7 +78,7 @@ async fn secure(wire: Wire, request: &Request<'_>) -> Result<Wire, Fault> {
     let tls = request.tls.ok_or_else(|| Fault::Request("it has no TLS settings".to_owned()))?;
     let host = request.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let session = tls.session(host).map_err(|error| Fault::Request(error.to_string()))?;
-    wire.secure(session).await.map_err(|error| match error {
+    wire.secure(session, Work::Accepted).await.map_err(|error| match error {
         HandshakeError::Certificate(verdict) if WRONG_HOST_CODES.contains(&verdict.as_raw()) => {
             Fault::WrongHost(verdict.to_string())
         }

@@ -3,13 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::{Rc, Weak};
-use std::task::{Context, Waker};
+
 use std::time::{Duration, Instant};
 
 use super::message::{Request, authority};
 use crate::wire::Wire;
 
-const IDLE_PER_ROUTE_MAX: usize = 64;
+const IDLE_PER_ROUTE_MAX: usize = 512;
 const IDLE_MAX: usize = 1024;
 /// Far below what a firewall takes to forget a connection without telling either end.
 const IDLE_TIME_MAX: Duration = Duration::from_secs(15);
@@ -77,8 +77,7 @@ impl Idle {
 
 /// A server has nothing to say between requests, so a readable connection is one it has closed.
 fn is_usable(since: Instant, wire: &mut Wire) -> bool {
-    since.elapsed() < IDLE_TIME_MAX
-        && wire.poll_fill(&Context::from_waker(Waker::noop())).is_pending()
+    since.elapsed() < IDLE_TIME_MAX && !wire.is_readable()
 }
 
 async fn sweep(idle: Weak<Idle>) {

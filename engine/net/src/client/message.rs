@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_lite::Stream;
-use http::{HeaderMap, Method, StatusCode};
+use http::{Method, StatusCode};
 use url::Url;
 
 use crate::Headers;
@@ -49,7 +49,7 @@ pub struct Proxy<'a> {
 #[derive(Debug)]
 pub struct Response {
     pub status: StatusCode,
-    pub headers: HeaderMap,
+
     pub head: RawHead,
     pub body: Bytes,
     pub ending: Ending,

@@ -6,6 +6,7 @@ mod error;
 mod exchange;
 mod idle;
 mod message;
+mod response_head;
 
 use std::rc::Rc;
 

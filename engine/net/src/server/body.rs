@@ -1,27 +1,28 @@
 //! A request's body, piece by piece, from a client that has to keep up.
 
-use std::cell::Cell;
-use std::rc::Rc;
+use std::io;
 
-use bytes::Bytes;
-use http_body::Body as _;
-use http_body_util::BodyExt;
-use hyper::body::Incoming;
+use bytes::{Buf, Bytes};
 
-use super::connection_table::ConnectionTable;
+use super::connection_table::TableEntry;
 use super::lag::Lag;
+use crate::framing::{BodyReader, Framing};
 use crate::pace::Pace;
+use crate::wire::Wire;
+
+const CONTINUE: &[u8] = b"HTTP/1.1 100 Continue\r\n\r\n";
 
 /// `Expect: 100-continue` is answered by the first read, so a refusal before it costs no upload.
-pub struct Body {
-    incoming: Incoming,
+pub struct Body<'a> {
+    wire: &'a mut Wire,
+    reader: &'a mut BodyReader,
     length: Option<u64>,
-    table: Rc<ConnectionTable>,
-    ended: Rc<Cell<bool>>,
+    /// What the client waits for before it sends.
+    invitation: &'static [u8],
+    entry: &'a TableEntry,
     /// Runs only while we wait, so the time that the handler takes never counts against the client.
     pace: Pace,
     rate_min: u32,
-    lag: Lag,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -36,25 +37,24 @@ pub enum BodyError {
     Shed,
 }
 
-impl Body {
-    /// The flag tells, once the body is gone, whether it was read to its end.
+impl<'a> Body<'a> {
     pub(super) fn new(
-        incoming: Incoming,
-        table: &Rc<ConnectionTable>,
-        lag: &Lag,
-    ) -> (Self, Rc<Cell<bool>>) {
-        let limits = table.limits.get();
-        let ended = Rc::new(Cell::new(incoming.is_end_stream()));
-        let body = Self {
-            length: incoming.size_hint().exact(),
-            incoming,
-            table: Rc::clone(table),
-            ended: Rc::clone(&ended),
+        wire: &'a mut Wire,
+        reader: &'a mut BodyReader,
+        framing: Framing,
+        expects_continue: bool,
+        entry: &'a TableEntry,
+    ) -> Self {
+        let limits = entry.table.limits.get();
+        Self {
+            wire,
+            reader,
+            length: if let Framing::Length(length) = framing { Some(length) } else { None },
+            invitation: if expects_continue { CONTINUE } else { &[] },
+            entry,
             pace: Pace::new(limits.body_idle_time, limits.body_rate_min),
             rate_min: limits.body_rate_min,
-            lag: lag.clone(),
-        };
-        (body, ended)
+        }
     }
 
     /// What `Content-Length` announced. A chunked body has none.
@@ -63,26 +63,34 @@ impl Body {
     }
 
     pub fn lag(&self) -> &Lag {
-        &self.lag
+        &self.entry.lag
     }
 
-    /// The next piece, of at most 128 KiB, or `None` after the last.
+    /// The next piece, of at most 128 KiB, or `None` after the last. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Result<Option<Bytes>, BodyError> {
-        while !self.ended.get() {
-            if self.table.cut_off.get() {
-                return Err(BodyError::Stopped);
-            }
-            let frame = self.lag.wait_for(self.pace.watch(self.incoming.frame())).await;
-            let frame = frame.ok_or(BodyError::Shed)?;
-            let frame = frame.ok_or(BodyError::TooSlow(self.rate_min))?.transpose();
-            let frame = frame.map_err(|error| BodyError::Broken(crate::root_cause(&error)))?;
-            self.ended.set(frame.is_none() || self.incoming.is_end_stream());
-            if let Some(Ok(piece)) = frame.map(|frame| frame.into_data()) {
-                self.pace.earn(piece.len());
-                self.lag.earn(piece.len(), self.rate_min);
-                return Ok(Some(piece));
-            }
+        if self.reader.has_ended() {
+            return Ok(None);
         }
-        Ok(None)
+        if self.entry.table.cut_off.get() {
+            return Err(BodyError::Stopped);
+        }
+        let read = async {
+            while !self.invitation.is_empty() {
+                let count = self.wire.write(self.invitation).await?;
+                self.invitation.advance(count);
+            }
+            self.reader.next(self.wire).await
+        };
+        let lag = &self.entry.lag;
+        let piece: io::Result<_> = lag
+            .wait_for(self.pace.watch(read))
+            .await
+            .ok_or(BodyError::Shed)?
+            .ok_or(BodyError::TooSlow(self.rate_min))?;
+        let piece = piece.map_err(|error| BodyError::Broken(error.to_string()))?;
+        let count = piece.as_ref().map_or(0, Bytes::len);
+        self.pace.earn(count);
+        lag.earn(count, self.rate_min);
+        Ok(piece)
     }
 }

@@ -10,13 +10,14 @@ use http::StatusCode;
 
 use super::connection_table::{ConnectionTable, TableEntry};
 use super::exchange::{self, Next};
-use super::handler::{Handler, Peer};
+use super::handler::{Handler, Peer, Response};
 use super::limits::Limits;
 use super::port::Arrival;
 use crate::head::{self, HeadError};
 use crate::wait::within;
 use crate::wire::Wire;
 use consign_reactor::TcpStream;
+use consign_reactor::cpu::Work;
 
 /// A client that has sent nothing for so long after an early answer is done sending.
 const LINGER_SILENCE: Duration = Duration::from_secs(2);
@@ -32,8 +33,10 @@ pub(super) async fn admit<H: Handler>(
     let Some(entry) = table.enter(at).await else {
         if handler.tls().is_none() {
             // A new socket's buffer is empty, so this cannot block.
-            let refusal = refusal(StatusCode::SERVICE_UNAVAILABLE, "too many open connections");
-            let _ = stream.write_all(refusal.as_bytes());
+            let refusal =
+                Response::text(StatusCode::SERVICE_UNAVAILABLE, "too many open connections")
+                    .with_header("Retry-After", "5");
+            let _ = stream.write_all(&exchange::encode(refusal, Next::Close, true));
         }
         return;
     };
@@ -53,13 +56,14 @@ async fn serve(mut wire: Wire, address: SocketAddr, mut entry: TableEntry, handl
     let limits = entry.table.limits.get();
     if let Some(tls) = handler.tls() {
         let Ok(session) = tls.session() else { return };
-        match entry.unless_shed(within(limits.head_time, wire.secure(session))).await {
+        let handshake = Box::pin(wire.secure(session, Work::New));
+        match entry.unless_shed(within(limits.head_time, handshake)).await {
             Some(Ok(secured)) => wire = secured,
             Some(Err(error)) => return tracing::debug!("no TLS with {address}: {error}"),
             None => return,
         }
     }
-    let peer = Rc::new(Peer { address, certificate: wire.peer_certificate() });
+    let peer = Peer { address, certificate: wire.peer_certificate() };
     loop {
         let limits = entry.table.limits.get();
         let Some(head) = entry.unless_shed(next_head(&mut wire, &limits)).await else { return };
@@ -69,11 +73,7 @@ async fn serve(mut wire: Wire, address: SocketAddr, mut entry: TableEntry, handl
         let next = match head {
             // Boxed, so that an idle connection's task does not hold room for a handler's future.
             Ok(head) => Box::pin(exchange::run(&mut wire, head, &peer, &entry, handler)).await,
-            Err(refusal) => {
-                let write = within(limits.body_idle_time, wire.write_all(refusal.as_bytes()));
-                entry.lag.wait_for(write).await;
-                Next::Linger
-            }
+            Err(refusal) => Box::pin(exchange::refuse(&mut wire, refusal, &entry)).await,
         };
         match next {
             Next::Request if !entry.is_retired() => entry.mark_idle(),
@@ -88,22 +88,27 @@ async fn serve(mut wire: Wire, address: SocketAddr, mut entry: TableEntry, handl
 }
 
 /// `None` if the client has left or stays idle. An error is the answer to give.
-async fn next_head(wire: &mut Wire, limits: &Limits) -> Option<Result<Bytes, String>> {
+async fn next_head(wire: &mut Wire, limits: &Limits) -> Option<Result<Bytes, Response>> {
     if wire.ahead.trim_ascii().is_empty() {
         wire.ahead.clear();
         within(limits.keep_alive_time, wire.fill()).await?.ok().filter(|count| *count > 0)?;
     }
     if wire.ahead.starts_with(b"\x16\x03") {
-        return Some(Err(refusal(StatusCode::BAD_REQUEST, "this port speaks HTTP, not HTTPS")));
+        return Some(Err(Response::text(
+            StatusCode::BAD_REQUEST,
+            "this port speaks HTTP, not HTTPS",
+        )));
     }
-    match within(limits.head_time, head::read(wire)).await {
+    match within(limits.head_time, head::read(wire, b"")).await {
         Some(Ok(head)) => Some(Ok(head)),
         Some(Err(error @ HeadError::TooLarge)) => {
-            Some(Err(refusal(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, error)))
+            Some(Err(Response::text(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, error)))
         }
-        Some(Err(HeadError::Closed | HeadError::Io(_))) => None,
+        Some(Err(HeadError::Closed | HeadError::WrongStart | HeadError::Io(_))) => None,
         None if wire.ahead.is_empty() => None,
-        None => Some(Err(refusal(StatusCode::REQUEST_TIMEOUT, "the headers came too slowly"))),
+        None => {
+            Some(Err(Response::text(StatusCode::REQUEST_TIMEOUT, "the headers came too slowly")))
+        }
     }
 }
 
@@ -113,15 +118,4 @@ async fn linger(wire: &mut Wire) {
     while let Some(Ok(1..)) = within(LINGER_SILENCE, wire.discard()).await {
         consign_reactor::sleep(LINGER_PAUSE).await;
     }
-}
-
-/// The answer to a request that never got as far as hyper.
-fn refusal(status: StatusCode, reason: impl std::fmt::Display) -> String {
-    let body = format!("{reason}\r\n");
-    let retry = if status.is_server_error() { "Retry-After: 5\r\n" } else { "" };
-    format!(
-        "HTTP/1.1 {status}\r\nConnection: close\r\n{retry}Content-Type: text/plain\r\n\
-         Content-Length: {}\r\n\r\n{body}",
-        body.len()
-    )
 }

@@ -1,10 +1,9 @@
 //! What a server's user implements, with the request that it gets and the response that it gives.
 
 use std::net::SocketAddr;
-use std::rc::Rc;
 
 use bytes::Bytes;
-use http::{HeaderMap, Method, StatusCode, Uri};
+use http::{Method, StatusCode, Uri};
 use openssl::x509::X509;
 
 use super::body::Body;
@@ -14,7 +13,7 @@ use crate::tls::ServerTls;
 
 pub trait Handler: 'static {
     /// Always runs to its end, whatever becomes of the connection.
-    fn handle(&self, request: Request) -> impl Future<Output = Response>;
+    fn handle(&self, request: Request<'_>) -> impl Future<Output = Response>;
 
     /// Asked for each new connection.
     fn tls(&self) -> Option<ServerTls> {
@@ -22,14 +21,13 @@ pub trait Handler: 'static {
     }
 }
 
-pub struct Request {
+pub struct Request<'a> {
     pub method: Method,
     pub uri: Uri,
-    /// With folded lines joined.
-    pub headers: HeaderMap,
+
     pub head: RawHead,
-    pub peer: Rc<Peer>,
-    pub body: Body,
+    pub peer: &'a Peer,
+    pub body: Body<'a>,
 }
 
 pub struct Peer {
@@ -58,7 +56,7 @@ impl Response {
         Self { status, headers, body: format!("{line}\r\n").into() }
     }
 
-    pub fn with_header(mut self, name: &'static str, value: impl Into<Vec<u8>>) -> Self {
+    pub fn with_header(mut self, name: &'static str, value: impl AsRef<[u8]>) -> Self {
         self.headers.add(name, value);
         self
     }

@@ -8,6 +8,7 @@ mod handler;
 mod lag;
 mod limits;
 mod port;
+mod request_head;
 
 use std::net::SocketAddr;
 use std::rc::Rc;

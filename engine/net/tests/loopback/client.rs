@@ -214,3 +214,47 @@ fn a_proxy_gets_the_whole_url_and_its_credentials() {
     assert!(request.head.starts_with(&format!("POST {} HTTP/1.1\r\n", post.url)));
     assert_eq!(request.header("Proxy-Authorization"), Some("Basic c2VjcmV0"));
 }
+
+#[test]
+fn answers_in_chunks_and_without_a_body_leave_the_connection_usable() {
+    const ANSWERS: [(&str, &str); 3] = [
+        (
+            "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\no\r\n1;x\r\nk\r\n0\r\n\r\n",
+            "ok",
+        ),
+        ("HTTP/1.1 204 No Content\r\n\r\n", ""),
+        ("HTTP/1.1 200\r\nContent-Length : 2\r\n\r\nok", "ok"),
+    ];
+    let (address, server) = scripted(|accept| {
+        let mut peer = accept();
+        for (answer, _) in ANSWERS {
+            peer.read();
+            peer.send(answer);
+        }
+    });
+    on_reactor(async {
+        let (client, post) = (Client::default(), Post::to(format!("http://{address}/")));
+        for (_, body) in ANSWERS {
+            let response = post.send(&client).await.unwrap();
+            assert_eq!((response.ending, &response.body[..]), (Ending::Whole, body.as_bytes()));
+        }
+    });
+    server.join().unwrap();
+}
+
+#[test]
+fn a_server_that_echoes_more_than_is_kept_still_gets_the_whole_request() {
+    const SIZE: usize = 32 << 20;
+    let (address, server) = scripted(|accept| {
+        let mut peer = accept();
+        peer.read_head();
+        peer.send(format!("HTTP/1.1 200 OK\r\nContent-Length: {SIZE}\r\n\r\n"));
+        let mut out = peer.0.get_ref().try_clone().unwrap();
+        std::io::copy(&mut (&mut peer.0).take(SIZE as u64), &mut out).unwrap()
+    });
+    let mut post = Post::to(format!("http://{address}/"));
+    post.body = vec![0; SIZE].into();
+    let response = post.once().unwrap();
+    assert_eq!((response.ending, response.early), (Ending::TooLarge, false));
+    assert_eq!(server.join().unwrap(), SIZE as u64);
+}

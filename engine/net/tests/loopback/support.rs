@@ -23,7 +23,7 @@ pub fn on_reactor<T>(work: impl Future<Output = T>) -> T {
 struct Echo(Option<ServerTls>);
 
 impl Handler for Echo {
-    async fn handle(&self, mut request: Request) -> Response {
+    async fn handle(&self, mut request: Request<'_>) -> Response {
         if request.uri.path() == "/early" {
             return Response::text(StatusCode::PAYLOAD_TOO_LARGE, "too large");
         }
@@ -35,10 +35,9 @@ impl Handler for Echo {
                 Err(error) => return Response::text(StatusCode::REQUEST_TIMEOUT, error),
             }
         }
-        let seen = request.headers.get("content-type").map_or(&[][..], |value| value.as_bytes());
+
         Response { body: echo.into(), ..Response::empty(StatusCode::OK) }
             .with_header("AS2-From", format!("{:?}", thread::current().id()))
-            .with_header("X-Type", seen)
             .with_header("X-Certificate", request.peer.certificate.is_some().to_string())
     }
 

@@ -100,7 +100,8 @@ fn an_optional_client_certificate_reaches_the_handler_and_is_not_shared() {
         let client = Client::default();
         for (identity, seen) in [(Some(&partner), "true"), (None, "false")] {
             let response = keys.post(server.address.port(), identity).send(&client).await.unwrap();
-            assert_eq!(response.headers["x-certificate"], seen);
+            let lines = String::from_utf8_lossy(response.head.header_lines());
+            assert!(lines.contains(&format!("X-Certificate: {seen}\r\n")), "{lines}");
         }
     });
 }

@@ -79,7 +79,7 @@ async fn try_item(
             }
         }
         tries += 1;
-        // The hub may have retried or reminded it since it was listed.
+        // The hub may have retried or stalled it since it was listed.
         let is_stale =
             results.iter().any(|it| matches!(it, Err(HubError::Rejected(Rejection::Changed))));
         if is_stale

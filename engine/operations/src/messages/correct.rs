@@ -81,7 +81,7 @@ pub async fn replace_message<S: DocumentStream>(
             hub.abandon(copy).await;
         }
         stored.map_err(Error::from)?;
-        Ok(after_admission(&ops, id, Admission::Stored).await?)
+        Ok(after_admission(&ops, id, Admission::Stored(None)).await?)
     };
     tokio::spawn(work).await.map_err(Error::from)?
 }

@@ -63,7 +63,10 @@ pub(crate) async fn detail(ops: &Operations, id: model::MessageId) -> Result<Mes
     detail_of(ops, ops.message(id).await?).await
 }
 
-async fn detail_of(ops: &Operations, message: model::Message) -> Result<MessageDetail, Error> {
+pub(super) async fn detail_of(
+    ops: &Operations,
+    message: model::Message,
+) -> Result<MessageDetail, Error> {
     let id = message.id;
     let mut deliveries = Vec::new();
     let mut receipt_delivery = None;

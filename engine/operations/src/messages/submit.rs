@@ -10,7 +10,7 @@ use consign_model::Facts;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::detail::detail;
+use super::detail::{detail, detail_of};
 use super::documents::{DocumentLabel, DocumentStream, collect_documents};
 use crate::Operations;
 use crate::error::Error;
@@ -84,6 +84,7 @@ pub(crate) fn new_submission(id: model::MessageId, facts: Facts, user: Principal
     let facts = Facts { created_by: user.name.clone(), ..facts };
     Submission {
         user: Some(user.name),
+        wants_message: true,
         ..Submission::new(
             id,
             facts,
@@ -108,7 +109,10 @@ pub(crate) async fn after_admission(
     admission: Admission,
 ) -> Result<Submitted, Error> {
     let (id, is_repeat) = match admission {
-        Admission::Stored => (id, false),
+        Admission::Stored(Some(message)) => {
+            return Ok(Submitted { message: detail_of(ops, *message).await?, is_repeat: false });
+        }
+        Admission::Stored(None) => (id, false),
         Admission::PushedBack { queue, submission } => {
             ops.hub.abandon(*submission).await;
             return Err(Error::unavailable(format_args!(

@@ -3,7 +3,6 @@ use std::io::{ErrorKind, Read, Write};
 use std::net::TcpListener;
 
 use consign_reactor::TcpStream;
-use futures_lite::future::poll_once;
 
 use crate::on_each_backend;
 
@@ -39,10 +38,10 @@ fn a_close_shows_before_the_reactor_has_looked() {
         let mut stream = TcpStream::from_std(accepted).unwrap();
         peer.write_all(b"x").unwrap();
         assert_eq!(poll_fn(|cx| stream.poll_read(cx, &mut [0; 9])).await.unwrap(), 1);
+        assert!(!stream.is_readable());
         drop(peer);
         while same.peek(&mut [0]).is_err() {}
-        let at_once = poll_once(poll_fn(|cx| stream.poll_read(cx, &mut [0; 9]))).await;
-        assert_eq!(at_once.unwrap().unwrap(), 0);
+        assert!(stream.is_readable());
     });
 }
 

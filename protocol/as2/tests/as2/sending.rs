@@ -58,7 +58,7 @@ fn the_declared_transfer_encoding_matches_the_body_sent() {
                 assert_eq!(declared, if outbound.base64 { "base64" } else { "binary" });
                 assert_eq!(
                     (part.is_ascii(), packed.headers.transfer_encoding()),
-                    (outbound.base64, String::new())
+                    (outbound.base64, Default::default())
                 );
             }
             _ => assert!(packed.headers.transfer_encoding() == "binary" && !packed.body.is_ascii()),

@@ -88,7 +88,7 @@ fn delivery(row: usize) -> Delivery {
         budget_attempts: 19,
         budget_since: Time(20),
         lease: 21,
-        reminders: 22,
+        ready_since: Some(Time(22)),
         deadline: Some(Time(23)),
         ticket: Ticket::new(24),
         follows: [25, 26].into(),
@@ -167,7 +167,6 @@ fn events() -> Vec<Event> {
         PredecessorDelivered { message: id(1) },
         PredecessorReplaced { message: Box::new(id(1)), copy: id(2) },
         PredecessorAbandoned { how: a() },
-        Reminded { count: 1, count_max: 2 },
         Stalled { reminders: 1 },
         AttemptStarted { attempt: 1 },
         ProbeStarted,
@@ -324,7 +323,9 @@ fn as_of_format_1(mut state: State) -> State {
     delivery.interruptions = 0;
     delivery.is_misaddressed = false;
     delivery.is_test = false;
-    delivery.deadline.take_if(|_| delivery.state == DeliveryState::Delivering);
+    let is_queued = delivery.state == DeliveryState::Queued;
+    delivery.ready_since = is_queued.then_some(state.modified_at);
+    delivery.deadline.take_if(|_| is_queued || delivery.state == DeliveryState::Delivering);
     if let Some(progress) = &mut delivery.progress {
         progress.posting = Posting::default();
     }

@@ -8,6 +8,7 @@ use consign_config::{Partner, Station};
 use consign_model::{Content, Direction, Facts, SmolStr};
 use consign_net::StatusCode;
 use consign_net::server::{Peer, Request, Response};
+use consign_reactor::cpu::{self, Work};
 
 use super::limited::LimitedBody;
 use super::memory::MemoryShare;
@@ -38,20 +39,19 @@ pub(super) struct Parties {
     pub station: Arc<Station>,
 }
 
-pub(super) async fn serve(receiver: &Receiver, http: Request) -> Response {
+pub(super) async fn serve(receiver: &Receiver, http: Request<'_>) -> Response {
     let (hub, lines) = (receiver.shard.hub(), http.head.header_lines());
-    let headers = Headers::parse(lines);
-    let shown = |name| answer::excerpt(headers.get(name).unwrap_or_default().as_bytes());
-    let (from, to, now) = (shown("AS2-From"), shown("AS2-To"), consign_model::Time::now());
-    let mut facts = Facts::new(Direction::Inbound, &receiver.name, &from, &to, now);
+    let mut facts =
+        Facts::new(Direction::Inbound, &receiver.name, "", "", consign_model::Time::now());
     facts.headers = Some(Content::InMemory(mask::credentials(lines)));
-    let request = consign_as2::Request::new(headers);
-    if let Ok(request) = &request {
-        describe(&mut facts, request);
+    let request = consign_as2::Request::new(Headers::parse(lines));
+    match &request {
+        Ok(request) => describe(&mut facts, request),
+        Err(_) => describe_malformed(&mut facts, &Headers::parse(lines)),
     }
     let (id, peer) = (hub.new_id(facts.repeat_key.as_deref()), http.peer.address);
     let record = IntakeRecord::new(receiver, id, facts, peer);
-    let memory = receiver.memory.enter(peer.ip(), http.body.lag(), lines);
+    let memory = receiver.memory.enter(peer.ip(), http.body.lag(), lines, http.body.length());
     let mut exchange = match request {
         Ok(request) => Exchange {
             record,
@@ -65,7 +65,7 @@ pub(super) async fn serve(receiver: &Receiver, http: Request) -> Response {
         },
         Err(error) => {
             let refusal = Refusal::open(StatusCode::BAD_REQUEST, error);
-            record.refuse(&refusal, None).await;
+            Box::pin(record.refuse(&refusal, None)).await;
             return refusal.response();
         }
     };
@@ -73,6 +73,11 @@ pub(super) async fn serve(receiver: &Receiver, http: Request) -> Response {
         Ok(response) => response,
         Err(refusal) => Box::pin(exchange.refuse(refusal)).await,
     }
+}
+
+fn describe_malformed(facts: &mut Facts, headers: &Headers) {
+    let shown = |name| answer::excerpt(headers.get(name).unwrap_or_default().as_bytes()).into();
+    (facts.from, facts.to) = (shown("AS2-From"), shown("AS2-To"));
 }
 
 fn describe(facts: &mut Facts, request: &consign_as2::Request) {
@@ -85,9 +90,9 @@ fn describe(facts: &mut Facts, request: &consign_as2::Request) {
 }
 
 impl Exchange<'_> {
-    async fn take(&mut self, http: Request) -> Result<Response, Refusal> {
+    async fn take(&mut self, http: Request<'_>) -> Result<Response, Refusal> {
         let parties = self.identify()?;
-        self.authenticate(&parties.partner, &http.peer)?;
+        self.authenticate(&parties.partner, http.peer)?;
         self.parties = Some(parties.clone());
         let mut body = LimitedBody::new(http.body, self.record.receiver.settings.max_size)?;
         self.coding = ContentCoding::of(&self.request.headers)?;
@@ -101,7 +106,7 @@ impl Exchange<'_> {
         self.take_message(&parties, body).await
     }
 
-    async fn is_receipt(&self, body: &mut LimitedBody) -> Result<bool, Refusal> {
+    async fn is_receipt(&self, body: &mut LimitedBody<'_>) -> Result<bool, Refusal> {
         let headers = &self.request.headers;
         if !consign_as2::may_be_receipt(headers) {
             return Ok(false);
@@ -176,10 +181,10 @@ impl Exchange<'_> {
         });
         let message_id = format!("<{}.receipt@consign>", self.record.id);
         let build = || consign_as2::build_receipt(&self.request, answer, signer, &message_id, now);
-        let shard = &self.record.receiver.shard;
+
         let built = match signer {
-            Some(_) if std::mem::take(&mut self.has_had_turn) => shard.compute_now(build),
-            Some(_) => shard.compute(build).await,
+            Some(_) if std::mem::take(&mut self.has_had_turn) => cpu::compute_now(build),
+            Some(_) => cpu::compute(Work::New, build).await,
             None => build(),
         };
         let cannot =
@@ -208,19 +213,20 @@ impl Exchange<'_> {
         match receipt {
             None => refusal.response(),
             Some(_) if will_be_posted => Response::empty(StatusCode::OK),
-            Some(receipt) if is_sync => carrying(StatusCode::OK, &receipt),
+            Some(receipt) if is_sync => carrying(StatusCode::OK, receipt),
             // With a 200, the sender would go on waiting for its asynchronous receipt.
-            Some(receipt) => carrying(refusal.status, &receipt),
+            Some(receipt) => carrying(refusal.status, receipt),
         }
     }
 }
 
-pub(super) fn carrying(status: StatusCode, stored_receipt: &[u8]) -> Response {
-    let (lines, body) = receipt::split(stored_receipt);
+pub(super) fn carrying(status: StatusCode, stored_receipt: Vec<u8>) -> Response {
+    let stored = Bytes::from(stored_receipt);
+    let (lines, body) = receipt::split(&stored);
     Response {
         status,
-        headers: consign_connector_http::headers_of(lines),
-        body: Bytes::copy_from_slice(body),
+        headers: consign_net::Headers::from_lines(lines),
+        body: stored.slice_ref(body),
     }
 }
 

@@ -6,6 +6,7 @@ use consign_hub::{Intake, ReceiptVerdict, Submission};
 use consign_model::{Content, Event, INLINE_BYTES_MAX};
 use consign_net::StatusCode;
 use consign_net::server::Response;
+use consign_reactor::cpu::{self, Work};
 
 use super::exchange::Exchange;
 use super::limited::LimitedBody;
@@ -21,7 +22,7 @@ impl Exchange<'_> {
         &mut self,
         partner: &Partner,
         lines: &[u8],
-        mut body: LimitedBody,
+        mut body: LimitedBody<'_>,
     ) -> Result<Response, Refusal> {
         let body = self.read_receipt(&mut body).await?;
         self.memory.keep();
@@ -30,7 +31,9 @@ impl Exchange<'_> {
         let (shard, facts) = (&record.receiver.shard, &mut record.facts);
         facts.headers = Some(Content::InMemory(lines.clone()));
         facts.received = (body.len() <= INLINE_BYTES_MAX).then(|| Content::InMemory(body.to_vec()));
-        let arrived = shard.compute(|| Arrived::read(partner, lines, body, facts.created_at)).await;
+        let arrived =
+            cpu::compute(Work::Accepted, || Arrived::read(partner, lines, body, facts.created_at))
+                .await;
         let arrived = arrived.map_err(|error| Refusal::open(StatusCode::BAD_REQUEST, error))?;
         if matches!(arrived.receipt.signature, ReceiptSignature::Verified(_)) {
             record.trust = Trust::Proved;
@@ -69,7 +72,7 @@ impl Exchange<'_> {
     }
 
     /// The whole body, inflated, or enough of it to tell that it is too large.
-    async fn read_receipt(&self, body: &mut LimitedBody) -> Result<Vec<u8>, Refusal> {
+    async fn read_receipt(&self, body: &mut LimitedBody<'_>) -> Result<Vec<u8>, Refusal> {
         let mut whole = Vec::new();
         while whole.len() <= RECEIPT_BYTES_MAX
             && let Some(piece) = body.next().await?
@@ -79,7 +82,7 @@ impl Exchange<'_> {
         }
         if let Some(coding) = self.coding {
             let decode = || coding.decode(&whole, RECEIPT_BYTES_MAX);
-            whole = self.record.receiver.shard.compute(decode).await?;
+            whole = cpu::compute(Work::Accepted, decode).await?;
             self.memory.grow_to(memory::buffers_for(whole.len() as u64))?;
         }
         Ok(whole)

@@ -5,16 +5,16 @@ use consign_net::server::Body;
 
 use super::refusal::Refusal;
 
-pub(super) struct LimitedBody {
-    body: Body,
+pub(super) struct LimitedBody<'a> {
+    body: Body<'a>,
     size_max: u64,
     peeked: Vec<u8>,
     /// How much has come so far.
     pub size: u64,
 }
 
-impl LimitedBody {
-    pub fn new(body: Body, size_max: u64) -> Result<Self, Refusal> {
+impl<'a> LimitedBody<'a> {
+    pub fn new(body: Body<'a>, size_max: u64) -> Result<Self, Refusal> {
         if body.length().is_some_and(|length| length > size_max) {
             return Err(Refusal::too_large(size_max));
         }

@@ -15,12 +15,16 @@ use consign_net::server::{BodyError, Lag};
 const SHARD_BYTES_MAX: usize = 64 << 20;
 /// A request that needs more leaves a quarter of the budget to those that need less.
 const SMALL_BYTES_MAX: usize = 256 << 10;
+/// Left for the requests that are let in to grow, and for those that come and wait.
+const GROWTH_BYTES: usize = SHARD_BYTES_MAX / 8;
 /// Well within the time-outs of senders.
 const ROOM_WAIT: Duration = Duration::from_secs(20);
 const ROOM_POLL: Duration = Duration::from_millis(50);
 
-/// The task, the parsers, the receipt, and what was read with the head.
-const REQUEST_BYTES: usize = 32 << 10;
+/// The task, the parsers and the receipt.
+const REQUEST_BYTES: usize = 8 << 10;
+/// So much of a body may have been read with its head.
+const READ_AHEAD_BYTES_MAX: u64 = 24 << 10;
 /// A head is held as it came, parsed twice, and masked.
 const HEAD_COPIES: usize = 5;
 /// Bytes on their way are in HTTP's buffer, two spools, and the buffers for signatures and evidence.
@@ -64,12 +68,19 @@ pub(super) struct MemoryShare {
 }
 
 impl MemoryBudget {
-    pub(super) fn enter(self: &Rc<Self>, peer: IpAddr, lag: &Lag, head: &[u8]) -> MemoryShare {
+    pub(super) fn enter(
+        self: &Rc<Self>,
+        peer: IpAddr,
+        lag: &Lag,
+        head: &[u8],
+        length: Option<u64>,
+    ) -> MemoryShare {
         let number = self.next_number.replace(self.next_number.get() + 1);
         let network = network_of(peer);
         let holder = Holder { network, bytes: 0, lag: lag.clone(), can_be_shed: true };
         self.holders.borrow_mut().insert(number, holder);
-        let base_bytes = REQUEST_BYTES + HEAD_COPIES * head.len();
+        let read_ahead = length.unwrap_or(u64::MAX).min(READ_AHEAD_BYTES_MAX) as usize;
+        let base_bytes = REQUEST_BYTES + HEAD_COPIES * head.len() + read_ahead;
         MemoryShare { budget: Rc::clone(self), number, network, base_bytes }
     }
 
@@ -137,7 +148,8 @@ impl MemoryShare {
     pub async fn reserve(&self, length: Option<u64>) -> Result<(), BodyError> {
         let bytes = length.map_or(SMALL_BYTES_MAX, buffers_for);
         let is_small = bytes <= SMALL_BYTES_MAX;
-        let used_max = if is_small { SHARD_BYTES_MAX } else { SHARD_BYTES_MAX / 4 * 3 };
+        let used_max =
+            if is_small { SHARD_BYTES_MAX - GROWTH_BYTES } else { SHARD_BYTES_MAX / 4 * 3 };
         let is_short =
             || self.budget.used.get() + self.budget.leaving_bytes.get() + bytes > used_max;
         self.grow_to(0)?;
@@ -206,9 +218,35 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_crowd_of_small_requests_waits_for_room_and_none_is_shed() {
+        const BODY_BYTES: u64 = 6000;
+        let crowd = async {
+            let budget = Rc::new(MemoryBudget::default());
+            let request = |_| {
+                let share = budget.enter(
+                    [192, 0, 2, 1].into(),
+                    &Lag::default(),
+                    &[0; 600],
+                    Some(BODY_BYTES),
+                );
+                consign_reactor::spawn(async move {
+                    consign_reactor::pause().await;
+                    share.reserve(Some(BODY_BYTES)).await?;
+                    consign_reactor::sleep(ROOM_POLL).await;
+                    share.grow_to(buffers_for(2 * BODY_BYTES))
+                })
+            };
+            for task in (0..1500).map(request).collect::<Vec<_>>() {
+                task.await.unwrap();
+            }
+        };
+        consign_reactor::run(consign_reactor::Backend::Epoll, crowd).unwrap();
+    }
+
+    #[test]
     fn the_address_that_holds_the_most_gives_way_with_its_newest_request() {
         let budget = Rc::new(MemoryBudget::default());
-        let enter = |host: u8| budget.enter([192, 0, 2, host].into(), &Lag::default(), b"");
+        let enter = |host: u8| budget.enter([192, 0, 2, host].into(), &Lag::default(), b"", None);
         let crowd: Vec<_> = (0..100).map(|_| enter(1)).collect();
         let taken = crowd.iter().filter(|share| share.grow_to(1 << 20).is_ok()).count();
         assert_eq!(taken, 62);

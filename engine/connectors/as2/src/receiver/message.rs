@@ -19,7 +19,7 @@ impl Exchange<'_> {
     pub async fn take_message(
         &mut self,
         parties: &Parties,
-        body: LimitedBody,
+        body: LimitedBody<'_>,
     ) -> Result<Response, Refusal> {
         let (hub, started) = (self.record.receiver.shard.hub(), Instant::now());
         self.check_headers(parties)?;
@@ -40,13 +40,13 @@ impl Exchange<'_> {
         let event =
             Event::received(format!("{}: {size} bytes, {summary}", self.record.received_event()));
         let receipt = match hub.admit(self.submission(Intake::Accept, event, &receipt)).await? {
-            Admission::Stored => {
+            Admission::Stored(_) => {
                 streaks::note_acceptance(hub, &parties.partner.name);
                 receipt
             }
             Admission::Repeat { original, facts, submission } => {
                 self.record.facts = submission.facts;
-                Box::pin(self.take_repeat(original, *facts, unpacked)).await?
+                Box::pin(self.take_repeat(original, *facts, *unpacked)).await?
             }
             Admission::PushedBack { queue, submission } => {
                 self.record.facts = submission.facts;
@@ -56,7 +56,7 @@ impl Exchange<'_> {
         };
         hub.metrics().receipt_seconds.observe(started.elapsed().as_secs_f64());
         Ok(match receipt.filter(|_| self.posts_receipt_to.is_none()) {
-            Some(receipt) => carrying(StatusCode::OK, &receipt),
+            Some(receipt) => carrying(StatusCode::OK, receipt),
             None => Response::empty(StatusCode::OK),
         })
     }
@@ -109,11 +109,13 @@ impl Exchange<'_> {
     ) -> Submission {
         let facts = &mut self.record.facts;
         let (parts, received) = (std::mem::take(&mut facts.parts), facts.received.take());
-        let trace = std::mem::take(&mut facts.trace);
+        let (trace, identifiers) =
+            (std::mem::take(&mut facts.trace), std::mem::take(&mut facts.identifiers));
         let facts = Facts {
             parts,
             received,
             trace,
+            identifiers,
             receipt: receipt.clone().map(Content::InMemory),
             ..facts.clone()
         };

@@ -156,7 +156,7 @@ impl Tls {
 }
 
 impl Handler for Current {
-    async fn handle(&self, request: Request) -> Response {
+    async fn handle(&self, request: Request<'_>) -> Response {
         let receiver = self.get();
         if !receiver.settings.serves(request.uri.path()) {
             let text = format!("AS2 is served at {}", receiver.settings.path);

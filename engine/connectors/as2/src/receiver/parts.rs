@@ -53,7 +53,7 @@ pub(super) struct Parts {
     overflow: Overflow,
     done: Vec<Part>,
     identifiers: Attributes,
-    open: Option<(PartInfo, Describer, Box<dyn Spool>)>,
+    open: Option<(PartInfo, Box<Describer>, Box<dyn Spool>)>,
     content_bytes: usize,
     label_bytes: usize,
     pub are_dropped: bool,
@@ -114,11 +114,8 @@ impl Parts {
                 return Err(Refusal::open(StatusCode::PAYLOAD_TOO_LARGE, cause));
             }
             _ => {
-                self.open = Some((
-                    info,
-                    Describer::default(),
-                    self.shard.spool(self.id, SpoolPurpose::Intake),
-                ))
+                self.open =
+                    Some((info, Box::default(), self.shard.spool(self.id, SpoolPurpose::Intake)))
             }
         }
         Ok(())

@@ -117,7 +117,7 @@ impl<'a> IntakeRecord<'a> {
         let stored = self.receiver.shard.hub().admit(submission).await;
         let stored =
             stored.inspect_err(|error| tracing::error!("cannot record a refusal: {error}"));
-        matches!(stored, Ok(Admission::Stored))
+        matches!(stored, Ok(Admission::Stored(_)))
     }
 
     /// A refusal keeps what fits into the log, which is enough to see what went wrong.

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use consign_as2::{ContentDecoder, Failure, Policy, Unpacked, Unpacker, inflated_bytes_allowed};
+use consign_cms::Digest;
 use consign_connector::{Shard, SpoolPurpose};
 use consign_hub::HubError;
 use consign_model::{Content, Facts, INLINE_BYTES_MAX};
+use consign_reactor::cpu::{self, Work};
 use futures_lite::future::or;
 
 use super::exchange::{Exchange, Parties};
@@ -17,14 +19,12 @@ use super::parts::{Overflow, Parts, UnpackedBytes};
 use super::refusal::Refusal;
 use crate::trace::TraceSpool;
 
-/// Hashing so little of a message without layers costs less than waiting for a turn.
-const UNSCHEDULED_BYTES_MAX: usize = 16 << 10;
 /// A sender that pauses for longer is worth a Received record.
 const PAUSE_MAX: Duration = Duration::from_millis(50);
 
 /// How a run of the unpacker has ended.
 enum Ending {
-    Unpacked(Unpacked),
+    Unpacked(Box<Unpacked>),
     /// The message is good, but its documents did not fit into memory and were not kept.
     OnlyVerified,
     Failed(Failure),
@@ -35,11 +35,11 @@ impl<'a> Exchange<'a> {
     pub async fn unpack(
         &mut self,
         parties: &Parties,
-        mut body: LimitedBody,
-    ) -> Result<Unpacked, Refusal> {
+        mut body: LimitedBody<'_>,
+    ) -> Result<Box<Unpacked>, Refusal> {
         let mut received = self.record.receiver.shard.spool(self.record.id, SpoolPurpose::Intake);
-        let unpacker = self.unpacker(parties, body.announced_length().unwrap_or(0));
-        let mut pass = self.pass(unpacker, Overflow::Drop);
+        let mut pass =
+            self.pass(parties, body.announced_length().unwrap_or(0), None, Overflow::Drop);
         while let Some(piece) = self.next_piece(&mut body).await? {
             received.write(&piece).await?;
             pass.push(&piece).await?;
@@ -61,17 +61,13 @@ impl<'a> Exchange<'a> {
                 }
                 Ending::Failed(failure) => return Err(failure.into()),
             }
-            let mut unpacker = self.unpacker(parties, body.size);
-            if let Some(digest) = digest {
-                unpacker = unpacker.with_digest(digest);
-            }
-            let pass = self.pass(unpacker, overflow);
+            let pass = self.pass(parties, body.size, digest, overflow);
             ending = Box::pin(pass.replay(&mut self.record.facts)).await?;
         }
     }
 
     /// A message is stored as Received first, unless it is small and comes without a pause.
-    async fn next_piece(&mut self, body: &mut LimitedBody) -> Result<Option<Bytes>, Refusal> {
+    async fn next_piece(&mut self, body: &mut LimitedBody<'_>) -> Result<Option<Bytes>, Refusal> {
         if !self.record.has_begun && body.size <= INLINE_BYTES_MAX as u64 {
             let too_slow = async {
                 consign_reactor::sleep(PAUSE_MAX).await;
@@ -81,7 +77,7 @@ impl<'a> Exchange<'a> {
                 return piece;
             }
         }
-        self.record.begin().await?;
+        Box::pin(self.record.begin()).await?;
         body.next().await
     }
 
@@ -104,19 +100,29 @@ impl<'a> Exchange<'a> {
         Unpacker::new(&self.request, policy)
     }
 
-    fn pass(&self, unpacker: Unpacker, overflow: Overflow) -> Pass<'a> {
-        let content_type = self.request.headers.content_type();
-        let has_layers = ["pkcs7", "multipart"].iter().any(|it| content_type.value().contains(it));
+    fn pass(
+        &self,
+        parties: &Parties,
+        body_bytes: u64,
+        digest: Option<Digest>,
+        overflow: Overflow,
+    ) -> Pass<'a> {
+        let mut unpacker = self.unpacker(parties, body_bytes);
+        if let Some(digest) = digest {
+            unpacker = unpacker.with_digest(digest);
+        }
+
         let (receiver, id) = (self.record.receiver, self.record.id);
         let shard = &receiver.shard;
         Pass {
             shard,
             memory: self.memory,
-            decoder: self.coding.map(|it| ContentDecoder::new(it, receiver.settings.max_size)),
-            unpacker: unpacker.traced(),
-            has_layers,
+            decoder: self
+                .coding
+                .map(|it| Box::new(ContentDecoder::new(it, receiver.settings.max_size))),
+            unpacker: Box::new(unpacker.traced()),
             input_bytes: 0,
-            trace: TraceSpool::new(|| shard.spool(id, SpoolPurpose::Intake)),
+            trace: TraceSpool::new(shard, id, SpoolPurpose::Intake),
             parts: Parts::new(Rc::clone(shard), id, overflow),
         }
     }
@@ -126,11 +132,10 @@ impl<'a> Exchange<'a> {
 struct Pass<'a> {
     shard: &'a Rc<Shard>,
     memory: &'a MemoryShare,
-    decoder: Option<ContentDecoder>,
-    unpacker: Unpacker,
-    has_layers: bool,
+    decoder: Option<Box<ContentDecoder>>,
+    unpacker: Box<Unpacker>,
     input_bytes: u64,
-    trace: TraceSpool,
+    trace: TraceSpool<'a>,
     parts: Parts,
 }
 
@@ -138,7 +143,7 @@ impl Pass<'_> {
     /// Takes the body as it came.
     async fn push(&mut self, mut piece: &[u8]) -> Result<(), Refusal> {
         let Some(mut decoder) = self.decoder.take() else { return self.push_decoded(piece).await };
-        while let Some(decoded) = self.shard.compute(|| decoder.next(&mut piece)).await? {
+        while let Some(decoded) = cpu::compute(Work::New, || decoder.next(&mut piece)).await? {
             self.push_decoded(&decoded).await?;
         }
         self.decoder = Some(decoder);
@@ -150,9 +155,9 @@ impl Pass<'_> {
         self.charge()?;
         while !piece.is_empty() {
             let mut found = UnpackedBytes::default();
-            let needs_turn = self.has_layers || piece.len() > UNSCHEDULED_BYTES_MAX;
-            let mut push = || self.memory.check().map(|()| self.unpacker.push(piece, &mut found));
-            let taken = if needs_turn { self.shard.compute(push).await } else { push() }?;
+
+            let push = || self.memory.check().map(|()| self.unpacker.push(piece, &mut found));
+            let taken = cpu::compute(Work::New, push).await?;
             piece = &piece[taken..];
             self.charge()?;
             let spilled = self.unpacker.spill();
@@ -173,13 +178,13 @@ impl Pass<'_> {
 
     #[expect(clippy::result_large_err, reason = "a Failure is smaller than the Unpacked beside it")]
     async fn finish(self, facts: &mut Facts) -> Result<Ending, Refusal> {
-        let Self { shard, decoder, unpacker, trace, mut parts, .. } = self;
+        let Self { decoder, unpacker, trace, mut parts, .. } = self;
         if let Some(decoder) = decoder {
             decoder.finish()?;
         }
         let mut found = UnpackedBytes::default();
-        let mut unpacked = match shard.compute_now(|| unpacker.finish(&mut found)) {
-            Ok(unpacked) => unpacked,
+        let mut unpacked = match cpu::compute_now(|| unpacker.finish(&mut found)) {
+            Ok(unpacked) => Box::new(unpacked),
             Err(failure) => return Ok(Ending::Failed(failure)),
         };
         parts.store(found).await?;

@@ -16,6 +16,7 @@ use consign_connector_http::{Destination, HttpClient, OutgoingRequest, body_of};
 use consign_hub::sender_parties;
 use consign_model::{Content, Fault, SmolStr};
 use consign_net::Method;
+use consign_reactor::cpu::{self, Work};
 
 /// A person waits for a test, so it gets no longer than this to connect, and as long for an answer.
 pub const TEST_TIMEOUT: Duration = Duration::from_secs(12);
@@ -89,7 +90,10 @@ async fn send(
         destination = destination.within(TEST_TIMEOUT);
     }
     let response = client.send(attempt, destination, request).await?;
-    reply::judge(&outgoing, partner, &destination.shown(), &response)
+    cpu::compute(Work::Accepted, || {
+        reply::judge(&outgoing, partner, &destination.shown(), &response)
+    })
+    .await
 }
 
 impl Outgoing {
@@ -108,7 +112,7 @@ impl Outgoing {
 
     /// Credentials are not stored, so a retry has those of now.
     fn headers(&self, partner: &Partner) -> consign_net::Headers {
-        let mut headers = consign_connector_http::headers_of(&self.header_lines);
+        let mut headers = consign_net::Headers::from_lines(&self.header_lines);
         if let Some(auth) = &partner.auth {
             headers.add("Authorization", auth.header_value().expose());
         }

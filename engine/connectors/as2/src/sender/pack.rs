@@ -4,6 +4,7 @@ use consign_as2::{ExpectedMic, Outbound, PackError, Packer, PartInfo};
 use consign_config::{Field, Partner};
 use consign_connector::{Attempt, AttemptError, SpoolPurpose};
 use consign_model::{Attributes, Content, Fault, Part, Request, UNKNOWN_TYPE};
+use consign_reactor::cpu::{self, Work};
 
 use super::{Outgoing, profile};
 use crate::trace::TraceSpool;
@@ -18,7 +19,7 @@ pub(super) async fn pack_and_store(
 ) -> Result<Outgoing, AttemptError> {
     let outbound = outbound(attempt, station, partner)?;
     let parts: Vec<_> = attempt.facts.parts.iter().map(|part| part_info(part, partner)).collect();
-    let packer = Packer::new(&outbound, &parts).map_err(cannot_pack)?.traced();
+    let packer = Box::new(Packer::new(&outbound, &parts).map_err(cannot_pack)?.traced());
     let header_lines = packer.headers().to_bytes();
     let (body, expected, trace) = pack(attempt, packer).await?;
     let (message_id, mics) = (outbound.message_id.clone(), expected.to_bytes());
@@ -71,13 +72,12 @@ fn part_info(part: &Part, partner: &Partner) -> PartInfo {
 
 async fn pack(
     attempt: &Attempt,
-    mut packer: Packer,
+    mut packer: Box<Packer>,
 ) -> Result<(Content, ExpectedMic, Vec<Content>), AttemptError> {
     let shard = &attempt.shard;
     let (mut spool, mut out) =
         (shard.spool(attempt.lease.delivery.message, SpoolPurpose::Delivery), Vec::new());
-    let mut traced =
-        TraceSpool::new(|| shard.spool(attempt.lease.delivery.message, SpoolPurpose::Delivery));
+    let mut traced = TraceSpool::new(shard, attempt.lease.delivery.message, SpoolPurpose::Delivery);
     for (index, part) in attempt.facts.parts.iter().enumerate() {
         if index > 0 {
             packer.next_part(&mut out).map_err(cannot_pack)?;
@@ -85,7 +85,9 @@ async fn pack(
         let mut reader = shard.read(vec![part.content.clone()]);
         while let Some(chunk) = reader.next().await? {
             for piece in chunk.chunks(TURN_BYTES_MAX) {
-                shard.compute(|| packer.push(piece, &mut out)).await.map_err(cannot_pack)?;
+                cpu::compute(Work::Accepted, || packer.push(piece, &mut out))
+                    .await
+                    .map_err(cannot_pack)?;
                 spool.write(&out).await?;
                 traced.spill(packer.spill()).await?;
                 out.clear();
@@ -93,7 +95,7 @@ async fn pack(
         }
     }
     let (expected, trace) =
-        shard.compute_now(|| packer.finish_traced(&mut out)).map_err(cannot_pack)?;
+        cpu::compute_now(|| packer.finish_traced(&mut out)).map_err(cannot_pack)?;
     spool.write(&out).await?;
     let body = spool.finish().await?;
     let trace = traced.finish(trace).await.inspect_err(|_| shard.discard(&body))?;

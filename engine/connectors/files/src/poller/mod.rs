@@ -38,7 +38,7 @@ use self::take::Origin;
 use crate::folder::{FileError, Folder};
 
 /// So many files share the syncs of one claim.
-const CLAIM_FILES_MAX: usize = 64;
+const CLAIM_FILES_MAX: usize = 128;
 /// A start waits this long for the directory to be created, and then goes on without it.
 const START_TIMEOUT: Duration = Duration::from_secs(3);
 /// However long the `interval`, a release is acted on and a fault is tried again this soon.

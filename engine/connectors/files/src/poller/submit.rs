@@ -1,18 +1,23 @@
-//! Reads one claimed file into the hub.
+//! Reads claimed files into the hub.
 
 use std::fs::File;
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use consign_hub::{Admission, Describer, HubError, SpoolError};
-use consign_model::{Event, Facts, MessageId, Part, QueueKey, SmolStr};
+use consign_hub::Rules;
+use consign_hub::{Admission, Describer, Hub, HubError, SpoolError, Submission};
+use consign_model::{
+    DEFAULT_GROUP, Event, Facts, INLINE_BYTES_MAX, MessageId, Part, QueueKey, SmolStr,
+};
+use consign_reactor::cpu::{self, Work};
+use consign_reactor::pool;
 
 use super::claim::Claim;
 use super::envelope::{polled_content_type, polled_submission};
 use super::kept::Sent;
 use super::scan::{FileVersion, ListedFile};
 use super::{Poller, inspect, open_files};
-use crate::folder::{FileError, readable};
+use crate::folder::{FileError, Folder, readable};
 
 const CHUNK_BYTES: u64 = 256 << 10;
 
@@ -32,47 +37,35 @@ pub(super) enum Declined {
     Unknown(#[from] HubError),
 }
 
-impl Poller {
-    /// `Ok` once the hub has the file, from now or from before a crash.
-    pub(super) async fn submit(
-        &self,
-        claim: &Claim,
-        file: &ListedFile,
-        released_by: Option<SmolStr>,
-    ) -> Result<Sent, Declined> {
-        let (hub, settings) = (self.shard.hub(), &self.settings);
-        if !hub.has_space_for(file.version.size) {
-            return Err(SpoolError::LowSpace.into());
-        }
-        let key = format!("poller\n{}", claim.name.key(file));
-        let id = hub.new_id(Some(&key));
-        let mut submission = polled_submission(&self.name, settings, id);
-        submission.facts.repeat_key = Some(key);
-        let mut reading = Some(Reading {
-            path: claim.path(file),
-            version: file.version,
-            may_be_open: released_by.is_some(),
-            is_remote: self.outbox.is_remote,
-            file: None,
-        });
-        let part = self.read(id, readable(&file.name), &mut reading, &mut submission.facts).await;
-        if let Some(unfinished) = reading.filter(|reading| reading.file.is_some()) {
-            self.folder.run(move |_| drop(unfinished)).await;
-        }
-        let part = part?;
-        let (size, digest) = (part.content.len(), part.digest);
-        let sent =
-            Sent { message: id.to_string(), size, digest, modified: Some(file.version.modified) };
-        submission.facts.parts.push(part);
+impl Declined {
+    /// Otherwise the next file would be declined too.
+    pub fn is_about_the_file(&self) -> bool {
+        matches!(self, Declined::Unreadable(_) | Declined::Changed(_))
+    }
+}
 
-        let path = readable(settings.directory.join(&file.name));
-        let mut line = format!("took the file {path}, {size} bytes");
-        if let Some(user) = released_by {
-            line.push_str(&format!("; it was held, and {user} released it"));
-        }
-        submission.events.push(Event::received(line));
+/// A file that is read, and not yet admitted.
+pub(super) struct ReadFile {
+    submission: Submission,
+    sent: Sent,
+}
+
+impl ReadFile {
+    /// Whether it must be admitted before the next file is, because a target would notice their order.
+    pub fn keeps_order(&self, hub: &Hub) -> bool {
+        let (rules, facts) = (hub.rules(), &self.submission.facts);
+        let plan = rules.route(facts, self.submission.group.as_deref().unwrap_or(DEFAULT_GROUP));
+        plan.targets.iter().any(|target| {
+            let policy = rules.queue(&rules.queue_for(&target.name, facts));
+            policy.can_hold() || policy.needs_tickets() || policy.concurrency == Some(1)
+        })
+    }
+
+    /// `Ok` once the hub has the file, from now or from before a crash.
+    pub async fn admit(self, hub: Hub) -> Result<Sent, Declined> {
+        let ReadFile { submission, sent } = self;
         let (submission, result) = match hub.admit(submission).await? {
-            Admission::Stored => return Ok(sent),
+            Admission::Stored(_) => return Ok(sent),
             // The file may have changed since it became that message.
             Admission::Repeat { original, facts, submission } => {
                 let digest = facts.parts.first().map(|part| part.digest).unwrap_or_default();
@@ -94,6 +87,68 @@ impl Poller {
         hub.abandon(*submission).await;
         result
     }
+}
+
+impl Poller {
+    /// One for each file of the claim. The small ones are read already, in one call to the folder.
+    pub(super) async fn begin_reading(&self, claim: &Claim, directory: &Path) -> Vec<Reading> {
+        let reading = |file: &ListedFile| Reading {
+            path: claim.path(file),
+            version: file.version,
+            may_be_open: self.holds.released_by(directory, file).is_some(),
+            is_remote: self.outbox.is_remote,
+            file: None,
+            whole: None,
+        };
+        let mut readings: Vec<_> = claim.files.iter().map(reading).collect();
+        let read_small = move |_: &Folder| {
+            for reading in
+                readings.iter_mut().filter(|it| it.version.size <= INLINE_BYTES_MAX as u64)
+            {
+                pool::note_progress();
+                reading.whole = Some(reading.next());
+                // It is still open only if it has grown, and then it is declined.
+                reading.file = None;
+            }
+            readings
+        };
+        self.folder.run(read_small).await
+    }
+
+    pub(super) async fn read_file(
+        &self,
+        claim: &Claim,
+        file: &ListedFile,
+        reading: Reading,
+        released_by: Option<SmolStr>,
+    ) -> Result<ReadFile, Declined> {
+        let (hub, settings) = (self.shard.hub(), &self.settings);
+        if !hub.has_space_for(file.version.size) {
+            return Err(SpoolError::LowSpace.into());
+        }
+        let key = format!("poller\n{}", claim.name.key(file));
+        let id = hub.new_id(Some(&key));
+        let mut submission = polled_submission(&self.name, settings, id);
+        submission.facts.repeat_key = Some(key);
+        let mut reading = Some(reading);
+        let part = self.read(id, readable(&file.name), &mut reading, &mut submission.facts).await;
+        if let Some(unfinished) = reading.filter(|reading| reading.file.is_some()) {
+            self.folder.run(move |_| drop(unfinished)).await;
+        }
+        let part = part?;
+        let (size, digest) = (part.content.len(), part.digest);
+        let sent =
+            Sent { message: id.to_string(), size, digest, modified: Some(file.version.modified) };
+        submission.facts.parts.push(part);
+
+        let path = readable(settings.directory.join(&file.name));
+        let mut line = format!("took the file {path}, {size} bytes");
+        if let Some(user) = released_by {
+            line.push_str(&format!("; it was held, and {user} released it"));
+        }
+        submission.events.push(Event::received(line));
+        Ok(ReadFile { submission, sent })
+    }
 
     /// Leaves `reading` to the caller, since closing its file may block.
     async fn read(
@@ -108,11 +163,14 @@ impl Poller {
         while !self.stop.is_closed()
             && let Some(mut current) = reading.take()
         {
-            let (chunk, current) = self.folder.run(move |_| (current.next(), current)).await;
+            let (chunk, current) = match current.whole.take() {
+                Some(whole) => (whole, current),
+                None => self.folder.run(move |_| (current.next(), current)).await,
+            };
             let is_last = current.file.is_none();
             *reading = Some(current);
             let chunk = chunk?.ok_or_else(|| Declined::Changed(name.clone()))?;
-            self.shard.compute(|| describer.push(&chunk)).await;
+            cpu::compute(Work::New, || describer.push(&chunk)).await;
             spool.write(&chunk).await?;
             if is_last {
                 let content_type = polled_content_type(&self.settings);
@@ -129,13 +187,15 @@ impl Poller {
     }
 }
 
-struct Reading {
+pub(super) struct Reading {
     path: PathBuf,
     version: FileVersion,
     may_be_open: bool,
     is_remote: bool,
     /// Open between the first chunk and the last.
     file: Option<File>,
+    /// What [`Reading::next`] gave for a small file.
+    whole: Option<Result<Option<Vec<u8>>, FileError>>,
 }
 
 impl Reading {

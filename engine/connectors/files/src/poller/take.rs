@@ -2,9 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use consign_reactor::spawn;
+use futures_lite::FutureExt;
+
 use super::Poller;
 use super::claim::{Claim, ClaimName};
 use super::inspect::{self, Obstacle};
+use super::kept::Sent;
 use super::open_files::OpenFiles;
 use super::scan::ListedFile;
 use super::submit::Declined;
@@ -39,15 +43,11 @@ impl Poller {
         files: &[ListedFile],
     ) -> Result<bool, FileError> {
         let Some(claim) = self.claim(origin, files).await? else { return Ok(true) };
-        let (mut accepted, mut declined, mut goes_on) = (Vec::new(), Vec::new(), true);
-        // One by one, which makes the order of acceptance that of the files.
-        for file in &claim.files {
-            if !goes_on {
-                declined.push(file.clone());
-                continue;
-            }
-            let released_by = self.holds.released_by(origin.directory(), file);
-            let why = match self.submit(&claim, file, released_by).await {
+        let results = self.submit_all(origin, &claim).await;
+        let (mut accepted, mut goes_on) = (Vec::new(), true);
+        let mut declined = claim.files[results.len()..].to_vec();
+        for (file, result) in claim.files.iter().zip(results) {
+            let why = match result {
                 Ok(sent) => {
                     self.holds.end(origin.directory(), file);
                     accepted.push((file.clone(), sent));
@@ -56,7 +56,7 @@ impl Poller {
                 Err(why) => why,
             };
             self.trouble = Some(why.to_string());
-            goes_on = matches!(why, Declined::Unreadable(_) | Declined::Changed(_));
+            goes_on &= why.is_about_the_file();
             match why {
                 // It may have been accepted, so it keeps its key.
                 Declined::Unknown(_) => continue,
@@ -88,6 +88,34 @@ impl Poller {
             kept.and(claim.end(&declined))
         });
         settled.await.map(|()| goes_on)
+    }
+
+    /// Gives a result for each file, up to one that no other can follow. Their IDs are in the order of
+    /// the files. Their admissions share commits, unless a target keeps an order.
+    async fn submit_all(&self, origin: &Origin, claim: &Claim) -> Vec<Result<Sent, Declined>> {
+        let (hub, mut admissions) = (self.shard.hub(), Vec::new());
+        let readings = self.begin_reading(claim, origin.directory()).await;
+        for (file, reading) in claim.files.iter().zip(readings) {
+            let released_by = self.holds.released_by(origin.directory(), file);
+            let result = match self.read_file(claim, file, reading, released_by).await {
+                Ok(read) if read.keeps_order(hub) => read.admit(hub.clone()).await,
+                Ok(read) => {
+                    admissions.push(spawn(read.admit(hub.clone())).boxed_local());
+                    continue;
+                }
+                Err(why) => Err(why),
+            };
+            let is_last = result.as_ref().is_err_and(|why| !why.is_about_the_file());
+            admissions.push(std::future::ready(result).boxed_local());
+            if is_last {
+                break;
+            }
+        }
+        let mut results = Vec::new();
+        for admission in admissions {
+            results.push(admission.await);
+        }
+        results
     }
 
     /// Claims those of the files that are whole or released, and holds the others.

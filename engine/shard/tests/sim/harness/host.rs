@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use consign_core::{ClaimedDelivery, IdGenerator, Rules, ShardMessage};
 use consign_log::{Mark, Watermark};
-use consign_model::{MessageId, Time};
+use consign_model::{Facts, MessageId, Time};
 use consign_shard::{ChangeSummary, Host};
 use futures_lite::FutureExt;
 use futures_lite::future::yield_now;
@@ -83,7 +83,7 @@ impl Host for SimHost {
         mailbox.has_notes.raise();
     }
 
-    fn start(&self, attempt: ClaimedDelivery) {
+    fn start(&self, attempt: ClaimedDelivery, _: Option<Box<Facts>>) {
         self.process.outside.clone().start(attempt);
     }
 
@@ -110,6 +110,7 @@ impl Host for SimHost {
 pub(super) async fn commit(node: Rc<SimNode>) {
     loop {
         node.gathered().await;
+        node.commit_is_urgent().or(node.host().process.executor.lag()).await;
         if let Err(error) = node.commit().await {
             return drop(node.host().process.exit.set(error));
         }

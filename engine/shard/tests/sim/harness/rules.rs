@@ -99,8 +99,9 @@ impl Rules for Config {
         self.reminders
     }
 
-    fn reminder_delay(&self, given: u32) -> Duration {
-        REMINDER_DELAYS[(given as usize).min(REMINDER_DELAYS.len() - 1)]
+    fn stall_after(&self) -> Duration {
+        let delay = |given: u32| REMINDER_DELAYS[(given as usize).min(REMINDER_DELAYS.len() - 1)];
+        (0..self.reminders).map(delay).sum()
     }
 
     fn retention(&self) -> Duration {

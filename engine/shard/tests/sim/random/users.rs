@@ -93,7 +93,7 @@ impl World {
             None => submission.intake = Intake::Fail,
         }
         let mut submission = match node.admit(submission).await.unwrap() {
-            Admission::Stored => return self.model.borrow_mut().acknowledge(id),
+            Admission::Stored(_) => return self.model.borrow_mut().acknowledge(id),
             Admission::PushedBack { submission, .. } => {
                 self.count("push-back");
                 return node.abandon(&submission);
@@ -106,7 +106,7 @@ impl World {
             }
         };
         submission.intake = Intake::Refuse;
-        assert!(matches!(node.admit(*submission).await, Ok(Admission::Stored)));
+        assert!(matches!(node.admit(*submission).await, Ok(Admission::Stored(_))));
         self.model.borrow_mut().acknowledge(id);
     }
 

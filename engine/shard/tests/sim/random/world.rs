@@ -42,7 +42,7 @@ fn random_policy(executor: &Executor) -> QueuePolicy {
     QueuePolicy {
         is_running: true,
         is_sequential: executor.percent(50),
-        concurrency: executor.pick(&[1, 2, 16]),
+        concurrency: executor.pick(&[Some(1), Some(2), None]),
         spacing: some(20, 1..3000).map(Duration::from_millis),
         awaiting_max: some(50, 1..4).map(|most| most as u32),
         high_threshold: some(20, 2..8).map(|high| high as u32),

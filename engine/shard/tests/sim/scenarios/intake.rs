@@ -50,7 +50,7 @@ fn only_an_accepted_message_takes_its_key() {
     assert!(matches!(hub.act(id, Action::Purge), Err(Rejection::Conflict(_))));
     hub.restart_after(MILLISECOND);
     assert_eq!(hub.status(id), Status::Received);
-    assert!(matches!(hub.admit(keyed(&hub, 7)), Admission::Stored));
+    assert!(matches!(hub.admit(keyed(&hub, 7)), Admission::Stored(_)));
     assert_eq!(hub.act(id, Action::Purge), Ok(true));
     assert_eq!(hub.find(id), None);
 }
@@ -69,7 +69,7 @@ fn a_repeat_gets_the_first_receipt_throughout_the_window_even_past_retention() {
     }
     assert_eq!(hub.find(id), None);
     hub.run(MILLISECOND);
-    assert!(matches!(hub.admit(keyed(&hub, 7)), Admission::Stored));
+    assert!(matches!(hub.admit(keyed(&hub, 7)), Admission::Stored(_)));
 }
 
 #[test]

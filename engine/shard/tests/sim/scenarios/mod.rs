@@ -2,6 +2,7 @@
 
 mod actions;
 mod copies;
+mod credits;
 mod intake;
 mod queues;
 mod receipts;
@@ -126,7 +127,7 @@ impl Hub {
         let mut submission = self.submission(to, None);
         change(&mut submission);
         let id = submission.id;
-        assert!(matches!(self.admit(submission), Admission::Stored));
+        assert!(matches!(self.admit(submission), Admission::Stored(_)));
         id
     }
 

@@ -84,7 +84,7 @@ fn held_by_the_receipt_cap() {
 
 #[test]
 fn held_by_a_partner_that_is_down() {
-    let hub = Hub::new(|config| config.target("post").concurrency = 1);
+    let hub = Hub::new(|config| config.target("post").concurrency = Some(1));
     let ids: Vec<_> = (0..8).map(|_| hub.send("post")).collect();
     hub.serve(STALL * 2, |_| TRANSIENT);
     assert_eq!(hub.wait_reason(ids[7], 0), Some(WaitReason::PartnerDown));
@@ -97,7 +97,8 @@ fn held_by_a_partner_that_is_down() {
 #[test]
 fn while_a_partner_is_down_only_one_delivery_spends_attempts() {
     let hub = Hub::new(|config| {
-        (config.target("post").concurrency, config.target("post").spacing) = (1, Some(secs(1)));
+        (config.target("post").concurrency, config.target("post").spacing) =
+            (Some(1), Some(secs(1)));
     });
     let ids: Vec<_> = (0..30).map(|_| hub.send("post")).collect();
     let tries = hub.serve(HOUR, |_| TRANSIENT).len();
@@ -231,4 +232,24 @@ fn one_failure_is_no_outage_and_two_that_are_far_apart_are() {
     hub.run(HOUR);
     put_off(&hub);
     assert!(is_down(&hub));
+}
+
+#[test]
+fn a_hold_that_ends_just_before_the_last_reminder_is_no_cause_for_a_stall() {
+    let by_order: fn(&mut Config) = |config| config.target("post").is_sequential = true;
+    let by_rate: fn(&mut Config) = |config| config.target("post").spacing = Some(HOUR);
+    for (configure, restarts) in [(by_order, false), (by_rate, false), (by_rate, true)] {
+        let hub = Hub::new(configure);
+        let (_, next) = (hub.send("post"), hub.send("post"));
+        let head = hub.attempt();
+        hub.run(STALL - secs(2));
+        if restarts {
+            hub.restart_after(secs(1));
+        }
+        stop(&hub, "post");
+        hub.finish(&head, Ending::Delivered);
+        let lifted = hub.now();
+        hub.run(STALL);
+        assert_eq!(hub.said(next, "stalled after"), [lifted + STALL]);
+    }
 }

@@ -53,7 +53,7 @@ fn no_receipt_within_a_day_fails_and_a_late_good_one_still_delivers() {
 fn a_receipt_that_overtakes_the_answer_counts_whatever_the_answer_is() {
     for (finding, status) in [(Confirmed, Status::Delivered), (Rejected, Status::Error)] {
         for answer in [Ending::AwaitingReceipt, TRANSIENT, PERMANENT] {
-            let hub = Hub::new(|config| config.target("as2").concurrency = 1);
+            let hub = Hub::new(|config| config.target("as2").concurrency = Some(1));
             let (id, attempt) = (hub.send("as2"), hub.attempt());
             hub.pack(&attempt, "<1>").unwrap();
             hub.receipt(id, "<1>", finding).unwrap();

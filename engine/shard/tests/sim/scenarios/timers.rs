@@ -18,7 +18,7 @@ fn an_unclaimed_delivery_stalls_after_22_minutes_40_and_flows_when_its_target_st
     let (start, id) = (hub.now(), hub.send("post"));
     hub.run(STALL - MILLISECOND);
     assert_eq!((hub.status(id), hub.alerts(id)), (Status::InProgress, vec![]));
-    assert_eq!(hub.said(id, "not claimed yet"), [10, 40, 160, 760].map(|at| start + secs(at)));
+    assert_eq!(hub.message(id).state.modified_at, start, "a reminder was stored");
     hub.run(MILLISECOND);
     assert_eq!(hub.status(id), Status::Stalled);
     assert_eq!(hub.alerts(id), [AlertKind::DeliveryStalled]);
@@ -34,7 +34,7 @@ fn an_unclaimed_delivery_stalls_after_22_minutes_40_and_flows_when_its_target_st
 
 #[test]
 fn a_target_that_cannot_keep_up_stalls_its_backlog() {
-    let hub = Hub::new(|config| config.target("post").concurrency = 1);
+    let hub = Hub::new(|config| config.target("post").concurrency = Some(1));
     let (start, _, waiting) = (hub.now(), hub.send("post"), hub.send("post"));
     let slow = hub.attempt();
     hub.run(STALL);
@@ -189,4 +189,24 @@ fn redelivering_a_stalled_delivery_starts_its_reminders_anew() {
     assert_eq!(hub.alerts(id), []);
     hub.run(STALL);
     assert_eq!(hub.said(id, "stalled after"), [start + STALL, start + STALL * 2]);
+}
+
+#[test]
+fn a_new_number_of_reminders_holds_for_those_that_wait_already() {
+    let hub = Hub::new(|config| config.target("post").is_running = false);
+    let (start, id) = (hub.now(), hub.send("post"));
+    hub.run(secs(20));
+    hub.configure(|config| config.reminders = 2);
+    hub.run(STALL);
+    assert_eq!(hub.said(id, "stalled after 2 reminders"), [start + secs(40)]);
+}
+
+#[test]
+fn a_backlog_does_not_stall_over_the_time_that_the_hub_was_down() {
+    let hub = Hub::new(|config| config.target("post").concurrency = Some(1));
+    let (_, waiting) = (hub.send("post"), hub.send("post"));
+    hub.restart_after(DAY);
+    let restarted = hub.now();
+    hub.run(STALL);
+    assert_eq!(hub.said(waiting, "stalled after"), [restarted + STALL]);
 }

@@ -4,7 +4,9 @@ use consign_core::ClaimedDelivery;
 use consign_model::DeliveryState::{
     AwaitingReceipt, Delivered, Delivering, Failed, Queued, Stalled,
 };
-use consign_model::{Change, Delivery, DeliveryId, Line, MessageId, Resolution, State, Verdict};
+use consign_model::{
+    Change, ChangeKind, Delivery, DeliveryId, Line, MessageId, Resolution, State, Verdict,
+};
 
 use super::Model;
 use super::status::{has_ended, is_settled};
@@ -60,7 +62,13 @@ impl Model {
                 let asked = if is_intake { self.sent[&change.id].turn } else { 0 };
                 self.courses.entry(id).or_default().joined = (asked, self.turn);
             }
-            let Some(was) = was else { continue };
+            let Some(was) = was else {
+                if new.state == Delivering && change.kind == ChangeKind::Update {
+                    self.count("claim with the message");
+                    self.check_claim(id, new, &change.state);
+                }
+                continue;
+            };
             if new.resolution == Some(Resolution::Replaced) && was.resolution.is_none() {
                 self.hand_place_over(id, new, &change.state);
             }
@@ -137,7 +145,10 @@ impl Model {
                 assert!(!(is_ordered && is_ahead), "{id} has overtaken {other_id}");
             }
         }
-        assert!(delivering <= policy.concurrency, "{id} exceeds the concurrency");
+        assert!(
+            policy.concurrency.is_none_or(|most| delivering <= most),
+            "{id} exceeds the concurrency"
+        );
         let is_capped = policy.awaiting_max.is_none_or(|most| delivering + awaiting <= most);
         assert!(is_capped, "{id} exceeds the cap on awaited receipts");
     }
