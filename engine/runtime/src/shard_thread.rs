@@ -35,6 +35,8 @@ const CANCEL_GRACE: Duration = Duration::from_millis(250);
 const COMMIT_DELAY_MAX: Duration = Duration::from_millis(5);
 /// The reactor runs after so many messages in a row.
 const BURST_MAX: usize = 256;
+/// After a commit, the admission's task wakes the connection's, and that writes the answer.
+const TASKS_BEFORE_AN_ANSWER: usize = 2;
 
 thread_local! {
     static CURRENT: OnceCell<Rc<ShardThread>> = const { OnceCell::new() };
@@ -190,7 +192,12 @@ impl ShardThread {
 
     async fn start_attempts(self: Rc<Self>) {
         loop {
-            for (claimed, facts) in self.engine.host().attempts.take().await {
+            let attempts = self.engine.host().attempts.take().await;
+            // The commit that released these has also released answers, for which senders wait.
+            for _ in 0..TASKS_BEFORE_AN_ANSWER {
+                futures_lite::future::yield_now().await;
+            }
+            for (claimed, facts) in attempts {
                 let span =
                     tracing::debug_span!("attempt", message_id = %claimed.lease.delivery.message);
                 spawn(self.clone().attempt(claimed, facts).instrument(span));

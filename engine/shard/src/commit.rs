@@ -56,11 +56,12 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
         self.wait_as_committer(|pending| pending.is_urgent).await;
     }
 
-    /// What `work` writes goes with the next commit, and does not hasten it.
-    pub(crate) fn deferring(&self, work: impl FnOnce()) {
-        self.pending.borrow_mut().is_deferring = true;
-        work();
+    /// If `can_wait`, what `work` writes goes with the next commit, and does not hasten it.
+    pub(crate) fn deferring_if<T>(&self, can_wait: bool, work: impl FnOnce() -> T) -> T {
+        self.pending.borrow_mut().is_deferring = can_wait;
+        let result = work();
         self.pending.borrow_mut().is_deferring = false;
+        result
     }
 
     async fn wait_as_committer(&self, is_enough: impl Fn(&Pending) -> bool) {
@@ -106,10 +107,15 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
 
     /// Waits until all that has been appended so far is durable.
     pub(crate) async fn durable(&self) {
-        let sequence = self.journal.next_sequence();
         if self.journal.gathered_bytes() > 0 {
             self.wake_committer();
         }
+        self.durable_in_time().await;
+    }
+
+    /// As [`Self::durable`], and does not hasten a commit that has been put off.
+    pub(crate) async fn durable_in_time(&self) {
+        let sequence = self.journal.next_sequence();
         poll_fn(|context| {
             if self.journal.durable().sequence >= sequence {
                 return Poll::Ready(());

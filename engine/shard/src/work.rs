@@ -118,9 +118,17 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
     /// Durable when it returns. On an error the worker must not act on what it has prepared.
     pub async fn prepare(&self, lease: Lease, preparation: Preparation) -> Result<(), ShardError> {
         self.wait_for_room().await;
-        let prepared =
-            self.edit_live(lease.delivery.message, |draft| draft.prepare(lease, preparation));
-        self.durable().await;
+        // A request is left out, since a person or a program may be waiting for the partner's answer.
+        let can_wait = matches!(preparation, Preparation::Resume { .. })
+            && self.running.borrow().get(&lease).is_some_and(|credit| credit.is_plentiful);
+        let prepared = self.deferring_if(can_wait, || {
+            self.edit_live(lease.delivery.message, |draft| draft.prepare(lease, preparation))
+        });
+        if can_wait {
+            self.durable_in_time().await
+        } else {
+            self.durable().await
+        }
         Ok(prepared.unwrap_or(Err(Rejection::LeaseExpired))?)
     }
 
@@ -132,14 +140,9 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
             return;
         };
         let reach = report.reachability();
-        let store = || {
+        self.deferring_if(is_plentiful && reach == Reachability::Up, || {
             self.edit_live(lease.delivery.message, |draft| draft.finish(lease, report, is_probe));
-        };
-        if is_plentiful && reach == Reachability::Up {
-            self.deferring(store)
-        } else {
-            store()
-        }
+        });
         self.release_credit(lease, reach);
     }
 

@@ -20,6 +20,7 @@
 
 use std::borrow::Cow;
 
+use lz4_flex::block::compress_into_with_table;
 use rkyv::api::high::{HighDeserializer, HighSerializer, HighValidator};
 use rkyv::bytecheck::CheckBytes;
 use rkyv::rancor;
@@ -37,7 +38,9 @@ const FRAME_ALIGNMENT: usize = 16;
 /// No frame comes near this; a longer one has a damaged length.
 pub(crate) const FRAME_BYTES_MAX: usize = 256 << 20;
 /// Every reader pays for compression, so it must save at least one part in so many.
-const SAVED_SHARE_MIN: usize = 8;
+const SAVED_SHARE_MIN: usize = 16;
+/// A longer payload would need a larger table, which takes longer to clear for every frame after it.
+const COMPRESSED_BYTES_MAX: usize = u16::MAX as usize - 1;
 const MAGIC: &[u8; 3] = b"CSG";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,18 +77,39 @@ pub(crate) fn push_frame(
     push_stored(out, salt, at, [kind as u8, FORMAT_VERSION, 0], payload);
 }
 
-/// As [`push_frame`], compressed if that is worth it.
-pub(crate) fn push_compact_frame(
-    out: &mut Vec<u8>,
-    salt: u64,
-    at: Position,
-    kind: FrameKind,
-    payload: &[u8],
-) {
-    let compressed = lz4_flex::block::compress_prepend_size(payload);
-    match compressed.len() <= payload.len() - payload.len() / SAVED_SHARE_MIN {
-        true => push_stored(out, salt, at, [kind as u8, FORMAT_VERSION, 1], &compressed),
-        false => push_frame(out, salt, at, kind, payload),
+/// Keeps its table and its buffer from frame to frame, so that they stay in the processor's cache.
+#[derive(Default)]
+pub(crate) struct Compressor {
+    table: lz4_flex::block::CompressTable,
+    buffer: Vec<u8>,
+}
+
+impl Compressor {
+    /// As [`push_frame`], compressed if that is worth it.
+    pub fn push_frame(
+        &mut self,
+        out: &mut Vec<u8>,
+        salt: u64,
+        at: Position,
+        kind: FrameKind,
+        payload: &[u8],
+    ) {
+        match self.compress(payload) {
+            Some(short) => push_stored(out, salt, at, [kind as u8, FORMAT_VERSION, 1], short),
+            None => push_frame(out, salt, at, kind, payload),
+        }
+    }
+
+    fn compress(&mut self, payload: &[u8]) -> Option<&[u8]> {
+        if payload.len() > COMPRESSED_BYTES_MAX {
+            return None;
+        }
+        let room = 4 + lz4_flex::block::get_maximum_output_size(payload.len());
+        self.buffer.resize(room.max(self.buffer.len()), 0);
+        let (length, block) = self.buffer.split_at_mut(4);
+        length.copy_from_slice(&(payload.len() as u32).to_le_bytes());
+        let len = 4 + compress_into_with_table(payload, block, &mut self.table).ok()?;
+        (len <= payload.len() - payload.len() / SAVED_SHARE_MIN).then(|| &self.buffer[..len])
     }
 }
 
@@ -184,7 +208,7 @@ pub(crate) fn encode<T>(value: &T) -> AlignedVec
 where
     T: for<'a> rkyv::Serialize<HighSerializer<AlignedVec, ArenaHandle<'a>, rancor::Panic>>,
 {
-    let buffer = AlignedVec::with_capacity(1024);
+    let buffer = AlignedVec::with_capacity(4096);
     rancor::ResultExt::always_ok(rkyv::api::high::to_bytes_in::<_, rancor::Panic>(value, buffer))
 }
 

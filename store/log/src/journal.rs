@@ -8,7 +8,8 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use crate::frame::{
-    self, BATCH_HEADER_BYTES, BatchHeader, FRAME_BYTES_MAX, FRAME_HEADER_BYTES, Frame, FrameKind,
+    self, BATCH_HEADER_BYTES, BatchHeader, Compressor, FRAME_BYTES_MAX, FRAME_HEADER_BYTES, Frame,
+    FrameKind,
 };
 use crate::{Disk, Location, LogError, Logged, Mark, Position, Record, Segments};
 use consign_model::{Change, Content, ContentKey, Facts, Message, Time};
@@ -40,6 +41,7 @@ struct Tail {
     wants_new_segment: bool,
     recent: VecDeque<(Position, Rc<Vec<u8>>)>,
     recent_bytes: usize,
+    compressor: Compressor,
 }
 
 impl<D: Disk> Journal<D> {
@@ -53,6 +55,7 @@ impl<D: Disk> Journal<D> {
             wants_new_segment: false,
             recent: VecDeque::new(),
             recent_bytes: 0,
+            compressor: Compressor::default(),
         };
         Journal { segments, segment_bytes, tail: RefCell::new(tail) }
     }
@@ -239,8 +242,10 @@ impl<D: Disk> Journal<D> {
 impl Tail {
     fn push(&mut self, salt: u64, kind: FrameKind, payload: &[u8], is_compact: bool) -> Position {
         let at = self.open_at.plus(self.open.len());
-        let push = if is_compact { frame::push_compact_frame } else { frame::push_frame };
-        push(&mut self.open, salt, at, kind, payload);
+        match is_compact {
+            true => self.compressor.push_frame(&mut self.open, salt, at, kind, payload),
+            false => frame::push_frame(&mut self.open, salt, at, kind, payload),
+        }
         at
     }
 

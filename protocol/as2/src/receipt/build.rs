@@ -10,6 +10,9 @@ use crate::{Answer, Headers, PackError, Packed, Request};
 
 /// Within MIME's limit for a line.
 const LINE_BYTES_MAX: usize = 900;
+/// Room that saves a buffer from growing, and so from being copied.
+const REPORT_BYTES_GUESS: usize = 1 << 10;
+const SIGNATURE_BYTES_GUESS: usize = 3 << 10;
 
 /// The receipt that gives `answer` to `request`, under our own `message_id`.
 ///
@@ -39,8 +42,9 @@ pub fn build_receipt(
         SignedMultipart::new(Signing { identity: identity.clone(), digest, scheme }, now)?;
     headers.push("Content-Type", multipart.content_type(asked.spelling(digest)));
     let mut body = multipart.opening();
+    body.reserve(report.len() + SIGNATURE_BYTES_GUESS);
     let entity_start = body.len();
-    body.extend(format!("Content-Type: {report_type}\r\n\r\n").into_bytes());
+    write_all(&["Content-Type: ", &report_type, "\r\n\r\n"], &mut body);
     body.extend(report);
     multipart.write_closing(&digest.of(&body[entity_start..]), &mut body)?;
     Ok(Packed { headers, body })
@@ -49,16 +53,22 @@ pub fn build_receipt(
 /// The blank lines are where mail libraries put them, so that a peer which parses the report and
 /// writes it again before verifying gets the same bytes.
 fn report(request: &Request, answer: &Answer, boundary: &str) -> Vec<u8> {
-    let part = |content_type| {
-        format!("--{boundary}\r\nContent-Type: {content_type}\r\nContent-Transfer-Encoding: 7bit\r\n\r\n").into_bytes()
+    let part = |report: &mut Vec<u8>, content_type| {
+        let encoding = "\r\nContent-Transfer-Encoding: 7bit\r\n\r\n";
+        write_all(&["--", boundary, "\r\nContent-Type: ", content_type, encoding], report);
     };
-    let mut report = part("text/plain; charset=us-ascii");
+    let mut report = Vec::with_capacity(REPORT_BYTES_GUESS);
+    part(&mut report, "text/plain; charset=us-ascii");
     write_text(&answer.text, &mut report);
     report.extend_from_slice(b"\r\n");
-    report.extend(part(NOTIFICATION));
+    part(&mut report, NOTIFICATION);
     report.extend(fields(request, answer).to_bytes());
-    report.extend(format!("\r\n\r\n--{boundary}--\r\n").into_bytes());
+    write_all(&["\r\n\r\n--", boundary, "--\r\n"], &mut report);
     report
+}
+
+fn write_all(texts: &[&str], out: &mut Vec<u8>) {
+    texts.iter().for_each(|text| out.extend_from_slice(text.as_bytes()));
 }
 
 /// Seven-bit lines survive any peer's handling, and the signature with them.
@@ -77,7 +87,7 @@ fn fields(request: &Request, answer: &Answer) -> Headers {
     let recipient = format!("rfc822; {}", request.to);
     let mut fields = Headers::new();
     fields.push("Reporting-UA", "Consign");
-    fields.push("Original-Recipient", recipient.clone());
+    fields.push("Original-Recipient", &recipient);
     fields.push("Final-Recipient", recipient);
     if let Some(message_id) = &request.message_id {
         fields.push("Original-Message-ID", message_id);
