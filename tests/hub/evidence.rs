@@ -346,7 +346,7 @@ fn other_vendors_messages_give_evidence_that_openssl_accepts() {
             let left_out =
                 ["host", "connection", "content-length", "expect", "receipt-delivery-option"];
             if !left_out.contains(&&*name.to_lowercase()) {
-                headers.push(name.to_owned(), value);
+                headers.push(name, value);
             }
         }
         let hub = hub_for(&case, &facts);

@@ -65,7 +65,7 @@ pub fn plain(message_id: &str) -> Outbound {
 pub fn with_header(packed: &Packed, name: &'static str, value: Option<&str>) -> Packed {
     let mut headers = Headers::new();
     for (other, value) in packed.headers.iter().filter(|it| !it.0.eq_ignore_ascii_case(name)) {
-        headers.push(other.to_owned(), value);
+        headers.push(other, value);
     }
     value.into_iter().for_each(|value| headers.push(name, value));
     Packed { headers, body: packed.body.clone() }

@@ -69,7 +69,7 @@ pub fn verify(answer: &Response<Bytes>, number: u64, messages: &Messages) -> Res
 fn parse(answer: &Response<Bytes>, policy: &Policy) -> Result<Receipt, String> {
     let mut headers = Headers::new();
     for (name, value) in answer.headers() {
-        headers.push(name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned());
+        headers.push(name, String::from_utf8_lossy(value.as_bytes()));
     }
     Receipt::parse(&headers, answer.body(), policy).map_err(|error| error.to_string())
 }

@@ -21,6 +21,11 @@ pub(crate) struct Latest {
 }
 
 impl Batch {
+    /// Adds another shard's batch. No message is in both, since each belongs to one shard.
+    pub fn join(&mut self, other: Batch) {
+        self.0.extend(other.0);
+    }
+
     pub fn add(&mut self, Change { id, kind, facts, mut state, .. }: Change) {
         if kind == ChangeKind::Removal {
             state.verdict = Verdict::Expired;

@@ -17,6 +17,8 @@ pub enum CatalogError {
     Database(rusqlite::Error),
     #[error("the catalog's files cannot be used: {0}")]
     Files(#[from] io::Error),
+    #[error("the catalog cannot start a thread: {0}; raise the limit on threads")]
+    Thread(io::Error),
     #[error(transparent)]
     Log(#[from] LogError),
 }

@@ -1,23 +1,19 @@
-//! The thread that reads the logs and writes the database.
+//! The thread that keeps the database up to date with the logs.
 
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use consign_log::Follower;
-use futures_lite::future::block_on;
 use rusqlite::Connection;
 
 use crate::batch::Batch;
 use crate::shared::{FollowerState, Shared};
-use crate::{CatalogError, database};
+use crate::{CatalogError, database, read, write};
 
 /// While nobody asks, changes gather for this long, so that most of a message's make one write.
 const GATHER: Duration = Duration::from_millis(500);
 const RETRY: Duration = Duration::from_secs(1);
-/// Over all shards; bounds a batch's memory.
-const BATCH_CHANGES: usize = 8192;
-const READ_CHANGES: usize = 512;
 const READERS: usize = 3;
 
 pub(crate) fn run(shared: &Shared, directory: &Path) {
@@ -74,8 +70,11 @@ fn follow(shared: &Shared, directory: &Path) -> Result<(), CatalogError> {
             }
         }
         let watermarks = shared.watermarks();
-        round(shared, &mut connection, &mut followers, &watermarks)?;
+        let batch = read::next_batch(&*shared.logs, &mut followers, &watermarks)?;
         let sequences: Vec<_> = followers.iter().map(Follower::sequence).collect();
+        if sequences != shared.progress().sequences {
+            store(&mut connection, batch, &sequences)?;
+        }
         let has_caught_up = sequences.iter().zip(&watermarks).all(|(at, end)| at >= end);
         shared.update(|progress| (progress.sequences, progress.trouble) = (sequences, None));
         if has_caught_up {
@@ -84,39 +83,11 @@ fn follow(shared: &Shared, directory: &Path) -> Result<(), CatalogError> {
     }
 }
 
-/// Reads the shards in turn, so that a rebuild adds rows roughly in the order of their keys.
-fn round(
-    shared: &Shared,
-    connection: &mut Connection,
-    followers: &mut [Follower],
-    watermarks: &[u64],
-) -> Result<(), CatalogError> {
-    let (mut batch, mut changes, mut has_moved) = (Batch::default(), 0, false);
-    while changes < BATCH_CHANGES {
-        let behind = followers.iter_mut().zip(watermarks).enumerate();
-        let mut behind = behind.filter(|(_, (it, end))| it.sequence() < **end).peekable();
-        if behind.peek().is_none() {
-            break;
-        }
-        for (shard, (follower, _)) in behind {
-            let (logs, expected) = (&shared.logs, follower.sequence());
-            let read =
-                block_on(follower.read(&logs.segments(shard), logs.durable(shard), READ_CHANGES))?;
-            let first = read.first().map_or(follower.sequence(), |logged| logged.sequence);
-            // The removals of messages that it shows may have gone with the dropped segments.
-            if expected != 0 && first != expected {
-                return Err(CatalogError::Unusable("retention has overtaken it".into()));
-            }
-            (changes, has_moved) = (changes + read.len(), true);
-            read.into_iter().for_each(|logged| batch.add(logged.change));
-        }
-    }
-    if has_moved {
-        let transaction = connection.transaction()?;
-        crate::write::apply(&transaction, batch)?;
-        database::save_sequences(&transaction, followers.iter().map(Follower::sequence))?;
-        transaction.commit()?;
-        database::bound_write_ahead_log(connection)?;
-    }
+fn store(connection: &mut Connection, batch: Batch, sequences: &[u64]) -> Result<(), CatalogError> {
+    let transaction = connection.transaction()?;
+    write::apply(&transaction, batch)?;
+    database::save_sequences(&transaction, sequences.iter().copied())?;
+    transaction.commit()?;
+    database::bound_write_ahead_log(connection)?;
     Ok(())
 }

@@ -9,16 +9,15 @@ mod alert_groups;
 mod alerts;
 mod batch;
 mod catalog;
-
 mod certificate_use;
 mod counts;
 mod database;
 mod duplicates;
 mod entry;
-
 mod error;
 mod follow;
 mod list;
+mod read;
 mod search;
 mod search_text;
 mod shared;

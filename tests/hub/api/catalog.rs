@@ -55,3 +55,22 @@ fn it_is_rebuilt_when_it_is_missing_damaged_foreign_or_from_a_machine_that_went_
     hub.crash_and_restart();
     assert_eq!(everything(&hub), before, "killed");
 }
+
+#[test]
+fn a_rebuild_that_reads_the_shards_side_by_side_gives_the_same_lists() {
+    // Enough changes on each shard for it to be read on a thread of its own.
+    const MESSAGES: usize = 400;
+    let mut hub = Hub::start(INBOX);
+    for number in 0..MESSAGES {
+        hub.send(&format!("&file_name={number}.edi"), b"order");
+    }
+    hub.wait_for_count("delivered", MESSAGES);
+    let lists = |hub: &Hub| (everything(hub), hub.items("/messages?limit=1000"));
+    let before = lists(&hub);
+    assert_eq!(before.1.len(), MESSAGES);
+
+    assert!(hub.stop().success());
+    fs::remove_dir_all(hub.path("catalog")).unwrap();
+    hub.run();
+    assert_eq!(lists(&hub), before);
+}

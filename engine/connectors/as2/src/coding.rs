@@ -14,7 +14,7 @@ pub fn lines_after_decoding(lines: &[u8]) -> Vec<u8> {
     let mut kept = Headers::new();
     for (name, value) in headers.iter() {
         if !ContentCoding::is_named_in(name) && !name.eq_ignore_ascii_case("Content-Length") {
-            kept.push(name.to_owned(), value);
+            kept.push(name, value);
         }
     }
     kept.to_bytes()
