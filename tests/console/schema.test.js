@@ -30,7 +30,7 @@ test("a kind that only the schema names gets a form", async () => {
   await field("Door number").fill("7");
   await field("PIN").fill("4711");
   assert.equal(await field("PIN").getAttribute("type"), "password");
-  assert.equal(await field("Deliveries at once").getAttribute("placeholder"), "16");
+  assert.equal(await field("Rate").getAttribute("placeholder"), "such as 600/m");
   const [request] = await Promise.all([site.page.waitForRequest("**/lobby"), press("Save")]);
   const expected = { name: "lobby", type: "locker", door_number: 7, pin: "4711" };
   assert.deepEqual(request.postDataJSON(), expected);
