@@ -50,13 +50,14 @@ pub struct Api {
     thread: JoinHandle<()>,
 }
 
-/// Returns once the API listens.
-pub fn start(hub: Hub, options: Options) -> Result<Api, StartError> {
+/// Returns once the API listens. `before_serving` runs when the port is ours, and before any request.
+pub fn start(hub: Hub, options: Options, before_serving: impl FnOnce()) -> Result<Api, StartError> {
     let settings = hub.config().api.clone();
     let tls = server::Tls::new(settings.tls).map_err(|error| StartError::Tls(error.0))?;
     let listener = bind(settings.listen)
         .map_err(|cause| StartError::Listen { address: settings.listen, cause })?;
     let address = listener.local_addr()?;
+    before_serving();
     // One thread would limit what a large machine can take in over REST.
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(hub.shards())

@@ -104,8 +104,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let admin_token =
         std::env::var("CONSIGN_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
     let options = consign_api::Options { config_path, admin_token, logs: logging.stream.clone() };
-    let api = consign_api::start(hub.clone(), options)?;
-    show_first_password(&hub);
+    // A start that fails must not use up the password, and no request may add a user before `admin`.
+    let api = consign_api::start(hub.clone(), options, || show_first_password(&hub))?;
     announce(&hub, &api);
     tell_systemd(NotifyState::Ready);
 

@@ -4,10 +4,11 @@ use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
+use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Answer, Hub, PATIENCE, request};
+use crate::harness::{Answer, Hub, PATIENCE, TOKEN, request, try_request};
 
 pub const PASSWORD: &str = "pässword of a test";
 
@@ -43,6 +44,24 @@ fn who(hub: &Hub, cookie: &str) -> Value {
 }
 
 #[test]
+fn the_very_first_request_finds_admin() {
+    let mut hub = Hub::prepare("");
+    let (url, bearer) = (hub.url("/api/v1/users"), format!("Bearer {TOKEN}"));
+    let script = std::thread::spawn(move || {
+        let started = Instant::now();
+        // Without a pause, so that it gets in while the password is being hashed.
+        loop {
+            match try_request("GET", &url, &[("Authorization", &bearer)], b"") {
+                Ok(answer) => return answer,
+                Err(error) => assert!(started.elapsed() < PATIENCE, "{error}"),
+            }
+        }
+    });
+    hub.run();
+    assert_eq!(script.join().unwrap().expect(200)["items"][0]["name"], "admin");
+}
+
+#[test]
 fn the_first_run_prints_a_password_and_a_command_resets_it() {
     let mut hub = Hub::start("");
     let printed = |hub: &Hub| {
@@ -52,7 +71,7 @@ fn the_first_run_prints_a_password_and_a_command_resets_it() {
             .map(|rest| rest[..20].to_owned())
             .collect::<Vec<_>>()
     };
-    let first = crate::harness::eventually("the password", || printed(&hub).pop());
+    let first = printed(&hub).pop().unwrap();
     let cookie = log_in(&hub, " Admin ", &first);
     hub.crash_and_restart();
     assert_eq!(who(&hub, &cookie), json!({ "name": "admin", "role": "admin" }));
