@@ -8,17 +8,23 @@ from .endpoint import quick_endpoint
 from .hub import Hub
 from .setup import CONNECTIONS, Figures, Setup
 
+Query = dict[str, str]
+PLAIN_LOAD = ("--profile", "plain", "--connections", CONNECTIONS, "--pool", 20_000, "--count")
 
-def page_ms(hub: Hub, query: dict[str, str]) -> float:
-    def once() -> float:
+
+def pages_ms(*requests: tuple[Hub, Query]) -> list[float]:
+    """The median time of each request. They take turns, since a shared machine's speed drifts."""
+
+    def once(hub: Hub, query: Query) -> float:
         started = time.perf_counter()
         hub.get(f"/messages?{urlencode(query)}")
         return (time.perf_counter() - started) * 1000
 
-    return statistics.median(once() for _ in range(15))
+    turns = [[once(*request) for request in requests] for _ in range(15)]
+    return [statistics.median(times) for times in zip(*turns, strict=True)]
 
 
-def pages_ms(hub: Hub) -> dict[str, float]:
+def first_pages(hub: Hub) -> list[tuple[Hub, Query]]:
     """Each filter, once for what the newest message has and once for what none has."""
     newest = hub.get("/messages?limit=1")["items"][0]
     fields = [
@@ -44,7 +50,7 @@ def pages_ms(hub: Hub) -> dict[str, float]:
     queries += [
         {"q": text} for text in (newest["as2_message_id"], newest["file_name"], "850", "none")
     ]
-    return {f"{number} {list(query)}": page_ms(hub, query) for number, query in enumerate(queries)}
+    return [(hub, query) for query in queries]
 
 
 def part_search_ms(hub: Hub) -> float:
@@ -56,18 +62,12 @@ def part_search_ms(hub: Hub) -> float:
         {"contains": "0", "from": "none"},
         {"contains": "none", "from": "acme", "status": "delivered"},
     ]
-    return max(page_ms(hub, query) for query in queries)
+    return max(pages_ms(*((hub, query) for query in queries)))
 
 
-def measure(hub: Hub, stored: int, figures: Figures, size: str) -> dict[str, float]:
-    step = hub.setup.sizes.many_messages // 20
-    load = ("--profile", "plain", "--connections", CONNECTIONS, "--pool", 20_000, "--count")
-    while (missing := stored - step - hub.get("/summary")["statuses"]["delivered"]) > 0:
-        hub.load(*load, min(missing, step))
-    figures[f"{size}_rate"] = hub.load(*load, step)["per_second"]
-    hub.kill()
-    figures[f"{size}_restart_seconds"] = hub.start()
-    return pages_ms(hub)
+def fill(hub: Hub, count: int, step: int) -> None:
+    while (missing := count - hub.get("/summary")["statuses"]["delivered"]) > 0:
+        hub.load(*PLAIN_LOAD, min(missing, step))
 
 
 def heap_bytes(hub: Hub, config: str, repeat_window: str) -> int:
@@ -81,14 +81,21 @@ def heap_bytes(hub: Hub, config: str, repeat_window: str) -> int:
 def growth(setup: Setup) -> Figures:
     """Delivers over HTTP, since a million files would measure the file system."""
     stored = setup.sizes.many_messages
+    step = stored // 20
     figures: Figures = {"stored": stored}
     with quick_endpoint() as endpoint:
         config = setup.partner() + setup.target("http-poster", f'url = "{endpoint.url}"')
-        with Hub(setup, config) as hub:
-            few = measure(hub, stored // 10, figures, "few")
-            many = measure(hub, stored, figures, "many")
-            figures["page_ratio"] = max(many[query] / few[query] for query in few)
-            figures["slowest_page_ms"] = max(many.values())
-            figures["part_search_ms"] = part_search_ms(hub)
-            inside, beyond = heap_bytes(hub, config, "30d"), heap_bytes(hub, config, "1s")
+        with Hub(setup, config) as many, Hub(setup, config) as few:
+            fill(many, stored - step, step)
+            fill(few, stored // 10 - step, step)
+            for name, hub in (("few", few), ("many", many)):
+                figures[f"{name}_rate"] = hub.load(*PLAIN_LOAD, step)["per_second"]
+                hub.kill()
+                figures[f"{name}_restart_seconds"] = hub.start()
+            pairs = zip(first_pages(few), first_pages(many), strict=True)
+            times = [pages_ms(*pair) for pair in pairs]
+            figures["page_ratio"] = max(many_ms / few_ms for few_ms, many_ms in times)
+            figures["slowest_page_ms"] = max(many_ms for _, many_ms in times)
+            figures["part_search_ms"] = part_search_ms(many)
+            inside, beyond = heap_bytes(many, config, "30d"), heap_bytes(many, config, "1s")
     return figures | {"key_bytes": (inside - beyond) / stored, "beyond_window_mib": beyond / 2**20}
