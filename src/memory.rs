@@ -13,8 +13,13 @@ pub fn return_in_background() -> std::io::Result<()> {
     let collect = || {
         loop {
             std::thread::sleep(INTERVAL);
-            mimalloc::collect(true);
+            return_now();
         }
     };
     std::thread::Builder::new().name("memory".into()).spawn(collect).map(drop)
+}
+
+/// Also returns what the calling thread holds for reuse, which no other thread can.
+pub fn return_now() {
+    mimalloc::collect(true);
 }

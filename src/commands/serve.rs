@@ -15,7 +15,7 @@ use sd_notify::NotifyState;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::Location;
-use crate::logging;
+use crate::{logging, memory};
 
 /// Run the hub
 ///
@@ -91,7 +91,7 @@ impl Signals {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let logging = logging::start(args.log_format)?;
-    crate::memory::return_in_background()?;
+    memory::return_in_background()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     // From here on a signal waits until recovery is done.
     let mut signals = runtime.block_on(async { Signals::listen() })?;
@@ -105,7 +105,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         std::env::var("CONSIGN_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
     let options = consign_api::Options { config_path, admin_token, logs: logging.stream.clone() };
     // A start that fails must not use up the password, and no request may add a user before `admin`.
-    let api = consign_api::start(hub.clone(), options, || show_first_password(&hub))?;
+    let api = consign_api::start(hub.clone(), options, || {
+        show_first_password(&hub);
+        // Otherwise small, lasting allocations would settle in the hash's 19 MiB and keep them.
+        memory::return_now();
+    })?;
+    memory::return_now();
     announce(&hub, &api);
     tell_systemd(NotifyState::Ready);
 
