@@ -18,6 +18,7 @@ use consign_model::{
 };
 use consign_search::{Search, SearchError};
 
+use crate::cluster::Cluster;
 use crate::error::{HubError, SpoolError, StorageError};
 
 /// Any thread may call it. A call that changes a message runs to its end even if the caller stops
@@ -147,6 +148,11 @@ pub trait Engine: Send + Sync {
     fn follow(&self, partition: usize, from: Option<u64>) -> Box<dyn Feed>;
 
     // Run. Only the hub itself calls the methods from `maintain` on.
+
+    /// `None` unless this hub is a node of a cluster.
+    fn cluster(&self) -> Option<&dyn Cluster> {
+        None
+    }
 
     /// The number of threads that run connectors.
     fn shards(&self) -> usize;

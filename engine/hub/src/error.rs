@@ -13,6 +13,10 @@ pub enum HubError {
     Control(#[from] ControlError),
     #[error("the hub is stopping; try again when it is back")]
     Stopping,
+    /// The database or the store of blobs is away. A change that gets this may yet be stored, and
+    /// the text says so if it may.
+    #[error("{0}")]
+    Unavailable(String),
 }
 
 /// The engine cannot read or write a message.
@@ -31,6 +35,8 @@ pub enum StorageErrorKind {
     DiskFull,
     /// What was asked for is not where it was. Retention may just have moved or removed it.
     NotFound,
+    /// The server that has it is away.
+    Unavailable,
     Other,
 }
 

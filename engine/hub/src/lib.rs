@@ -5,6 +5,7 @@
 //! and runs the queues. Callers speak in message IDs and plain values, and never see a file or a shard.
 
 mod alerts;
+mod cluster;
 mod describer;
 mod engine;
 mod error;
@@ -15,12 +16,14 @@ mod holds;
 mod hub;
 mod lifecycle;
 mod metrics;
+mod node_report;
 mod partner_down;
 mod routing;
 mod service_faults;
 mod services;
 mod state;
 
+pub use cluster::{Cluster, ClusterStatus, Duty, NodeState, NodeStatus, Session, Totals};
 pub use consign_core::{
     Action, ActionRequest, Admission, Amendment, Intake, QueueCount, QueuePosition, QueueReport,
     ReceiptReport, ReceiptVerdict, Rejection, Rules, Selector, SnapshotRow, StoredReceipt,
@@ -34,6 +37,7 @@ pub use held_files::HELD_FILES_MAX;
 pub use hub::Hub;
 pub use lifecycle::STOP_GRACE;
 pub use metrics::{Histogram, Metrics};
+pub use node_report::NodeReport;
 pub use partner_down::has_other_side;
 pub use routing::{identifier, route_input};
 pub use services::{Service, ServiceState};

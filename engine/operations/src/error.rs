@@ -5,7 +5,7 @@ use std::fmt::Display;
 use consign_answers::Mistake;
 use consign_config::{ConfigError, EditError};
 use consign_control::ControlError;
-use consign_hub::{HubError, Rejection, SpoolError, StorageError};
+use consign_hub::{HubError, Rejection, SpoolError, StorageError, StorageErrorKind};
 
 use consign_model::MessageId;
 use consign_search::SearchError;
@@ -99,8 +99,9 @@ impl From<HubError> for Error {
                 Error::needs_confirmation(rejection)
             }
             HubError::Rejected(rejection) => Error::conflict(rejection),
-            HubError::Stopping => Error::unavailable(error),
-            HubError::Storage(_) | HubError::Control(_) => Error::internal(error),
+            HubError::Stopping | HubError::Unavailable(_) => Error::unavailable(error),
+            HubError::Storage(error) => error.into(),
+            HubError::Control(_) => Error::internal(error),
         }
     }
 }
@@ -122,7 +123,10 @@ impl From<ControlError> for Error {
 
 impl From<StorageError> for Error {
     fn from(error: StorageError) -> Error {
-        Error::internal(error)
+        match error.kind {
+            StorageErrorKind::Unavailable => Error::unavailable(error),
+            _ => Error::internal(error),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use consign_model::Time;
 /// The key in a collection that has only one record.
 pub const ONLY: &str = "";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Collection {
     /// Users, their sessions, and API tokens.
     Accounts,
@@ -22,6 +22,16 @@ pub enum Collection {
     JobPlans,
     /// Where each folder's share was last mounted.
     Mounts,
+    /// A cluster's configuration, with the files that it names.
+    Configuration,
+    /// A cluster's certificates, by fingerprint, for evidence.
+    Certificates,
+    /// What a cluster's dry runs have counted, by ID.
+    Selections,
+    /// The held files that a person has released on one node, for the poller on another.
+    Releases,
+    /// Which nodes have shown that they share each folder.
+    Folders,
 }
 
 impl Collection {
@@ -41,6 +51,11 @@ impl Collection {
             Self::Jobs => "jobs",
             Self::JobPlans => "job_plans",
             Self::Mounts => "mounts",
+            Self::Configuration => "configuration",
+            Self::Certificates => "certificates",
+            Self::Selections => "selections",
+            Self::Releases => "releases",
+            Self::Folders => "folders",
         }
     }
 }

@@ -124,10 +124,8 @@ impl From<BodyError> for Refusal {
 
 impl From<HubError> for Refusal {
     fn from(error: HubError) -> Self {
-        Self::later(
-            if matches!(error, HubError::Stopping) { Blame::Busy } else { Blame::Us },
-            error,
-        )
+        let will_pass = matches!(error, HubError::Stopping | HubError::Unavailable(_));
+        Self::later(if will_pass { Blame::Busy } else { Blame::Us }, error)
     }
 }
 
