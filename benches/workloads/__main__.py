@@ -1,8 +1,6 @@
 """Runs the workloads in rounds and writes the figures, a table and a chart."""
 
 import argparse
-import hashlib
-import shutil
 import signal
 import sys
 import tempfile
@@ -12,7 +10,7 @@ from pathlib import Path
 from . import machine, scratch
 from .plan import WORKLOADS, run_round
 from .results import Results
-from .setup import FULL, QUICK, Build, Setup, Sizes, make_key
+from .setup import FULL, QUICK, Build, Setup, Sizes, digest, make_key, private_copy
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -49,16 +47,7 @@ def wanted_workloads(arguments: argparse.Namespace) -> set[str]:
     return wanted if arguments.peer_url else wanted - {"peer"}
 
 
-def private_copy(binary: Path, directory: Path) -> Path:
-    """A build during the run must not change what is measured, or the symbols that perf reads."""
-    directory.mkdir()
-    return Path(shutil.copy(binary, directory / "consign"))
-
-
 def describe(binary: Path, other: Build | None, sizes: Sizes) -> str:
-    def digest(path: Path) -> str:
-        return hashlib.sha256(path.read_bytes()).hexdigest()[:8]
-
     builds = f"binary {digest(binary)}"
     if other:
         builds += f" against {digest(other.binary)}{' tuned' if other.is_tuned else ''}"

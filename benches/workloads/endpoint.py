@@ -4,7 +4,7 @@ import contextlib
 import multiprocessing
 import select
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 ANSWER = b"HTTP/1.1 204 No Content\r\n\r\n"
@@ -44,7 +44,7 @@ def serve(listener: socket.socket) -> None:
 
 
 @contextlib.contextmanager
-def quick_endpoint() -> Iterator[Endpoint]:
+def quick_endpoint(serve: Callable[[socket.socket], None] = serve) -> Iterator[Endpoint]:
     with socket.create_server(("127.0.0.1", 0), backlog=4096) as listener:
         server = multiprocessing.Process(target=serve, args=(listener,), daemon=True)
         server.start()

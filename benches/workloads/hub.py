@@ -22,14 +22,23 @@ OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 class Hub:
     """Runs with default logging, in a directory that goes when the `with` block ends."""
 
+    host = "127.0.0.1"
+
     def __init__(
         self, setup: Setup, config: str, *, station: str = "hub", shards: int | None = None
     ):
         self.setup, self.station, self.shards = setup, station, shards
         self.directory = Path(tempfile.mkdtemp(dir=setup.scratch))
         self.api_port, self.as2_port = machine.free_port(), machine.free_port()
-        self.as2_url = f"http://127.0.0.1:{self.as2_port}/as2"
         self.configure(config)
+
+    @property
+    def as2_url(self) -> str:
+        return f"http://{self.host}:{self.as2_port}/as2"
+
+    @property
+    def api_url(self) -> str:
+        return f"http://{self.host}:{self.api_port}"
 
     def __enter__(self) -> Self:
         try:
@@ -55,19 +64,19 @@ class Hub:
             f'[sources.as2]\ntype = "as2-receiver"\nlisten = "127.0.0.1:{self.as2_port}"\n{config}'
         )
 
+    def environment(self) -> dict[str, str]:
+        return {"CONSIGN_ADMIN_TOKEN": TOKEN, "CONSIGN_IO": self.setup.io}
+
     def start(self) -> float:
         """Returns the seconds until it was ready."""
         shards = ["--shards", str(self.shards)] if self.shards else []
         command = [str(self.setup.measured.binary), "serve", "--data", str(self.directory), *shards]
         started = time.perf_counter()
         with (self.directory / "log.txt").open("ab") as log:
-            environment = {"CONSIGN_ADMIN_TOKEN": TOKEN, "CONSIGN_IO": self.setup.io}
-            self.process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
-        while self.process.poll() is None:
+            self.process = subprocess.Popen(command, env=self.environment(), stdout=log, stderr=log)
+        while self.process.poll() is None and time.perf_counter() - started < WAIT_SECONDS_MAX:
             try:
-                OPENER.open(
-                    f"http://127.0.0.1:{self.api_port}/readyz", timeout=WAIT_SECONDS_MAX
-                ).close()
+                OPENER.open(f"{self.api_url}/readyz", timeout=WAIT_SECONDS_MAX).close()
                 return time.perf_counter() - started
             except OSError:
                 time.sleep(0.005)
@@ -91,7 +100,7 @@ class Hub:
         return self.memory_bytes("RssAnon")
 
     def read(self, path: str) -> bytes:
-        url = f"http://127.0.0.1:{self.api_port}{path}"
+        url = self.api_url + path
         request = urllib.request.Request(url, headers={"Authorization": f"Bearer {TOKEN}"})
         with OPENER.open(request, timeout=WAIT_SECONDS_MAX) as answer:
             return bytes(answer.read())

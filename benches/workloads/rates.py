@@ -79,7 +79,7 @@ def outbound(setup: Setup) -> Figures:
     with other_hub(setup, "acme") as acme:
         config = setup.partner(settings=f'url = "{acme.as2_url}"') + setup.target("as2-sender")
         with Hub(setup, config) as hub, profiled(hub) as shares:
-            url = f"http://127.0.0.1:{hub.api_port}/api/v1/messages"
+            url = f"{hub.api_url}/api/v1/messages"
             cpu = hub.cpu_seconds()
             report = finish(
                 setup.start_bench(url, *options, "--count", count, parties=("hub", "acme"))

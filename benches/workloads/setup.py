@@ -1,6 +1,8 @@
 """What a workload is run with: the binaries, the keys, the sizes, and `consign bench`."""
 
+import hashlib
 import json
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -96,7 +98,18 @@ def finish(bench: subprocess.Popen[str]) -> Any:
     return json.loads(output)
 
 
-def make_key(binary: Path, path: Path) -> None:
+def make_key(binary: Path, path: Path, key_type: str = "rsa2048") -> None:
     """Writes PATH.key and PATH.crt, unless they exist."""
     if not path.with_suffix(".key").exists():
-        subprocess.run([binary, "cert", "new", path], check=True, stdout=subprocess.DEVNULL)
+        command = [str(binary), "cert", "new", str(path), "--key-type", key_type]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+def private_copy(binary: Path, directory: Path) -> Path:
+    """A build during the run must not change what is measured, or the symbols that perf reads."""
+    directory.mkdir()
+    return Path(shutil.copy(binary, directory / "consign"))
+
+
+def digest(binary: Path) -> str:
+    return hashlib.sha256(binary.read_bytes()).hexdigest()[:8]

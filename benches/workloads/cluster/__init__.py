@@ -1,0 +1,1 @@
+"""Measures a cluster of the real binary, on a real PostgreSQL and MinIO."""
