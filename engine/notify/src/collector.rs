@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use consign_config::Config;
 
-use consign_hub::{Feed, FeedPosition, Hub, SystemAlert, SystemAlertKind};
+use consign_hub::{Feed, FeedPosition, Hub, StorageErrorKind, SystemAlert, SystemAlertKind};
 use consign_model::Time;
 
 use crate::notice::Notice;
@@ -37,24 +37,36 @@ struct Partition {
     failed_at: Option<Instant>,
 }
 
-pub(crate) fn run(hub: &Hub, state: &SharedState, stopped: &Receiver<()>) {
+pub(crate) enum Ending {
+    Stopped,
+    LeaseLost,
+}
+
+pub(crate) fn run(hub: &Hub, state: &SharedState, stopped: &Receiver<()>) -> Ending {
     let mut collector =
         Collector { hub, state, config: None, partitions: Vec::new(), moved_at: None };
-    loop {
+    let mut ending = Ending::LeaseLost;
+    while state.is_ours() {
         collector.round();
         if stopped.recv_timeout(ROUND) != Err(RecvTimeoutError::Timeout) {
             collector.round();
-            return collector.save_if_older_than(Duration::ZERO);
+            ending = Ending::Stopped;
+            break;
         }
     }
+    collector.save_if_older_than(Duration::ZERO);
+    ending
 }
 
 impl Collector<'_> {
     fn round(&mut self) {
         let started = Instant::now();
-        while self.step() && started.elapsed() < READING_TIME_MAX {}
-        health::follow(self.hub, &self.state.lock());
-        self.save_if_older_than(SAVE_INTERVAL);
+        while self.state.is_ours() && self.step() && started.elapsed() < READING_TIME_MAX {}
+        if self.state.is_ours() {
+            health::follow(self.hub, &self.state.lock());
+            self.save_if_older_than(SAVE_INTERVAL);
+            self.state.save_again_after_outage();
+        }
     }
 
     /// Says whether a log may have more.
@@ -151,6 +163,8 @@ impl Partition {
                 notices.extend(changes.iter().flat_map(|(_, change)| Notice::raised_by(change)));
                 self.feed.sequence() < end
             }
+            // The database is away. The node reports that itself, and it may be back at any moment.
+            Err(error) if error.kind == StorageErrorKind::Unavailable => false,
             Err(error) => {
                 tracing::error!("notices of shard {shard} are held up: {error}");
                 health::cannot_read_log(hub, shard, &error.to_string());

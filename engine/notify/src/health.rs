@@ -47,6 +47,12 @@ pub(crate) fn has_read_log(hub: &Hub, shard: usize) {
     hub.clear_alert(KIND, &log_subject(shard));
 }
 
+pub(crate) fn report_nothing_unsent(hub: &Hub) {
+    for channel in Channel::ALL {
+        hub.metrics().set_unsent_alerts(channel.name(), 0);
+    }
+}
+
 /// Closes the alerts of recipients that are gone, and updates the gauges.
 pub(crate) fn follow(hub: &Hub, state: &NoticeState) {
     for subject in hub.open_alert_subjects(KIND) {

@@ -3,11 +3,12 @@
 //! One thread follows the feed of changes and adds each new alert to its recipients' digests. How far
 //! it has read and what is unsent are saved in one step, so each notice goes at least once. Mail
 //! and the webhook each have a thread that sends, so neither waits for the other, and no shard
-//! waits for any of them.
+//! waits for any of them. In a cluster, only the node with the lease does any of this.
 
 mod collector;
 mod digest;
 mod health;
+mod lease;
 mod mail;
 mod notice;
 mod outbox;
@@ -38,16 +39,29 @@ pub struct Notifier {
 }
 
 pub fn start(hub: &Hub) -> std::io::Result<Notifier> {
-    let state = Arc::new(SharedState::open(hub.control().clone()));
+    let hub = hub.clone();
+    let (stop, stopped) = mpsc::channel();
+    let thread = Builder::new().name("notify".into());
+    let collector = if hub.cluster().is_some() {
+        thread.spawn(move || lease::run(&hub, &stopped))?
+    } else {
+        let state = Arc::new(SharedState::open(&hub));
+        start_senders(&hub, &state)?;
+        thread.spawn(move || {
+            collector::run(&hub, &state, &stopped);
+        })?
+    };
+    Ok(Notifier { stop, collector: Some(collector) })
+}
+
+fn start_senders(hub: &Hub, state: &Arc<SharedState>) -> std::io::Result<()> {
     for channel in Channel::ALL {
         let (hub, state) = (hub.clone(), state.clone());
         Builder::new()
             .name("notify-send".into())
             .spawn(move || sender::run(&hub, &state, channel))?;
     }
-    let (hub, (stop, stopped)) = (hub.clone(), mpsc::channel());
-    let collect = move || collector::run(&hub, &state, &stopped);
-    Ok(Notifier { stop, collector: Some(Builder::new().name("notify".into()).spawn(collect)?) })
+    Ok(())
 }
 
 fn is_loopback(host: &str) -> bool {

@@ -15,7 +15,7 @@ use crate::{ROUND, health, mail, webhook};
 
 pub(crate) fn run(hub: &Hub, state: &SharedState, channel: Channel) {
     // What a stop cut off in the middle would be sent twice.
-    while !hub.is_draining() {
+    while !hub.is_draining() && state.is_ours() {
         let config = hub.config();
         let due = if hub.are_notices_held() { None } else { next(state, &config, channel) };
         let Some((recipient, digest)) = due else {

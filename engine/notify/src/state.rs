@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use consign_config::Config;
-use consign_control::{Collection, Control, ONLY};
+use consign_control::{Collection, ControlError, ONLY};
+use consign_hub::{Duty, Hub, Session};
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
@@ -17,6 +18,9 @@ pub(crate) struct NoticeState {
     /// `None` while nobody is to be told.
     pub cursors: Option<Cursors>,
     pub outboxes: Vec<Outbox>,
+    /// In a cluster, the ID of the latest [`Claim`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    claim: Option<String>,
 }
 
 /// Times are in milliseconds since the Unix epoch.
@@ -74,20 +78,78 @@ impl NoticeState {
     }
 }
 
+/// A node's right to the state, from when it gets the lease until it loses it.
+///
+/// The stored state names the latest claim, and a save checks that in the same update. So a node that
+/// has frozen just before a save cannot overwrite what its successor has stored.
+struct Claim {
+    id: String,
+    session: Session,
+    has_ended: AtomicBool,
+}
+
 pub(crate) struct SharedState {
-    control: Control,
+    hub: Hub,
     state: Mutex<NoticeState>,
     cannot_save: AtomicBool,
+    /// `None` on an embedded hub.
+    claim: Option<Claim>,
+}
+
+/// A damaged record must not keep the hub from starting; the alerts themselves are stored with their messages.
+fn or_empty(stored: Result<Option<NoticeState>, ControlError>) -> NoticeState {
+    let stored = stored.inspect_err(|error| {
+        tracing::error!("{error}; see `consign alerts` for any notices that are unsent");
+    });
+    stored.ok().flatten().unwrap_or_default()
+}
+
+fn decode(bytes: Option<Vec<u8>>) -> Result<Option<NoticeState>, ControlError> {
+    bytes.map(|bytes| consign_control::decode(Collection::Notices, &bytes)).transpose()
 }
 
 impl SharedState {
-    /// A damaged record must not keep the hub from starting; the alerts themselves are stored with their messages.
-    pub fn open(control: Control) -> SharedState {
-        let state = control.get(Collection::Notices, ONLY).inspect_err(|error| {
-            tracing::error!("{error}; see `consign alerts` for any notices that are unsent");
-        });
-        let state = state.ok().flatten().unwrap_or_default();
-        SharedState { control, state: Mutex::new(state), cannot_save: AtomicBool::new(false) }
+    /// For an embedded hub.
+    pub fn open(hub: &Hub) -> SharedState {
+        SharedState::new(hub, or_empty(hub.control().get(Collection::Notices, ONLY)), None)
+    }
+
+    /// For a node of a cluster. `None` if it does not hold the lease.
+    pub fn claim(hub: &Hub) -> Result<Option<SharedState>, ControlError> {
+        let Some(cluster) = hub.cluster() else { return Ok(None) };
+        let id = hub.new_id(None).to_string();
+        let claim = Claim { id, session: cluster.session(), has_ended: AtomicBool::new(false) };
+        let mut claimed = None;
+        hub.control().store().update(Collection::Notices, ONLY, &mut |stored| {
+            claimed = cluster
+                .holds(&Duty::Notices)
+                .then(|| NoticeState { claim: Some(claim.id.clone()), ..or_empty(decode(stored)) });
+            consign_control::encode(claimed.as_ref()?).ok()
+        })?;
+        Ok(claimed.map(|state| SharedState::new(hub, state, Some(claim))))
+    }
+
+    fn new(hub: &Hub, state: NoticeState, claim: Option<Claim>) -> SharedState {
+        let cannot_save = AtomicBool::new(false);
+        SharedState { hub: hub.clone(), state: Mutex::new(state), cannot_save, claim }
+    }
+
+    /// Whether this process may collect and send. Once false it stays so, since another node may
+    /// have changed the stored state.
+    pub fn is_ours(&self) -> bool {
+        let Some((claim, cluster)) = self.claim.as_ref().zip(self.hub.cluster()) else {
+            return true;
+        };
+        if cluster.session() != claim.session || !cluster.holds(&Duty::Notices) {
+            self.give_up();
+        }
+        !claim.has_ended.load(Ordering::Relaxed)
+    }
+
+    pub fn give_up(&self) {
+        if let Some(claim) = &self.claim {
+            claim.has_ended.store(true, Ordering::Relaxed);
+        }
     }
 
     pub fn lock(&self) -> MutexGuard<'_, NoticeState> {
@@ -97,10 +159,35 @@ impl SharedState {
     /// On a full disk, when they matter most, notices still go out from memory.
     pub fn save(&self) {
         let state = self.lock();
-        let saved = self.control.put(Collection::Notices, ONLY, &*state);
+        let saved = match self.claim {
+            None => self.hub.control().put(Collection::Notices, ONLY, &*state),
+            // A node that stops hands its leases on at once. Its last save counts if it comes
+            // before the next claim.
+            Some(_) if self.is_ours() || self.hub.is_draining() => self.save_if_claimed(&state),
+            Some(_) => return,
+        };
         let has_failed_before = self.cannot_save.swap(saved.is_err(), Ordering::Relaxed);
         if let (Err(error), false) = (saved, has_failed_before) {
             tracing::error!("{error}; notices may be repeated after a restart");
         }
+    }
+
+    /// Otherwise the next holder of the lease would repeat what was sent during the outage.
+    pub fn save_again_after_outage(&self) {
+        let is_up = self.hub.cluster().is_some_and(|it| it.database_trouble().is_none());
+        if is_up && self.cannot_save.load(Ordering::Relaxed) {
+            self.save();
+        }
+    }
+
+    fn save_if_claimed(&self, state: &NoticeState) -> Result<(), ControlError> {
+        let bytes = consign_control::encode(state)?;
+        self.hub.control().store().update(Collection::Notices, ONLY, &mut |stored| {
+            if decode(stored).ok().flatten().is_some_and(|stored| stored.claim == state.claim) {
+                return Some(bytes.clone());
+            }
+            self.give_up();
+            None
+        })
     }
 }
