@@ -30,6 +30,8 @@ enum Command {
     HeldFiles(Box<commands::held_files::Args>),
     Holds(Box<commands::holds::Args>),
     Keys(Box<commands::keys::Args>),
+    #[command(subcommand)]
+    Cluster(commands::cluster::Args),
     Verify(commands::storage::verify::Args),
     Backup(commands::storage::backup::Args),
     Restore(commands::storage::restore::Args),
@@ -65,6 +67,7 @@ fn main() -> ExitCode {
         Command::HeldFiles(args) => commands::held_files::run(*args),
         Command::Holds(args) => commands::holds::run(*args),
         Command::Keys(args) => commands::keys::run(*args),
+        Command::Cluster(args) => commands::cluster::run(args),
         Command::Verify(args) => commands::storage::verify::run(args),
         Command::Backup(args) => commands::storage::backup::run(args),
         Command::Restore(args) => commands::storage::restore::run(args),

@@ -8,6 +8,7 @@ mod arguments;
 mod auth;
 
 mod change_request;
+mod consistency;
 mod console;
 mod form;
 mod log_stream;

@@ -14,10 +14,11 @@ use utoipa_axum::routes;
 use crate::app::{App, Routes};
 use crate::parameters::{self, Declarations};
 use crate::routes::{
-    actions, alerts, backups, bulk, config, csv, downloads, events, jobs, keys, logs, messages,
-    monitoring, partners, queues, reconciliation, sections, services, session, submit, users,
+    actions, alerts, backups, bulk, cluster, config, csv, downloads, events, jobs, keys, logs,
+    messages, monitoring, partners, queues, reconciliation, sections, services, session, submit,
+    users,
 };
-use crate::{auth, console, openapi, problem};
+use crate::{auth, consistency, console, openapi, problem};
 
 /// For a configuration or a key file. Documents are streamed, and have their own limit.
 const BODY_BYTES_MAX: usize = 16 << 20;
@@ -59,6 +60,7 @@ fn for_viewers() -> Routes {
         .routes(routes!(get_openapi))
         .routes(routes!(csv::export_messages))
         .routes(routes!(monitoring::get_about))
+        .routes(routes!(cluster::get_cluster))
         .routes(routes!(monitoring::get_activity))
         .routes(routes!(partners::list_partner_health))
         .routes(routes!(partners::list_usage))
@@ -91,20 +93,31 @@ fn for_operators() -> Routes {
         .routes(routes!(bulk::repair_findings))
         .routes(routes!(services::start_service))
         .routes(routes!(services::stop_service))
+        .routes(routes!(partners::test_partner))
+        .routes(routes!(cluster::forget_node))
+}
+
+/// What operators change on every node. Starting and stopping a service wait for the nodes by
+/// themselves, since their answer depends on it.
+fn releases() -> Routes {
+    Routes::new()
         .routes(routes!(services::forget_mount))
         .routes(routes!(services::release_held_file))
         .routes(routes!(services::release_hold))
-        .routes(routes!(partners::test_partner))
 }
 
 fn for_admins() -> Routes {
-    sections::writing()
-        .merge(backups::routes())
+    backups::routes()
         .routes(routes!(users::list_users, users::add_user))
         .routes(routes!(users::change_user, users::remove_user))
         .routes(routes!(users::list_tokens, users::add_token))
         .routes(routes!(users::revoke_token))
         .routes(routes!(users::list_audit))
+}
+
+/// What admins change on every node.
+fn configuration() -> Routes {
+    sections::writing()
         .routes(routes!(keys::make_key))
         .routes(routes!(keys::add_station_key))
         .routes(routes!(keys::switch_station_key))
@@ -123,11 +136,16 @@ pub(crate) fn build(app: &App) -> Router {
         strict(routes)
             .route_layer(from_fn_with_state((app.authenticator.clone(), role), auth::admit))
     };
+    let is_node = app.operations.hub().cluster().is_some();
+    let on_all_nodes = |routes: Routes| match is_node {
+        true => routes.route_layer(from_fn_with_state(app.clone(), consistency::wait_for_nodes)),
+        false => routes,
+    };
     let versioned = strict(for_logging_in())
         .layer(DefaultBodyLimit::max(LOGIN_BYTES_MAX))
         .merge(guarded(Role::Viewer, for_viewers()))
-        .merge(guarded(Role::Operator, for_operators()))
-        .merge(guarded(Role::Admin, for_admins()));
+        .merge(guarded(Role::Operator, for_operators().merge(on_all_nodes(releases()))))
+        .merge(guarded(Role::Admin, for_admins().merge(on_all_nodes(configuration()))));
     let (routes, mut document) = Routes::with_openapi(openapi::base())
         .merge(strict(for_anyone()))
         .merge(guarded(Role::Metrics, Routes::new().routes(routes!(monitoring::get_metrics))))
@@ -136,6 +154,10 @@ pub(crate) fn build(app: &App) -> Router {
     openapi::complete(&mut document, &app.operations.hub().config().kinds);
     let declarations = Declarations::read(&serde_json::to_value(&document).unwrap_or_default());
     let document = Document(document.to_json().unwrap_or_default().into());
+    let routes = match is_node {
+        true => routes.route_layer(from_fn_with_state(app.clone(), consistency::catch_up)),
+        false => routes,
+    };
     let routes = routes
         .fallback(console::serve)
         .layer(Extension(document))

@@ -54,8 +54,8 @@ pub struct Api {
 pub fn start(hub: Hub, options: Options, before_serving: impl FnOnce()) -> Result<Api, StartError> {
     let settings = hub.config().api.clone();
     let tls = server::Tls::new(settings.tls).map_err(|error| StartError::Tls(error.0))?;
-    let listener = bind(settings.listen)
-        .map_err(|cause| StartError::Listen { address: settings.listen, cause })?;
+    let address = hub.cluster().map_or(settings.listen, |it| it.listen_address(settings.listen));
+    let listener = bind(address).map_err(|cause| StartError::Listen { address, cause })?;
     let address = listener.local_addr()?;
     before_serving();
     // One thread would limit what a large machine can take in over REST.

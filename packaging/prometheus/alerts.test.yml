@@ -11,7 +11,7 @@ tests:
         exp_alerts:
           - exp_labels: { job: consign, severity: critical }
             exp_annotations:
-              summary: The hub does not answer; partners cannot deliver.
+              summary: The hub, or this node of a cluster, does not answer; partners cannot deliver to it.
   - interval: 1m
     input_series:
       - { series: 'up{job="consign"}', values: 1x20 }
@@ -172,7 +172,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning }
             exp_annotations:
-              summary: Syncs of the log are slow, and every receipt waits for one; check the disk.
+              summary: Commits are slow, and every receipt waits for one; check the disk, or a cluster's database.
   - interval: 1m
     input_series:
       - { series: 'consign_commit_duration_seconds_bucket{le="0.256"}', values: 0+60x20 }
@@ -329,3 +329,71 @@ tests:
     input_series:
       - { series: 'consign_alerts_open{kind="disk_low"}', values: 0x20 }
     alert_rule_test: [{ alertname: ConsignDiskLow, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="node_lost", instance="a"}', values: 1x20 }
+      - { series: 'consign_alerts_open{kind="node_lost", instance="b"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignNodeLost
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { kind: node_lost, severity: warning }
+            exp_annotations:
+              summary: A node is lost, and the others do its work; start it again, or run `consign cluster forget`.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="node_lost", instance="a"}', values: 0x20 }
+      - { series: 'consign_alerts_open{kind="node_lost", instance="b"}', values: 0x20 }
+    alert_rule_test: [{ alertname: ConsignNodeLost, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_cluster_database_up{instance="a"}', values: 0x20 }
+      - { series: 'consign_cluster_database_up{instance="b"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignDatabaseAway
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: critical }
+            exp_annotations:
+              summary: A node cannot use the database, and takes no messages; `consign cluster status` says why.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_cluster_database_up{instance="a"}', values: 1x20 }
+      - { series: 'consign_cluster_database_up{instance="b"}', values: 1x20 }
+    alert_rule_test: [{ alertname: ConsignDatabaseAway, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_cluster_blobs_up{instance="a"}', values: 0x20 }
+      - { series: 'consign_cluster_blobs_up{instance="b"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignBlobsAway
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: critical }
+            exp_annotations:
+              summary: A node cannot use the store of blobs, and takes no large messages; `consign cluster status` says why.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_cluster_blobs_up{instance="a"}', values: 1x20 }
+      - { series: 'consign_cluster_blobs_up{instance="b"}', values: 1x20 }
+    alert_rule_test: [{ alertname: ConsignBlobsAway, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_cluster_synchronous_standby{instance="a"}', values: 0x20 }
+      - { series: 'consign_cluster_synchronous_standby{instance="b"}', values: 0x20 }
+    alert_rule_test:
+      - alertname: ConsignNoSynchronousStandby
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Commits wait for no standby, so losing the database's server can lose acknowledged messages.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_cluster_synchronous_standby{instance="a"}', values: 1x20 }
+      - { series: 'consign_cluster_synchronous_standby{instance="b"}', values: 1x20 }
+    alert_rule_test: [{ alertname: ConsignNoSynchronousStandby, eval_time: 15m, exp_alerts: [] }]

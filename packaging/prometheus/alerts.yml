@@ -1,4 +1,5 @@
 # Alert rules for a hub that Prometheus scrapes as the job `consign`.
+# In a cluster every node reports the same queues and alerts, so no rule may add those up.
 groups:
   - name: consign
     rules:
@@ -7,7 +8,7 @@ groups:
         for: 2m
         labels: { severity: critical }
         annotations:
-          summary: The hub does not answer; partners cannot deliver.
+          summary: The hub, or this node of a cluster, does not answer; partners cannot deliver to it.
       - alert: ConsignSourceFailed
         expr: consign_alerts_open{kind="source_failed"} > 0
         for: 2m
@@ -121,10 +122,34 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: Syncs of the log are slow, and every receipt waits for one; check the disk.
+          summary: Commits are slow, and every receipt waits for one; check the disk, or a cluster's database.
       - alert: ConsignCatalogBehind
         expr: consign_catalog_lag_records > 100000
         for: 10m
         labels: { severity: warning }
         annotations:
           summary: Lists and search are out of date; see the log.
+      - alert: ConsignNodeLost
+        expr: max without (instance) (consign_alerts_open{kind="node_lost"}) > 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: A node is lost, and the others do its work; start it again, or run `consign cluster forget`.
+      - alert: ConsignDatabaseAway
+        expr: consign_cluster_database_up == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: A node cannot use the database, and takes no messages; `consign cluster status` says why.
+      - alert: ConsignBlobsAway
+        expr: consign_cluster_blobs_up == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: A node cannot use the store of blobs, and takes no large messages; `consign cluster status` says why.
+      - alert: ConsignNoSynchronousStandby
+        expr: max without (instance) (consign_cluster_synchronous_standby) == 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Commits wait for no standby, so losing the database's server can lose acknowledged messages.

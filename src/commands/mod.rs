@@ -4,6 +4,7 @@ pub mod alerts;
 pub mod bench;
 pub mod cert;
 pub mod check;
+pub mod cluster;
 pub mod completions;
 pub mod deliveries;
 pub mod demo;

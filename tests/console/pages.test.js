@@ -71,7 +71,7 @@ test("every page passes axe, fits the screen and logs no error", async (context)
   const menu = await page
     .locator("nav a")
     .evaluateAll((links) => links.map((link) => link.pathname));
-  assert.equal(menu.length, 17);
+  assert.equal(menu.length, 18);
   const places = [...BELOW_THE_MENU, ...menu.toReversed()].map((path) => [path, path]);
   for (const status of ["delivered", "retrying", "error", "refused"]) {
     const { items } = await (await page.request.get(`/api/v1/messages?status=${status}`)).json();
@@ -81,6 +81,7 @@ test("every page passes axe, fits the screen and logs no error", async (context)
     await context.test(name, async () => {
       await page.goto(path);
       if (path === "/") await page.locator("canvas").nth(1).waitFor();
+      if (path === "/system/cluster") await page.getByText("not part of a cluster").waitFor();
       if (path === "/system/logs") {
         // axe needs a minute for 500 lines.
         await page.getByRole("listitem").first().waitFor();

@@ -38,7 +38,7 @@ pub(crate) async fn get_job(
     State(ops): Shared,
     Path(id): Path<String>,
 ) -> Result<Json<Job>, Problem> {
-    Ok(Json(jobs::get_job(&ops, &id)?))
+    Ok(Json(jobs::get_job(&ops, &id).await?))
 }
 
 /// Ends a job. What it has done stays done.

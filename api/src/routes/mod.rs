@@ -4,6 +4,7 @@ pub(crate) mod actions;
 pub(crate) mod alerts;
 pub(crate) mod backups;
 pub(crate) mod bulk;
+pub(crate) mod cluster;
 pub(crate) mod config;
 pub(crate) mod csv;
 pub(crate) mod downloads;

@@ -46,12 +46,13 @@ pub(crate) async fn healthz() -> &'static str {
 }
 
 /// Whether every shard has recovered, the queues know their depths, and the receivers listen.
+///
+/// A node of a cluster must also reach the database and the store of blobs.
 #[utoipa::path(get, path = "/readyz", responses((status = 200, description = "The hub takes work", body = String)))]
 pub(crate) async fn readyz(State(ops): Shared) -> Result<&'static str, Problem> {
-    match ops.hub().is_ready() {
-        true => Ok("ready\n"),
-        false if ops.hub().is_draining() => Err(Problem::unavailable("the hub is stopping")),
-        false => Err(Problem::unavailable("a source cannot start; /api/v1/services says why")),
+    match ops.hub().why_not_ready() {
+        None => Ok("ready\n"),
+        Some(cause) => Err(Problem::unavailable(cause)),
     }
 }
 

@@ -12,4 +12,6 @@ pub struct About {
     pub io: String,
     pub shards: usize,
     pub started_at: Time,
+    /// In a cluster, the name of the node that answers.
+    pub node: Option<String>,
 }

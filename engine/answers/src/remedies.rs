@@ -36,6 +36,7 @@ pub enum RemedyAction {
     SeeServices,
     SeeStorage,
     SeeReconciliation,
+    SeeCluster,
 }
 
 impl Remedy {

@@ -10,5 +10,6 @@ pub fn get_about(ops: &Operations) -> About {
         io: ops.hub.io_backend().into(),
         shards: ops.hub.shards(),
         started_at: Time(ops.hub.started_at()),
+        node: ops.hub.cluster().map(|cluster| cluster.node().into()),
     }
 }

@@ -59,6 +59,12 @@ async fn expire(ops: Arc<Operations>, id: String) {
 
 /// Retention removes nothing until the backup ends.
 pub async fn begin_backup(ops: &Arc<Operations>, user: Principal) -> Result<BegunBackup, Error> {
+    if ops.hub.cluster().is_some() {
+        return Err(Error::conflict(
+            "a node of a cluster keeps no data of its own; back up PostgreSQL and the bucket with \
+             their own tools, and keep CONSIGN_CLUSTER_SECRET",
+        ));
+    }
     let begin = |ops: &Operations| {
         let _guard = ops.configuring();
         // The backup gets the file on disk, so it needs the keys that this names.

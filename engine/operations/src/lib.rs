@@ -12,6 +12,7 @@ pub mod alerts;
 pub mod audit;
 pub mod backups;
 pub mod bulk;
+pub mod cluster;
 pub mod config;
 
 mod error;

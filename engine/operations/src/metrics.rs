@@ -5,7 +5,9 @@ use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use consign_config::Config;
-use consign_hub::{Hub, QueueReport, ServiceState, SystemAlertKind, has_other_side};
+use consign_hub::{
+    Cluster, Hub, NodeStatus, QueueReport, ServiceState, SystemAlertKind, has_other_side,
+};
 use consign_model::AlertKind;
 use consign_search::StatusCount;
 use prometheus_client::encoding::prometheus_text::{self, encode};
@@ -20,9 +22,32 @@ use crate::queues::list::queue_reports;
 
 /// A scrape must work while the catalog is rebuilt, which is when its lag matters.
 const SEARCH_TIMEOUT: Duration = Duration::from_millis(500);
+/// On a node of a cluster, a scrape goes on without what it cannot read within this time.
+const DATABASE_TIMEOUT: Duration = Duration::from_secs(2);
 pub const MEDIA_TYPE: &str = prometheus_text::CONTENT_TYPE;
 
 type Labels = Vec<(&'static str, String)>;
+
+/// What a scrape asks the search index.
+#[derive(Default)]
+struct CatalogCounts {
+    messages: Vec<StatusCount>,
+    /// By the name of their kind.
+    open_alerts: Vec<(&'static str, u64)>,
+}
+
+impl CatalogCounts {
+    /// It blocks.
+    fn read(hub: &Hub) -> CatalogCounts {
+        // If it cannot catch up, the counts are those that it has.
+        let _ = hub.search(Some(SEARCH_TIMEOUT), |_| Ok(()));
+        let messages = hub.search(None, |index| index.counts()).unwrap_or_default();
+        let open_alerts = AlertKind::ALL.iter().filter_map(|&kind| {
+            Some((kind.name(), hub.search(None, |index| index.open_alerts(kind)).ok()?))
+        });
+        CatalogCounts { messages, open_alerts: open_alerts.collect() }
+    }
+}
 
 struct Gauges(Registry);
 
@@ -41,17 +66,15 @@ impl Gauges {
         self.0.register(name, help, gauge);
     }
 
-    fn add_catalog(&mut self, ops: &Operations) {
+    fn add_catalog(&mut self, ops: &Operations, lag: u64, counts: CatalogCounts) {
         self.single(
             "catalog_lag_records",
             "Log records that lists and search do not show yet",
-            ops.hub.search_lag() as f64,
+            lag as f64,
         );
-        // If it cannot catch up, the counts are those that it has.
-        let _ = ops.hub.search(Some(SEARCH_TIMEOUT), |_| Ok(()));
-        let counts = ops.hub.search(None, |index| index.counts()).unwrap_or_default();
+        let CatalogCounts { messages, open_alerts } = counts;
         let series = |value: fn(&StatusCount) -> u64| {
-            counts.iter().map(move |count| {
+            messages.iter().map(move |count| {
                 let labels = vec![
                     ("direction", count.direction.to_string()),
                     ("status", count.status.to_string()),
@@ -69,9 +92,6 @@ impl Gauges {
             "Those with an error or no route, that nobody has dealt with",
             series(|it| it.needing_attention),
         );
-        let of_messages = AlertKind::ALL.iter().filter_map(|&kind| {
-            Some((kind.name(), ops.hub.search(None, |index| index.open_alerts(kind)).ok()?))
-        });
         let system = ops.hub.system_alerts();
         let of_hub = SystemAlertKind::ALL.iter().map(|&kind| {
             (
@@ -79,7 +99,8 @@ impl Gauges {
                 system.iter().filter(|it| it.kind == kind && it.closed_at.is_none()).count() as u64,
             )
         });
-        let alerts = of_messages
+        let alerts = open_alerts
+            .into_iter()
             .chain(of_hub)
             .map(|(kind, count)| (vec![("kind", kind.into())], count as f64));
         self.family("alerts_open", "Open alerts, by kind", alerts);
@@ -111,6 +132,44 @@ impl Gauges {
         add("queue_oldest_age_seconds", "Age of the first delivery in line", &|it| {
             it.oldest.map_or(0.0, |oldest| now.since(oldest).as_secs_f64())
         });
+    }
+
+    fn add_cluster(&mut self, cluster: &dyn Cluster) {
+        let status = cluster.status();
+        let label = |name: &str| vec![("node", name.to_owned())];
+        let series = |value: fn(&NodeStatus) -> f64| {
+            status.nodes.iter().map(move |node| (label(&node.name), value(node)))
+        };
+        self.family(
+            "cluster_node_info",
+            "The name of the node that answers",
+            [(label(cluster.node()), 1.0)],
+        );
+        self.family(
+            "cluster_node_alive",
+            "1 while a node runs, and 0 once it has stopped or is lost",
+            series(|node| node.state.is_alive().into()),
+        );
+        self.family(
+            "cluster_node_leases",
+            "The queues and duties that a node holds",
+            series(|node| node.leases.len() as f64),
+        );
+        self.single(
+            "cluster_database_up",
+            "1 while this node reaches the database",
+            cluster.database_trouble().is_none().into(),
+        );
+        self.single(
+            "cluster_blobs_up",
+            "1 while this node reaches the store of blobs",
+            cluster.blob_trouble().is_none().into(),
+        );
+        self.single(
+            "cluster_synchronous_standby",
+            "1 while commits wait for a standby of the database",
+            status.has_synchronous_standby.into(),
+        );
     }
 
     fn add_hub(&mut self, hub: &Hub) {
@@ -167,17 +226,40 @@ impl Gauges {
     }
 }
 
+async fn read_queues(hub: &Hub) -> Result<Vec<QueueReport>, Error> {
+    let mut queues = queue_reports(hub).await?;
+    queues.extend(hub.queues().await?.into_iter().filter(|it| it.queue.target().is_none()));
+    Ok(queues)
+}
+
+/// Nothing, if it fails or is late. A scrape must still say that the database is away.
+async fn or_nothing<T: Default>(reading: impl Future<Output = Result<T, Error>>) -> T {
+    let read = tokio::time::timeout(DATABASE_TIMEOUT, reading).await;
+    read.ok().and_then(Result::ok).unwrap_or_default()
+}
+
 /// All metrics in Prometheus's text format.
 pub async fn encode_metrics(ops: &Arc<Operations>) -> Result<String, Error> {
-    let mut queues = queue_reports(&ops.hub).await?;
-    let of_receipts = ops.hub.queues().await?.into_iter().filter(|it| it.queue.target().is_none());
-    queues.extend(of_receipts);
+    // Before the counts, since reading them lets the catalog catch up.
+    let lag = ops.hub.search_lag();
+    let queues = read_queues(&ops.hub);
+    let counts = ops.blocking(|ops| Ok(CatalogCounts::read(&ops.hub)));
+    let (queues, counts) = match ops.hub.cluster() {
+        None => (queues.await?, counts.await?),
+        Some(cluster) if cluster.database_trouble().is_some() => {
+            (or_nothing(queues).await, CatalogCounts::default())
+        }
+        Some(_) => tokio::join!(or_nothing(queues), or_nothing(counts)),
+    };
     ops.blocking(move |ops| {
         let mut gauges = Gauges(Registry::with_prefix("consign"));
         let mut text = String::new();
-        gauges.add_catalog(ops);
+        gauges.add_catalog(ops, lag, counts);
         gauges.add_queues(&queues, &ops.hub.config());
         gauges.add_hub(&ops.hub);
+        if let Some(cluster) = ops.hub.cluster() {
+            gauges.add_cluster(cluster);
+        }
         for registry in [&ops.hub.metrics().registry, &gauges.0] {
             encode(&mut text, registry).map_err(Error::internal)?;
         }

@@ -6,6 +6,7 @@ use consign_answers::{List, Principal, Service, SwitchedService};
 use consign_hub::{ServiceRole, ServiceState};
 
 use crate::Operations;
+use crate::cluster::wait_for_nodes;
 use crate::error::Error;
 
 fn show_service(service: consign_hub::Service) -> Service {
@@ -35,6 +36,8 @@ pub async fn switch_service(
 ) -> Result<SwitchedService, Error> {
     ops.blocking(move |ops| {
         futures_lite::future::block_on(ops.hub.switch_service(&name, role, should_run))?;
+        // Another node may be the one that runs it.
+        futures_lite::future::block_on(wait_for_nodes(ops));
         let switched = shown(ops, &name, role)?;
         for service in [&switched.service].into_iter().chain(&switched.also) {
             let mut details = vec![service.role.to_owned()];

@@ -12,10 +12,12 @@ use crate::activity::series::keep_sampling;
 use crate::activity::windows::Activity;
 use crate::audit::Audit;
 use crate::backups::Backups;
+use crate::cluster::keep_users_current;
 use crate::config::edit::REFUSED_SUBJECT;
 use crate::jobs::registry::Jobs;
 use crate::jobs::run::resume_jobs;
 use crate::jobs::selection::Selections;
+use crate::jobs::takeover::keep_taking_over;
 use crate::search::Searches;
 use crate::users::directory::Users;
 
@@ -27,18 +29,23 @@ impl Operations {
         let ops = Arc::new(Operations {
             search: Searches::new(hub.clone()),
             backups: Backups::default(),
-            users: Users::new(hub.control().clone()),
+            users: Users::new(&hub),
             audit: Audit(hub.control().clone()),
             activity: Activity::default(),
-            jobs: Jobs::open(hub.control().clone()),
-            selections: Selections::default(),
+            jobs: Jobs::open(&hub),
+            selections: Selections::new(&hub),
             hub,
             config_path,
             configuring: Mutex::new(()),
             stopping: watch::Sender::new(false),
         });
         runtime.spawn(keep_sampling(ops.clone()));
-        resume_jobs(&ops, runtime);
+        if ops.hub.cluster().is_some() {
+            runtime.spawn(keep_users_current(ops.clone()));
+            runtime.spawn(keep_taking_over(ops.clone()));
+        } else {
+            resume_jobs(&ops, runtime);
+        }
         ops
     }
 }

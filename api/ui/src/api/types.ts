@@ -232,4 +232,5 @@ export interface About {
   io: string;
   shards: number;
   started_at: string;
+  node: string | null;
 }

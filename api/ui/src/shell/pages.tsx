@@ -8,6 +8,7 @@ import { Dashboard } from "../pages/dashboard/Dashboard";
 import { MessagePage } from "../pages/message/MessagePage";
 import { Messages } from "../pages/messages/Messages";
 import { Audit } from "../pages/system/Audit";
+import { Cluster } from "../pages/system/Cluster";
 import { Logs } from "../pages/system/Logs";
 import { Services } from "../pages/system/Services";
 import { Settings } from "../pages/system/Settings";
@@ -70,6 +71,7 @@ export const MENU: { title: string; pages: Place[] }[] = [
     title: "System",
     pages: [
       { at: "/system/services", label: "Services", page: () => <Services /> },
+      { at: "/system/cluster", label: "Cluster", page: () => <Cluster /> },
       { at: "/system/settings", label: "Settings", page: () => <Settings /> },
       { at: "/system/logs", label: "Logs", page: () => <Logs /> },
       { at: "/system/users", label: "Users", page: () => <Users />, isForAdmins: true },

@@ -1,6 +1,6 @@
 //! The hub's counters at one moment.
 
-use consign_hub::Hub;
+use consign_hub::{Hub, Totals};
 use consign_model::{Direction, Time};
 
 /// Each upper bound in seconds, with how many observations were at most that.
@@ -19,14 +19,24 @@ pub(crate) struct ActivitySample {
 }
 
 impl ActivitySample {
+    /// In a cluster the counts are those of all nodes, and the latencies this node's own.
     pub fn take(hub: &Hub) -> ActivitySample {
         let metrics = hub.metrics();
+        let Totals { inbound, outbound, delivered, failed } = match hub.cluster() {
+            Some(cluster) => cluster.totals(),
+            None => Totals {
+                inbound: metrics.accepted(Direction::Inbound),
+                outbound: metrics.accepted(Direction::Outbound),
+                delivered: metrics.delivered.get(),
+                failed: metrics.failed.get(),
+            },
+        };
         ActivitySample {
             at: Time::now(),
-            inbound: metrics.accepted(Direction::Inbound),
-            outbound: metrics.accepted(Direction::Outbound),
-            delivered: metrics.delivered.get(),
-            failed: metrics.failed.get(),
+            inbound,
+            outbound,
+            delivered,
+            failed,
             receipt: Buckets(metrics.receipt_seconds.cumulative()),
             delivery: Buckets(metrics.delivery_seconds.cumulative()),
         }

@@ -14,6 +14,7 @@ use futures_util::future::join_all;
 use super::filter::AlertFilter;
 use super::list::query_unless_storage_fails;
 use super::view::{SYSTEM_PREFIX, show_message_alert, show_system_alert};
+use crate::cluster::share_alerts;
 use crate::error::Error;
 use crate::{CONCURRENT_MESSAGES_MAX, Operations};
 
@@ -44,6 +45,7 @@ pub async fn acknowledge_alert(
     user: Principal,
     id: String,
 ) -> Result<Alert, Error> {
+    share_alerts(ops).await;
     if find(ops, &id).await?.closed_at.is_some() {
         return Err(Error::conflict("the alert is closed: its cause is gone"));
     }
@@ -84,6 +86,7 @@ async fn acknowledge_all(
     until: model::Time,
     user: SmolStr,
 ) -> Result<usize, Error> {
+    share_alerts(&ops).await;
     let system = filter.system_alerts(&ops.hub, Some(true));
     let seen = system.iter().filter(|alert| alert.raised_at <= until.0);
     let numbers = seen.map(|alert| alert.number).collect();

@@ -14,6 +14,7 @@ use super::list::{query_unless_storage_fails, save_before_showing};
 use super::remedy::{remedies_for_message_alert, remedies_for_system_alert};
 use super::view::{show_message_alert, show_system_alert};
 use crate::Operations;
+use crate::cluster::share_alerts;
 use crate::error::Error;
 use crate::paging::Paging;
 
@@ -93,6 +94,7 @@ pub async fn list_alert_groups(
     let start = paging.cursor::<usize>()?.unwrap_or(0);
     let limit = paging.limit()?;
 
+    share_alerts(ops).await;
     let system = filter.system_alerts(&ops.hub, Some(true));
     save_before_showing(ops, &system).await?;
     let filter = filter.for_search(Some(true));

@@ -14,6 +14,7 @@ use utoipa::ToSchema;
 use super::filter::AlertFilter;
 use super::view::{show_message_alert, show_system_alert};
 use crate::Operations;
+use crate::cluster::share_alerts;
 use crate::error::Error;
 use crate::paging::Paging;
 
@@ -98,6 +99,7 @@ pub async fn list_alerts(
     let limit = paging.limit()?;
     let cursor_of = |it: &ListedAlert| AlertCursor(it.alert.raised_at.0, it.alert.id.clone());
 
+    share_alerts(ops).await;
     let system = filter.system_alerts(&ops.hub, is_open);
     save_before_showing(ops, &system).await?;
     let mut alerts = Vec::new();

@@ -12,6 +12,7 @@ use crate::error::Error;
 use crate::jobs::dry_run::dry_run;
 use crate::jobs::run::start_job;
 use crate::jobs::step::StepKind;
+use crate::jobs::wait_for_job;
 use crate::jobs::work::{BulkWork, JobSettings};
 use crate::messages::filter::MessageFilter;
 use crate::reconciliation::input::RepairInput;
@@ -58,7 +59,7 @@ pub async fn run_bulk_action(
     let permit = ops.jobs.permit(is_dry_run)?;
     let work = match scope {
         BulkScope::Selection(id) => {
-            let selection = ops.selections.get(&id)?;
+            let selection = ops.blocking(move |ops| ops.selections.get(&id)).await?;
             selection.expect(action, &parameters)?;
             selection.work(settings)
         }
@@ -76,16 +77,23 @@ pub async fn run_bulk_action(
     }
     // A task of its own, so that a caller that leaves cannot leave a job stored but not running.
     let job = tokio::spawn(start_job(ops.clone(), user, work, permit)).await??;
-    if wait {
-        tokio::select! {
-            biased;
-            () = job.ended() => {}
-            () = ops.stopped() => return Err(Error::unavailable(format_args!(
-                "the hub is stopping; job {0} goes on when it is back, so do not repeat the action, \
-                 but follow /api/v1/jobs/{0}",
-                job.id
-            ))),
-        }
+    if !wait {
+        return Ok(BulkAnswer::Job(Box::new(job.shown())));
     }
-    Ok(BulkAnswer::Job(Box::new(job.shown())))
+    let id = &job.id;
+    let stopping = match ops.hub.cluster() {
+        Some(_) => format!("this node is stopping; job {id} goes on at another"),
+        None => format!("the hub is stopping; job {id} goes on when it is back"),
+    };
+    let cause = tokio::select! {
+        biased;
+        ended = wait_for_job(ops, id) => match ended {
+            Ok(job) => return Ok(BulkAnswer::Job(Box::new(job))),
+            Err(error) => format!("{error}; job {id} goes on once that is mended"),
+        },
+        () = ops.stopped() => stopping,
+    };
+    Err(Error::unavailable(format_args!(
+        "{cause}, so do not repeat the action, but follow /api/v1/jobs/{id}"
+    )))
 }

@@ -1,7 +1,7 @@
 //! Tries a plan without changing anything, and keeps what it counted as a selection.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::sync::Arc;
 
 use consign_answers::{DryRun, Principal};
 use consign_hub::{Hub, HubError, Rejection};
@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use super::counts::MessageOutcome;
 use super::plan::{Plan, PlanItem};
 use super::selection::Selection;
-use super::step::StepOptions;
+use super::step::{StepOptions, is_outage};
 use super::work::BulkWork;
 use crate::error::Error;
 use crate::{CONCURRENT_MESSAGES_MAX, Operations};
@@ -19,7 +19,7 @@ use crate::{CONCURRENT_MESSAGES_MAX, Operations};
 const TRIES_MAX: usize = 3;
 
 pub(crate) async fn dry_run(
-    ops: &Operations,
+    ops: &Arc<Operations>,
     user: &Principal,
     work: BulkWork,
 ) -> Result<DryRun, Error> {
@@ -49,16 +49,16 @@ pub(crate) async fn dry_run(
     counted.shrink_to_fit();
     unconfirmed.shrink_to_fit();
     let id = ops.hub.new_id(None).to_string();
-    ops.selections.keep(Selection {
+    let selection = Selection {
         id: id.clone(),
-        made_at: Instant::now(),
         action: work.action,
         parameters: work.parameters,
         settings: work.settings,
         counted: Plan { items: counted, step_lists: work.plan.step_lists },
         unconfirmed,
         counts: counts.clone(),
-    });
+    };
+    ops.blocking(move |ops| ops.selections.keep(selection)).await?;
     Ok(DryRun { selection: id, statuses, counts })
 }
 
@@ -75,6 +75,7 @@ async fn try_item(
         for step in work.plan.steps(&item) {
             match step.take(hub, item.id, options, Some(item.revision), None).await {
                 Err(HubError::Stopping) => return Err(HubError::Stopping),
+                Err(error) if is_outage(&error) => return Err(error),
                 result => results.push(result),
             }
         }
@@ -82,15 +83,17 @@ async fn try_item(
         // The hub may have retried or stalled it since it was listed.
         let is_stale =
             results.iter().any(|it| matches!(it, Err(HubError::Rejected(Rejection::Changed))));
-        if is_stale
-            && !work.checks_revisions
-            && tries < TRIES_MAX
-            && let Ok(Some(message)) = hub.message(item.id).await
-        {
-            item.revision = message.state.revision;
-            item.status = message.state.status();
-        } else {
-            return Ok((item, MessageOutcome::of(&results)));
+        if is_stale && !work.checks_revisions && tries < TRIES_MAX {
+            match hub.message(item.id).await {
+                Ok(Some(message)) => {
+                    item.revision = message.state.revision;
+                    item.status = message.state.status();
+                    continue;
+                }
+                Err(error) if is_outage(&error) => return Err(error),
+                _ => {}
+            }
         }
+        return Ok((item, MessageOutcome::of(&results)));
     }
 }

@@ -4,6 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use consign_answers::{Job, JobState};
 use consign_control::ControlError;
+use consign_hub::Session;
 use tokio::sync::watch;
 
 use super::record::JobRecord;
@@ -57,5 +58,33 @@ impl JobHandle {
         storage.write_record(&record)?;
         self.record.send_modify(change);
         Ok(())
+    }
+
+    /// As [`JobHandle::save`], on a node of a cluster. It stores nothing and returns false unless
+    /// `session` still owns the job. It also picks up a cancel that another node has stored.
+    pub fn save_if_owned(
+        &self,
+        storage: &JobStorage,
+        session: Session,
+        change: impl Fn(&mut JobRecord),
+    ) -> Result<bool, ControlError> {
+        let _guard = self.saving.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut record = self.record.borrow().clone();
+        change(&mut record);
+        let saved = storage.update_running(&self.id, |stored| {
+            (stored.session == Some(session)).then(|| {
+                let mut record = record.clone();
+                record.job.cancelled_by = stored.job.cancelled_by;
+                record
+            })
+        })?;
+        let Some(saved) = saved else { return Ok(false) };
+        self.record.send_modify(|record| {
+            change(record);
+            if saved.job.cancelled_by.is_some() {
+                record.job.cancelled_by = saved.job.cancelled_by;
+            }
+        });
+        Ok(true)
     }
 }

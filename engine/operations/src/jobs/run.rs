@@ -4,6 +4,9 @@
 //! it stores where that batch ends. Each step puts a line that names the job into the message's
 //! history, in the same record as its effect. After a restart, the histories of that one batch
 //! say which steps were taken.
+//!
+//! In a cluster, a run belongs to one session of its node. It ends when that session does, or when
+//! a server is away, and [`takeover`](super::takeover) starts another as a restart would.
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -11,17 +14,17 @@ use std::time::Duration;
 
 use consign_answers::{Job, JobState, Principal, Time};
 use consign_config::QueueKind;
-use consign_hub::HubError;
-use consign_model::Event;
+use consign_hub::{HubError, Session};
 use futures_util::future::join_all;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, sleep_until};
 
 use super::counts::MessageOutcome;
 use super::handle::JobHandle;
+use super::history::NotedStep;
 use super::plan::{Plan, PlanItem};
 use super::record::JobRecord;
-use super::step::{Step, StepOptions};
+use super::step::{Step, StepOptions, is_outage};
 use super::work::BulkWork;
 use crate::error::Error;
 use crate::{CONCURRENT_MESSAGES_MAX, Operations};
@@ -30,6 +33,8 @@ const RATE_DEFAULT: NonZeroU32 = NonZeroU32::new(2000).unwrap();
 /// A batch is about a second's work, and at most so many messages.
 const BATCH_MESSAGES_MAX: usize = 2048;
 const SAVE_RETRY: Duration = Duration::from_secs(2);
+/// How often a node of a cluster stores its progress for the others to show, and learns of a cancel.
+const SHARE_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Returns once the job is durable.
 pub(crate) async fn start_job(
@@ -56,21 +61,35 @@ pub(crate) async fn start_job(
         trouble: None,
         counts: work.counts,
     };
-    let record =
-        JobRecord { job, checks_revisions: work.checks_revisions, position: 0, reserved: 0 };
+    let record = JobRecord {
+        job,
+        checks_revisions: work.checks_revisions,
+        position: 0,
+        reserved: 0,
+        session: ops.hub.cluster().map(|cluster| cluster.session()),
+    };
+    let job = Arc::new(JobHandle::new(record.clone()));
+    if record.session.is_some() {
+        // Once it is stored, it would otherwise look like one to take over.
+        ops.jobs.add(job.clone());
+    }
     let plan = work.plan;
     let store = move |ops: &Operations| match ops.jobs.storage.create(&record, &plan) {
         Ok(()) => Ok((record, plan)),
+        Err(error) if record.session.is_some() => Err(Error::unavailable(format_args!(
+            "{error}. The job may have been stored all the same, and then it runs; look at \
+             /api/v1/jobs/{} before you repeat the action",
+            record.job.id
+        ))),
         Err(error) => Err(Error::unavailable(format_args!(
             "the job cannot be stored, so nothing was done ({error}); check the data directory's \
              free space and permissions"
         ))),
     };
-    let (record, plan) = ops.blocking(store).await?;
+    let (record, plan) = ops.blocking(store).await.inspect_err(|_| ops.jobs.forget(&job.id))?;
     let action = record.job.action.name();
     let messages = plan.items.len();
     tracing::info!(user = %user.name, action, messages, "job {} started", record.job.id);
-    let job = Arc::new(JobHandle::new(record));
     ops.jobs.add(job.clone());
     tokio::spawn(Run::new(ops, job.clone(), plan).work(Some(permit)));
     Ok(job)
@@ -78,19 +97,26 @@ pub(crate) async fn start_job(
 
 /// Goes on with the jobs that a stop or a crash has interrupted.
 pub(crate) fn resume_jobs(ops: &Arc<Operations>, runtime: &tokio::runtime::Handle) {
-    for job in ops.jobs.all().into_iter().filter(|job| job.is_running()) {
+    for job in ops.jobs.handles().into_iter().filter(|job| job.is_running()) {
         runtime.spawn(resume(ops.clone(), job, ops.jobs.permit(false).ok()));
     }
 }
 
-async fn resume(ops: Arc<Operations>, job: Arc<JobHandle>, permit: Option<OwnedSemaphorePermit>) {
+pub(super) async fn resume(
+    ops: Arc<Operations>,
+    job: Arc<JobHandle>,
+    permit: Option<OwnedSemaphorePermit>,
+) {
     let id = job.id.clone();
     match ops.blocking(move |ops| Ok(ops.jobs.storage.read_plan(&id))).await {
-        Ok(Ok(plan)) => {
+        Ok(Ok(Some(plan))) => {
             tracing::info!("job {} goes on", job.id);
             Run::new(ops, job, plan).work(permit).await;
         }
-        Ok(Err(error)) => {
+        // The database is away, so it is taken over again later.
+        Ok(Err(_)) if ops.hub.cluster().is_some() => ops.jobs.forget(&job.id),
+        Ok(unreadable) => {
+            let error = unreadable.err().map_or("it is damaged".into(), |error| error.to_string());
             let trouble = format!(
                 "its list of messages cannot be read ({error}), and it may have changed a few more \
                  than it has counted; repeat the action for what is left"
@@ -112,10 +138,28 @@ struct Run {
     checks_revisions: bool,
     /// Items before this one may have been acted on before the restart.
     uncertain_until: usize,
+    /// `None` unless this is a node of a cluster.
+    session: Option<Session>,
 }
 
-/// The hub is stopping. The job goes on at the next start.
-struct Interrupted;
+/// On a node of a cluster, the job is from now on shown from the store, and can be taken over.
+impl Drop for Run {
+    fn drop(&mut self) {
+        if self.session.is_some() {
+            self.ops.jobs.forget(&self.job.id);
+        }
+    }
+}
+
+/// Why a run ends before its job does.
+enum Interrupted {
+    /// The job goes on at the next start, or on another node.
+    Stopping,
+    /// This node's session has ended, or another node has taken the job.
+    NotOwner,
+    /// A server is away. It holds the cause and the remedy.
+    Outage(String),
+}
 
 /// What came of one item.
 struct ItemResult {
@@ -138,6 +182,7 @@ impl Run {
             rate,
             checks_revisions: record.checks_revisions,
             uncertain_until: record.reserved,
+            session: record.session,
         }
     }
 
@@ -150,8 +195,26 @@ impl Run {
                 self.end(JobState::Cancelled, None).await
             }
             Ok(()) => self.end(JobState::Done, None).await,
-            Err(Interrupted) => self.save(|_| {}).await,
+            Err(Interrupted::Stopping) => self.save(|record| record.session = None).await,
+            Err(Interrupted::NotOwner) => {
+                tracing::warn!("job {} stops here, since this node has lost it", self.job.id);
+                Ok(())
+            }
+            Err(Interrupted::Outage(cause)) => {
+                tracing::warn!("job {} is held up: {cause}", self.job.id);
+                let _ = self.save(move |record| record.job.trouble = Some(cause.clone())).await;
+                self.pause_until(Instant::now() + SAVE_RETRY).await
+            }
         };
+    }
+
+    fn check_session(&self) -> Result<(), Interrupted> {
+        match self.ops.hub.cluster().zip(self.session) {
+            Some((cluster, own)) if cluster.session() != own || cluster.has_ended(own) => {
+                Err(Interrupted::NotOwner)
+            }
+            _ => Ok(()),
+        }
     }
 
     async fn walk(&self) -> Result<(), Interrupted> {
@@ -159,8 +222,13 @@ impl Run {
         let mut position = self.job.record.borrow().position;
         let mut reserved = self.uncertain_until;
         let mut acted = 0;
+        let mut shared_at = started;
         while position < self.plan.items.len() {
             self.pause_until(started + Duration::from_secs(acted) / self.rate.get()).await?;
+            if self.session.is_some() && shared_at.elapsed() >= SHARE_INTERVAL {
+                self.save(|_| {}).await?;
+                shared_at = Instant::now();
+            }
             // A cancelled job still counts what it had done before a crash.
             if self.job.is_cancelled() && position >= self.uncertain_until {
                 break;
@@ -199,7 +267,7 @@ impl Run {
                 () = self.ops.stopped() => {}
             }
         }
-        if self.ops.hub.is_draining() { Err(Interrupted) } else { Ok(()) }
+        if self.ops.hub.is_draining() { Err(Interrupted::Stopping) } else { Ok(()) }
     }
 
     fn concurrency(&self) -> usize {
@@ -219,17 +287,26 @@ impl Run {
         let mut results = Vec::new();
         let mut has_acted = false;
         for (index, step) in self.plan.steps(item).iter().enumerate() {
+            let step = NotedStep::new(&self.ops.hub, &self.job.id, item.id, step, index);
             let mut result = match position < self.uncertain_until {
-                true => self.was_taken(item, step, index).await,
+                true => step.was_taken().await,
                 false => Ok(false),
             };
             if matches!(result, Ok(false)) && !is_cancelled {
-                let note = Some(self.note(index));
-                result = step.take(&self.ops.hub, item.id, &self.options, revision, note).await;
+                self.check_session()?;
+                result = match self.session {
+                    Some(_) => {
+                        step.take_once(&self.options, item.revision, revision.is_some()).await
+                    }
+                    None => step.take(&self.options, revision).await,
+                };
                 has_acted |= matches!(result, Ok(true));
             }
-            match result {
-                Err(HubError::Stopping) => return Err(Interrupted),
+            match &result {
+                Err(HubError::Stopping) => return Err(Interrupted::Stopping),
+                Err(error) if is_outage(error) => {
+                    return Err(Interrupted::Outage(error.to_string()));
+                }
                 // This step has raised the revision, which must not make the next step fail.
                 Ok(true) => revision = None,
                 _ => {}
@@ -241,36 +318,15 @@ impl Run {
         Ok(ItemResult { outcome, has_acted })
     }
 
-    /// The history line of a message's step. A running job looks for it, so the wording must stay.
-    fn note(&self, step: usize) -> String {
-        match step {
-            0 => format!("part of job {}", self.job.id),
-            _ => format!("part of job {}, step {}", self.job.id, step + 1),
-        }
-    }
-
-    async fn was_taken(
-        &self,
-        item: &PlanItem,
-        step: &Step,
-        index: usize,
-    ) -> Result<bool, HubError> {
-        let note = self.note(index);
-        Ok(match self.ops.hub.message(item.id).await? {
-            Some(message) => message
-                .history
-                .iter()
-                .any(|line| matches!(&line.event, Event::Note { text } if **text == note)),
-            None => step.removes(),
-        })
-    }
-
     /// Tries until the change is durable, since the job must not act beyond what is stored. Only a
     /// cancelled job, which acts no more, goes on without that.
     async fn save(
         &self,
         change: impl Fn(&mut JobRecord) + Clone + Send + 'static,
     ) -> Result<(), Interrupted> {
+        if let Some(session) = self.session {
+            return self.save_if_owned(session, change).await;
+        }
         loop {
             let job = self.job.clone();
             let own_change = change.clone();
@@ -280,7 +336,8 @@ impl Run {
                     own_change(record);
                 }))
             };
-            let Err(error) = self.ops.blocking(save).await.map_err(|_| Interrupted)? else {
+            let Err(error) = self.ops.blocking(save).await.map_err(|_| Interrupted::Stopping)?
+            else {
                 return Ok(());
             };
             let trouble = Some(format!(
@@ -296,6 +353,27 @@ impl Run {
             }
             self.job.record.send_modify(|record| record.job.trouble = trouble);
             self.pause_until(Instant::now() + SAVE_RETRY).await?;
+        }
+    }
+
+    /// It tries once: after a write whose outcome is unknown, only the stored record counts.
+    async fn save_if_owned(
+        &self,
+        session: Session,
+        change: impl Fn(&mut JobRecord) + Send + 'static,
+    ) -> Result<(), Interrupted> {
+        self.check_session()?;
+        let job = self.job.clone();
+        let save = move |ops: &Operations| {
+            Ok(job.save_if_owned(&ops.jobs.storage, session, |record| {
+                record.job.trouble = None;
+                change(record);
+            }))
+        };
+        match self.ops.blocking(save).await.map_err(|_| Interrupted::Stopping)? {
+            Ok(true) => Ok(()),
+            Ok(false) => Err(Interrupted::NotOwner),
+            Err(error) => Err(Interrupted::Outage(error.to_string())),
         }
     }
 
@@ -315,9 +393,12 @@ impl Run {
             "job {id} ended"
         );
         let tidy = move |ops: &Operations| {
+            if ops.hub.cluster().is_some() {
+                ops.jobs.storage.remove_plan(&id);
+            }
             ops.jobs.prune();
             Ok(())
         };
-        self.ops.blocking(tidy).await.map_err(|_| Interrupted)
+        self.ops.blocking(tidy).await.map_err(|_| Interrupted::Stopping)
     }
 }

@@ -1,24 +1,25 @@
-//! What dry runs have counted, kept in memory so that an action can apply to exactly that.
+//! What dry runs have counted, kept so that an action can apply to exactly that.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use consign_answers::{BulkAction, BulkCounts};
+use consign_hub::Hub;
 
 use super::counts::counts_before_acting;
 use super::plan::{MESSAGES_MAX, Plan, PlanItem};
+use super::stored_selections::StoredSelections;
 use super::work::{BulkWork, JobSettings};
 use crate::error::Error;
 
-const AGE_MAX: Duration = Duration::from_hours(1);
+pub(super) const AGE_MAX: Duration = Duration::from_hours(1);
 const SELECTIONS_MAX: usize = 256;
 /// The limit for all selections together. Each item takes 32 bytes.
 const ITEMS_MAX: usize = 2 * MESSAGES_MAX;
 
 pub(crate) struct Selection {
     pub id: String,
-    pub made_at: Instant,
     pub action: BulkAction,
     /// The parameters that chose the messages and the steps.
     pub parameters: BTreeMap<String, String>,
@@ -30,7 +31,7 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
-    fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.counted.items.len() + self.unconfirmed.len()
     }
 
@@ -74,34 +75,80 @@ impl Selection {
     }
 }
 
-/// Oldest first.
-#[derive(Default)]
-pub(crate) struct Selections(Mutex<VecDeque<Arc<Selection>>>);
+/// How many of the oldest selections must go, given each one's number of items, oldest first.
+pub(super) fn excess(sizes: impl DoubleEndedIterator<Item = usize> + ExactSizeIterator) -> usize {
+    let count = sizes.len();
+    let mut items = 0;
+    let kept = sizes.rev().take(SELECTIONS_MAX).take_while(|size| {
+        items += size;
+        items <= ITEMS_MAX
+    });
+    count - kept.count()
+}
+
+/// Its methods block.
+pub(crate) enum Selections {
+    /// Oldest first, each with when it was made.
+    InMemory(Mutex<VecDeque<(Instant, Arc<Selection>)>>),
+    /// In a cluster, the action may reach another node than its dry run did.
+    Stored(StoredSelections),
+}
 
 impl Selections {
-    fn unexpired(&self) -> MutexGuard<'_, VecDeque<Arc<Selection>>> {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        all.retain(|selection| selection.made_at.elapsed() < AGE_MAX);
-        all
+    pub(crate) fn new(hub: &Hub) -> Selections {
+        match hub.cluster() {
+            Some(_) => Selections::Stored(StoredSelections(hub.control().clone())),
+            None => Selections::InMemory(Mutex::default()),
+        }
     }
 
     /// Drops the oldest ones to make room.
-    pub(crate) fn keep(&self, selection: Selection) {
-        let mut all = self.unexpired();
-        all.push_back(Arc::new(selection));
-        while all.len() > SELECTIONS_MAX || all.iter().map(|it| it.len()).sum::<usize>() > ITEMS_MAX
-        {
-            all.pop_front();
+    pub(crate) fn keep(&self, selection: Selection) -> Result<(), Error> {
+        match self {
+            Selections::InMemory(all) => {
+                let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
+                all.retain(|(made_at, _)| made_at.elapsed() < AGE_MAX);
+                all.push_back((Instant::now(), Arc::new(selection)));
+                let excess = excess(all.iter().map(|(_, it)| it.len()));
+                all.drain(..excess);
+                Ok(())
+            }
+            Selections::Stored(stored) => Ok(stored.keep(selection)?),
         }
     }
 
     pub(crate) fn get(&self, id: &str) -> Result<Arc<Selection>, Error> {
-        let found = self.unexpired().iter().find(|selection| selection.id == id).cloned();
+        let (found, limit) = match self {
+            Selections::InMemory(all) => {
+                let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
+                all.retain(|(made_at, _)| made_at.elapsed() < AGE_MAX);
+                let found = all.iter().map(|(_, it)| it).find(|it| it.id == id);
+                (found.cloned(), ", and not across a restart")
+            }
+            Selections::Stored(stored) => (stored.get(id)?.map(Arc::new), ""),
+        };
         found.ok_or_else(|| {
-            Error::Expired(
+            Error::Expired(format!(
                 "the selection is unknown or has expired, so nothing was done; make a new dry run. \
-                 A selection lasts for up to an hour, and not across a restart".into(),
-            )
+                 A selection lasts for up to an hour{limit}"
+            ))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_oldest_selections_make_room() {
+        for (sizes, expected) in [
+            (vec![1; SELECTIONS_MAX], 0),
+            (vec![1; SELECTIONS_MAX + 2], 2),
+            (vec![MESSAGES_MAX, MESSAGES_MAX], 0),
+            (vec![1, MESSAGES_MAX, MESSAGES_MAX, 1], 2),
+        ] {
+            assert_eq!(excess(sizes.iter().copied()), expected, "{sizes:?}");
+        }
     }
 }

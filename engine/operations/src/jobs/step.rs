@@ -2,7 +2,9 @@
 
 use consign_answers::Status;
 use consign_config::Config;
-use consign_hub::{Action, ActionRequest, Amendment, Hub, HubError, Rejection, Selector};
+use consign_hub::{
+    Action, ActionRequest, Amendment, Hub, HubError, Rejection, Selector, StorageErrorKind,
+};
 use consign_model::{MessageId, SmolStr};
 use serde::{Deserialize, Serialize};
 
@@ -47,6 +49,16 @@ pub(crate) struct StepOptions {
     pub reason: Option<String>,
     pub confirm: bool,
     pub dry_run: bool,
+}
+
+/// Whether a step failed because a server is away. That says nothing about its message, so it must
+/// not count as skipped.
+pub(super) fn is_outage(error: &HubError) -> bool {
+    match error {
+        HubError::Unavailable(_) => true,
+        HubError::Storage(error) => error.kind == StorageErrorKind::Unavailable,
+        _ => false,
+    }
 }
 
 impl Absent {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use consign_answers::{BulkAction, BulkCounts};
+use serde::{Deserialize, Serialize};
 
 use super::plan::Plan;
 
@@ -13,7 +14,7 @@ use crate::error::Error;
 const REASON_BYTES_MAX: usize = 2000;
 
 /// The options that may differ between a dry run and the job that acts on its selection.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct JobSettings {
     pub reason: Option<String>,
     pub confirm: Option<bool>,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use consign_answers::Principal;
-use consign_control::Control;
+use consign_hub::Hub;
 use tokio::sync::Semaphore;
 
 use super::secrets::{PASSWORD_BYTES_MAX, PASSWORD_CHARS_MIN, key_hash, password_hash};
@@ -23,9 +23,13 @@ pub(crate) struct Users {
 }
 
 impl Users {
-    pub fn new(control: Control) -> Users {
+    pub fn new(hub: &Hub) -> Users {
+        let control = hub.control().clone();
         Users {
-            accounts: AccountStorage::new(control),
+            accounts: match hub.cluster() {
+                Some(_) => AccountStorage::refreshed_by_caller(control),
+                None => AccountStorage::new(control),
+            },
             hashes_waiting: Semaphore::new(HASHES_WAITING_MAX),
             hashing: Arc::new(Semaphore::new(1)),
         }

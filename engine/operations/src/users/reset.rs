@@ -21,10 +21,22 @@ pub enum PasswordError {
     Random(#[from] io::Error),
 }
 
-/// If there is no user yet, makes `admin` and returns its password.
+/// If there is no user yet, makes `admin` and returns its password. Of several nodes that start
+/// at once, only one gets it.
 pub fn first_password(control: &Control) -> Result<Option<String>, PasswordError> {
-    let is_first = AccountStorage::new(control.clone()).read()?.users.is_empty();
-    is_first.then(|| set_random_password(control, ADMIN)).transpose()
+    let storage = AccountStorage::new(control.clone());
+    if !storage.read()?.users.is_empty() {
+        return Ok(None);
+    }
+    let password = new_password()?;
+    let hash = password_hash(&password)?;
+    storage.update(|accounts| {
+        if !accounts.users.is_empty() {
+            return Ok(None);
+        }
+        accounts.users.insert(ADMIN.into(), Account::new(Role::Admin, hash));
+        Ok(Some(password))
+    })
 }
 
 /// Gives a user a random password and ends their sessions, also on a running hub. If `admin` has

@@ -7,8 +7,8 @@ export function AboutHub() {
   if (!data) return null;
   return (
     <p class="muted">
-      Consign {data.version} has run since {local(data.started_at)}, with{" "}
-      {counted(data.shards, "shard")} on {data.io}.
+      Consign {data.version} has run{data.node && ` as node ${data.node}`} since{" "}
+      {local(data.started_at)}, with {counted(data.shards, "shard")} on {data.io}.
     </p>
   );
 }

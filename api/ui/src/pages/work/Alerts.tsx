@@ -27,6 +27,7 @@ const KINDS = [
   "file_held",
   "message_failed",
   "message_not_routed",
+  "node_lost",
   "notice_failed",
   "partner_down",
   "partner_refused",

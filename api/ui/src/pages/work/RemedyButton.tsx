@@ -20,6 +20,7 @@ const LINKS: Record<string, (name: string) => [string, string]> = {
   see_refused: (from) => ["Refused messages", withQuery("/messages", { from, status: "refused" })],
   see_services: () => ["Services", "/system/services"],
   see_storage: () => ["Storage", "/system/settings?tab=storage"],
+  see_cluster: () => ["Cluster", "/system/cluster"],
   see_reconciliation: () => ["Reconciliation", "/reconciliation"],
 };
 
