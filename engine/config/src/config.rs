@@ -1,7 +1,7 @@
 //! The checked configuration, which is immutable.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use smol_str::SmolStr;
@@ -34,6 +34,8 @@ pub struct Config {
     pub warnings: Vec<Problem>,
     /// It cannot have been in force before this time.
     pub read_at: jiff::Timestamp,
+    /// Which of a cluster's configurations it is, counted from 1. It is 0 unless it is stored there.
+    pub stored_version: u64,
     /// The registry that it was read with, for the next reading.
     pub kinds: Kinds,
     pub(crate) origin: Origin,
@@ -62,6 +64,18 @@ impl Config {
             Some(((!source.enabled, !address.is_public), address.url?))
         });
         ranked.min_by_key(|(rank, _)| *rank).map(|(_, url)| url)
+    }
+
+    /// Adds a warning about each change against `in_force` that a running hub cannot make.
+    pub fn warn_of_changes_that_need_a_restart(&mut self, in_force: &Config, file: &Path) {
+        if self.api.listen != in_force.api.listen {
+            self.warnings.push(Problem {
+                file: file.to_owned(),
+                line: None,
+                key: "api.listen".into(),
+                message: "the API moves to its new address at the next start".into(),
+            });
+        }
     }
 
     pub fn route(&self, input: &RouteInput<'_>) -> Routing {

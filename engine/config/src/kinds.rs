@@ -14,6 +14,7 @@ use crate::model::{
 };
 use crate::read::{Setting, Shape};
 use crate::schema;
+use crate::stored_files::{FileLookup, NodeFiles, StoredFiles};
 
 /// The values that `type` can have, each with its settings type. It is cheap to clone.
 ///
@@ -43,6 +44,8 @@ pub struct Kinds {
     targets: Arc<[Kind<dyn TargetSettings>]>,
     /// Made on first use, and shared by clones.
     shape: Arc<OnceLock<Arc<Shape>>>,
+    /// Only on a node of a cluster.
+    pub(crate) node_files: Option<NodeFiles>,
 }
 
 struct Kind<S: ?Sized> {
@@ -80,6 +83,12 @@ impl Kinds {
         };
         self.targets = with_kind(&self.targets, Kind { name, schema: schema::of::<T>, read });
         self.shape = Arc::default();
+    }
+
+    /// What is read with the result takes its relative paths, and the files that it names, from
+    /// `stored`.
+    pub fn with_stored_files(&self, stored: Arc<StoredFiles>, lookup: FileLookup) -> Kinds {
+        Kinds { node_files: Some(NodeFiles { stored, lookup }), ..self.clone() }
     }
 
     /// The JSON Schema of the whole file. It holds no references, so each part stands alone.

@@ -22,6 +22,7 @@ mod origin;
 mod problem;
 mod read;
 mod schema;
+mod stored_files;
 mod suggest;
 mod values;
 
@@ -33,4 +34,5 @@ pub use kinds::Kinds;
 pub use model::*;
 pub use problem::{ConfigError, Problem};
 pub use read::Setting;
+pub use stored_files::{FileLookup, StoredFile, StoredFiles};
 pub use values::*;

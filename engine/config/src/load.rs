@@ -31,7 +31,10 @@ impl Config {
             message: format!("its directory is unknown: {error}; give an absolute path"),
         })?;
         directory.pop();
-        let root = Setting::whole_file(tree, kinds.shape().clone(), path.into(), directory);
+        if let Some(files) = &kinds.node_files {
+            directory.clone_from(&files.stored.directory);
+        }
+        let root = Setting::whole_file(tree, kinds, path.into(), directory);
         let reader = &root.reader;
 
         // A failed copy leaves this, and a reload of it would switch everything off.
@@ -53,7 +56,7 @@ impl Config {
         };
         config.warnings = in_file_order(reader.warnings.take());
         config.files = reader.files_read.take().into_iter().collect();
-        config.origin = Origin::new(text, &config.files);
+        config.origin = Origin::new(text, &config.files, reader);
         Ok(config)
     }
 }
@@ -88,6 +91,7 @@ fn read_sections(root: &Setting, kinds: &Kinds) -> Option<Config> {
         sources,
         targets,
         routes,
+        stored_version: 0,
         kinds: kinds.clone(),
         origin: Origin::default(),
         own_files: Default::default(),

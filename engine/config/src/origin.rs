@@ -4,22 +4,31 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
-use crate::read;
+use crate::read::{self, Reader};
 
 #[derive(Default)]
 pub(crate) struct Origin {
     pub text: String,
+    /// Where relative paths start.
+    pub directory: PathBuf,
     /// The SHA-256 of each key, certificate and secret file.
     pub digests: BTreeMap<PathBuf, [u8; 32]>,
+    /// Only on a node of a cluster, which must store the very content that was checked.
+    pub contents: BTreeMap<PathBuf, Vec<u8>>,
 }
 
 impl Origin {
-    pub fn new(text: &str, files: &[PathBuf]) -> Origin {
+    pub fn new(text: &str, files: &[PathBuf], reader: &Reader) -> Origin {
+        let contents = reader.contents.take();
         let digest = |path: &PathBuf| {
-            let content = read::file(path, read::CONFIG_BYTES_MAX).ok()?;
-            Some((path.clone(), openssl::sha::sha256(&content)))
+            let digest = match contents.get(path) {
+                Some(content) => openssl::sha::sha256(content),
+                None => openssl::sha::sha256(&read::file(path, read::CONFIG_BYTES_MAX).ok()?),
+            };
+            Some((path.clone(), digest))
         };
-        Origin { text: text.to_owned(), digests: files.iter().filter_map(digest).collect() }
+        let digests = files.iter().filter_map(digest).collect();
+        Origin { text: text.to_owned(), directory: reader.directory.clone(), digests, contents }
     }
 }
 

@@ -12,13 +12,14 @@ use super::error::EditError;
 use super::secrecy::SecretRules;
 use super::{broken, json, layout, mask};
 use crate::config::Config;
-use crate::keys::{KeyFile, UPLOAD_DIRECTORY};
+use crate::keys::{self, UPLOAD_DIRECTORY};
 use crate::kinds::Kinds;
 use crate::problem::{ConfigError, Problem};
 use crate::values::Secret;
 use crate::{durable, read};
 
 /// The file as it was when it was opened. It need not pass the checks.
+#[derive(Clone)]
 pub struct ConfigFile {
     pub(super) path: PathBuf,
     pub(super) text: String,
@@ -41,6 +42,11 @@ impl ConfigFile {
     pub fn read(path: &Path, kinds: &Kinds) -> Result<Self, ConfigError> {
         let text = read::load_text(path)?;
         Ok(Self { path: path.to_owned(), text, broken_text: None, kinds: kinds.clone() })
+    }
+
+    /// The same text, whose changes are checked with `kinds`.
+    pub fn with_kinds(&self, kinds: Kinds) -> Self {
+        Self { kinds, ..self.clone() }
     }
 
     fn secret_rules(&self) -> SecretRules<'_> {
@@ -125,22 +131,14 @@ impl ConfigFile {
     }
 
     /// Stores an uploaded certificate or key, in any form, and returns the relative path to name it
-    /// by. The path follows from `label` and the content, so an upload never replaces another.
+    /// by, which is its [`keys::upload_name`].
     pub fn store_upload(
         &self,
         label: &str,
         content: &[u8],
         password: Option<&Secret>,
     ) -> Result<String, EditError> {
-        const LABEL_CHARS_MAX: usize = 64;
-        let file = KeyFile::parse(content, password)?;
-        let extension =
-            if file.has_private_key() { "key" } else { file.certificates().map(|_| "crt")? };
-        let is_plain = |c: &char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
-        let label: String = label.chars().filter(is_plain).take(LABEL_CHARS_MAX).collect();
-        let digest = openssl::sha::sha256(content).map(|byte| format!("{byte:02x}"))[..8].concat();
-        let name = format!("{UPLOAD_DIRECTORY}/{label}-{digest}.{extension}");
-
+        let name = keys::upload_name(label, content, password)?;
         durable::create_directory(&self.path.with_file_name(UPLOAD_DIRECTORY))?;
         match durable::create(&self.path.with_file_name(&name), content, durable::OWNER_ONLY) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error.into()),
@@ -155,6 +153,11 @@ impl ConfigFile {
 }
 
 impl ConfigDraft {
+    /// As [`ConfigDraft::save`], for a caller that stores the configuration elsewhere.
+    pub fn into_parts(self) -> (Config, ConfigFile) {
+        (self.config, self.result)
+    }
+
     /// Replaces the file, unless someone has changed it since it was opened. Returns the
     /// configuration to put in force, and the file as it is now.
     pub fn save(self) -> Result<(Config, ConfigFile), EditError> {

@@ -32,7 +32,8 @@ pub(crate) struct OwnFiles {
 
 impl OwnFiles {
     pub(super) fn new(reader: &Reader) -> Self {
-        let config_file = reader.directory.join(reader.file.file_name().unwrap_or_default());
+        // On a node of a cluster it need not be in `reader.directory`.
+        let config_file = std::path::absolute(&reader.file).unwrap_or_else(|_| reader.file.clone());
         let named = reader.files_read.borrow();
         Self {
             files: [&config_file].into_iter().chain(&*named).map(|it| real_path(it)).collect(),

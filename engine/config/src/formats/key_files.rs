@@ -11,7 +11,7 @@ use super::definition::{Format, List};
 use super::scalars::Path;
 use super::secrets::Password;
 use crate::define_formats;
-use crate::keys::{KeyFile, KeyFileError};
+use crate::keys::{KEY_FILE_BYTES_MAX, KeyFile, KeyFileError};
 use crate::read::Setting;
 use crate::values::{ClientTls, Secret, ServerTls, TlsIdentity};
 
@@ -73,8 +73,9 @@ struct NamedFile {
 impl NamedFile {
     fn open(setting: Setting, path: PathBuf, password: Option<&Secret>) -> Option<(Self, KeyFile)> {
         let named = Self { setting, path };
-        let file = named.accept(KeyFile::read(&named.path, password))?;
-        named.setting.note_file(&named.path);
+        let content = named.setting.read_file(&named.path, KEY_FILE_BYTES_MAX);
+        let content = named.accept(content.map_err(KeyFileError::from))?;
+        let file = named.accept(KeyFile::parse(&content, password))?;
         Some((named, file))
     }
 

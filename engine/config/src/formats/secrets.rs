@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::definition::{Either, Format};
 use super::scalars::{Path, Text};
 use crate::define_formats;
-use crate::read::{self, Setting};
+use crate::read::Setting;
 use crate::values::{Auth, BasicAuth, Secret};
 
 const SECRET_BYTES_MAX: u64 = 64 << 10;
@@ -107,10 +107,9 @@ fn secret(setting: &Setting) -> Option<Secret> {
 
 fn secret_from_file(setting: &Setting) -> Option<Secret> {
     let path = Path::read(setting)?;
-    let bytes = setting.accept(read::file(&path, SECRET_BYTES_MAX).map_err(|error| {
+    let bytes = setting.accept(setting.read_file(&path, SECRET_BYTES_MAX).map_err(|error| {
         format!("{} cannot be read: {error}; check the path and its permissions", path.display())
     }))?;
-    setting.note_file(&path);
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if malformed {
         return setting.refuse(format!("{} is not UTF-8; save it as UTF-8", path.display()));

@@ -5,6 +5,7 @@
 
 mod new;
 mod pem;
+mod upload;
 
 use std::path::Path;
 
@@ -15,13 +16,14 @@ use openssl::pkey::{PKey, Private};
 use openssl::x509::X509;
 
 pub use new::{VALIDITY_DAYS_DEFAULT, generate, save};
+pub use upload::{is_upload, upload_name};
 
 use crate::values::Secret;
 
 /// Where uploaded certificates and keys go, beside the configuration file.
 pub(crate) const UPLOAD_DIRECTORY: &str = "keys";
 /// A bundle of every public authority is about 250 KiB.
-const KEY_FILE_BYTES_MAX: u64 = 4 << 20;
+pub(crate) const KEY_FILE_BYTES_MAX: u64 = 4 << 20;
 /// Finding the leaves compares each certificate with every other.
 const CHAIN_LENGTH_MAX: usize = 100;
 const JAVA_KEYSTORE_MAGIC: [u8; 4] = [0xFE, 0xED, 0xFE, 0xED];

@@ -11,6 +11,7 @@ use url::Url;
 
 use super::conditions::RouteInput;
 use super::kind_settings::{AnySettings, KindSettings, Unread};
+use crate::formats;
 use crate::read::Setting;
 use crate::values::Globs;
 
@@ -22,6 +23,10 @@ pub struct Source {
     /// Runs unless a person stops it.
     #[schemars(extend("default" = true))]
     pub enabled: bool,
+    /// In a cluster, the only node that runs it. A single hub ignores this.
+    #[serde(default, with = "formats::Text")]
+    #[schemars(title = "Only on node", extend("x-group" = "Cluster", "x-advanced" = true))]
+    pub node: Option<SmolStr>,
     #[serde(skip, default = "unread")]
     pub settings: KindSettings<dyn SourceSettings>,
 }
@@ -48,6 +53,12 @@ pub trait SourceSettings: AnySettings {
 
     /// The local directory that it takes files from.
     fn directory(&self) -> Option<&Path> {
+        None
+    }
+
+    /// The directory that all nodes of a cluster must share. No node runs it until its connector has
+    /// confirmed that there, with `Hub::check_shared_folder`.
+    fn shared_directory(&self) -> Option<&Path> {
         None
     }
 

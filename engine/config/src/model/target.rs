@@ -54,6 +54,10 @@ pub struct Target {
     #[serde(default, with = "formats::MailRecipients")]
     #[schemars(title = "E-mail errors to")]
     pub notify: Vec<String>,
+    /// In a cluster, the only node that runs it. A single hub ignores this.
+    #[serde(default, with = "formats::Text")]
+    #[schemars(title = "Only on node", extend("x-group" = "Cluster", "x-advanced" = true))]
+    pub node: Option<SmolStr>,
     #[serde(skip, default = "unread")]
     pub settings: KindSettings<dyn TargetSettings>,
 }
@@ -75,6 +79,12 @@ pub trait TargetSettings: AnySettings {
 
     /// The local directory that it writes files to.
     fn directory(&self) -> Option<&Path> {
+        None
+    }
+
+    /// The directory that all nodes of a cluster must share. No node runs it until its connector has
+    /// confirmed that there, with `Hub::check_shared_folder`.
+    fn shared_directory(&self) -> Option<&Path> {
         None
     }
 

@@ -1,8 +1,9 @@
 //! One value of the file, with the means to report a mistake at its key and line.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Display;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -11,7 +12,9 @@ use smol_str::SmolStr;
 
 use super::shape::{Shape, is_same_word};
 use super::tree::{Data, Node};
+use crate::kinds::Kinds;
 use crate::problem::Problem;
+use crate::stored_files::NodeFiles;
 
 /// What one pass over the file knows and gathers.
 pub(crate) struct Reader {
@@ -22,6 +25,9 @@ pub(crate) struct Reader {
     pub errors: RefCell<Vec<Problem>>,
     pub warnings: RefCell<Vec<Problem>>,
     pub files_read: RefCell<BTreeSet<PathBuf>>,
+    /// Of the files that were read through `node_files`.
+    pub contents: RefCell<BTreeMap<PathBuf, Vec<u8>>>,
+    node_files: Option<NodeFiles>,
     /// The names in each section. An entry is named here even if it has mistakes, so that these are
     /// not reported again wherever it is used.
     pub names: HashMap<String, BTreeSet<String>>,
@@ -41,10 +47,11 @@ pub struct Setting {
 impl Setting {
     pub(crate) fn whole_file(
         root: Rc<Node>,
-        shape: Arc<Shape>,
+        kinds: &Kinds,
         file: PathBuf,
         directory: PathBuf,
     ) -> Self {
+        let shape = kinds.shape().clone();
         let names_in = |node: &Node| node.entries().iter().map(|(name, _)| name.clone()).collect();
         let reader = Reader {
             file,
@@ -52,6 +59,8 @@ impl Setting {
             errors: RefCell::default(),
             warnings: RefCell::default(),
             files_read: RefCell::default(),
+            contents: RefCell::default(),
+            node_files: kinds.node_files.clone(),
             names: root.entries().iter().map(|(key, it)| (key.clone(), names_in(it))).collect(),
             root: root.clone(),
             root_shape: shape.clone(),
@@ -101,6 +110,25 @@ impl Setting {
             Data::Table(_) => "a table",
         };
         self.refuse(format!("found {found}; write {expected}"))
+    }
+
+    /// Reads a file that this setting names, and [notes](Setting::note_file) it. On a node of a
+    /// cluster the content may come from the database.
+    pub fn read_file(&self, path: &Path, bytes_max: u64) -> io::Result<Vec<u8>> {
+        let Some(files) = &self.reader.node_files else {
+            return super::file(path, bytes_max).inspect(|_| self.note_file(path));
+        };
+        let found = files.read(path, bytes_max)?;
+        if found.is_outdated_on_disk {
+            self.warn(format!(
+                "{} on this node is older than the cluster's, which stays in use; to use this one, \
+                 `touch` it and reload",
+                path.display()
+            ));
+        }
+        self.note_file(path);
+        self.reader.contents.borrow_mut().insert(path.to_owned(), found.content.clone());
+        Ok(found.content)
     }
 
     /// Notes a file that was read for this setting, so that backups hold it and no poller takes it.

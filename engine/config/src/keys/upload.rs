@@ -1,0 +1,36 @@
+//! The names of uploaded certificates and keys.
+
+use std::path::Path;
+
+use super::{KeyFile, KeyFileError, UPLOAD_DIRECTORY};
+use crate::values::Secret;
+
+const LABEL_CHARS_MAX: usize = 64;
+const DIGEST_BYTES: usize = 8;
+
+/// The relative path for an upload. It follows from `label` and the content, so an upload never
+/// replaces another.
+pub fn upload_name(
+    label: &str,
+    content: &[u8],
+    password: Option<&Secret>,
+) -> Result<String, KeyFileError> {
+    let file = KeyFile::parse(content, password)?;
+    let extension =
+        if file.has_private_key() { "key" } else { file.certificates().map(|_| "crt")? };
+    let is_plain = |c: &char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
+    let label: String = label.chars().filter(is_plain).take(LABEL_CHARS_MAX).collect();
+    let digits = openssl::sha::sha256(content).map(|byte| format!("{byte:02x}"));
+    Ok(format!("{UPLOAD_DIRECTORY}/{label}-{}.{extension}", digits[..DIGEST_BYTES].concat()))
+}
+
+/// Whether [`upload_name`] could have given this path, for a configuration in `directory`.
+pub fn is_upload(directory: &Path, path: &Path) -> bool {
+    let digest = path.file_stem().and_then(|stem| Some(stem.to_str()?.rsplit_once('-')?.1));
+    let is_digest = |text: &str| {
+        text.len() == 2 * DIGEST_BYTES && text.bytes().all(|digit| digit.is_ascii_hexdigit())
+    };
+    path.parent() == Some(&directory.join(UPLOAD_DIRECTORY))
+        && path.extension().is_some_and(|extension| extension == "key" || extension == "crt")
+        && digest.is_some_and(is_digest)
+}
