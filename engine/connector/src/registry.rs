@@ -1,5 +1,6 @@
 //! What a kind of source or target implements, and the list of the kinds that a hub has.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
@@ -48,6 +49,13 @@ pub trait SourceConnector: Sized + 'static {
         settings: &Self::Settings,
     ) -> Result<Self, String>;
 
+    /// For what each node of a cluster must do for a source that should run, whether or not it runs
+    /// there, such as checking that its folder is shared. That lasts until the result is dropped.
+    /// It is called on one shard, and must not wait.
+    fn watch(_shard: &Shard, _name: &SmolStr, _settings: &Self::Settings) -> Option<Box<dyn Any>> {
+        None
+    }
+
     /// Goes on under this name and these settings, if it can do that without a stop. Otherwise it is
     /// stopped on all shards, and then started again.
     fn reconfigure(&self, _name: &SmolStr, _settings: &Self::Settings) -> bool {
@@ -92,6 +100,7 @@ impl<C: SourceConnector> RunningSource for C {
 }
 
 type OpenFn = fn(&Rc<Shard>, &Target) -> Option<Rc<dyn OpenTarget>>;
+type WatchFn = fn(&Shard, &Source) -> Option<Box<dyn Any>>;
 type StartFn = fn(Rc<Shard>, Source) -> BoxedLocal<Result<Box<dyn RunningSource>, String>>;
 
 #[derive(Clone, Default)]
@@ -99,6 +108,7 @@ pub struct Registry {
     kinds: Kinds,
     pub(crate) targets: BTreeMap<&'static str, OpenFn>,
     pub(crate) sources: BTreeMap<&'static str, StartFn>,
+    pub(crate) watchers: BTreeMap<&'static str, WatchFn>,
     pub(crate) receipt_poster: Option<ReceiptPoster>,
 }
 
@@ -117,6 +127,8 @@ impl Registry {
 
     pub fn add_source<C: SourceConnector>(&mut self) {
         self.kinds.add_source::<C::Settings>(C::TYPE);
+        self.watchers
+            .insert(C::TYPE, |shard, source| C::watch(shard, &source.name, source.settings.get()?));
         self.sources.insert(C::TYPE, |shard, source| {
             Box::pin(async move {
                 let settings = source.settings.get().ok_or_else(|| unknown_kind(C::TYPE))?;

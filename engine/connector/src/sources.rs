@@ -1,5 +1,6 @@
 //! Makes the sources that run on one shard match the configuration and the switches.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -7,23 +8,26 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use consign_config::Source;
-use consign_hub::STOP_GRACE;
+use consign_hub::{STOP_GRACE, ServiceRole};
 use consign_model::SmolStr;
 
 use crate::registry::{Registry, RunningSource, unknown_kind};
 use crate::shard::Shard;
 
 type Running = (Arc<Source>, Box<dyn RunningSource>);
+type Watched = (Arc<Source>, Option<Box<dyn Any>>);
 
 pub struct Sources {
     shard: Rc<Shard>,
     registry: Registry,
     running: RefCell<BTreeMap<SmolStr, Running>>,
+    /// Only on the first shard of a node.
+    watched: RefCell<BTreeMap<SmolStr, Watched>>,
 }
 
 impl Sources {
     pub fn new(shard: Rc<Shard>, registry: Registry) -> Sources {
-        Sources { shard, registry, running: RefCell::default() }
+        Sources { shard, registry, running: RefCell::default(), watched: RefCell::default() }
     }
 
     /// Hands each new or changed source to an outdated one that can go on as it.
@@ -55,8 +59,31 @@ impl Sources {
         let sources = rules.config.sources.values();
         sources
             .filter(|source| rules.should_source_run(source) && is_here(source))
+            .filter(|source| hub.is_source_here(source))
             .cloned()
             .collect()
+    }
+
+    /// See [`SourceConnector::watch`](crate::SourceConnector::watch).
+    fn watch(&self) {
+        let hub = self.shard.hub();
+        if hub.cluster().is_none() || self.shard.number() != 0 {
+            return;
+        }
+        let rules = hub.rules();
+        let mut before = self.watched.take();
+        for source in rules.config.sources.values() {
+            let is_elsewhere = hub.is_tied_elsewhere(ServiceRole::Source, &source.name);
+            if is_elsewhere || !rules.should_source_run(source) {
+                continue;
+            }
+            let unchanged = before.remove(&source.name).filter(|(old, _)| old == source);
+            let watched = unchanged.unwrap_or_else(|| {
+                let watch = self.registry.watchers.get(source.settings.kind());
+                (source.clone(), watch.and_then(|watch| watch(&self.shard, source)))
+            });
+            self.watched.borrow_mut().insert(source.name.clone(), watched);
+        }
     }
 
     /// Stops the sources that should not run, or not with the settings they have.
@@ -74,6 +101,7 @@ impl Sources {
 
     /// Returns the sources that could not start, and why.
     pub async fn start_missing(&self) -> Vec<(SmolStr, String)> {
+        self.watch();
         let mut failures = Vec::new();
         for source in self.wanted() {
             let name = source.name.clone();

@@ -3,6 +3,9 @@
 //! An alert comes about in one of two ways. Code that runs into a fault *reports* it with
 //! [`Hub::raise_alert`], and ends it with [`Hub::clear_alert`]. What no event reports, such as free
 //! disk space, is *polled* by the health monitor, which also saves the list.
+//!
+//! A cluster has one list. Any node reports to it, and the node that holds
+//! [`Duty::Monitor`](crate::Duty::Monitor) polls for all.
 
 use std::collections::BTreeSet;
 use std::sync::PoisonError;
@@ -12,10 +15,12 @@ use consign_model::Time;
 
 use crate::error::HubError;
 use crate::hub::Hub;
-use crate::state::{ActiveConfig, AlertCause, ConfigEntry, SystemAlert, SystemAlertKind};
+use crate::state::{
+    ActiveConfig, AlertCause, ConfigEntry, StoredAlerts, SystemAlert, SystemAlertKind,
+};
 
 /// False once the source, target or partner is gone, for then nothing would clear the alert.
-fn still_applies(
+pub(crate) fn still_applies(
     kind: SystemAlertKind,
     entry: &Option<ConfigEntry>,
     active: &ActiveConfig,
@@ -85,7 +90,7 @@ impl Hub {
         &self,
         is_wanted: impl Fn(&SystemAlert) -> bool,
     ) -> Vec<SystemAlert> {
-        self.0.alerts.lock().select(is_wanted)
+        self.0.alerts.lock().select(|alert| !alert.is_provisional() && is_wanted(alert))
     }
 
     /// Returns how many of them were open and not acknowledged yet. Blocks until it is saved.
@@ -94,9 +99,13 @@ impl Hub {
         numbers: &BTreeSet<u64>,
         user: &str,
     ) -> Result<usize, HubError> {
+        if self.cluster().is_some() {
+            self.follow_alerts()?;
+        }
         let count = self.0.alerts.change(|list| {
             let unseen = list.select(|alert| {
                 numbers.contains(&alert.number)
+                    && !alert.is_provisional()
                     && alert.closed_at.is_none()
                     && alert.acknowledged.is_none()
             });
@@ -116,9 +125,12 @@ impl Hub {
     pub(crate) fn follow_causes(&self, causes: Vec<AlertCause>) {
         let (active, now) = (self.0.active.load(), Time::now());
         let found: BTreeSet<_> = causes.iter().map(|it| (it.kind, it.subject.as_str())).collect();
-        let is_over = |alert: &SystemAlert| match alert.is_reported {
-            true => !still_applies(alert.kind, &alert.entry, &active),
-            false => !found.contains(&(alert.kind, alert.subject.as_str())),
+        let is_polled = |alert: &SystemAlert| {
+            !alert.is_reported || (self.cluster().is_some() && alert.kind.is_about_a_service())
+        };
+        let is_over = |alert: &SystemAlert| match is_polled(alert) {
+            false => !self.is_config_behind() && !still_applies(alert.kind, &alert.entry, &active),
+            true => !found.contains(&(alert.kind, alert.subject.as_str())),
         };
         self.0.alerts.change(|list| list.close_where(is_over, now));
         self.0.alerts.change(|list| {
@@ -133,19 +145,47 @@ impl Hub {
     pub fn save_alerts(&self) -> Result<(), HubError> {
         let alerts = &self.0.alerts;
         let mut has_failed = alerts.saving.lock().unwrap_or_else(PoisonError::into_inner);
-        let stored = {
+        let (base, stored) = {
             let mut list = alerts.lock();
             if !std::mem::take(&mut list.is_unsaved) && !*has_failed {
                 return Ok(());
             }
-            list.to_stored()
+            (list.base().to_vec(), list.to_stored())
         };
-        let saved =
-            self.control().put(Collection::SystemAlerts, ONLY, &stored).map_err(HubError::from);
+        let saved = match self.cluster() {
+            Some(_) => self.merge_alerts(&base, stored.alerts()),
+            None => self.control().put(Collection::SystemAlerts, ONLY, &stored).map_err(Into::into),
+        };
         if let (Err(error), false) = (&saved, *has_failed) {
             tracing::error!("{error}; alerts that change now may be forgotten at a restart");
         }
         *has_failed = saved.is_err();
         saved
+    }
+
+    fn merge_alerts(&self, base: &[SystemAlert], local: &[SystemAlert]) -> Result<(), HubError> {
+        let merge = |stored: &mut StoredAlerts| {
+            stored.merge(base, local);
+            stored.number_new_alerts();
+            Ok::<_, HubError>(stored.clone())
+        };
+        let stored = self.control().update(Collection::SystemAlerts, ONLY, merge)?;
+        self.0.alerts.change(|list| list.rebase(local, stored));
+        Ok(())
+    }
+
+    /// Brings the other nodes' changes into this node's replica. It blocks.
+    pub(crate) fn follow_alerts(&self) -> Result<(), HubError> {
+        let alerts = &self.0.alerts;
+        let _saving = alerts.saving.lock().unwrap_or_else(PoisonError::into_inner);
+        let stored: StoredAlerts =
+            self.control().get(Collection::SystemAlerts, ONLY)?.unwrap_or_default();
+        alerts.change(|list| {
+            if stored.alerts() != list.base() {
+                let base = list.base().to_vec();
+                list.rebase(&base, stored);
+            }
+        });
+        Ok(())
     }
 }

@@ -11,10 +11,11 @@ use consign_core::Rejection;
 
 use crate::error::HubError;
 use crate::hub::Hub;
+use crate::services::Service;
 use crate::state::ServiceRole;
 
 /// A path need not be UTF-8, and a key must be.
-fn key_of(directory: &Path) -> String {
+pub(crate) fn key_of(directory: &Path) -> String {
     blake3::hash(directory.as_os_str().as_encoded_bytes()).to_hex().to_string()
 }
 
@@ -55,14 +56,20 @@ impl Hub {
         if services.is_empty() {
             return Err(Rejection::NotFound(format!("there is no service {name}")).into());
         }
-        let waiting = services.into_iter().find_map(|service| {
-            Some((self.directory_of(service.role, name)?, service.missing_mount?))
-        });
-        let (directory, mount) = waiting.ok_or_else(|| {
+        let not_waiting = || {
             Rejection::Conflict(format!(
                 "{name} is not waiting for a share that could be forgotten"
             ))
-        })?;
+        };
+        if let Some(cluster) = self.cluster() {
+            let forget =
+                |it: &Service| self.forget_shared_mount(cluster, it.role, name).transpose();
+            return services.iter().find_map(forget).ok_or_else(not_waiting)?;
+        }
+        let waiting = services.into_iter().find_map(|service| {
+            Some((self.directory_of(service.role, name)?, service.missing_mount?))
+        });
+        let (directory, mount) = waiting.ok_or_else(not_waiting)?;
         self.set_expected_mount(&directory, None)?;
         Ok(mount)
     }

@@ -9,6 +9,8 @@ use consign_cms::Certificate;
 use consign_config::Config;
 use consign_model::{SmolStr, Time};
 
+use crate::cluster::Duty;
+use crate::cluster_monitor::ClusterMonitor;
 use crate::engine::DiskSpace;
 use crate::error::HubError;
 use crate::hub::Hub;
@@ -36,6 +38,11 @@ impl Hub {
     /// Starts the sources, the targets and the health monitor, once the engine has recovered. It
     /// blocks until they run and the queues know their depths.
     pub fn start(&self) -> Result<(), StartError> {
+        if self.cluster().is_some() {
+            // The copy has just been written anew.
+            self.clear_alert(SystemAlertKind::ConfigRefused, &self.config_refused_subject());
+            self.follow_all_records()?;
+        }
         self.change_active_blocking(|_, _| Ok(()))?;
         if let Some((name, cause)) = self.health().failed_sources.first_key_value() {
             return Err(StartError::Source { name: name.clone(), cause: cause.clone() });
@@ -49,14 +56,19 @@ impl Hub {
 
 fn run(hub: &Hub) {
     let mut samples = VecDeque::new();
+    let mut cluster_monitor = ClusterMonitor::default();
     for round in (0..).take_while(|_| !hub.is_draining()) {
         hub.maintain(&hub.config());
         if round % ROUNDS_PER_CHECK == 0 {
             hub.end_empty_hold();
-            check(hub, &mut samples);
+            check(hub, &mut samples, &mut cluster_monitor);
+            hub.follow_missed_leases();
         }
-        if round % ROUNDS_PER_SOURCE_RETRY == 1 && !hub.is_ready() {
+        if round % ROUNDS_PER_SOURCE_RETRY == 1 && !hub.health().failed_sources.is_empty() {
             let _ = hub.change_active_blocking(|_, _| Ok(()));
+        }
+        if round % ROUNDS_PER_SOURCE_RETRY == 1 && hub.is_config_behind() {
+            let _ = hub.follow_shared_config();
         }
         // A failure is logged, and the next round tries again.
         let _ = hub.save_alerts();
@@ -64,9 +76,19 @@ fn run(hub: &Hub) {
     }
 }
 
-fn check(hub: &Hub, samples: &mut VecDeque<(Instant, u64)>) {
+fn check(hub: &Hub, samples: &mut VecDeque<(Instant, u64)>, cluster_monitor: &mut ClusterMonitor) {
+    let polls = || hub.cluster().is_none_or(|cluster| cluster.holds(&Duty::Monitor));
+    if !polls() && hub.health().troubled_queues.is_empty() {
+        return;
+    }
     // Without the queues, their alerts would seem to have lost their causes.
     let Ok(queues) = futures_lite::future::block_on(hub.queues()) else { return };
+    if hub.cluster().is_some() {
+        hub.drop_troubles_of_recovered_queues(&queues);
+    }
+    if !polls() {
+        return;
+    }
     let space = hub.disk_space();
 
     samples.truncate(SPACE_SAMPLES_MAX);
@@ -75,13 +97,13 @@ fn check(hub: &Hub, samples: &mut VecDeque<(Instant, u64)>) {
     causes.extend(disk_cause(space, samples));
     causes.extend(hub.partner_down_causes(&queues));
     causes.extend(hub.restore_held_cause());
-    causes.extend(hub.health().failed_sources.iter().map(|(source, cause)| AlertCause {
-        kind: SystemAlertKind::SourceFailed,
-        subject: source.to_string(),
-        entry: Some(ConfigEntry::Source(source.clone())),
-        target: None,
-        text: format!("source {source} cannot start: {cause}"),
-    }));
+    match hub.cluster() {
+        Some(cluster) => causes.extend(cluster_monitor.causes(hub, cluster)),
+        None => {
+            let failed = &hub.health().failed_sources;
+            causes.extend(failed.iter().map(|(name, fault)| AlertCause::cannot_start(name, fault)));
+        }
+    }
     hub.follow_causes(causes);
 }
 

@@ -1,7 +1,8 @@
 //! The files that pollers hold back, their alerts, and a person's permission to send one anyway.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use consign_control::{Collection, ONLY};
 use consign_core::Rejection;
 use consign_model::SmolStr;
 
@@ -14,9 +15,23 @@ pub const HELD_FILES_MAX: usize = 1000;
 const ALERTS_PER_SOURCE_MAX: usize = 20;
 
 impl Hub {
-    /// Those of the running sources.
+    /// Those of the running sources, on whichever node.
     pub fn held_files(&self) -> Vec<HeldFile> {
-        self.health().held_files.values().flatten().cloned().collect()
+        let mut by_source = BTreeMap::<_, Vec<_>>::new();
+        for (_, report) in self.cluster().map(|cluster| cluster.other_reports()).unwrap_or_default()
+        {
+            // While a lease moves, two nodes may report the same files.
+            for files in report.held_files.chunk_by(|one, next| one.source == next.source) {
+                by_source.insert(files[0].source.clone(), files.to_vec());
+            }
+        }
+        let health = self.health();
+        by_source.extend(health.held_files.clone());
+        let with_release = |file: HeldFile| {
+            let released_by = file.released_by.or_else(|| health.releases.get(&file.id).cloned());
+            HeldFile { released_by, ..file }
+        };
+        by_source.into_values().flatten().map(with_release).collect()
     }
 
     /// Replaces a source's list. Until `is_complete`, a poller that has just started may not have
@@ -56,29 +71,60 @@ impl Hub {
         }
     }
 
-    /// The poller then takes the file as it is, unless it changes or the hub stops first.
+    /// The poller then takes the file as it is, unless it changes first or a single hub stops first.
+    /// It blocks.
     pub fn release_held_file(&self, id: &str, user: &str) -> Result<HeldFile, HubError> {
-        let mut health = self.health();
-        let file = health.held_files.values_mut().flatten().find(|file| file.id == id);
-        let file = file.ok_or_else(|| {
-            Rejection::NotFound(format!(
-                "no file is held as {id}: it has changed or gone, or its source has stopped; list \
-                 the held files again"
-            ))
-        })?;
-        if file.reason == HeldFileReason::Unreadable {
-            return Err(Rejection::Conflict(file.text.clone()).into());
+        if self.cluster().is_some() {
+            return self.release_in_cluster(id, user);
         }
+        let mut health = self.health();
+        let file = releasable(health.held_files.values_mut().flatten(), id)?;
         file.released_by.get_or_insert(user.into());
         Ok(file.clone())
+    }
+
+    fn release_in_cluster(&self, id: &str, user: &str) -> Result<HeldFile, HubError> {
+        let mut held = self.held_files();
+        let file = releasable(held.iter_mut(), id)?.clone();
+        let held: BTreeSet<_> = held.into_iter().map(|file| file.id).collect();
+        let release = |releases: &mut BTreeMap<String, SmolStr>| {
+            releases.retain(|id, _| held.contains(id));
+            Ok::<_, HubError>(releases.entry(id.into()).or_insert_with(|| user.into()).clone())
+        };
+        let user = self.control().update(Collection::Releases, ONLY, release)?;
+        self.health().releases.insert(id.into(), user.clone());
+        Ok(HeldFile { released_by: Some(user), ..file })
+    }
+
+    pub(crate) fn follow_releases(&self) -> Result<(), HubError> {
+        let releases = self.control().get(Collection::Releases, ONLY)?.unwrap_or_default();
+        self.health().releases = releases;
+        Ok(())
     }
 
     /// The IDs of a source's released files, each with the user who released it.
     pub fn released_files(&self, source: &str) -> BTreeMap<String, SmolStr> {
         let health = self.health();
-        let files = health.held_files.get(source).into_iter().flatten();
-        files
-            .filter_map(|file| file.released_by.clone().map(|user| (file.id.clone(), user)))
-            .collect()
+        let release = |file: &HeldFile| {
+            let user = file.released_by.as_ref().or_else(|| health.releases.get(&file.id))?;
+            Some((file.id.clone(), user.clone()))
+        };
+        health.held_files.get(source).into_iter().flatten().filter_map(release).collect()
+    }
+}
+
+fn releasable<'a>(
+    mut files: impl Iterator<Item = &'a mut HeldFile>,
+    id: &str,
+) -> Result<&'a mut HeldFile, Rejection> {
+    let file = files.find(|file| file.id == id).ok_or_else(|| {
+        Rejection::NotFound(format!(
+            "no file is held as {id}: it has changed or gone, or its source has stopped; list the \
+             held files again"
+        ))
+    })?;
+    match file.reason {
+        HeldFileReason::Unreadable => Err(Rejection::Conflict(file.text.clone())),
+        _ => Ok(file),
     }
 }

@@ -6,7 +6,7 @@ use consign_model::Time;
 
 use crate::error::HubError;
 use crate::hub::Hub;
-use crate::state::{ActiveConfig, AlertCause, Hold, ServiceRole, SystemAlertKind};
+use crate::state::{ActiveConfig, AlertCause, Hold, Holds, ServiceRole, SystemAlertKind};
 
 const NAMES_IN_ALERT_MAX: usize = 10;
 
@@ -14,12 +14,30 @@ impl ActiveConfig {
     /// Blocks until it is saved.
     fn release(&mut self, hub: &Hub, released: &[Hold]) -> Result<(), HubError> {
         let Some(holds) = &mut self.holds else { return Ok(()) };
+        if hub.cluster().is_some() {
+            return self.release_in_cluster(hub, released);
+        }
         holds.released.extend(released.iter().cloned());
         if self.held().is_empty() {
             self.holds = None;
             return Ok(hub.control().remove(Collection::Holds, ONLY)?);
         }
         Ok(hub.control().put(Collection::Holds, ONLY, &self.holds)?)
+    }
+
+    /// Another node may just have released something else. Once nothing is held, the record is null.
+    fn release_in_cluster(&mut self, hub: &Hub, released: &[Hold]) -> Result<(), HubError> {
+        hub.control().update(Collection::Holds, ONLY, |stored: &mut Option<Holds>| {
+            self.holds = stored.take();
+            if let Some(holds) = &mut self.holds {
+                holds.released.extend(released.iter().cloned());
+            }
+            if self.held().is_empty() {
+                self.holds = None;
+            }
+            stored.clone_from(&self.holds);
+            Ok(())
+        })
     }
 
     /// Starting a service releases it. Of a target and a poller with one name, the target goes

@@ -12,7 +12,8 @@ use consign_search::{Search, SearchError};
 
 use crate::engine::Engine;
 use crate::metrics::Metrics;
-use crate::state::{ActiveConfig, Health, SystemAlerts};
+use crate::shared_config::NodeConfig;
+use crate::state::{ActiveConfig, AlertList, Health, SystemAlerts};
 
 pub(crate) struct Shared {
     engine: Arc<dyn Engine>,
@@ -22,6 +23,7 @@ pub(crate) struct Shared {
     pub changing: Mutex<()>,
     health: Mutex<Health>,
     pub alerts: SystemAlerts,
+    pub node_config: NodeConfig,
     metrics: Metrics,
     started_at: Time,
 }
@@ -48,10 +50,14 @@ impl Hub {
         let active = ActiveConfig {
             config,
             switches: control.get(Collection::Switches, ONLY)?.unwrap_or_default(),
-            holds: control.get(Collection::Holds, ONLY)?,
+            holds: control.get(Collection::Holds, ONLY)?.flatten(),
             is_draining: false,
         };
         let alerts = control.get(Collection::SystemAlerts, ONLY)?.unwrap_or_default();
+        let alerts = match engine.cluster() {
+            Some(_) => AlertList::replica_of(alerts),
+            None => AlertList::from(alerts),
+        };
         Ok(Hub(Arc::new(Shared {
             engine,
             control,
@@ -59,6 +65,7 @@ impl Hub {
             changing: Mutex::default(),
             health: Mutex::default(),
             alerts: SystemAlerts::new(alerts),
+            node_config: NodeConfig::default(),
             metrics: Metrics::new(),
             started_at: Time::now(),
         })))

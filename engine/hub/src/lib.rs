@@ -6,10 +6,12 @@
 
 mod alerts;
 mod cluster;
+mod cluster_monitor;
 mod describer;
 mod engine;
 mod error;
 mod expected_mounts;
+mod follow;
 mod health_monitor;
 mod held_files;
 mod holds;
@@ -17,11 +19,16 @@ mod hub;
 mod lifecycle;
 mod metrics;
 mod node_report;
+mod observe;
 mod partner_down;
+mod placement;
 mod routing;
 mod service_faults;
 mod services;
+mod shared_config;
+mod shared_folders;
 mod state;
+mod troubles;
 
 pub use cluster::{Cluster, ClusterStatus, Duty, NodeState, NodeStatus, Session, Totals};
 pub use consign_core::{
@@ -41,7 +48,10 @@ pub use node_report::NodeReport;
 pub use partner_down::has_other_side;
 pub use routing::{identifier, route_input};
 pub use services::{Service, ServiceState};
+pub use shared_config::{SharedConfig, SharedConfigError};
+pub use shared_folders::{MarkedFolder, SharingError};
 pub use state::{
     ActiveConfig, AlertCause, ConfigEntry, HeldFile, HeldFileReason, Hold, Holds, ServiceFault,
     ServiceRole, SystemAlert, SystemAlertKind, sender_parties,
 };
+pub use troubles::Troubles;

@@ -76,7 +76,15 @@ impl Hub {
         change(self, &mut active)?;
         self.0.active.store(Arc::new(active));
         self.maintain(&self.config());
-        block_on(self.restart_services())
+        if self.cluster().is_none() {
+            return block_on(self.restart_services());
+        }
+        let leased = self.leased_pollers();
+        block_on(self.restart_services())?;
+        let followed = Some(self.leased_pollers()).filter(|now| *now == leased);
+        self.health().followed_leases = followed;
+        self.wait_for_folder_checks();
+        Ok(())
     }
 
     async fn restart_services(&self) -> Result<(), HubError> {

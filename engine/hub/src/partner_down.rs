@@ -56,6 +56,7 @@ impl Hub {
 
     pub(crate) fn partner_down_causes(&self, reports: &[QueueReport]) -> Vec<AlertCause> {
         let (config, open) = (self.config(), self.open_outages());
+        let troubles = self.all_troubles();
         let cause = |report: &QueueReport| {
             let since = report.down_since.filter(|_| has_other_side(&report.queue, &config))?;
             let subject = report.queue.to_string();
@@ -64,7 +65,7 @@ impl Hub {
             if report.depth == 0 && !report.is_sequential && earlier.is_none() {
                 return None;
             }
-            let error = self.health().troubled_queues.get(&report.queue).cloned();
+            let error = troubles.of_queue(&subject);
             let text = match (error, earlier) {
                 (None, Some(earlier)) => earlier.text.clone(),
                 (error, _) => describe(report, since, &error.unwrap_or_default()),

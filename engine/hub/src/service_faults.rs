@@ -1,19 +1,14 @@
 //! Faults that keep a running source or target from working, such as a share that is missing.
 
+use std::time::Instant;
+
 use consign_model::SmolStr;
 
 use crate::hub::Hub;
 use crate::state::{
     AlertCause, ConfigEntry, ServiceFault, ServiceRole, SystemAlert, SystemAlertKind,
 };
-
-impl ServiceFault {
-    /// The fault that raised an alert, before a restart.
-    pub fn of_alert(alert: &SystemAlert) -> Self {
-        let text = alert.text.split_once(CANNOT_WORK).map_or(&*alert.text, |(_, text)| text);
-        Self { text: text.to_owned(), missing_mount: None }
-    }
-}
+use crate::troubles::node_suffix;
 
 const CANNOT_WORK: &str = " cannot work: ";
 
@@ -24,44 +19,96 @@ fn alert_kind(role: ServiceRole) -> SystemAlertKind {
     }
 }
 
+impl AlertCause {
+    pub(crate) fn cannot_work(role: ServiceRole, name: &SmolStr, fault: &str) -> AlertCause {
+        AlertCause {
+            kind: alert_kind(role),
+            subject: name.to_string(),
+            entry: Some(ConfigEntry::service(role, name)),
+            target: (role == ServiceRole::Target).then(|| name.to_string()),
+            text: format!("{} {name}{CANNOT_WORK}{fault}", role.name()),
+        }
+    }
+
+    pub(crate) fn cannot_start(source: &SmolStr, fault: &str) -> AlertCause {
+        let text = format!("source {source} cannot start: {fault}");
+        AlertCause::new(SystemAlertKind::SourceFailed, source.as_str(), text)
+            .about(ConfigEntry::Source(source.clone()))
+    }
+}
+
 impl Hub {
     /// Shows the service as failed and raises its alert, or with `None` ends both. The hub stays
-    /// ready either way.
+    /// ready either way. In a cluster, the alert follows from what all nodes report.
     pub fn report_service_fault(
         &self,
         role: ServiceRole,
         name: &SmolStr,
         fault: Option<ServiceFault>,
     ) {
-        let (kind, key) = (alert_kind(role), (role, name.clone()));
-        let Some(fault) = fault else {
-            self.health().faults.remove(&key);
-            return self.clear_alert(kind, name);
+        match &fault {
+            _ if self.cluster().is_some() => self.note_source_fault(role, name, fault.is_some()),
+            Some(fault) => self.raise_alert(AlertCause::cannot_work(role, name, &fault.text)),
+            None => self.clear_alert(alert_kind(role), name),
+        }
+        let key = (role, name.clone());
+        match fault {
+            Some(fault) => self.health().faults.insert(key, fault),
+            None => self.health().faults.remove(&key),
         };
-        let target = (role == ServiceRole::Target).then(|| name.to_string());
-        let text = format!("{} {name}{CANNOT_WORK}{}", role.name(), fault.text);
-        self.health().faults.insert(key, fault);
-        let entry = Some(ConfigEntry::service(role, name));
-        self.raise_alert(AlertCause { kind, subject: name.to_string(), entry, target, text });
     }
 
-    /// Drops what was reported of services that have no directory any more, and the held files of
-    /// pollers that are stopped, since nothing else would.
+    fn note_source_fault(&self, role: ServiceRole, name: &SmolStr, has_fault: bool) {
+        // Without the lease, a node only looks at the folder, which shows few of the faults.
+        if role == ServiceRole::Source && self.may_poll(name) {
+            match has_fault {
+                true => self.health().source_faults_at.insert(name.clone(), Instant::now()),
+                false => self.health().source_faults_at.remove(name),
+            };
+        }
+    }
+
+    /// The fault that a target's open alert tells of, as after a restart. A node gets only its own.
+    pub fn fault_behind_alert(&self, target: &str) -> Option<ServiceFault> {
+        let open = self.system_alerts_where(|alert| {
+            alert.kind == SystemAlertKind::TargetFailed
+                && alert.subject == target
+                && alert.closed_at.is_none()
+        });
+        let whole = &*open.first()?.text;
+        let mut text = whole.split_once(CANNOT_WORK).map_or(whole, |(_, text)| text);
+        if let Some(cluster) = self.cluster() {
+            text = text.strip_suffix(&node_suffix(cluster.node()))?;
+        }
+        Some(ServiceFault { text: text.to_owned(), missing_mount: None })
+    }
+
+    /// Drops what was reported of services that have no directory here any more, and the held files
+    /// of pollers that do not run here, since nothing else would.
     pub(crate) fn drop_outdated_reports(&self) {
         let has_directory = |role, name: &str| self.directory_of(role, name).is_some();
         let active = self.0.active.load();
-        let is_polling = |name: &str| {
+        let is_watched = |role, name: &str| {
             let source = active.config.sources.get(name);
-            has_directory(ServiceRole::Source, name)
-                && source.is_some_and(|source| active.should_source_run(source))
+            let should_run = source.is_some_and(|source| active.should_source_run(source));
+            has_directory(role, name)
+                && !self.is_tied_elsewhere(role, name)
+                && (role == ServiceRole::Target || should_run)
         };
         let mut health = self.health();
-        health.faults.retain(|(role, name), _| match role {
-            ServiceRole::Source => is_polling(name),
-            ServiceRole::Target => has_directory(*role, name),
+        health.faults.retain(|(role, name), _| is_watched(*role, name));
+        health.source_faults_at.retain(|name, _| is_watched(ServiceRole::Source, name));
+        health.folders.retain(|(role, name), it| self.must_share(*role, name, &it.directory));
+        health
+            .held_files
+            .retain(|name, _| is_watched(ServiceRole::Source, name) && self.may_poll(name));
+        health.troubled_sources.retain(|name, _| {
+            active.config.sources.get(name).is_none_or(|source| self.is_source_here(source))
         });
-        health.held_files.retain(|name, _| is_polling(name));
         drop(health);
+        if self.is_config_behind() {
+            return;
+        }
         let is_outdated = |alert: &SystemAlert| {
             use SystemAlertKind::{FileHeld, SourceFailed, TargetFailed};
             match (alert.kind, &alert.entry) {

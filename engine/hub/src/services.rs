@@ -1,6 +1,7 @@
 //! The sources and targets: their state, their health, and starting and stopping them.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use consign_config::Config;
 use consign_control::{Collection, ONLY};
@@ -9,7 +10,7 @@ use consign_model::{QueueKey, SmolStr};
 
 use crate::error::HubError;
 use crate::hub::Hub;
-use crate::state::ServiceRole;
+use crate::state::{ServiceRole, Switches};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ServiceState {
@@ -57,21 +58,36 @@ impl Hub {
         }
     }
 
-    /// Whether the hub takes work: it is not stopping, and every source that should run does.
+    /// Whether the hub takes work. See [`Hub::why_not_ready`].
     pub fn is_ready(&self) -> bool {
-        !self.is_draining() && self.health().failed_sources.is_empty()
+        self.why_not_ready().is_none()
+    }
+
+    /// `None` if the hub is not stopping, reaches its servers, and runs every source that it should.
+    pub fn why_not_ready(&self) -> Option<String> {
+        if self.is_draining() {
+            return Some("the hub is stopping".into());
+        }
+        let trouble =
+            self.cluster().and_then(|it| it.database_trouble().or_else(|| it.blob_trouble()));
+        trouble.or_else(|| {
+            let has_failed = !self.health().failed_sources.is_empty();
+            has_failed.then(|| "a source cannot start; /api/v1/services says why".into())
+        })
     }
 
     /// Sources, then targets, each by name.
     pub fn services(&self) -> Vec<Service> {
-        let (active, health) = (self.0.active.load(), self.health());
+        let (active, troubles) = (self.rules(), self.all_troubles());
+        let absent = self.services_without_their_node(Duration::ZERO);
         let service = |name: &SmolStr, role, kind, should_run: bool, trouble: Option<String>| {
-            let failure = health.failed_sources.get(name).filter(|_| role == ServiceRole::Source);
-            let fault = health.faults.get(&(role, name.clone()));
-            let missing_mount = fault.and_then(|fault| fault.missing_mount.clone());
-            let (state, trouble) = match failure.or(fault.map(|fault| &fault.text)) {
+            let fault = troubles.service_fault(role, name);
+            let missing_mount = fault.as_ref().and_then(|fault| fault.missing_mount.clone());
+            let cause =
+                fault.map(|it| it.text).or_else(|| absent.get(&(role, name.clone())).cloned());
+            let (state, trouble) = match cause {
                 _ if !should_run => (ServiceState::Stopped, None),
-                Some(cause) => (ServiceState::Failed, Some(cause.clone())),
+                Some(cause) => (ServiceState::Failed, Some(cause)),
                 None => (ServiceState::Running, trouble),
             };
             let is_held = match role {
@@ -81,14 +97,12 @@ impl Hub {
             Service { name: name.clone(), role, kind, state, is_held, trouble, missing_mount }
         };
         let sources = active.config.sources.values().map(|source| {
-            let trouble = health.troubled_sources.get(&source.name).cloned();
+            let trouble = troubles.of_source(&source.name);
             let should_run = active.should_source_run(source);
             service(&source.name, ServiceRole::Source, source.settings.kind(), should_run, trouble)
         });
         let targets = active.config.targets.values().map(|target| {
-            let troubled =
-                health.troubled_queues.iter().find(|(queue, _)| queue.is_of(&target.name));
-            let trouble = troubled.map(|(queue, text)| format!("{queue}: {text}"));
+            let trouble = troubles.of_target(&target.name);
             let should_run = active.should_target_run(target);
             service(&target.name, ServiceRole::Target, target.settings.kind(), should_run, trouble)
         });
@@ -116,10 +130,14 @@ impl Hub {
                 let text = format!("there is no {noun} {name}; there are: {}", names.join(", "));
                 return Err(Rejection::NotFound(text).into());
             }
-            for (role, is_enabled) in named {
-                active.switches.set(role, &name, should_run, is_enabled);
-            }
-            hub.control().put(Collection::Switches, ONLY, &active.switches)?;
+            // The stored ones are changed, since another node may just have set a switch too.
+            let set = |switches: &mut Switches| {
+                for (role, is_enabled) in named {
+                    switches.set(role, &name, should_run, is_enabled);
+                }
+                Ok::<_, HubError>(switches.clone())
+            };
+            active.switches = hub.control().update(Collection::Switches, ONLY, set)?;
             if should_run { active.release_service(hub, &name, role) } else { Ok(()) }
         })
         .await

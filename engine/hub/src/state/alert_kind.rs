@@ -34,6 +34,7 @@ kinds! {
     ConfigRefused = "config_refused", "the configuration file was refused";
     DiskLow = "disk_low", "the disk is nearly full";
     FileHeld = "file_held", "a file is held back";
+    NodeLost = "node_lost", "a node of the cluster is lost";
     NoticeFailed = "notice_failed", "notices are not getting through";
     PartnerDown = "partner_down", "a partner is down";
     PartnerRefused = "partner_refused", "a partner's messages are refused";
@@ -41,4 +42,10 @@ kinds! {
     RetentionBlocked = "retention_blocked", "old messages cannot be removed";
     SourceFailed = "source_failed", "a source does not work";
     TargetFailed = "target_failed", "a target does not work";
+}
+
+impl SystemAlertKind {
+    pub(crate) fn is_about_a_service(self) -> bool {
+        matches!(self, Self::SourceFailed | Self::TargetFailed)
+    }
 }

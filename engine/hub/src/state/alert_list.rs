@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::alert::{AlertCause, ConfigEntry, SystemAlert};
 use super::alert_kind::SystemAlertKind;
+use super::alert_merge::NUMBER_MAX;
 
-const CLOSED_MAX: usize = 200;
+pub(super) const CLOSED_MAX: usize = 200;
 /// Of one kind, for one source, target or partner.
 const OPEN_PER_ENTRY_MAX: usize = 100;
 /// Beyond this, only a source, target or partner that has no alert of the kind gets one.
@@ -18,11 +19,17 @@ const OPEN_PER_KIND_MAX: usize = 1000;
 const TEXT_CHARACTERS_MAX: usize = 2000;
 
 /// The list as the control store holds it.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct StoredAlerts {
-    last_number: u64,
+    pub(super) last_number: u64,
     /// Oldest first.
-    alerts: Vec<SystemAlert>,
+    pub(super) alerts: Vec<SystemAlert>,
+}
+
+impl StoredAlerts {
+    pub fn alerts(&self) -> &[SystemAlert] {
+        &self.alerts
+    }
 }
 
 #[derive(Default)]
@@ -34,6 +41,8 @@ pub(crate) struct AlertList {
     closed: VecDeque<SystemAlert>,
     /// An alert has been raised, acknowledged or closed since the list was saved.
     pub is_unsaved: bool,
+    /// Only in a node's replica: the cluster's list as it was last read.
+    base: Option<Vec<SystemAlert>>,
 }
 
 impl From<StoredAlerts> for AlertList {
@@ -52,6 +61,25 @@ impl From<StoredAlerts> for AlertList {
 }
 
 impl AlertList {
+    /// For a node of a cluster.
+    pub fn replica_of(stored: StoredAlerts) -> AlertList {
+        let base = Some(stored.alerts.clone());
+        AlertList { last_number: NUMBER_MAX, base, ..stored.into() }
+    }
+
+    pub fn base(&self) -> &[SystemAlert] {
+        self.base.as_deref().unwrap_or_default()
+    }
+
+    /// Makes a replica equal to `stored`, plus what has changed in it since it held `since`.
+    pub fn rebase(&mut self, since: &[SystemAlert], mut stored: StoredAlerts) {
+        self.base = Some(stored.alerts.clone());
+        stored.merge(since, &self.select(|_| true));
+        let merged = AlertList::from(stored);
+        self.open = merged.open;
+        self.closed = merged.closed;
+    }
+
     pub fn to_stored(&self) -> StoredAlerts {
         StoredAlerts { last_number: self.last_number, alerts: self.select(|_| true) }
     }
@@ -78,7 +106,9 @@ impl AlertList {
         if let Some((end, _)) = text.char_indices().nth(TEXT_CHARACTERS_MAX) {
             text.truncate(end);
         }
-        if self.find_open(kind, &subject).is_some() {
+        if let Some(is_changed) = self.find_open(kind, &subject).map(|open| open.text != text) {
+            // Other nodes see a new text only once it is stored.
+            self.is_unsaved |= is_changed && self.base.is_some();
             let alert = self.find_open(kind, &subject)?;
             alert.text = text;
             alert.entry = entry;
@@ -149,9 +179,9 @@ fn bit(kind: SystemAlertKind) -> u32 {
 }
 
 impl SystemAlerts {
-    pub fn new(stored: StoredAlerts) -> SystemAlerts {
+    pub fn new(list: AlertList) -> SystemAlerts {
         let alerts = SystemAlerts {
-            list: Mutex::new(stored.into()),
+            list: Mutex::new(list),
             open_kinds: AtomicU32::new(0),
             saving: Mutex::new(false),
         };

@@ -59,7 +59,7 @@ impl FromStr for Hold {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Holds {
     /// When the backup was taken, in milliseconds since the Unix epoch.
     pub(crate) backup_taken_at: u64,

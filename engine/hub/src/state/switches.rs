@@ -21,7 +21,7 @@ impl ServiceRole {
 }
 
 /// By name, whether it should run.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Switches {
     sources: BTreeMap<String, bool>,
     targets: BTreeMap<String, bool>,

@@ -56,6 +56,7 @@ pub(crate) fn remedies_for_system_alert(alert: &SystemAlert) -> Vec<Remedy> {
     };
     let mut remedies = match alert.kind {
         SystemAlertKind::CertificateExpiring => Vec::new(),
+        SystemAlertKind::NodeLost => vec![Remedy::new(SeeCluster)],
         SystemAlertKind::SourceFailed
         | SystemAlertKind::TargetFailed
         | SystemAlertKind::FileHeld

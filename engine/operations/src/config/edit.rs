@@ -4,16 +4,18 @@ use std::sync::{Arc, MutexGuard, PoisonError};
 
 use consign_answers::{ConfigChange, Mistake};
 use consign_config::{
-    Config, ConfigDraft, ConfigError, ConfigFile, EditError, RevisionKey, Section,
+    Config, ConfigDraft, ConfigError, ConfigFile, EditError, FileLookup, RevisionKey, Section,
 };
-use consign_hub::{AlertCause, HubError, QueueReport, SystemAlertKind};
+use consign_hub::{
+    AlertCause, HubError, QueueReport, Rejection, SharedConfigError, SystemAlertKind,
+};
 
 use super::change::{ChangeOutcome, ChangeRequest};
 use super::orphans::Orphans;
 use crate::Operations;
 use crate::error::{Error, mistake};
 
-/// The subject of the alert `config_refused`.
+/// The subject of the alert `config_refused`, on a hub that is no node.
 pub(crate) const REFUSED_SUBJECT: &str = "configuration";
 
 #[derive(Debug, thiserror::Error)]
@@ -33,6 +35,25 @@ impl From<ReloadError> for Error {
     }
 }
 
+impl From<SharedConfigError> for ReloadError {
+    fn from(error: SharedConfigError) -> ReloadError {
+        match error {
+            SharedConfigError::File(error) => error.into(),
+            SharedConfigError::Hub(error) => error.into(),
+            error => HubError::from(Rejection::Conflict(error.to_string())).into(),
+        }
+    }
+}
+
+impl From<SharedConfigError> for Error {
+    fn from(error: SharedConfigError) -> Error {
+        match error {
+            SharedConfigError::Conflict => EditError::Conflict.into(),
+            error => ReloadError::from(error).into(),
+        }
+    }
+}
+
 /// A section of the file, or with a name one entry of it.
 pub(crate) type ConfigPart<'a> = (Section, Option<&'a str>);
 
@@ -42,12 +63,32 @@ impl Operations {
         self.configuring.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// What a reload would put in force.
     pub(crate) fn read_config(&self) -> Result<Config, ConfigError> {
-        Config::read(&self.config_path, &self.hub.config().kinds)
+        Config::read(&self.config_path, &self.hub.kinds_for(FileLookup::DiskFirst))
     }
 
-    pub(crate) fn read_config_file(&self) -> Result<ConfigFile, ConfigError> {
-        ConfigFile::read(&self.config_path, &self.hub.config().kinds)
+    /// With the configuration to compare it with. On a node, both can change at any moment.
+    pub(crate) fn read_config_file(&self) -> Result<(ConfigFile, Arc<Config>), ConfigError> {
+        if self.hub.cluster().is_some() {
+            return self.hub.open_config_copy();
+        }
+        let in_force = self.hub.config();
+        Ok((ConfigFile::read(&self.config_path, &in_force.kinds)?, in_force))
+    }
+
+    /// On a node, a change begins from the latest that any node has stored.
+    pub(crate) fn catch_up_with_config(&self) -> Result<(), Error> {
+        if self.hub.cluster().is_some() {
+            self.hub.adopt_shared_config()?;
+        }
+        Ok(())
+    }
+
+    /// On a node, `file` knows only the uploads from before it was opened.
+    pub(crate) fn with_latest_uploads(&self, file: &ConfigFile) -> Result<ConfigFile, Error> {
+        self.catch_up_with_config()?;
+        Ok(file.with_kinds(self.hub.kinds_for(FileLookup::StoredFirst)))
     }
 
     fn config_name(&self) -> String {
@@ -57,28 +98,51 @@ impl Operations {
     /// Puts the file in force. A refusal raises an alert, since SIGHUP has nobody to answer to.
     pub fn reload(&self, user: &str) -> Result<Arc<Config>, ReloadError> {
         let _guard = self.configuring();
-        let before = self.hub.config();
         let name = self.config_name();
-        let loaded = self.read_config().map_err(ReloadError::from);
-        let reloaded = loaded.and_then(|config| Ok(self.put_in_force(config)?));
+        let reloaded = self.replace_with_file();
         match &reloaded {
-            Ok(config) => {
-                self.audit.record(user, "config_reloaded", &name, config.changes_since(&before));
+            Ok((before, config)) => {
+                self.audit.record(user, "config_reloaded", &name, config.changes_since(before));
             }
             Err(ReloadError::Hub(HubError::Stopping)) => {}
+            // The copy is not at fault. If this node is, it has raised the alert already.
+            Err(ReloadError::Hub(_)) if self.hub.cluster().is_some() => {}
             Err(error) => {
                 self.audit.record(user, "config_refused", &name, Vec::new());
-                self.hub.raise_alert(AlertCause::new(
-                    SystemAlertKind::ConfigRefused,
-                    REFUSED_SUBJECT,
-                    format!(
-                        "{name} was refused, so the earlier configuration stays in force, and the \
-                         hub would not start again; mend the file and reload: {error}"
-                    ),
-                ));
+                self.raise_refusal(&name, error);
             }
         }
-        reloaded
+        reloaded.map(|(_, config)| config)
+    }
+
+    /// Returns the configuration that was in force, and the new one.
+    fn replace_with_file(&self) -> Result<(Arc<Config>, Arc<Config>), ReloadError> {
+        if self.hub.cluster().is_none() {
+            return Ok((self.hub.config(), self.put_in_force(self.read_config()?)?));
+        }
+        let (before, config) = self.hub.reload_config_copy()?;
+        self.log_orphans(&config)?;
+        Ok((before, config))
+    }
+
+    fn raise_refusal(&self, name: &str, error: &ReloadError) {
+        let text = match self.hub.cluster() {
+            None => format!(
+                "{name} was refused, so the earlier configuration stays in force, and the hub would \
+                 not start again; mend the file and reload: {error}"
+            ),
+            Some(cluster) => format!(
+                "{name} was refused on node {}, so the earlier configuration stays in force; mend \
+                 the file there and reload: {error}",
+                cluster.node()
+            ),
+        };
+        let subject = self.hub.config_refused_subject();
+        self.hub.raise_alert(AlertCause::new(SystemAlertKind::ConfigRefused, subject, text));
+        if self.hub.cluster().is_some() {
+            // It shows once it is saved. A failure is logged, and the health monitor tries again.
+            let _ = self.hub.save_alerts();
+        }
     }
 
     /// The key lasts as long as the data directory, so a revision stays valid across a restart.
@@ -92,7 +156,8 @@ impl Operations {
 
     /// The file on disk. If it is not TOML, its parts are read from the one in force.
     pub(crate) fn open_file(&self) -> Result<ConfigFile, ConfigError> {
-        Ok(self.read_config_file()?.or_text_of(&self.hub.config()))
+        let (file, in_force) = self.read_config_file()?;
+        Ok(file.or_text_of(&in_force))
     }
 
     /// Changes a part of the file.
@@ -103,15 +168,16 @@ impl Operations {
         change: impl FnOnce(&ConfigFile) -> Result<ConfigDraft, Error>,
     ) -> Result<ChangeOutcome, Error> {
         let _guard = self.configuring();
-        let file = self.read_config_file()?;
-        self.expect_in_force(&file)?;
+        self.catch_up_with_config()?;
+        let (file, in_force) = self.read_config_file()?;
+        self.expect_in_force(&file, &in_force)?;
         if let Some(revision) = &request.revision {
             EditError::unless_current(revision, &self.revision_of(&file, part))?;
         }
         if request.must_be_new && file.get(part.0, part.1).is_ok() {
             return Err(Error::in_field("name", "is taken; choose another"));
         }
-        self.save(request, change(&file)?)
+        self.save(request, &in_force, change(&file)?)
     }
 
     /// Whoever names the revision on disk has seen the whole file, hand edits included.
@@ -122,49 +188,66 @@ impl Operations {
         config_as_read: Option<&serde_json::Value>,
     ) -> Result<ChangeOutcome, Error> {
         let _guard = self.configuring();
-        let file = self.read_config_file()?;
+        self.catch_up_with_config()?;
+        let (file, in_force) = self.read_config_file()?;
         match &request.revision {
             Some(seen) => EditError::unless_current(seen, &file.revision(self.revision_key()))?,
-            None => self.expect_in_force(&file)?,
+            None => self.expect_in_force(&file, &in_force)?,
         }
-        let file = file.or_text_of(&self.hub.config());
+        let file = file.or_text_of(&in_force);
         if config_as_read.is_some() && config_as_read != Some(&file.json()?) {
             return Err(Error::in_field(
                 "config",
                 "cannot be changed here; edit `text`, and leave `config` out",
             ));
         }
-        self.save(request, file.replace_text(text)?)
+        self.save(request, &in_force, file.replace_text(text)?)
     }
 
     /// A change must neither put somebody's hand edit in force unseen, nor overwrite it.
-    fn expect_in_force(&self, file: &ConfigFile) -> Result<(), Error> {
-        if file.is_source_of(&self.hub.config()) {
+    fn expect_in_force(&self, file: &ConfigFile, in_force: &Config) -> Result<(), Error> {
+        if file.is_source_of(in_force) {
             return Ok(());
         }
+        let place = self.hub.cluster().map(|cluster| format!(" on node {}", cluster.node()));
         Err(Error::conflict(format_args!(
-            "{} has changed on disk since it was put in force, so nothing is saved; an admin \
+            "{}{} has changed on disk since it was put in force, so nothing is saved; an admin \
                  can review it under Settings, and then reload it or save it whole",
-            self.config_name()
+            self.config_name(),
+            place.unwrap_or_default()
         )))
     }
 
     /// Every change of the file ends here: saved, audited, then put in force.
-    fn save(&self, request: &ChangeRequest, draft: ConfigDraft) -> Result<ChangeOutcome, Error> {
-        let in_force = self.hub.config();
+    fn save(
+        &self,
+        request: &ChangeRequest,
+        in_force: &Config,
+        draft: ConfigDraft,
+    ) -> Result<ChangeOutcome, Error> {
         if request.is_dry_run {
-            return Ok(ChangeOutcome::DryRun(self.compare(&in_force, &draft.config, true)?));
+            return Ok(ChangeOutcome::DryRun(self.compare(in_force, &draft.config, true)?));
         }
         if !request.is_confirmed {
-            Orphans::caused_by(&in_force, &draft.config, &self.queue_reports()?).refuse()?;
+            Orphans::caused_by(in_force, &draft.config, &self.queue_reports()?).refuse()?;
+        }
+        if self.hub.cluster().is_some() {
+            let (config, file) = draft.into_parts();
+            let config = self.hub.store_shared_config(in_force, config)?;
+            self.audit_change(request, config.changes_since(in_force));
+            self.log_orphans(&config)?;
+            return Ok(ChangeOutcome::Saved(file));
         }
         let (config, file) = draft.save()?;
-        let changes = config.changes_since(&in_force);
+        self.audit_change(request, config.changes_since(in_force));
+        self.put_in_force(config)?;
+        Ok(ChangeOutcome::Saved(file))
+    }
+
+    fn audit_change(&self, request: &ChangeRequest, changes: Vec<String>) {
         if !changes.is_empty() {
             self.audit.record(&request.user.name, "config_changed", &self.config_name(), changes);
         }
-        self.put_in_force(config)?;
-        Ok(ChangeOutcome::Saved(file))
     }
 
     fn queue_reports(&self) -> Result<Vec<QueueReport>, HubError> {
@@ -193,23 +276,21 @@ impl Operations {
     }
 
     fn put_in_force(&self, mut config: Config) -> Result<Arc<Config>, HubError> {
-        if config.api.listen != self.hub.config().api.listen {
-            config.warnings.push(consign_config::Problem {
-                file: self.config_path.clone(),
-                line: None,
-                key: "api.listen".into(),
-                message: "the API moves to its new address at the next start".into(),
-            });
-        }
+        config.warn_of_changes_that_need_a_restart(&self.hub.config(), &self.config_path);
         for warning in &config.warnings {
             tracing::warn!("{warning}");
         }
         let config = Arc::new(config);
         futures_lite::future::block_on(self.hub.apply_config(config.clone()))?;
         self.hub.clear_alert(SystemAlertKind::ConfigRefused, REFUSED_SUBJECT);
-        for warning in Orphans::under(&config, &self.queue_reports()?).warnings() {
+        self.log_orphans(&config)?;
+        Ok(config)
+    }
+
+    fn log_orphans(&self, config: &Config) -> Result<(), HubError> {
+        for warning in Orphans::under(config, &self.queue_reports()?).warnings() {
             tracing::warn!("{}", warning.message);
         }
-        Ok(config)
+        Ok(())
     }
 }

@@ -21,15 +21,19 @@ fn hand_edit(ops: &Operations, file: &ConfigFile, in_force: &Config) -> Option<H
     })
 }
 
-fn show(ops: &Operations, file: &ConfigFile) -> Result<Configuration, Error> {
-    let in_force = ops.hub.config();
+fn show(ops: &Operations, file: &ConfigFile, in_force: &Config) -> Result<Configuration, Error> {
     Ok(Configuration {
         revision: file.revision(ops.revision_key()),
         text: file.masked_text()?,
         config: file.json()?,
-        warnings: ops.warnings(&in_force)?,
-        not_in_force: hand_edit(ops, file, &in_force),
+        warnings: ops.warnings(in_force)?,
+        not_in_force: hand_edit(ops, file, in_force),
     })
+}
+
+fn show_file(ops: &Operations) -> Result<Configuration, Error> {
+    let (file, in_force) = ops.read_config_file()?;
+    show(ops, &file.or_text_of(&in_force), &in_force)
 }
 
 /// Puts the file in force, as SIGHUP does. If it is bad, the old configuration stays.
@@ -50,7 +54,7 @@ pub async fn reload_config(
 }
 
 pub async fn read_file(ops: &Arc<Operations>) -> Result<Configuration, Error> {
-    ops.blocking(|ops| show(ops, &ops.open_file()?)).await
+    ops.blocking(|ops| show_file(ops)).await
 }
 
 /// Replaces the file and puts it in force. `config_as_read`, if given, must be unchanged.
@@ -61,7 +65,11 @@ pub async fn replace_file(
     config_as_read: Option<serde_json::Value>,
 ) -> Result<ChangeOutcome<Configuration>, Error> {
     ops.blocking(move |ops| {
-        ops.replace_file(&request, &text, config_as_read.as_ref())?.show(|file| show(ops, file))
+        ops.replace_file(&request, &text, config_as_read.as_ref())?.show(|file| {
+            let in_force = ops.hub.config();
+            // Another node may have changed it again already, which is no hand edit.
+            if file.is_source_of(&in_force) { show(ops, file, &in_force) } else { show_file(ops) }
+        })
     })
     .await
 }

@@ -50,7 +50,7 @@ async fn edit_keys(
             };
             change(ops, &mut keys)?;
             entry["keys"] = keys.into();
-            Ok(file.put(Section::Stations, Some(&name), &entry)?)
+            Ok(ops.with_latest_uploads(file)?.put(Section::Stations, Some(&name), &entry)?)
         })?;
         let dry_run = matches!(outcome, ChangeOutcome::DryRun(_));
         Ok(StationKeys { items: keys_of(ops, &name)?, dry_run })

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use consign_answers::{Party, Principal, StoredFile};
-use consign_config::keys::KeyFile;
+use consign_config::keys::{self, KeyFile};
 use consign_config::{EditError, Secret};
+use consign_hub::{HubError, SharedConfig};
 
 use super::certificates::certificate_facts;
 use crate::Operations;
@@ -36,11 +37,26 @@ pub(crate) fn store_key_file(
             }
         });
     Ok(StoredFile {
-        path: ops.read_config_file()?.store_upload(name, content, password)?,
+        path: store(ops, name, content, password)?,
         has_private_key,
         warnings: warnings.collect(),
         certificates: leaves.iter().map(certificate_facts).collect(),
     })
+}
+
+/// Returns the relative path to name it by. A node writes no key to its disk.
+fn store(
+    ops: &Operations,
+    label: &str,
+    content: &[u8],
+    password: Option<&Secret>,
+) -> Result<String, Error> {
+    if ops.hub.cluster().is_none() {
+        return Ok(ops.read_config_file()?.0.store_upload(label, content, password)?);
+    }
+    let name = keys::upload_name(label, content, password).map_err(EditError::from)?;
+    SharedConfig::add_upload(ops.hub.control(), &name, content).map_err(HubError::from)?;
+    Ok(name)
 }
 
 /// Stores a certificate or key file beside the configuration. It is not used until an entry names it.

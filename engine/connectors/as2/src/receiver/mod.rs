@@ -49,7 +49,8 @@ impl SourceConnector for As2ReceiverSource {
         let allowance = || Rc::new(Allowance::new(Instant::now()));
         let (unknown_names, known_names) = (allowance(), allowance());
         let receiver = Receiver { shard, memory, name, settings, tls, unknown_names, known_names };
-        let (address, limits) = (receiver.settings.listen, receiver.limits());
+        let (listen, limits) = (receiver.settings.listen, receiver.limits());
+        let address = receiver.shard.hub().cluster().map_or(listen, |it| it.listen_address(listen));
         let current = Current(Rc::new(RefCell::new(Rc::new(receiver))));
         let server = Server::start(address, limits, current.clone()).await;
         Ok(Self { server: server.map_err(|it| it.to_string())?, current })

@@ -21,6 +21,10 @@ impl FileError {
         Self { code, text, kind: io::ErrorKind::Other, missing_mount: None }
     }
 
+    pub(super) fn code(&self) -> &'static str {
+        self.code
+    }
+
     /// For `map_err`.
     pub fn of<E: Into<io::Error>>(action: &'static str, path: &Path) -> impl FnOnce(E) -> Self {
         move |error| {

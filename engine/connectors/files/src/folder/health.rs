@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use consign_hub::{Hub, ServiceFault, ServiceRole, SystemAlertKind};
+use consign_hub::{Hub, ServiceFault, ServiceRole};
 
 use super::{FileError, Folder, HUNG_AFTER, lock, readable};
 
@@ -21,13 +21,8 @@ pub(super) struct Health {
 impl Health {
     /// A target's alert from before a restart stands until a write shows that it is mended.
     pub fn new(hub: &Hub, role: ServiceRole, service: &str) -> Self {
-        let open = hub.system_alerts_where(|alert| {
-            role == ServiceRole::Target
-                && alert.kind == SystemAlertKind::TargetFailed
-                && alert.subject == service
-                && alert.closed_at.is_none()
-        });
-        let write_fault = open.first().map(ServiceFault::of_alert);
+        let write_fault =
+            (role == ServiceRole::Target).then(|| hub.fault_behind_alert(service)).flatten();
         Self { write_fault, ..Self::default() }
     }
 }
@@ -79,7 +74,9 @@ impl Folder {
 
     fn report(&self, health: &Health) {
         // A call to the directory that the service had before a reload says nothing about it now.
-        if self.hub.directory_of(self.role, &self.service).as_ref() != Some(&self.path) {
+        if self.hub.directory_of(self.role, &self.service).as_ref() != Some(&self.path)
+            || self.hub.is_tied_elsewhere(self.role, &self.service)
+        {
             return;
         }
         let hung = (health.hung_calls > 0).then(|| {

@@ -6,8 +6,10 @@
 mod directory;
 mod error;
 mod health;
+mod monitor;
 mod mounts;
 mod opening;
+mod sharing;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -21,6 +23,7 @@ use consign_reactor::pool::Share;
 pub use self::directory::{Directory, rename_new, sync_directory};
 pub use self::error::{FileError, readable};
 use self::health::Health;
+pub use self::monitor::Monitor;
 use self::opening::CheckedMount;
 
 /// A call that makes no progress for this long is reported as hung.
@@ -61,6 +64,8 @@ impl Folder {
             return folder;
         }
         let threads = match role {
+            // A node's monitor must not wait for the poller's long calls.
+            ServiceRole::Source if hub.cluster().is_some() => 2,
             ServiceRole::Source => 1,
             ServiceRole::Target => WRITER_THREADS_MIN.max(WRITER_THREADS_PER_SHARD * hub.shards()),
         };

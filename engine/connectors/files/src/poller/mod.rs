@@ -16,6 +16,7 @@ pub(crate) mod settings;
 mod submit;
 mod take;
 
+use std::any::Any;
 use std::collections::HashSet;
 use std::path::Path;
 use std::rc::Rc;
@@ -35,7 +36,7 @@ use self::inspect::Obstacle;
 use self::outbox::{Outbox, OutboxContents};
 use self::submit::Declined;
 use self::take::Origin;
-use crate::folder::{FileError, Folder};
+use crate::folder::{FileError, Folder, Monitor};
 
 /// So many files share the syncs of one claim.
 const CLAIM_FILES_MAX: usize = 128;
@@ -78,6 +79,11 @@ impl SourceConnector for FilePollerSource {
         consign_reactor::spawn(poller.run(opening, alive));
         wait_for_close(&opened, &folder, START_TIMEOUT).await;
         Ok(Self { running, ended, folder })
+    }
+
+    fn watch(shard: &Shard, name: &SmolStr, settings: &FilePoller) -> Option<Box<dyn Any>> {
+        let folder = Folder::get(shard.hub(), ServiceRole::Source, name, &settings.directory);
+        Some(Box::new(Monitor::start(folder)))
     }
 
     async fn stop(self, grace: Duration) {
@@ -131,6 +137,10 @@ impl Poller {
         }
         drop(opening);
         while !self.stop.is_closed() {
+            if self.must_stop() {
+                self.rest(true).await;
+                continue;
+            }
             let looked = self.look().await;
             if self.stop.is_closed() {
                 break;
@@ -142,6 +152,11 @@ impl Poller {
             self.report_held_files().await;
             self.rest(has_failed).await;
         }
+    }
+
+    /// A node may find its lease gone before it is told to stop the poller, as after it was frozen.
+    fn must_stop(&self) -> bool {
+        self.stop.is_closed() || !self.shard.hub().may_poll(&self.name)
     }
 
     async fn rest(&self, has_failed: bool) {
@@ -181,7 +196,7 @@ impl Poller {
         }
         let mut checked_at = Instant::now();
         for (origin, files) in batches {
-            if self.stop.is_closed() || !self.take(&origin, &files).await? {
+            if self.must_stop() || !self.take(&origin, &files).await? {
                 return Ok(());
             }
             // A backlog can take long, and what is kept must not pile up meanwhile.
@@ -273,7 +288,7 @@ impl Poller {
                 let _ = hub.act(message, ActionRequest::new(action, None)).await;
             }
         }
-        if !self.stop.is_closed() {
+        if !self.must_stop() {
             hub.report_held_files(&self.name, files, self.has_judged_all);
         }
     }

@@ -41,6 +41,9 @@ impl Outbox {
         settings: &FilePoller,
         config: &Config,
     ) -> Result<(), FileError> {
+        if !folder.may_be_used() {
+            folder.check_sharing()?;
+        }
         let known = self.identity.take();
         let open = if self.has_existed { Folder::open } else { Folder::open_or_create };
         let directory = open(folder, &folder.path)?;

@@ -62,6 +62,10 @@ impl SourceSettings for FilePoller {
         Some(&self.directory)
     }
 
+    fn shared_directory(&self) -> Option<&Path> {
+        Some(&self.directory)
+    }
+
     fn file_patterns(&self) -> Option<&Globs> {
         self.file_name.as_ref()
     }

@@ -160,7 +160,7 @@ impl Poller {
     ) -> Result<Part, Declined> {
         let (mut spool, mut describer) =
             (self.shard.spool(id, consign_connector::SpoolPurpose::Intake), Describer::default());
-        while !self.stop.is_closed()
+        while !self.must_stop()
             && let Some(mut current) = reading.take()
         {
             let (chunk, current) = match current.whole.take() {

@@ -78,13 +78,17 @@ impl Poller {
                 }
             }
         }
-        let source = self.name.clone();
+        let (hub, source) = (self.shard.hub().clone(), self.name.clone());
         let settled = self.with_outbox(move |outbox, _| {
             let kept = if accepted.is_empty() {
                 Ok(())
             } else {
                 outbox.kept.add(&source, &claim, accepted)
             };
+            // The lease's new holder may have submitted them under this claim's keys.
+            if !hub.may_poll(&source) {
+                declined.clear();
+            }
             kept.and(claim.end(&declined))
         });
         settled.await.map(|()| goes_on)
@@ -127,6 +131,7 @@ impl Poller {
         let is_released = |file| self.holds.released_by(origin.directory(), file).is_some();
         let files: Vec<_> = files.iter().map(|file| (file.clone(), is_released(file))).collect();
         let (source, is_remote, place) = (self.name.clone(), self.outbox.is_remote, origin.clone());
+        let hub = self.shard.hub().clone();
         let claimed = self.folder.run(move |folder| {
             let (from, mut open_files) =
                 (folder.path.join(place.directory()), OpenFiles::new(is_remote));
@@ -140,11 +145,14 @@ impl Poller {
                     None => whole.push(file),
                 }
             }
+            let session = hub.cluster().map(|cluster| cluster.session());
             let claim = match place {
+                _ if !hub.may_poll(&source) => None,
                 _ if had_files && whole.is_empty() => None,
-                Origin::OldClaim(name) => Some(Claim::resume(&folder.path, name, whole)?),
+                Origin::OldClaim(name) => Some(Claim::resume(&folder.path, name, session, whole)?),
                 Origin::Outbox | Origin::Kept(_) => {
-                    let (claim, refused) = Claim::make(&folder.path, &source, &from, whole)?;
+                    let (claim, refused) =
+                        Claim::make(&folder.path, &source, session, &from, whole)?;
                     held.extend(
                         refused
                             .into_iter()

@@ -4,10 +4,13 @@
 //! directory, and only then is the file renamed. So a logged name that is gone from that directory
 //! proves the delivery, even if the consumer has taken the file since. In any other directory it
 //! proves nothing, and the file is written again only if a person agrees.
+//!
+//! In a cluster, an attempt on a node that was frozen may go on beside the one that replaced it. It
+//! can log nothing any more, and removes only temporary files that are not logged. Both may try to
+//! rename a logged file, and only one can succeed.
 
 mod batch;
 mod directories;
-mod monitor;
 mod name;
 mod publish;
 mod report;
@@ -27,10 +30,9 @@ use consign_hub::ServiceRole;
 use consign_model::{DeliveryId, Fault, INLINE_BYTES_MAX, SmolStr};
 
 use self::batch::Batcher;
-use self::monitor::Monitor;
 use self::publish::{FileOutcome, Publication};
 use self::stage::{Staged, Staging};
-use crate::folder::{FileError, Folder};
+use crate::folder::{FileError, Folder, Monitor};
 
 /// A batch holds so many of one delivery's files open. Further ones are written one by one.
 const BATCHED_PARTS_MAX: usize = 4;
@@ -58,13 +60,15 @@ impl TargetConnector for FileWriterTarget {
             settings: settings.clone(),
             stagings: Batcher::new(Arc::clone(&folder), stage::stage),
             publications: Batcher::new(Arc::clone(&folder), publish::publish),
-            _monitor: (shard.number() == 0)
-                .then(|| Monitor::start(hub.clone(), name.clone(), Arc::clone(&folder))),
+            _monitor: (shard.number() == 0).then(|| Monitor::start(Arc::clone(&folder))),
             folder,
         }
     }
 
     async fn attempt(&self, attempt: &Attempt) -> Result<AttemptReport, AttemptError> {
+        if !self.folder.may_be_used() {
+            self.folder.run(Folder::check_sharing).await.map_err(|error| self.failed(error))?;
+        }
         let earlier = resume::load(attempt)?;
         let mut kept = Vec::new();
         if !earlier.is_empty() {

@@ -43,7 +43,16 @@ pub fn publish(folder: &Folder, batch: Vec<Publication>) -> Vec<Vec<FileOutcome>
     let mut rename_all = |Publication { message, files }: &Publication| -> Vec<_> {
         files
             .iter()
-            .map(|(file, is_new)| rename(&mut directories, file, *is_new, *message))
+            .map(|(file, is_new)| {
+                let has_rival = !is_new && folder.is_in_cluster();
+                match rename(&mut directories, file, *is_new, has_rival, *message) {
+                    // The rival may yet rename it, so it must stay in the log.
+                    (FileOutcome::Refused(error), at) if has_rival => {
+                        (FileOutcome::Failed(error), at)
+                    }
+                    renamed => renamed,
+                }
+            })
             .collect()
     };
     let renamed: Vec<_> = batch.iter().map(&mut rename_all).collect();
@@ -57,10 +66,12 @@ pub fn publish(folder: &Folder, batch: Vec<Publication>) -> Vec<Vec<FileOutcome>
     renamed.into_iter().map(|files| files.into_iter().map(&mut sync).collect()).collect()
 }
 
+/// With `has_rival`, an earlier attempt on another node may rename the file at any moment.
 fn rename(
     directories: &mut Directories<'_>,
     file: &StagedFile,
     is_new: bool,
+    has_rival: bool,
     message: MessageId,
 ) -> (FileOutcome, Option<Rc<Directory>>) {
     let (parent, temporary) = split(Path::new(&file.temporary));
@@ -82,7 +93,9 @@ fn rename(
     };
     let outcome = match directory.inode_of(temporary) {
         Err(error) => unreachable(error),
-        Ok(Some(inode)) => give_name(&directory, (temporary, inode), destination, message),
+        Ok(Some(inode)) => {
+            give_name(&directory, (temporary, inode), destination, has_rival, message)
+        }
         Ok(None) if is_new => FileOutcome::Removed,
         Ok(None) => {
             let is_same_directory = match &file.whereabouts {
@@ -104,6 +117,7 @@ fn give_name(
     directory: &Directory,
     (temporary, inode): (&Path, u64),
     destination: &Path,
+    has_rival: bool,
     message: MessageId,
 ) -> FileOutcome {
     let failure = |error| FileError::of("name", &directory.path.join(destination))(error);
@@ -119,6 +133,8 @@ fn give_name(
             (Ok(Some(_)), _) => FileOutcome::Failed(failure(error)),
             (Ok(None), ErrorKind::NotFound) => match directory.inode_of(&name) {
                 Ok(found) if found == Some(inode) => renamed(),
+                // Had it vanished a moment sooner, that would have proved the same.
+                _ if has_rival => FileOutcome::RenamedEarlier,
                 _ if directory.is_remote => FileOutcome::Untraceable,
                 _ => FileOutcome::Removed,
             },

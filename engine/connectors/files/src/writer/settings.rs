@@ -31,6 +31,10 @@ impl TargetSettings for FileWriter {
         Some(&self.directory)
     }
 
+    fn shared_directory(&self) -> Option<&Path> {
+        Some(&self.directory)
+    }
+
     fn file_name(&self) -> Option<&Template> {
         Some(&self.file_name)
     }
