@@ -46,16 +46,16 @@ impl Hub {
         name: &SmolStr,
         fault: Option<ServiceFault>,
     ) {
+        let key = (role, name.clone());
         match &fault {
+            Some(fault) => self.health().faults.insert(key, fault.clone()),
+            None => self.health().faults.remove(&key),
+        };
+        match fault {
             _ if self.cluster().is_some() => self.note_source_fault(role, name, fault.is_some()),
             Some(fault) => self.raise_alert(AlertCause::cannot_work(role, name, &fault.text)),
             None => self.clear_alert(alert_kind(role), name),
         }
-        let key = (role, name.clone());
-        match fault {
-            Some(fault) => self.health().faults.insert(key, fault),
-            None => self.health().faults.remove(&key),
-        };
     }
 
     fn note_source_fault(&self, role: ServiceRole, name: &SmolStr, has_fault: bool) {

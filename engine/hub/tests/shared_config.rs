@@ -1,4 +1,5 @@
 //! A cluster's configuration in a control store that several nodes share.
+#![allow(clippy::unwrap_used)]
 
 use std::fs;
 use std::path::{Path, PathBuf};

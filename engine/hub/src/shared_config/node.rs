@@ -26,7 +26,7 @@ pub(crate) struct NodeConfig {
 struct State {
     /// As last read. They include the uploads since the version in force.
     files: Option<Arc<StoredFiles>>,
-    /// What the copy holds unless it is edited, while the text in force could not be written to it.
+    /// What the copy holds unless it is edited, until the text in force is written to it.
     outdated_copy: Option<String>,
 }
 
@@ -52,6 +52,7 @@ impl Hub {
     /// A node's copy, with the configuration that was in force when it was read.
     pub fn open_config_copy(&self) -> Result<(ConfigFile, Arc<Config>), ConfigError> {
         let state = self.config_state();
+        self.restore_missing_copy(&state);
         let kinds = self.kinds_in(&state, FileLookup::StoredFirst);
         Ok((ConfigFile::read(&self.copy_path(), &kinds)?, self.config()))
     }
@@ -74,16 +75,17 @@ impl Hub {
     /// puts it in force here. Returns the configuration that it replaces, and the new one.
     pub fn reload_config_copy(&self) -> Result<(Arc<Config>, Arc<Config>), SharedConfigError> {
         let mut state = self.config_state();
+        self.restore_missing_copy(&state);
+        let read_copy = || std::fs::read(self.copy_path()).ok();
         let earlier = self.config();
-        let is_edited = ConfigFile::read(&self.copy_path(), &earlier.kinds)
-            .is_ok_and(|copy| !copy.is_source_of(&earlier));
-        let is_edited = is_edited && state.outdated_copy.is_none();
+        let unedited = state.outdated_copy.as_deref().unwrap_or(earlier.text());
+        let hand_edit = read_copy().filter(|text| text != unedited.as_bytes());
         // An outdated copy would undo what another node has changed.
         self.adopt(&mut state)?;
-        let base = self.config();
-        if is_edited && base.text() != earlier.text() {
+        if hand_edit.is_some() && hand_edit != read_copy() {
             return Err(SharedConfigError::Conflict);
         }
+        let base = self.config();
         let kinds = self.kinds_in(&state, FileLookup::DiskFirst);
         let config = Config::read(&self.copy_path(), &kinds)?;
         let config = self.store(&mut state, &base, config)?;
@@ -111,6 +113,17 @@ impl Hub {
         self.directory().join(FILE_NAME)
     }
 
+    /// The data directory of a node is scratch space, which someone may have cleaned.
+    fn restore_missing_copy(&self, state: &State) {
+        let (path, config) = (self.copy_path(), self.config());
+        if !path.exists() {
+            let text = state.outdated_copy.as_deref().unwrap_or(config.text());
+            // Reading it then tells of a failure.
+            let _ =
+                consign_durable::create_file(&path, text.as_bytes(), consign_durable::OWNER_ONLY);
+        }
+    }
+
     fn kinds_in(&self, state: &State, lookup: FileLookup) -> Kinds {
         let kinds = &self.config().kinds;
         match &state.files {
@@ -123,17 +136,18 @@ impl Hub {
         let Some(record) = Record::read(self.control())? else { return Ok(()) };
         state.files = Some(record.stored_files());
         let in_force = self.config();
-        if record.version == in_force.stored_version {
+        // A database that has been restored may give a number again.
+        if record.version == in_force.stored_version && record.text == in_force.text() {
             return match state.outdated_copy {
-                Some(_) => self.note_outcome(self.update_copy(state, &in_force, &record.text)),
+                Some(_) => self.note_outcome(self.update_copy(state)),
                 None => Ok(()),
             };
         }
         let config = record.to_config(&in_force.kinds, &self.copy_path());
         let adopted = config.and_then(|config| {
-            let config = self.put_in_force(config)?;
+            let config = self.put_in_force(state, config)?;
             tracing::info!(version = config.stored_version, "the configuration has changed");
-            self.update_copy(state, &in_force, config.text())
+            self.update_copy(state)
         });
         self.note_outcome(adopted)
     }
@@ -146,14 +160,16 @@ impl Hub {
     ) -> Result<Arc<Config>, SharedConfigError> {
         config.stored_version =
             SharedConfig::replace(self.control(), base.stored_version, &config)?;
-        let config = self.put_in_force(config)?;
+        let config = self.put_in_force(state, config)?;
         // The change is made, so a copy that cannot be written is a matter for the alert alone.
-        let _ = self.note_outcome(self.update_copy(state, base, config.text()));
+        let _ = self.note_outcome(self.update_copy(state));
         Ok(config)
     }
 
-    fn put_in_force(&self, mut config: Config) -> Result<Arc<Config>, HubError> {
-        config.warn_of_changes_that_need_a_restart(&self.config(), &self.copy_path());
+    fn put_in_force(&self, state: &mut State, mut config: Config) -> Result<Arc<Config>, HubError> {
+        let earlier = self.config();
+        state.outdated_copy.get_or_insert_with(|| earlier.text().to_owned());
+        config.warn_of_changes_that_need_a_restart(&earlier, &self.copy_path());
         for warning in &config.warnings {
             tracing::warn!("{warning}");
         }
@@ -166,14 +182,9 @@ impl Hub {
         Ok(config)
     }
 
-    fn update_copy(
-        &self,
-        state: &mut State,
-        earlier: &Config,
-        text: &str,
-    ) -> Result<(), SharedConfigError> {
-        let unedited = state.outdated_copy.get_or_insert_with(|| earlier.text().to_owned());
-        copy::write(&self.copy_path(), text, |old| old == unedited.as_bytes())?;
+    fn update_copy(&self, state: &mut State) -> Result<(), SharedConfigError> {
+        let unedited = state.outdated_copy.as_deref().map(str::as_bytes);
+        copy::write(&self.copy_path(), self.config().text(), |old| Some(old) == unedited)?;
         state.outdated_copy = None;
         Ok(())
     }

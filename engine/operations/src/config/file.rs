@@ -54,7 +54,7 @@ pub async fn reload_config(
 }
 
 pub async fn read_file(ops: &Arc<Operations>) -> Result<Configuration, Error> {
-    ops.blocking(|ops| show_file(ops)).await
+    ops.blocking(show_file).await
 }
 
 /// Replaces the file and puts it in force. `config_as_read`, if given, must be unchanged.
