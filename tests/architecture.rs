@@ -20,25 +20,34 @@ const LAYERS: [&str; 5] = [BINARY, "api", "engine/", "store/", "protocol/"];
 const EMBEDDED: &[&str] =
     &["engine/runtime", "engine/shard", "store/log", "store/catalog", "store/tools"];
 
+/// What only the cluster engine may know.
+const CLUSTER: &[&str] = &["engine/cluster", "store/postgres", "store/objects"];
+
+/// What works with either engine.
+const NEUTRAL: &[&str] = &[
+    "api",
+    "engine/hub",
+    "engine/operations",
+    "engine/answers",
+    "engine/notify",
+    "engine/connector",
+    "engine/connectors/",
+];
+
 /// Crates, and what they must not reach, however indirectly. A name that ends in `/` is all below it.
 const MUST_NOT_REACH: &[(&[&str], &[&str])] = &[
     (&["store/model"], &["store/", "protocol/", "glommio-ng", "tokio", "rustix", "rusqlite"]),
     (&["engine/core"], &["engine/", "store/log", "store/control", "glommio-ng", "tokio"]),
     (&["engine/shard", "store/tools"], &["engine/hub", "glommio-ng", "tokio"]),
     (&["engine/hub"], &["engine/connector", "glommio-ng", "tokio"]),
+    (NEUTRAL, EMBEDDED),
+    (NEUTRAL, CLUSTER),
+    (EMBEDDED, CLUSTER),
+    (CLUSTER, EMBEDDED),
     (
-        &[
-            "api",
-            "engine/hub",
-            "engine/operations",
-            "engine/answers",
-            "engine/notify",
-            "engine/connector",
-            "engine/connectors/",
-        ],
-        EMBEDDED,
+        &["engine/runtime", "engine/cluster", "engine/connector", "engine/config"],
+        &["engine/connectors/"],
     ),
-    (&["engine/runtime", "engine/connector", "engine/config"], &["engine/connectors/"]),
     (&["engine/", "store/", "protocol/"], &["axum"]),
     (&["protocol/"], &["glommio-ng", "tokio"]),
 ];

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use consign_control::{Control, SqliteStore, has_format_1_files};
 use consign_log::DataDir;
+use consign_operations::users::reset_password;
 
 /// Reset a console user's password
 #[derive(clap::Subcommand)]
@@ -21,18 +22,24 @@ pub enum Args {
         /// The data directory
         #[arg(long, value_name = "DIR", env = "CONSIGN_DATA", default_value = "data")]
         data: PathBuf,
+        /// A cluster's PostgreSQL database, in place of the data directory; needs CONSIGN_CLUSTER_SECRET
+        #[arg(long, value_name = "URL", env = "CONSIGN_CLUSTER", hide_env_values = true)]
+        cluster: Option<String>,
     },
 }
 
-pub fn run(Args::Reset { user, data }: Args) -> anyhow::Result<ExitCode> {
-    let password = reset(&data, &user)?;
+pub fn run(Args::Reset { user, data, cluster }: Args) -> anyhow::Result<ExitCode> {
+    let password = match cluster.map(super::serve::cluster_settings) {
+        Some(settings) => reset_password(&consign_cluster::open_control(&settings)?, &user)?,
+        None => reset(&data, &user)?,
+    };
     eprintln!("The new password of {user} is:");
     writeln!(std::io::stdout(), "{password}")?;
     Ok(ExitCode::SUCCESS)
 }
 
 pub(super) fn reset(data: &Path, user: &str) -> anyhow::Result<String> {
-    Ok(consign_operations::users::reset_password(&open_control(data)?, user)?)
+    Ok(reset_password(&open_control(data)?, user)?)
 }
 
 /// It takes no lock on the directory, so that it works beside a running hub.

@@ -7,6 +7,7 @@
 //!
 //! An engine joins these to its storage, as `engine/shard` does to the log.
 
+mod change_summary;
 mod decide;
 mod gate;
 mod ids;
@@ -18,14 +19,15 @@ mod shard_message;
 mod spare_credits;
 mod wheel;
 
+pub use change_summary::{ChangeSummary, TargetStates};
 pub use decide::{
     Action, ActionRequest, Admission, Amendment, AttemptReport, ClaimedDelivery, Draft, Intake,
     Lease, Outcome, Preparation, ReceiptReport, ReceiptVerdict, Rejection, Selector, StoredReceipt,
     Submission, Trial, final_outcome, try_admission,
 };
 pub use gate::{
-    AUTOMATIC_CONCURRENCY_MIN, Gates, QueueCount, QueueReport, Replies, SnapshotRow, Transmission,
-    WaitReason,
+    AUTOMATIC_CONCURRENCY_MIN, Gates, QueueCount, QueueLoad, QueueReport, Replies, SnapshotRow,
+    Transmission, WaitReason,
 };
 pub use ids::IdGenerator;
 pub use message_table::{MessageTable, UnfinishedMessage, announce};

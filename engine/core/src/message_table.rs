@@ -44,6 +44,7 @@ impl<L> Live<L> {
 pub struct MessageTable<L> {
     pub live: BTreeMap<MessageId, Live<L>>,
     pub keys: RepeatKeys,
+    keeps_keys: bool,
     /// For each message, those that wait for it.
     pub waiters: BTreeMap<MessageId, Vec<MessageId>>,
     wheel: Wheel<MessageId>,
@@ -97,10 +98,16 @@ impl<L> MessageTable<L> {
         MessageTable {
             live: BTreeMap::new(),
             keys: RepeatKeys::default(),
+            keeps_keys: true,
             waiters: BTreeMap::new(),
             wheel: Wheel::new(now),
             reminders: Wheel::new(Time(0)),
         }
+    }
+
+    /// For an engine whose storage finds the repeats.
+    pub fn without_repeat_keys(now: Time) -> Self {
+        MessageTable { keeps_keys: false, ..MessageTable::new(now) }
     }
 
     /// Returns the state before. `outgoing` is `None` in recovery, which announces only the end result.
@@ -139,7 +146,7 @@ impl<L> MessageTable<L> {
                 }));
             }
         }
-        match state.holds_key {
+        match state.holds_key && self.keeps_keys {
             true if is_removal => self.keys.remove(id),
             true => self.keys.insert(id),
             false => {}

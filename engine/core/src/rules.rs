@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use consign_model::{Facts, QueueKey, SmolStr};
+use consign_model::{Facts, MessageId, QueueKey, SmolStr};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct QueuePolicy {
@@ -118,6 +118,11 @@ pub trait Rules {
     /// The station as which a target sends this message, if it is an AS2 sender.
     fn station(&self, target: &str, facts: &Facts) -> Option<SmolStr>;
     fn queue(&self, queue: &QueueKey) -> QueuePolicy;
+    /// Whether this process is the one to attempt a message's delivery in a queue. In a cluster
+    /// every node's gate knows all deliveries, and grants only its own.
+    fn is_local(&self, _queue: &QueueKey, _message: MessageId) -> bool {
+        true
+    }
     fn exception_target(&self, target: &str) -> Option<SmolStr>;
     /// A hash of the keys and algorithms with which a target would pack this message now.
     fn profile(&self, target: &str, facts: &Facts) -> u64;

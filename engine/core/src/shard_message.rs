@@ -57,6 +57,10 @@ pub enum ToGate {
     Release(QueuePosition, Reachability, Duration),
     /// The last reminder is due. Answered by `Unclaimed`, or, if the delivery is held on purpose, by `Resume` once it is not.
     Remind(QueuePosition),
+    /// Follows the `Update` of a delivery whose attempt another node of a cluster has started.
+    ClaimedElsewhere(QueuePosition),
+    /// The other side has answered another node's attempt, so it is not down.
+    AnsweredElsewhere,
     /// A person wants the queue tried now, even if its partner is thought to be down.
     TryNow,
 }

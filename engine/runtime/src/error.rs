@@ -9,8 +9,8 @@ use consign_shard::ShardError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
-    #[error("io_uring cannot be used, since {0}; start with `--io auto`, which works anywhere")]
-    NoIoUring(consign_reactor::Unavailable),
+    #[error(transparent)]
+    NoIoUring(#[from] consign_reactor::NoIoUring),
 
     #[error(
         "cannot start a shard: {0}; raise the limits on threads, open files and locked memory, or try `--io epoll`"

@@ -1,15 +1,15 @@
-//! The real world for a shard's engine: the clock, the other shards, the workers, the log lines.
+//! The real world for a shard's engine: the clock, the other shards and the workers.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use consign_core::{ClaimedDelivery, Rules, ShardMessage};
+use consign_core::{ChangeSummary, ClaimedDelivery, Rules, ShardMessage};
 use consign_hub::{ActiveConfig, Hub};
 use consign_log::Mark;
-use consign_model::{DeliveryState, Event, Facts, MessageId, Status, Time};
+use consign_model::{Facts, MessageId, Time};
 use consign_reactor::{Signal, pause};
-use consign_shard::{ChangeSummary, Host};
+use consign_shard::Host;
 
 use crate::shared::Shared;
 
@@ -63,53 +63,6 @@ impl ShardHost {
             shard,
         }
     }
-
-    fn count(&self, change: &ChangeSummary) {
-        let metrics = self.hub.metrics();
-        for (target, state) in &change.transitions {
-            metrics.count_delivery(target, *state);
-            if *state == DeliveryState::Delivered {
-                metrics.delivery_seconds.observe(self.now().since(change.id.time()).as_secs_f64());
-            }
-        }
-    }
-}
-
-/// The steps that every message takes. At thousands of messages a second they would bury the rest.
-fn is_routine(event: &Event) -> bool {
-    matches!(
-        event,
-        Event::Receiving { .. }
-            | Event::Received { .. }
-            | Event::Routed { .. }
-            | Event::AttemptStarted { .. }
-            | Event::ProbeStarted
-            | Event::RetryDue
-            | Event::ProgressSaved { .. }
-            | Event::Packed { .. }
-            | Event::AwaitingReceipt { .. }
-            | Event::Delivered { .. }
-    )
-}
-
-fn log(change: &ChangeSummary) {
-    use DeliveryState::{Failed, Retrying, Stalled};
-    let has = |wanted: &[DeliveryState]| {
-        change.transitions.iter().any(|(_, state)| wanted.contains(state))
-    };
-    let is_trouble = has(&[Failed, Retrying, Stalled])
-        || matches!(change.status, Some(Status::Refused | Status::NotRouted));
-
-    for line in &change.lines {
-        let (message_id, user) = (tracing::field::display(change.id), line.user.as_deref());
-        if is_trouble {
-            tracing::warn!(target: "consign::history", message_id, user, "{}", line.text());
-        } else if is_routine(&line.event) {
-            tracing::debug!(target: "consign::history", message_id, user, "{}", line.text());
-        } else {
-            tracing::info!(target: "consign::history", message_id, user, "{}", line.text());
-        }
-    }
 }
 
 impl Host for ShardHost {
@@ -150,8 +103,7 @@ impl Host for ShardHost {
     }
 
     fn observe(&self, change: ChangeSummary) {
-        self.count(&change);
-        log(&change);
+        self.hub.observe(&change);
     }
 
     async fn pause(&self) {

@@ -13,15 +13,12 @@ mod error;
 mod feed;
 mod host;
 mod housekeeping;
-mod io_choice;
 mod log_ends;
 mod mailboxes;
-mod pinning;
 mod shard_thread;
 mod shared;
 mod start;
 mod upload;
 
 pub use error::StartError;
-pub use io_choice::IoChoice;
 pub use start::{open_control, start};

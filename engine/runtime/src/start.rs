@@ -14,7 +14,7 @@ use consign_core::{IdGenerator, ShardMessage};
 use consign_hub::Hub;
 use consign_log::{DataDir, LogEnd, LogError, Segments, read_log_ends};
 use consign_model::Blob;
-use consign_reactor::Backend;
+use consign_reactor::{Backend, IoChoice, pin};
 use consign_shard::{ShardEngine, ShardOptions};
 
 use crate::ballast;
@@ -22,9 +22,7 @@ use crate::embedded::Embedded;
 use crate::error::StartError;
 use crate::feed::ShardLogs;
 use crate::host::ShardHost;
-use crate::io_choice::IoChoice;
 use crate::mailboxes::Mailboxes;
-use crate::pinning::pin;
 use crate::shard_thread::{Call, ShardThread};
 use crate::shared::Shared;
 
@@ -62,7 +60,7 @@ pub fn start(
 ) -> Result<Hub, StartError> {
     let thread_error = |error: std::io::Error| StartError::Thread(error.to_string());
     consign_reactor::raise_limits();
-    let backend = io.resolve(&data)?;
+    let backend = io.resolve(Some(&data.manifest_path()))?;
     ballast::make_room_to_start(data.path());
     let (engine, setups) = assemble(data, backend)?;
     let shared = &engine.shared;

@@ -8,10 +8,10 @@ use std::future::poll_fn;
 use std::task::{Poll, Waker};
 
 use consign_log::{Commit, Disk, IndexEntry, Location, LogError, Logged};
-use consign_model::{Change, ChangeKind, Delivery, DeliveryState, Facts, SmolStr, State};
+use consign_model::{Change, ChangeKind, Facts};
 
-use crate::{ChangeSummary, Host, ShardEngine};
-use consign_core::{ClaimedDelivery, ShardMessage};
+use crate::{Host, ShardEngine};
+use consign_core::{ChangeSummary, ClaimedDelivery, ShardMessage, TargetStates};
 
 /// New work waits while this much has gathered for the next commit.
 const GATHERED_BYTES_MAX: usize = 4 << 20;
@@ -153,15 +153,11 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
         let Logged { location, change, .. } = self.journal.append(change, earlier);
         let Change { id, kind, facts, state, lines } = change;
         index_change(&self.index, id, kind, location, &state);
-        let (status, mut transitions) = (state.status(), target_states(&state));
+        let (status, targets) = (state.status(), TargetStates::of(&state));
         let mut outgoing = Vec::new();
         let old = self.table.borrow_mut().apply(id, kind, location, state, Some(&mut outgoing));
         if kind == ChangeKind::Update {
-            let old = old.as_ref().map_or(&[][..], |old| &old.deliveries);
-            transitions.retain(|new| {
-                old.get(new.index).map_or(!new.is_finished, |old| old.state != new.state)
-            });
-            let transitions = transitions.into_iter().map(|new| (new.target, new.state)).collect();
+            let transitions = targets.changed_since(old.as_ref());
             self.emit(Output::Observe(ChangeSummary { id, status, lines, transitions }));
         }
         self.set_wake();
@@ -212,26 +208,6 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
             committer.wake();
         }
     }
-}
-
-struct TargetState {
-    index: usize,
-    target: SmolStr,
-    state: DeliveryState,
-    is_finished: bool,
-}
-
-fn target_states(state: &State) -> Vec<TargetState> {
-    let of = |(index, delivery): (usize, &Delivery)| {
-        let target = delivery.target()?.clone();
-        Some(TargetState {
-            index,
-            target,
-            state: delivery.state,
-            is_finished: delivery.is_finished(),
-        })
-    };
-    state.deliveries.iter().enumerate().filter_map(of).collect()
 }
 
 /// The index has the finished messages; an unfinished one is found in memory first.

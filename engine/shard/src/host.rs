@@ -3,19 +3,9 @@
 use std::rc::Rc;
 
 use consign_log::Mark;
-use consign_model::{Facts, Line, MessageId, SmolStr, Status, Time};
+use consign_model::{Facts, MessageId, Time};
 
-use consign_core::{ClaimedDelivery, Rules, ShardMessage};
-
-/// A change that has become durable, for the log and the metrics.
-#[derive(Debug, Clone)]
-pub struct ChangeSummary {
-    pub id: MessageId,
-    pub status: Option<Status>,
-    pub lines: Vec<Line>,
-    /// The deliveries whose state it changed: target, and new state.
-    pub transitions: Vec<(SmolStr, consign_model::DeliveryState)>,
-}
+use consign_core::{ChangeSummary, ClaimedDelivery, Rules, ShardMessage};
 
 /// The methods that are not `async` only queue work: they never call back into the shard.
 #[expect(async_fn_in_trait, reason = "a shard's futures never leave its thread")]

@@ -26,7 +26,7 @@ use consign_log::{Disk, Index, Journal, Location, LogError};
 use consign_model::{MessageId, QueueKey, Time};
 
 use consign_core::{Gates, Lease, MessageTable, QueuePosition, Rejection, SpareCredits};
-pub use host::{ChangeSummary, Host};
+pub use host::Host;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ShardError {

@@ -1,6 +1,7 @@
 //! `consign cluster`.
 
 mod forget;
+mod import;
 mod status;
 
 use std::process::ExitCode;
@@ -10,11 +11,13 @@ use std::process::ExitCode;
 pub enum Args {
     Status(Box<status::Args>),
     Forget(Box<forget::Args>),
+    Import(Box<import::Args>),
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args {
         Args::Status(args) => status::run(*args),
         Args::Forget(args) => forget::run(*args),
+        Args::Import(args) => import::run(*args),
     }
 }

@@ -35,7 +35,7 @@ impl Stopped {
 struct Bars(RefCell<ProgressBar>);
 
 /// Runs a job that reads every shard's log.
-fn with_progress<T>(job: impl FnOnce(&dyn Progress) -> T) -> T {
+pub(super) fn with_progress<T>(job: impl FnOnce(&dyn Progress) -> T) -> T {
     // Each shard keeps a few segments open.
     let limit = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
@@ -66,6 +66,6 @@ fn counted(count: impl TryInto<u64>, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
 
-fn messages(count: impl TryInto<u64>) -> String {
+pub(super) fn messages(count: impl TryInto<u64>) -> String {
     counted(count, "message", "messages")
 }

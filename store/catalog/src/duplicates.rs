@@ -7,9 +7,8 @@ use std::collections::BinaryHeap;
 
 use consign_model::MessageId;
 
-use crate::terms::{self, Kind};
-use crate::{CatalogError, Reader, entry};
-use consign_search::{Duplicates, Sameness};
+use crate::{CatalogError, Reader, entry, terms};
+use consign_search::{Duplicates, Sameness, WordKind};
 
 impl Reader<'_> {
     /// Every message of a set, oldest first.
@@ -36,7 +35,7 @@ impl Reader<'_> {
                     (SELECT rowid FROM terms WHERE terms MATCH ?1 ORDER BY rowid LIMIT 1)",
         )?;
         let (mut seen, mut newest) = (std::collections::HashSet::new(), BinaryHeap::new());
-        for kind in [Kind::SameContent, Kind::SameControlNumber] {
+        for kind in [WordKind::SameContent, WordKind::SameControlNumber] {
             let mut rows = shared.query([char::from(kind as u8).to_string()])?;
             while let Some(row) = rows.next()? {
                 let (word, messages): (String, i64) = (row.get(0)?, row.get(1)?);

@@ -4,7 +4,6 @@
 //! decides nothing and holds nothing of its own, so whenever it is missing or in doubt it is built
 //! again from the log.
 
-mod acknowledgements;
 mod alert_groups;
 mod alerts;
 mod batch;
@@ -17,6 +16,7 @@ mod entry;
 mod error;
 mod follow;
 mod list;
+mod neighbours;
 mod read;
 mod search;
 mod search_text;

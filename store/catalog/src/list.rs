@@ -34,15 +34,15 @@ impl Reader<'_> {
         limit: usize,
     ) -> Result<Page, CatalogError> {
         let key_at = |time: Time| first_key(time.0.saturating_mul(1000));
-        let end =
-            after.map_or(i64::MAX, |cursor| cursor.0).min(filter.until.map_or(i64::MAX, key_at));
+        let cursor = after.and_then(|cursor| i64::try_from(cursor.0).ok());
+        let end = cursor.unwrap_or(i64::MAX).min(filter.until.map_or(i64::MAX, key_at));
         let (low, high) = (filter.since.map_or(0, key_at), end.saturating_sub(1));
         let mut found = Scan { reader: self, filter, low, high, wanted: limit + 1 }.run()?;
         found.sort_by_key(|(key, _)| Reverse(*key));
         found.dedup_by_key(|(key, _)| *key);
         let has_more = found.len() > limit;
         found.truncate(limit);
-        let next = found.last().filter(|_| has_more).map(|(key, _)| ListCursor(*key));
+        let next = found.last().filter(|_| has_more).map(|(key, _)| ListCursor((*key).into()));
         Ok(Page { entries: found.into_iter().map(|(_, entry)| entry).collect(), next })
     }
 

@@ -1,6 +1,7 @@
 //! The catalog behind the engine-neutral interface.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 
 use consign_model::{AlertKind, MessageId, Time};
 use consign_search::*;
@@ -59,18 +60,23 @@ impl Search for Reader<'_> {
         Ok(self.alert_groups(filter)?)
     }
 
-    fn acknowledged_by(
+    fn later_with_word(
         &self,
-        entry: &ListedMessage,
-    ) -> Result<Vec<AcknowledgementLink>, SearchError> {
-        Ok(self.acknowledged_by(entry)?)
+        word: Word,
+        after: MessageId,
+        limit: usize,
+    ) -> Result<Vec<ListedMessage>, SearchError> {
+        Ok(self.later_with_word(word, after, limit)?)
     }
 
-    fn acknowledgements_of(
+    fn visit_earlier_with_words(
         &self,
-        entry: &ListedMessage,
-    ) -> Result<Vec<AcknowledgementLink>, SearchError> {
-        Ok(self.acknowledgements_of(entry)?)
+        words: &[Word],
+        before: MessageId,
+        limit: usize,
+        visit: &mut dyn FnMut(ListedMessage) -> ControlFlow<()>,
+    ) -> Result<(), SearchError> {
+        Ok(self.visit_earlier_with_words(words, before, limit, visit)?)
     }
 
     fn certificate_uses(&self, fingerprint: &str) -> Result<Vec<CertificateUse>, SearchError> {

@@ -4,11 +4,10 @@ use consign_model::MessageId;
 use rusqlite::{CachedStatement, Connection, params};
 
 use crate::batch::{Batch, Latest};
-use crate::certificate_use::Uses;
 use crate::counts::Deltas;
 use crate::entry::{self, TWINS_MAX, encode_facts, encode_summary, first_key};
-use crate::{alerts, terms};
-use consign_search::{ListedMessage, StateSummary};
+use crate::{alerts, certificate_use, terms};
+use consign_search::{CertificateUses, ListedMessage, StateSummary};
 
 struct Writer<'a> {
     connection: &'a Connection,
@@ -21,7 +20,7 @@ struct Writer<'a> {
     /// Rows with higher keys cannot exist, which spares most new messages a look-up.
     last_key: i64,
     deltas: Deltas,
-    uses: Uses,
+    uses: CertificateUses,
     /// FTS5 writes a run whenever keys come out of order, so its part is done last and in one go.
     terms_removed: Vec<(i64, String)>,
     terms_added: Vec<(i64, String)>,
@@ -30,6 +29,10 @@ struct Writer<'a> {
 struct Stored {
     entry: ListedMessage,
     has_alerts: bool,
+}
+
+fn text_of(entry: &ListedMessage) -> Vec<u8> {
+    consign_search::search_text(entry.id, &entry.facts, &entry.summary).into_bytes()
 }
 
 pub(crate) fn apply(connection: &Connection, batch: Batch) -> rusqlite::Result<()> {
@@ -49,7 +52,7 @@ pub(crate) fn apply(connection: &Connection, batch: Batch) -> rusqlite::Result<(
         delete_text: connection.prepare_cached("DELETE FROM search_text WHERE key = ?")?,
         last_key: connection.prepare_cached(last_key)?.query_row([], |row| row.get(0))?,
         deltas: Deltas::default(),
-        uses: Uses::default(),
+        uses: CertificateUses::default(),
         terms_removed: Vec::new(),
         terms_added: Vec::new(),
     };
@@ -112,7 +115,7 @@ impl Writer<'_> {
         let (summary, facts) = (encode_summary(&entry.summary)?, encode_facts(&entry.facts)?);
         let (hash, status) = (entry.id.hash.cast_signed(), entry.summary.status as u8);
         self.insert.execute(params![key, hash, status, has_alerts, &summary[..], &facts[..]])?;
-        self.put_text.execute(params![key, consign_search::search_text(entry).as_bytes()])?;
+        self.put_text.execute(params![key, text_of(entry)])?;
         self.last_key = self.last_key.max(key);
         self.deltas.add(entry, 1);
         self.terms_added.push((key, terms::of(entry)));
@@ -128,13 +131,13 @@ impl Writer<'_> {
     ) -> rusqlite::Result<ListedMessage> {
         let encoded = encode_summary(&new)?;
         self.update.execute(params![new.status as u8, has_alerts, &encoded[..], key])?;
-        let old_terms = terms::differ(&entry.summary, &new).then(|| terms::of(&entry));
+        let old_terms = new.has_other_words_than(&entry.summary).then(|| terms::of(&entry));
         self.deltas.add(&entry, -1);
         let is_sent_anew = entry.summary.sent_message_ids != new.sent_message_ids;
         entry.summary = new;
         if is_sent_anew {
             self.delete_text.execute([key])?;
-            self.put_text.execute(params![key, consign_search::search_text(&entry).as_bytes()])?;
+            self.put_text.execute(params![key, text_of(&entry)])?;
         }
         self.deltas.add(&entry, 1);
         if let Some(old_terms) = old_terms {
@@ -154,7 +157,7 @@ impl Writer<'_> {
 
     fn finish(self) -> rusqlite::Result<()> {
         self.deltas.save(self.connection)?;
-        self.uses.save(self.connection)?;
+        certificate_use::save(self.connection, &self.uses)?;
         let remove = "INSERT INTO terms (terms, rowid, words) VALUES ('delete', ?, ?)";
         let add = "INSERT INTO terms (rowid, words) VALUES (?, ?)";
         for (sql, rows) in [(remove, self.terms_removed), (add, self.terms_added)] {

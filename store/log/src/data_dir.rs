@@ -12,6 +12,8 @@ use crate::{FORMAT_VERSION, FsDisk, Segments};
 
 pub const SHARDS_MAX: usize = 256;
 pub const MANIFEST: &str = "manifest.json";
+/// Marks data that a cluster has taken over.
+const MOVED: &str = "moved-to-cluster";
 /// After `kill -9` the kernel may release the lock a little late.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -40,6 +42,12 @@ pub enum DataDirError {
          shards, use `consign reshard`", .0.display()
     )]
     Altered(PathBuf),
+
+    #[error(
+        "this hub has been imported into a cluster, and would deliver its messages a second time; \
+         run a node with --cluster and another --data, or remove {} if no node has run", .0.display()
+    )]
+    Moved(PathBuf),
 
     #[error("the data has format version {0}, which needs a newer release of Consign")]
     Newer(u8),
@@ -165,6 +173,7 @@ impl DataDir {
             set_up(&path, shards.unwrap_or(cores.min(SHARDS_MAX)))?;
         }
         let data = DataDir::read(path, lock)?;
+        data.check_is_not_moved()?;
         let manifest = &data.manifest;
         let mut directories = (0..manifest.shards).map(|shard| data.shard_path(shard));
         match (shards, directories.find(|directory| !directory.is_dir())) {
@@ -202,6 +211,18 @@ impl DataDir {
         manifest.check(&file).map(|()| DataDir { path, manifest, _lock: lock })
     }
 
+    pub fn check_is_not_moved(&self) -> Result<(), DataDirError> {
+        let file = self.path.join(MOVED);
+        if file.exists() { Err(DataDirError::Moved(file)) } else { Ok(()) }
+    }
+
+    /// From then on no hub starts on it.
+    pub fn mark_as_moved(&self) -> Result<(), DataDirError> {
+        let file = self.path.join(MOVED);
+        let text = b"A cluster has imported this hub, so it must not run again.\n";
+        consign_durable::replace_file(&file, text).map_err(failed("create", &file))
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -222,10 +243,14 @@ impl DataDir {
         self.path.join("blobs")
     }
 
+    pub fn certificates_path(&self) -> PathBuf {
+        self.path.join("certificates")
+    }
+
     /// Each certificate that has ever been configured is kept, as DER, for evidence.
     pub fn certificate_path(&self, fingerprint_hex: &str) -> PathBuf {
         let digits: String = fingerprint_hex.chars().filter(char::is_ascii_hexdigit).collect();
-        self.path.join("certificates").join(digits.to_ascii_lowercase()).with_extension("der")
+        self.certificates_path().join(digits.to_ascii_lowercase()).with_extension("der")
     }
 
     /// A shard's log for a thread that may block, and only reads.

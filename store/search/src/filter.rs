@@ -93,7 +93,7 @@ impl Filter {
             && is(&self.reference, &|it| facts.reference.as_deref() == Some(it))
             && is(&self.document_type, &|it| has_folded(facts.identifiers.all(DOCUMENT_TYPE), it))
             && self.cause.is_none_or(|cause| summary.causes.contains(&cause))
-            && is(&self.contains, &|it| search_text(entry).contains(&needle(it)))
+            && is(&self.contains, &|it| search_text(*id, facts, summary).contains(&needle(it)))
             && is(&self.q, &|it| {
                 self.searched_id() == Some(*id) || has_folded(searchable(facts).chain(sent()), it)
             })

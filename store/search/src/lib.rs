@@ -1,8 +1,9 @@
 //! What lists, counts and searches ask of an engine, and what they get.
 //!
-//! `store/catalog` answers for the embedded engine. Nothing is ever decided on these answers: an
-//! action checks its message again.
+//! `store/catalog` answers for the embedded engine, and `store/postgres` for a cluster. Nothing is
+//! ever decided on these answers: an action checks its message again.
 
+mod acknowledgements;
 mod alert;
 mod cause;
 mod certificate_use;
@@ -10,18 +11,21 @@ mod filter;
 mod message;
 mod related;
 mod search_text;
+mod words;
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 
 use consign_model::{AlertKind, MessageId, Time};
 
 pub use alert::{AlertEntry, AlertFilter, AlertGroup, AlertId};
 pub use cause::CauseId;
-pub use certificate_use::{CertificateUse, Purpose};
+pub use certificate_use::{CertificateUse, CertificateUses, Purpose};
 pub use filter::{DOCUMENT_TYPE, Filter, bare};
 pub use message::{ListCursor, ListedMessage, Page, StateSummary, StatusCount, searchable};
 pub use related::{AcknowledgementLink, Duplicates, Sameness};
 pub use search_text::{needle, search_text};
+pub use words::{Word, WordKind, control_numbers, words_of};
 
 /// Each text has the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
@@ -69,17 +73,22 @@ pub trait Search {
         filter: &AlertFilter,
     ) -> Result<BTreeMap<(AlertKind, CauseId), AlertGroup>, SearchError>;
 
-    /// What this message says of others.
-    fn acknowledged_by(
+    /// Oldest first.
+    fn later_with_word(
         &self,
-        entry: &ListedMessage,
-    ) -> Result<Vec<AcknowledgementLink>, SearchError>;
+        word: Word,
+        after: MessageId,
+        limit: usize,
+    ) -> Result<Vec<ListedMessage>, SearchError>;
 
-    /// What others say of this message: for each of its envelopes, oldest first.
-    fn acknowledgements_of(
+    /// Newest first.
+    fn visit_earlier_with_words(
         &self,
-        entry: &ListedMessage,
-    ) -> Result<Vec<AcknowledgementLink>, SearchError>;
+        words: &[Word],
+        before: MessageId,
+        limit: usize,
+        visit: &mut dyn FnMut(ListedMessage) -> ControlFlow<()>,
+    ) -> Result<(), SearchError>;
 
     fn certificate_uses(&self, fingerprint: &str) -> Result<Vec<CertificateUse>, SearchError>;
 

@@ -87,7 +87,7 @@ fn sent_at(state: &State) -> Option<Time> {
 
 /// Where a page ended. The number means something only to the engine that gave it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct ListCursor(pub i64);
+pub struct ListCursor(pub i128);
 
 impl fmt::Display for ListCursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -2,13 +2,13 @@
 
 use std::fmt::Write;
 
-use consign_model::DeliveryId;
+use consign_model::{DeliveryId, Facts, MessageId};
 
-use crate::ListedMessage;
+use crate::StateSummary;
 use crate::message::searchable;
 
 /// The ID and every value that `q` finds, one a line and in lower case.
-pub fn search_text(ListedMessage { id, facts, summary }: &ListedMessage) -> String {
+pub fn search_text(id: MessageId, facts: &Facts, summary: &StateSummary) -> String {
     let mut text = String::with_capacity(256);
     // Writing to a string cannot fail.
     let _ = write!(text, "{id}");

@@ -7,6 +7,7 @@
 mod backup;
 mod check_report;
 mod error;
+mod export;
 mod files;
 mod log_scan;
 mod reading;
@@ -22,6 +23,7 @@ pub use backup::{
 };
 pub use check_report::CheckReport;
 pub use error::ToolError;
+pub use export::export;
 pub use salvage::{Salvage, reshard, salvage};
 pub use verify::verify;
 

@@ -1,4 +1,4 @@
-//! A `consign serve` process with a data directory of its own.
+//! A `consign serve` process with a data directory of its own, or the two nodes of a cluster.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -9,6 +9,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::cluster::{Cluster, HOSTS};
 use super::{Answer, Partner, eventually, free_port, identity, request, try_request};
 
 pub const TOKEN: &str = "test-token";
@@ -33,7 +34,9 @@ certificates = ["acme.crt"]
 
 pub struct Hub {
     directory: TempDir,
-    process: Option<Child>,
+    /// One, or one for each node.
+    processes: Vec<Child>,
+    cluster: Option<Cluster>,
     pub api_port: u16,
     pub as2_port: u16,
     /// More variables for the next start.
@@ -69,7 +72,8 @@ impl Hub {
         let (api_port, as2_port) = (free_port(), free_port());
         let hub = Hub {
             directory,
-            process: None,
+            processes: Vec::new(),
+            cluster: Cluster::if_wanted(),
             api_port,
             as2_port,
             environment: Vec::new(),
@@ -113,57 +117,83 @@ impl Hub {
         command.args(arguments).current_dir(self.directory.path());
         command.env("CONSIGN_DATA", self.directory.path()).env("CONSIGN_ADMIN_TOKEN", TOKEN);
         command.env("CONSIGN_URL", self.url("")).env("CONSIGN_TOKEN", TOKEN).env_remove("RUST_LOG");
+        command.envs(self.cluster.iter().flat_map(Cluster::environment));
         command.envs(self.environment.clone());
         command
     }
 
-    /// Starts the process and waits until it is ready.
+    /// Starts it and waits until it is ready.
     pub fn run(&mut self) {
-        let log = File::options().create(true).append(true).open(self.path("log.txt")).unwrap();
+        if self.cluster.is_some() {
+            return self.run_nodes();
+        }
         let is_new = !self.path("manifest.json").exists();
-        let mut command =
-            self.command(if is_new { &["serve", "--shards", "2"] } else { &["serve"] });
+        self.spawn(if is_new { &["serve", "--shards", "2"] } else { &["serve"] });
+        self.wait_until_ready(0);
+    }
+
+    fn run_nodes(&mut self) {
+        let (file, is_new) = (self.path("consign.toml"), !self.path("second-node").exists());
+        let text = fs::read(&file).unwrap();
+        self.spawn(&Cluster::arguments(0));
+        if is_new {
+            self.wait_until_ready(0);
+        }
+        self.spawn(&Cluster::arguments(1));
+        (0..2).for_each(|node| self.wait_until_ready(node));
+        // A node starts with the cluster's configuration, so an edit made meanwhile needs a reload.
+        if fs::read(&file).unwrap() != text {
+            fs::write(&file, text).unwrap();
+            self.act("/config/reload");
+        }
+    }
+
+    fn spawn(&mut self, arguments: &[&str]) {
+        let log = File::options().create(true).append(true).open(self.path("log.txt")).unwrap();
+        let mut command = self.command(arguments);
         if let [program, arguments @ ..] = &self.wrapper[..] {
             let inner = std::mem::replace(&mut command, Command::new(program));
             command.args(arguments).arg(inner.get_program()).args(inner.get_args());
             command.current_dir(self.directory.path()).env_remove("RUST_LOG");
             command.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
         }
-        self.process = Some(command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
-        let url = self.url("/readyz");
+        self.processes.push(command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
+    }
+
+    fn wait_until_ready(&mut self, node: usize) {
+        let url = format!("http://{}:{}/readyz", HOSTS[node], self.api_port);
         eventually("the hub to be ready", || {
-            assert_eq!(
-                self.process.as_mut().unwrap().try_wait().unwrap(),
-                None,
-                "the hub has exited"
-            );
+            assert_eq!(self.processes[node].try_wait().unwrap(), None, "the hub has exited");
             try_request("GET", &url, &[], b"").ok().filter(|answer| answer.status == 200)
         });
     }
 
     pub fn pid(&self) -> u32 {
-        self.process.as_ref().unwrap().id()
+        self.processes[0].id()
     }
 
+    /// SIGHUP goes only to the node whose file the test edits.
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_raw(self.pid() as i32).unwrap(), signal).unwrap();
+        let count = if signal == Signal::HUP { 1 } else { self.processes.len() };
+        for process in &self.processes[..count] {
+            kill_process(Pid::from_child(process), signal).unwrap();
+        }
     }
 
     /// `kill -9`.
     pub fn kill(&mut self) {
-        if let Some(mut process) = self.process.take() {
-            let _ = process.kill();
-            process.wait().unwrap();
-        }
+        self.processes.iter_mut().for_each(|process| drop(process.kill()));
+        self.processes.drain(..).for_each(|mut process| _ = process.wait().unwrap());
     }
 
-    /// SIGTERM.
+    /// SIGTERM. Of two nodes, one that has failed counts.
     pub fn stop(&mut self) -> ExitStatus {
         self.signal(Signal::TERM);
-        let status =
-            eventually("the hub to exit", || self.process.as_mut().unwrap().try_wait().unwrap());
-        self.process = None;
-        status
+        let exit =
+            |process: &mut Child| eventually("the hub to exit", || process.try_wait().unwrap());
+        let status = self.processes.iter_mut().map(exit).min_by_key(ExitStatus::success);
+        self.processes.clear();
+        status.unwrap()
     }
 
     pub fn crash_and_restart(&mut self) {
@@ -184,12 +214,18 @@ impl Hub {
         })
     }
 
+    fn next_host(&self) -> &str {
+        self.cluster.as_ref().map_or(HOSTS[0], Cluster::next_host)
+    }
+
     pub fn url(&self, path: &str) -> String {
-        format!("http://127.0.0.1:{}{path}", self.api_port)
+        // The file that tests edit by hand is the first node's.
+        let host = if path.starts_with("/api/v1/config") { HOSTS[0] } else { self.next_host() };
+        format!("http://{host}:{}{path}", self.api_port)
     }
 
     pub fn as2_url(&self) -> String {
-        format!("http://127.0.0.1:{}/as2", self.as2_port)
+        format!("http://{}:{}/as2", self.next_host(), self.as2_port)
     }
 
     /// A request under `/api/v1`, as the admin. A body that starts with `{` goes as JSON.

@@ -2,6 +2,7 @@
 //! an AS2 partner.
 
 mod client;
+mod cluster;
 mod control;
 mod endpoint;
 mod hub;
@@ -13,6 +14,7 @@ use std::os::unix::net::{SocketAddr, UnixListener};
 use std::time::{Duration, Instant};
 
 pub use client::{Answer, request, try_request};
+pub use cluster::is_cluster;
 pub use endpoint::{Endpoint, Reply, Seen};
 pub use hub::{Hub, TOKEN, history};
 pub use partner::{Partner, identity};

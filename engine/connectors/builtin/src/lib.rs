@@ -1,11 +1,11 @@
 //! The connectors that come with Consign.
 
 use consign_config::Kinds;
-use consign_connector::Registry;
 use consign_connector_as2::{As2ReceiverSource, As2SenderTarget, post_receipt};
 use consign_connector_files::{FilePollerSource, FileWriterTarget};
 use consign_connector_http::HttpPosterTarget;
 
+pub use consign_connector::Registry;
 pub use consign_connector_as2::{As2Receiver, As2Sender};
 pub use consign_connector_files::{FilePoller, FileWriter};
 pub use consign_connector_http::HttpPoster;

@@ -32,6 +32,8 @@ pub(super) struct Member {
     pub is_granted: bool,
     /// It is or was held on purpose, and is sent `Resume` when that ends.
     pub is_asleep: bool,
+    /// See [`Rules::is_local`](crate::Rules::is_local).
+    pub is_local: bool,
 }
 
 #[derive(Default)]
@@ -39,6 +41,8 @@ pub(super) struct Backlog {
     pub entries: BTreeMap<QueuePosition, Member>,
     /// Ready, not granted, and not behind another of its group.
     pub eligible: BTreeSet<QueuePosition>,
+    /// Those that would be eligible if they were not another node's.
+    pub eligible_elsewhere: BTreeSet<QueuePosition>,
     /// The eligible ones that are asleep.
     pub sleepers: BTreeSet<QueuePosition>,
     /// Present in a sequential queue.
@@ -88,6 +92,7 @@ impl Backlog {
         let Some(entry) = self.entries.remove(&position) else { return };
         self.counts[entry.phase as usize] -= 1;
         self.eligible.remove(&position);
+        self.eligible_elsewhere.remove(&position);
         self.sleepers.remove(&position);
         if let Some(groups) = &mut self.groups
             && let Some(members) = groups.get_mut(entry.group.name())
@@ -108,16 +113,27 @@ impl Backlog {
         }
     }
 
+    pub fn reassign(&mut self, is_local: impl Fn(QueuePosition) -> bool) {
+        let moved = self.entries.iter().filter(|&(&at, entry)| entry.is_local != is_local(at));
+        let moved: Vec<_> = moved.map(|(&position, _)| position).collect();
+        for position in moved {
+            self.flag(position, |entry| entry.is_local = !entry.is_local);
+        }
+    }
+
     fn reconsider(&mut self, position: QueuePosition) {
         let Some(entry) = self.entries.get_mut(&position) else { return };
         let head = self.groups.as_ref().and_then(|groups| groups.get(entry.group.name())?.first());
         let is_behind = head.is_some_and(|&head| head != position);
         let is_waiting = entry.phase == Phase::Ready && !entry.is_granted;
         entry.is_asleep |= is_waiting && is_behind;
-        let is_eligible = is_waiting && !is_behind;
-        let is_sleeper = is_eligible && entry.is_asleep;
-        for (set, belongs) in [(&mut self.eligible, is_eligible), (&mut self.sleepers, is_sleeper)]
-        {
+        let is_next = is_waiting && !is_behind;
+        let is_eligible = is_next && entry.is_local;
+        for (set, belongs) in [
+            (&mut self.eligible, is_eligible),
+            (&mut self.eligible_elsewhere, is_next && !entry.is_local),
+            (&mut self.sleepers, is_eligible && entry.is_asleep),
+        ] {
             if belongs {
                 set.insert(position);
             } else {

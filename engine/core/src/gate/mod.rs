@@ -20,7 +20,7 @@ use crate::{QueuePosition, Rules};
 pub use concurrency::AUTOMATIC_CONCURRENCY_MIN;
 pub use outage::OUTAGE_FAILURES;
 use queue::Gate;
-pub use report::{QueueCount, QueueReport, SnapshotRow, Transmission};
+pub use report::{QueueCount, QueueLoad, QueueReport, SnapshotRow, Transmission};
 pub use wait_reason::WaitReason;
 
 pub type Replies = Vec<(QueueKey, FromGate)>;
@@ -72,7 +72,8 @@ impl Gates {
         }
         let (is_open, policy) = (self.is_open(), rules.queue(&queue));
         let gate = self.gates.entry(queue.clone()).or_default();
-        replies.extend(gate.handle(request, &policy, now).map(|reply| (queue.clone(), reply)));
+        let reply = gate.handle(request, &policy, |message| rules.is_local(&queue, message), now);
+        replies.extend(reply.map(|reply| (queue.clone(), reply)));
         if is_open {
             let wake = gate.grant(&policy, now, |reply| replies.push((queue.clone(), reply)));
             self.set_wake(&queue, wake);
@@ -83,6 +84,30 @@ impl Gates {
     pub fn grant_all(&mut self, rules: &dyn Rules, now: Time, replies: &mut Replies) {
         let queues: Vec<_> = self.gates.keys().cloned().collect();
         queues.iter().for_each(|queue| self.grant(queue, rules, now, replies));
+    }
+
+    /// Grants nothing until the next [`Gates::shard_recovered`], for while what it knows is replaced.
+    pub fn shut(&mut self) {
+        self.shards_recovering = 1;
+    }
+
+    /// For when [`Rules::is_local`] has new answers for a queue. It reads the whole queue.
+    pub fn reassign(
+        &mut self,
+        queue: &QueueKey,
+        rules: &dyn Rules,
+        now: Time,
+        replies: &mut Replies,
+    ) {
+        if let Some(gate) = self.gates.get_mut(queue) {
+            gate.backlog.reassign(|position| rules.is_local(queue, position.message));
+        }
+        self.grant(queue, rules, now, replies);
+    }
+
+    /// `None` for a queue that has had no delivery.
+    pub fn load(&self, queue: &QueueKey) -> Option<QueueLoad> {
+        self.gates.get(queue).map(Gate::load)
     }
 
     pub fn next_wake(&self) -> Option<Time> {

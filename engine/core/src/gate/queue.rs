@@ -3,14 +3,14 @@
 use std::ops::Bound;
 use std::time::Duration;
 
-use consign_model::{Ticket, Time};
+use consign_model::{MessageId, Ticket, Time};
 
 use super::WaitReason;
 use super::backlog::{Backlog, Group, Member};
 use super::breaker::Breaker;
 use super::concurrency::AutomaticConcurrency;
 use super::outage::Outage;
-use crate::shard_message::{FromGate, Phase, ToGate};
+use crate::shard_message::{FromGate, Phase, Reachability, ToGate};
 use crate::{QueuePolicy, QueuePosition, SpareCredits};
 
 /// A start this late still counts as on time, so that late timers do not lower the rate.
@@ -42,7 +42,13 @@ impl Gate {
         }
     }
 
-    pub fn handle(&mut self, request: ToGate, policy: &QueuePolicy, now: Time) -> Option<FromGate> {
+    pub fn handle(
+        &mut self,
+        request: ToGate,
+        policy: &QueuePolicy,
+        is_local: impl Fn(MessageId) -> bool,
+        now: Time,
+    ) -> Option<FromGate> {
         self.backlog.set_sequential(policy.is_sequential);
         match request {
             ToGate::Reserve { message, group, token, is_intake } => {
@@ -51,7 +57,13 @@ impl Gate {
                 let next = self.last_ticket.map_or(Ticket::MIN, |last| last.saturating_add(1));
                 let ticket = (!(is_full && is_intake)).then_some(next);
                 if ticket.is_some() {
-                    self.update(QueuePosition { ticket, message }, 0, group, Phase::Committing);
+                    self.update(
+                        QueuePosition { ticket, message },
+                        0,
+                        group,
+                        Phase::Committing,
+                        true,
+                    );
                 }
                 return Some(FromGate::Reserved { message, token, ticket });
             }
@@ -62,7 +74,7 @@ impl Gate {
                 }
             }
             ToGate::Update { position, index, group, phase } => {
-                self.update(position, index, group, phase)
+                self.update(position, index, group, phase, is_local(position.message))
             }
             ToGate::Leave(position) => {
                 self.backlog.remove(position);
@@ -72,8 +84,7 @@ impl Gate {
                 }
             }
             ToGate::Release(position, reach, took) => {
-                let running = self.credits_out - self.spare.as_ref().map_or(0, SpareCredits::count);
-                self.automatic.observe(reach, took, running, now);
+                self.automatic.observe(reach, took, self.running(), now);
                 self.credits_out -= 1;
                 self.backlog.flag(position, |entry| entry.is_granted = false);
                 self.breaker.observe(position, reach, &policy.retry, now);
@@ -90,6 +101,15 @@ impl Gate {
                 }
                 self.backlog.flag(position, |entry| entry.is_asleep = true);
             }
+            ToGate::ClaimedElsewhere(position) => {
+                self.backlog.flag(position, |entry| entry.is_granted = false);
+                // So that the rate holds if this node takes the queue over.
+                self.last_start_micros = Some(now.0 * 1000);
+            }
+            ToGate::AnsweredElsewhere => {
+                self.breaker = Breaker::default();
+                self.outage.observe(Reachability::Up, false, now);
+            }
             ToGate::TryNow => self.breaker = Breaker::default(),
         }
         None
@@ -101,6 +121,7 @@ impl Gate {
         index: u16,
         group: consign_model::SmolStr,
         phase: Phase,
+        is_local: bool,
     ) {
         self.last_ticket = self.last_ticket.max(position.ticket);
         let is_granted = match self.backlog.entries.get(&position) {
@@ -108,7 +129,8 @@ impl Gate {
             None => self.spare.is_some() && phase == Phase::Delivering,
         };
         let group = Group::new(group);
-        self.backlog.put(position, Member { group, index, phase, is_granted, is_asleep: false });
+        self.backlog
+            .put(position, Member { group, index, phase, is_granted, is_asleep: false, is_local });
     }
 
     /// Grants what may go now. If the next delivery only waits for a time, returns that time.
@@ -223,6 +245,27 @@ impl Gate {
             _ if self.breaker.down_since.is_some() => Some(WaitReason::PartnerDown),
             limit => limit,
         }
+    }
+
+    /// Why the next in line does not go, where that is another node's. Its credits and its clock are
+    /// not known here, so this goes by what limits the queue has.
+    pub fn limit_elsewhere(&self, policy: &QueuePolicy, now: Time) -> Option<WaitReason> {
+        let delivering = self.backlog.count(Phase::Delivering);
+        let outstanding = self.backlog.count(Phase::AwaitingReceipt) + delivering;
+        if !policy.is_running {
+            Some(WaitReason::Stopped)
+        } else if policy.awaiting_max.is_some_and(|most| outstanding >= most.into()) {
+            Some(WaitReason::ReceiptCap)
+        } else if policy.spacing.is_some() && delivering < self.concurrency(policy, now).into() {
+            Some(WaitReason::Rate)
+        } else {
+            Some(WaitReason::Concurrency)
+        }
+    }
+
+    /// The attempts that run on this gate's credits, or are about to.
+    pub fn running(&self) -> u32 {
+        self.credits_out - self.spare.as_ref().map_or(0, SpareCredits::count)
     }
 
     fn limit(&self, policy: &QueuePolicy, now: Time) -> Option<WaitReason> {

@@ -73,7 +73,29 @@ pub struct QueueReport {
     pub is_at_threshold: bool,
 }
 
+/// The figures of a queue that cost nothing to find.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct QueueLoad {
+    pub depth: u64,
+    /// The attempts that this gate has allowed and that have not ended.
+    pub running: u32,
+    /// It holds its backlog while one delivery probes the other side.
+    pub is_probing: bool,
+    pub down_since: Option<Time>,
+    pub has_answered: bool,
+}
+
 impl Gate {
+    pub(super) fn load(&self) -> QueueLoad {
+        QueueLoad {
+            depth: self.backlog.depth(),
+            running: self.running(),
+            is_probing: self.breaker.down_since.is_some(),
+            down_since: self.outage.down_since(),
+            has_answered: self.outage.has_answered,
+        }
+    }
+
     pub(super) fn report(&self, queue: QueueKey, policy: &QueuePolicy, now: Time) -> QueueReport {
         let backlog = &self.backlog;
         let first = backlog.entries.iter().find(|(_, entry)| entry.phase != Phase::Failed);
@@ -87,17 +109,22 @@ impl Gate {
             awaiting_receipt: backlog.count(Phase::AwaitingReceipt),
             failed: backlog.count(Phase::Failed),
             oldest: first.map(|(position, _)| position.message.time()),
-            wait_reason: (self
-                .limit_or_outage(policy, now)
-                .filter(|_| !backlog.eligible.is_empty()))
-            .or_else(|| self.blockage())
-            .or_else(|| self.wait_reason(*first?.0, policy, now)),
+            wait_reason: (self.limit_on_next(policy, now))
+                .or_else(|| self.blockage())
+                .or_else(|| self.wait_reason(*first?.0, policy, now)),
             down_since: self.outage.down_since(),
             has_answered: self.outage.has_answered,
             is_at_threshold: policy
                 .high_threshold
                 .is_some_and(|high| backlog.depth() >= high.into()),
         }
+    }
+
+    fn limit_on_next(&self, policy: &QueuePolicy, now: Time) -> Option<WaitReason> {
+        if !self.backlog.eligible.is_empty() {
+            return self.limit_or_outage(policy, now);
+        }
+        self.backlog.eligible_elsewhere.first().and_then(|_| self.limit_elsewhere(policy, now))
     }
 
     /// In a sequential queue, the first delivery that has failed.
@@ -130,7 +157,7 @@ impl Gate {
                 delivery: (entry.phase != Phase::Committing)
                     .then_some(DeliveryId { message: position.message, index: entry.index }),
                 group: entry.group.name().clone(),
-                is_consuming: entry.is_granted,
+                is_consuming: entry.is_granted || entry.phase == Phase::Delivering,
                 transmission: match entry.phase {
                     Phase::Committing => Transmission::Committing,
                     Phase::Delivering | Phase::AwaitingReceipt => {
@@ -163,7 +190,8 @@ impl Gate {
                         head: head.message,
                         has_failed: self.backlog.entries.get(&head)?.phase == Phase::Failed,
                     }),
-                    None => self.limit_or_outage(policy, now),
+                    None if entry.is_local => self.limit_or_outage(policy, now),
+                    None => self.limit_elsewhere(policy, now),
                 }
             }
         }

@@ -5,10 +5,11 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::Duration;
 
+use consign_core::ChangeSummary;
 use consign_core::{ClaimedDelivery, IdGenerator, Rules, ShardMessage};
 use consign_log::{Mark, Watermark};
 use consign_model::{Facts, MessageId, Time};
-use consign_shard::{ChangeSummary, Host};
+use consign_shard::Host;
 use futures_lite::FutureExt;
 use futures_lite::future::yield_now;
 

@@ -1,9 +1,12 @@
 //! Which backend the shards do their I/O with.
 
-use consign_log::DataDir;
-use consign_reactor::Backend;
+use std::path::Path;
 
-use crate::error::StartError;
+use crate::backend::{Backend, Unavailable};
+
+#[derive(Debug, thiserror::Error)]
+#[error("io_uring cannot be used, since {0}; start with `--io auto`, which works anywhere")]
+pub struct NoIoUring(Unavailable);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum IoChoice {
@@ -14,13 +17,13 @@ pub enum IoChoice {
 }
 
 impl IoChoice {
-    /// It logs the result.
-    pub(crate) fn resolve(self, data: &DataDir) -> Result<Backend, StartError> {
-        let check = || Backend::check_io_uring(Some(&data.manifest_path()));
+    /// `file` is one beside those that the shards will open, if they open any. It logs the result.
+    pub fn resolve(self, file: Option<&Path>) -> Result<Backend, NoIoUring> {
+        let check = || Backend::check_io_uring(file);
         let (backend, why) = match self {
             IoChoice::Only(Backend::Epoll) => (Backend::Epoll, None),
             IoChoice::Only(Backend::IoUring) => {
-                (check().map(|()| Backend::IoUring).map_err(StartError::NoIoUring)?, None)
+                (check().map(|()| Backend::IoUring).map_err(NoIoUring)?, None)
             }
             IoChoice::Auto => match check() {
                 Ok(()) => (Backend::IoUring, None),

@@ -4,19 +4,18 @@
 //! nothing up, and no crash or rebuild can lose one. Control numbers come round again, so an
 //! acknowledgement answers the latest message that fits and had been sent when it came.
 
+use std::ops::ControlFlow;
+
 use consign_edi::{Acknowledgement, Envelope, Field, Outcome};
 use consign_model::{Direction, Facts, MessageId, Status};
-use rusqlite::params;
 
-use crate::entry::{self, TWINS_MAX, first_key};
-use crate::terms::answers;
-use crate::{CatalogError, Reader, terms};
-use consign_search::{AcknowledgementLink, Filter, ListedMessage};
+use crate::words::{Word, answers};
+use crate::{AcknowledgementLink, Filter, ListedMessage, Search, SearchError};
 
 /// Messages between the same parties that have the number in another role, and are passed over.
-const CANDIDATES_MAX: u32 = 1000;
+const CANDIDATES_MAX: usize = 1000;
 /// Of one interchange or group.
-const ANSWERS_MAX: u32 = 20;
+const ANSWERS_MAX: usize = 20;
 
 fn envelopes(facts: &Facts) -> impl Iterator<Item = Envelope<'_>> {
     facts.identifiers.all(Field::Envelope.name()).filter_map(Envelope::parse)
@@ -27,12 +26,12 @@ fn is_taken_in(entry: &ListedMessage) -> bool {
     !matches!(entry.summary.status, Status::Refused | Status::Received)
 }
 
-impl Reader<'_> {
+impl dyn Search + '_ {
     /// What this message says of others.
-    pub(crate) fn acknowledged_by(
+    pub fn acknowledged_by(
         &self,
         entry: &ListedMessage,
-    ) -> Result<Vec<AcknowledgementLink>, CatalogError> {
+    ) -> Result<Vec<AcknowledgementLink>, SearchError> {
         let link = |answer| {
             Ok(match self.answered(entry, &answer)? {
                 Some((id, outcome)) => AcknowledgementLink::new(Some(id), &answer, outcome),
@@ -43,19 +42,14 @@ impl Reader<'_> {
     }
 
     /// What others say of this message: for each of its envelopes, oldest first.
-    pub(crate) fn acknowledgements_of(
+    pub fn acknowledgements_of(
         &self,
         entry: &ListedMessage,
-    ) -> Result<Vec<AcknowledgementLink>, CatalogError> {
-        let mut later = self.0.prepare_cached(
-            "SELECT key, hash, summary, facts FROM terms CROSS JOIN messages ON key = terms.rowid
-             WHERE terms MATCH ? AND terms.rowid >= ? ORDER BY terms.rowid LIMIT ?",
-        )?;
-        let (start, mut links) = (first_key(entry.id.stamp) + TWINS_MAX, Vec::new());
+    ) -> Result<Vec<AcknowledgementLink>, SearchError> {
+        let mut links = Vec::new();
         for envelope in envelopes(&entry.facts) {
-            let word = terms::of_answers_to(entry, envelope.key);
-            for row in later.query_map(params![word, start, ANSWERS_MAX], entry::from_row)? {
-                let (_, other) = row?;
+            let word = Word::of_answers_to(&entry.facts, envelope.key);
+            for other in self.later_with_word(word, entry.id, ANSWERS_MAX)? {
                 let fits =
                     |answer: &Acknowledgement| answer.key == envelope.key && is_taken_in(&other);
                 for answer in answers(&other.facts).filter(fits) {
@@ -73,36 +67,33 @@ impl Reader<'_> {
         &self,
         entry: &ListedMessage,
         answer: &Acknowledgement,
-    ) -> rusqlite::Result<Option<(MessageId, Outcome)>> {
+    ) -> Result<Option<(MessageId, Outcome)>, SearchError> {
         let filter = Filter {
             from: Some(entry.facts.to.to_string()),
             to: Some(entry.facts.from.to_string()),
             q: Some(answer.control_number().into()),
             ..Filter::default()
         };
-        let mut earlier = self.0.prepare_cached(
-            "SELECT key, hash, summary, facts FROM terms CROSS JOIN messages ON key = terms.rowid
-             WHERE terms MATCH ? AND terms.rowid < ? ORDER BY terms.rowid DESC LIMIT ?",
-        )?;
-        let parameters =
-            params![terms::required_by(&filter), first_key(entry.id.stamp), CANDIDATES_MAX];
-        let mut second_choice = None;
-        for row in earlier.query_map(parameters, entry::from_row)? {
-            let (_, other) = row?;
+        let mut choice = None;
+        self.visit_earlier_with_words(&filter.words(), entry.id, CANDIDATES_MAX, &mut |other| {
             let envelope = envelopes(&other.facts).find(|it| it.key == answer.key);
             let Some(envelope) = envelope.filter(|_| is_taken_in(&other) && filter.matches(&other))
             else {
-                continue;
+                return ControlFlow::Continue(());
             };
             let link = Some((other.id, answer.outcome_for(&envelope)));
             match other.summary.sent_at {
-                Some(at) if at <= entry.id.time() => return Ok(link),
+                Some(at) if at <= entry.id.time() => {
+                    choice = link;
+                    return ControlFlow::Break(());
+                }
                 // The partner cannot answer what never left.
                 None if other.facts.direction == Direction::Outbound => {}
                 // The clock may have been set back, or a person may have fetched it by hand.
-                _ => second_choice = second_choice.or(link),
+                _ => choice = choice.or(link),
             }
-        }
-        Ok(second_choice)
+            ControlFlow::Continue(())
+        })?;
+        Ok(choice)
     }
 }

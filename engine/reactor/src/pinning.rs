@@ -9,7 +9,7 @@ fn core_for(shard: usize, shards: usize, allowed: &[usize]) -> Option<usize> {
 }
 
 /// Pins the calling thread. Failing that, it runs unpinned.
-pub(crate) fn pin(shard: usize, shards: usize) {
+pub fn pin(shard: usize, shards: usize) {
     let Ok(allowed) = sched_getaffinity(None) else { return };
     let allowed: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect();
     if let Some(core) = core_for(shard, shards, &allowed) {

@@ -1,19 +1,23 @@
 //! `consign serve`.
 
+mod node;
+
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Context;
 use consign_api::Api;
-use consign_config::{Config, Kinds};
+use consign_config::Config;
+use consign_connectors::Registry;
 use consign_hub::Hub;
 use consign_log::DataDir;
-use consign_reactor::Backend;
-use consign_runtime::IoChoice;
+use consign_reactor::{Backend, IoChoice};
 use sd_notify::NotifyState;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
+pub(super) use self::node::cluster_settings;
 use super::Location;
 use crate::{logging, memory};
 
@@ -47,6 +51,8 @@ pub struct Args {
         ignore_case = true
     )]
     log_format: logging::Format,
+    #[command(flatten)]
+    node: node::NodeArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -96,11 +102,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     // From here on a signal waits until recovery is done.
     let mut signals = runtime.block_on(async { Signals::listen() })?;
 
-    let config_path = std::path::absolute(args.location.config_path())?;
     let registry = consign_connectors::registry();
-    let (data, config) = prepare(&args, registry.kinds())?;
-    let hub = consign_runtime::start(data, Arc::new(config), &registry, args.io.into())?;
-    let _notifier = consign_notify::start(&hub)?;
+    let (hub, config_path) = match args.node.is_wanted()? {
+        true => node::start(&args, &registry)?,
+        false => start_embedded(&args, &registry)?,
+    };
+    let notifier = consign_notify::start(&hub)?;
     let admin_token =
         std::env::var("CONSIGN_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
     let options = consign_api::Options { config_path, admin_token, logs: logging.stream.clone() };
@@ -109,7 +116,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         show_first_password(&hub);
         // Otherwise small, lasting allocations would settle in the hash's 19 MiB and keep them.
         memory::return_now();
-    })?;
+    });
+    // A node that left without a word would be reported as lost.
+    let api = api.inspect_err(|_| hub.close())?;
     memory::return_now();
     announce(&hub, &api);
     tell_systemd(NotifyState::Ready);
@@ -125,28 +134,42 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     api.stop();
     // The API may have stored more while the rest was draining.
     runtime.block_on(hub.seal())?;
+    // On a node it needs its lease to save what is unsent.
+    drop(notifier);
     hub.save_before_exit();
     tracing::info!("stopped");
     Ok(ExitCode::SUCCESS)
 }
 
-/// A mistake in an existing configuration is reported before anything is created.
-fn prepare(args: &Args, kinds: &Kinds) -> anyhow::Result<(DataDir, Config)> {
-    let directory = &args.location.data;
+/// Writes a first configuration into the data directory.
+fn write_first_config(args: &Args) -> anyhow::Result<()> {
     let path = args.location.config_path();
-    let is_first_run = args.location.config.is_none() && path.symlink_metadata().is_err();
-    let existing = (!is_first_run).then(|| Config::read(&path, kinds)).transpose()?;
-    let data = DataDir::open_or_create(directory, args.shards)?;
-    if is_first_run {
-        consign_config::first_run(directory, args.first_api_listen)
-            .with_context(|| format!("cannot write {}", path.display()))?;
-        tracing::info!("wrote {} and a new station key; add your partners there", path.display());
+    consign_config::first_run(&args.location.data, args.first_api_listen)
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    tracing::info!("wrote {} and a new station key; add your partners there", path.display());
+    Ok(())
+}
+
+fn is_first_run(location: &Location) -> bool {
+    location.config.is_none() && location.config_path().symlink_metadata().is_err()
+}
+
+/// A mistake in an existing configuration is reported before anything is created.
+fn start_embedded(args: &Args, registry: &Registry) -> anyhow::Result<(Hub, PathBuf)> {
+    let path = std::path::absolute(args.location.config_path())?;
+    let read = || Config::read(&args.location.config_path(), registry.kinds());
+    let existing = (!is_first_run(&args.location)).then(read).transpose()?;
+    let data = DataDir::open_or_create(&args.location.data, args.shards)?;
+    if existing.is_none() {
+        write_first_config(args)?;
     }
-    let config = existing.map_or_else(|| Config::read(&path, kinds), Ok)?;
-    for warning in &config.warnings {
-        tracing::warn!("{warning}");
-    }
-    Ok((data, config))
+    let config = warned_of(existing.map_or_else(read, Ok)?);
+    Ok((consign_runtime::start(data, config, registry, args.io.into())?, path))
+}
+
+fn warned_of(config: Config) -> Arc<Config> {
+    config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    Arc::new(config)
 }
 
 /// It goes to standard output and not the log, which every user can read in the console. Messages
@@ -177,9 +200,12 @@ fn announce(hub: &Hub, api: &Api) {
     let version = env!("CARGO_PKG_VERSION");
     let shards = hub.shards();
     let unit = if shards == 1 { "shard" } else { "shards" };
-    let data = hub.directory().display();
+    let place = match hub.cluster() {
+        Some(cluster) => format!("as the node {}", cluster.node()),
+        None => format!("in {}", hub.directory().display()),
+    };
     tracing::info!(
-        "Consign {version} is ready at {scheme}://{}/, with {shards} {unit} in {data}",
+        "Consign {version} is ready at {scheme}://{}/, with {shards} {unit} {place}",
         api.address()
     );
 }

@@ -1,0 +1,229 @@
+//! Which node does what. Every node works it out alike, from the list of nodes and their reports.
+
+use std::collections::BTreeSet;
+use std::hash::Hasher;
+use std::sync::Arc;
+use std::time::Duration;
+
+use consign_core::{Plan, QueuePolicy, Rules};
+use consign_hub::{ActiveConfig, NodeReport, NodeState, ServiceRole};
+use consign_model::{Facts, MessageId, QueueKey, SmolStr};
+use siphasher::sip::SipHasher13;
+
+use crate::membership::{Membership, StopProgress};
+
+/// A node that takes new work.
+#[derive(Clone, PartialEq)]
+struct Candidate {
+    /// The hash of its name.
+    key: u64,
+    is_own: bool,
+    excluded: Services,
+    faulty: Services,
+}
+
+type Services = BTreeSet<(ServiceRole, SmolStr)>;
+
+/// The configuration in force, as it applies to this node.
+pub(crate) struct Placement {
+    pub config: Arc<ActiveConfig>,
+    candidates: Vec<Candidate>,
+    /// The queues whose lease this node holds.
+    pub leased: BTreeSet<QueueKey>,
+}
+
+pub(crate) fn hash_of(name: &str) -> u64 {
+    let mut hasher = SipHasher13::new();
+    hasher.write(name.as_bytes());
+    hasher.finish()
+}
+
+pub(crate) fn lease_name(queue: &QueueKey) -> String {
+    format!("queue:{queue}")
+}
+
+/// Order, a rate and a cap hold only where one gate grants everything.
+pub(crate) fn needs_lease(policy: &QueuePolicy) -> bool {
+    policy.can_hold() || policy.concurrency.is_some()
+}
+
+/// Rendezvous hashing: when a node comes or goes, only its own share moves.
+fn is_own_choice<'a>(candidates: impl Iterator<Item = &'a Candidate>, work: u64) -> bool {
+    let weight = |candidate: &&Candidate| {
+        let mut hasher = SipHasher13::new_with_keys(candidate.key, 0);
+        hasher.write_u64(work.to_le());
+        hasher.finish()
+    };
+    candidates.max_by_key(weight).is_some_and(|chosen| chosen.is_own)
+}
+
+impl Placement {
+    pub fn new(config: Arc<ActiveConfig>) -> Placement {
+        Placement { config, candidates: Vec::new(), leased: BTreeSet::new() }
+    }
+
+    /// Says whether anything differs. `own` is newer than what the others have read of this node.
+    pub fn set_nodes(&mut self, membership: &Membership, name: &str, own: &NodeReport) -> bool {
+        let candidate = |name: &str, is_own, report: &NodeReport| Candidate {
+            key: hash_of(name),
+            is_own,
+            excluded: report.excluded.clone(),
+            faulty: report.faulty.clone(),
+        };
+        let others = membership.others().filter(|it| it.status.state == NodeState::Running);
+        let mut candidates: Vec<_> =
+            others.map(|it| candidate(&it.status.name, false, &it.report.services)).collect();
+        if membership.stop == StopProgress::Running && !membership.is_session_over {
+            candidates.push(candidate(name, true, own));
+        }
+        std::mem::replace(&mut self.candidates, candidates) != self.candidates
+    }
+
+    /// Whether it falls to this node, of all that run.
+    pub fn is_own(&self, work: u64) -> bool {
+        is_own_choice(self.candidates.iter(), work)
+    }
+
+    fn allowed(
+        &self,
+        role: ServiceRole,
+        name: Option<&SmolStr>,
+    ) -> impl Iterator<Item = &Candidate> + Clone {
+        let service = name.map(|name| (role, name.clone()));
+        self.candidates
+            .iter()
+            .filter(move |it| service.as_ref().is_none_or(|own| !it.excluded.contains(own)))
+    }
+
+    pub fn may_poll(&self, source: &SmolStr) -> bool {
+        self.allowed(ServiceRole::Source, Some(source)).any(|it| it.is_own)
+    }
+
+    pub fn is_own_poller(&self, source: &SmolStr) -> bool {
+        is_own_choice(self.allowed(ServiceRole::Source, Some(source)), hash_of(source))
+    }
+
+    /// Those that may run its target: the ones without a fault there, if there are any.
+    fn workers(&self, queue: &QueueKey) -> impl Iterator<Item = &Candidate> {
+        let allowed = self.allowed(ServiceRole::Target, queue.target());
+        let service = queue.target().map(|name| (ServiceRole::Target, name.clone()));
+        let is_faulty =
+            move |it: &Candidate| service.as_ref().is_some_and(|own| it.faulty.contains(own));
+        let are_all_faulty = allowed.clone().all(&is_faulty);
+        allowed.filter(move |it| are_all_faulty || !is_faulty(it))
+    }
+
+    /// Where no node can run the target, one must still notice that its deliveries stall.
+    fn is_own_among_workers(&self, queue: &QueueKey, work: u64) -> bool {
+        match self.workers(queue).next() {
+            Some(_) => is_own_choice(self.workers(queue), work),
+            None => self.is_own(work),
+        }
+    }
+
+    pub fn should_lease(&self, queue: &QueueKey) -> bool {
+        needs_lease(&self.config.queue(queue))
+            && self.is_own_among_workers(queue, hash_of(&lease_name(queue)))
+    }
+
+    /// Whether this node may start an attempt now.
+    pub fn may_attempt(&self, queue: &QueueKey) -> bool {
+        let policy = self.config.queue(queue);
+        policy.is_running
+            && self.workers(queue).any(|it| it.is_own)
+            && (!needs_lease(&policy) || self.leased.contains(queue))
+    }
+}
+
+impl Rules for Placement {
+    fn queue(&self, queue: &QueueKey) -> QueuePolicy {
+        let policy = self.config.queue(queue);
+        QueuePolicy {
+            is_running: policy.is_running && self.workers(queue).next().is_some(),
+            ..policy
+        }
+    }
+
+    fn is_local(&self, queue: &QueueKey, message: MessageId) -> bool {
+        if !needs_lease(&self.config.queue(queue)) {
+            return self.is_own_among_workers(queue, message.hash);
+        }
+        // A holder that may no longer run the target only waits for its attempts to end.
+        self.leased.contains(queue)
+            && (self.workers(queue).any(|it| it.is_own) || self.workers(queue).next().is_none())
+    }
+
+    fn route(&self, facts: &Facts, group: &str) -> Plan {
+        self.config.route(facts, group)
+    }
+
+    fn has_target(&self, target: &str) -> bool {
+        self.config.has_target(target)
+    }
+
+    fn partner(&self, target: &str, facts: &Facts) -> Option<SmolStr> {
+        self.config.partner(target, facts)
+    }
+
+    fn station(&self, target: &str, facts: &Facts) -> Option<SmolStr> {
+        self.config.station(target, facts)
+    }
+
+    fn exception_target(&self, target: &str) -> Option<SmolStr> {
+        self.config.exception_target(target)
+    }
+
+    fn profile(&self, target: &str, facts: &Facts) -> u64 {
+        self.config.profile(target, facts)
+    }
+
+    fn receipt_timeout(&self, partner: &str) -> (Duration, SmolStr) {
+        self.config.receipt_timeout(partner)
+    }
+
+    fn reminders(&self) -> u32 {
+        self.config.reminders()
+    }
+
+    fn stall_after(&self) -> Duration {
+        self.config.stall_after()
+    }
+
+    fn retention(&self) -> Duration {
+        self.config.retention()
+    }
+
+    fn repeat_window(&self) -> Duration {
+        self.config.repeat_window()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn owner(names: &[&str], work: u64) -> Vec<String> {
+        let is_own = |own: &str| {
+            let candidate = |name: &&str| Candidate {
+                key: hash_of(name),
+                is_own: *name == own,
+                excluded: Services::new(),
+                faulty: Services::new(),
+            };
+            is_own_choice(names.iter().map(candidate).collect::<Vec<_>>().iter(), work)
+        };
+        names.iter().filter(|name| is_own(name)).map(ToString::to_string).collect()
+    }
+
+    #[test]
+    fn all_work_has_one_node_and_only_a_lost_nodes_share_moves() {
+        let mut of_c = 0;
+        for work in 0..3000 {
+            let (before, after) = (owner(&["a", "b", "c"], work), owner(&["b", "a"], work));
+            assert_eq!((before.len(), after.len()), (1, 1));
+            of_c += usize::from(before == ["c"]);
+            assert!(before == ["c"] || before == after);
+        }
+        assert!((900..1100).contains(&of_c), "{of_c}");
+    }
+}

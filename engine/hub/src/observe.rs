@@ -1,0 +1,57 @@
+//! Counts and logs the changes that this process has stored.
+
+use consign_core::ChangeSummary;
+use consign_model::{DeliveryState, Event, Status, Time};
+
+use crate::hub::Hub;
+
+impl Hub {
+    /// For an engine, once the change is durable.
+    pub fn observe(&self, change: &ChangeSummary) {
+        let metrics = self.metrics();
+        for (target, state) in &change.transitions {
+            metrics.count_delivery(target, *state);
+            if *state == DeliveryState::Delivered {
+                metrics.delivery_seconds.observe(Time::now().since(change.id.time()).as_secs_f64());
+            }
+        }
+        log(change);
+    }
+}
+
+/// The steps that every message takes. At thousands of messages a second they would bury the rest.
+fn is_routine(event: &Event) -> bool {
+    matches!(
+        event,
+        Event::Receiving { .. }
+            | Event::Received { .. }
+            | Event::Routed { .. }
+            | Event::AttemptStarted { .. }
+            | Event::ProbeStarted
+            | Event::RetryDue
+            | Event::ProgressSaved { .. }
+            | Event::Packed { .. }
+            | Event::AwaitingReceipt { .. }
+            | Event::Delivered { .. }
+    )
+}
+
+fn log(change: &ChangeSummary) {
+    use DeliveryState::{Failed, Retrying, Stalled};
+    let has = |wanted: &[DeliveryState]| {
+        change.transitions.iter().any(|(_, state)| wanted.contains(state))
+    };
+    let is_trouble = has(&[Failed, Retrying, Stalled])
+        || matches!(change.status, Some(Status::Refused | Status::NotRouted));
+
+    for line in &change.lines {
+        let (message_id, user) = (tracing::field::display(change.id), line.user.as_deref());
+        if is_trouble {
+            tracing::warn!(target: "consign::history", message_id, user, "{}", line.text());
+        } else if is_routine(&line.event) {
+            tracing::debug!(target: "consign::history", message_id, user, "{}", line.text());
+        } else {
+            tracing::info!(target: "consign::history", message_id, user, "{}", line.text());
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Makes each test's hub a cluster of two nodes, where `tests/cluster/run` provides the servers.
+//!
+//! The first node uses the test's directory and listens on 127.0.0.1, and the second on 127.0.0.2.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use consign_postgres::TemporaryDatabase;
+
+pub const HOSTS: [&str; 2] = ["127.0.0.1", "127.0.0.2"];
+
+pub struct Cluster {
+    database: TemporaryDatabase,
+    blobs: String,
+    requests: AtomicUsize,
+}
+
+pub fn is_cluster() -> bool {
+    std::env::var_os("CONSIGN_TEST_POSTGRES").is_some()
+}
+
+impl Cluster {
+    pub fn if_wanted() -> Option<Cluster> {
+        let database =
+            TemporaryDatabase::create(&std::env::var("CONSIGN_TEST_POSTGRES").ok()?).unwrap();
+        let bucket = std::env::var("CONSIGN_TEST_BLOBS").unwrap();
+        let blobs = format!("{bucket}/{:016x}", fastrand::u64(..));
+        Some(Cluster { database, blobs, requests: AtomicUsize::new(0) })
+    }
+
+    pub fn environment(&self) -> [(&str, &str); 3] {
+        [
+            ("CONSIGN_CLUSTER", self.database.url()),
+            ("CONSIGN_BLOBS", &self.blobs),
+            ("CONSIGN_CLUSTER_SECRET", "a secret for the tests"),
+        ]
+    }
+
+    /// The nodes take turns, as behind a load balancer.
+    pub fn next_host(&self) -> &'static str {
+        HOSTS[self.requests.fetch_add(1, Ordering::Relaxed) % HOSTS.len()]
+    }
+
+    pub fn arguments(node: usize) -> Vec<&'static str> {
+        let own = [&["--node", "first"][..], &["--node", "second", "--data", "second-node"]][node];
+        [&["serve", "--shards", "2", "--bind", HOSTS[node]], own].concat()
+    }
+}
