@@ -6,10 +6,11 @@ COPY . .
 RUN cargo build --release --locked
 
 FROM debian:bookworm-slim
+# A new volume takes the owner of the directory that it is mounted on.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates \
     && rm -rf /var/lib/apt/lists/* \
-    && install -d -o 10001 -g 10001 -m 0750 /data
+    && install -d -o 10001 -g 10001 -m 0750 /data /data/inbox /data/outbox
 COPY --from=build /src/target/release/consign /usr/local/bin/consign
 USER 10001:10001
 WORKDIR /data
