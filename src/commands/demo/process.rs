@@ -1,6 +1,7 @@
 //! One hub of the demo: a `consign serve` that cannot outlive it.
 
 use std::fs::{self, File};
+use std::net::SocketAddr;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -18,12 +19,17 @@ use crate::commands::send::outcome::cause;
 
 const LOG_FILE: &str = "log.txt";
 const PARENT_VARIABLE: &str = "CONSIGN_DEMO_PARENT";
+/// Inherited, these would make a hub of the demo join somebody's real cluster.
+const CLUSTER_VARIABLES: [&str; 5] =
+    ["CONSIGN_CLUSTER", "CONSIGN_BLOBS", "CONSIGN_CLUSTER_SECRET", "CONSIGN_NODE", "CONSIGN_BIND"];
 
 pub struct Hub {
     pub directory: PathBuf,
     pub url: String,
     pub token: String,
     pub client: Client,
+    /// What makes it a node of a cluster. Other users could read these on a command line.
+    pub variables: Vec<(&'static str, String)>,
     process: Option<Child>,
 }
 
@@ -37,13 +43,17 @@ pub fn become_hub(directory: &Path) -> anyhow::Result<std::convert::Infallible> 
     Err(serve.args(["serve", "--shards", "2", "--data"]).arg(directory).exec().into())
 }
 
+pub fn random_secret() -> anyhow::Result<String> {
+    let mut secret = [0; 16];
+    openssl::rand::rand_bytes(&mut secret)?;
+    Ok(format!("{:032x}", u128::from_le_bytes(secret)))
+}
+
 impl Hub {
-    pub fn new(directory: PathBuf, api: std::net::SocketAddr) -> anyhow::Result<Hub> {
-        let mut secret = [0; 16];
-        openssl::rand::rand_bytes(&mut secret)?;
+    pub fn new(directory: PathBuf, api: SocketAddr, token: String) -> anyhow::Result<Hub> {
         let url = format!("http://{api}");
-        let token = format!("{:032x}", u128::from_le_bytes(secret));
-        Ok(Hub { directory, client: Client::plain(&url, &token)?, url, token, process: None })
+        let client = Client::plain(&url, &token)?;
+        Ok(Hub { directory, url, token, client, variables: Vec::new(), process: None })
     }
 
     /// Call it on the main thread, since the hub dies with the thread that started it.
@@ -54,6 +64,10 @@ impl Hub {
         command.args(["demo", "--hub"]).arg(&self.directory);
         command.env(PARENT_VARIABLE, std::process::id().to_string());
         command.env("CONSIGN_ADMIN_TOKEN", &self.token).env("RUST_LOG", "info");
+        for name in CLUSTER_VARIABLES {
+            command.env_remove(name);
+        }
+        command.envs(self.variables.clone());
         // In a group of its own, Ctrl-C reaches only the demo.
         command.process_group(0).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         let process = self.process.insert(command.spawn().context("cannot start a hub")?);
@@ -73,13 +87,14 @@ impl Hub {
         }
     }
 
-    /// Returns the message's ID.
+    /// Returns the message's ID. Sending a document again gives the same message.
     pub fn send(&self, document: &Document, after: Option<&str>) -> anyhow::Result<String> {
         let call = (self.client.post(&["messages"]))
             .query("from", Some(document.from))
             .query("to", Some(document.to))
             .query("file_name", Some(&document.file_name))
             .query("after", after)
+            .header("Idempotency-Key", Some(&document.file_name))
             .header("Content-Type", Some(document.content_type));
         let length = Some(document.text.len() as u64);
         Ok(cell(&call.upload::<Message>(&mut document.text.as_bytes(), length)?.id))
