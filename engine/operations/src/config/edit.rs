@@ -17,6 +17,7 @@ use crate::error::{Error, mistake};
 
 /// The subject of the alert `config_refused`, on a hub that is no node.
 pub(crate) const REFUSED_SUBJECT: &str = "configuration";
+const EDIT_TRIES_MAX: u32 = 8;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReloadError {
@@ -160,24 +161,32 @@ impl Operations {
         Ok(file.or_text_of(&in_force))
     }
 
-    /// Changes a part of the file.
+    /// Changes a part of the file. If another node stores a change first, this one begins again, as
+    /// if it had waited its turn. So only a change of the same revision of the part is a conflict.
     pub(crate) fn edit(
         &self,
         request: &ChangeRequest,
         part: ConfigPart,
-        change: impl FnOnce(&ConfigFile) -> Result<ConfigDraft, Error>,
+        change: impl Fn(&ConfigFile) -> Result<ConfigDraft, Error>,
     ) -> Result<ChangeOutcome, Error> {
         let _guard = self.configuring();
-        self.catch_up_with_config()?;
-        let (file, in_force) = self.read_config_file()?;
-        self.expect_in_force(&file, &in_force)?;
-        if let Some(revision) = &request.revision {
-            EditError::unless_current(revision, &self.revision_of(&file, part))?;
+        let mut tries_left = if self.hub.cluster().is_some() { EDIT_TRIES_MAX } else { 1 };
+        loop {
+            self.catch_up_with_config()?;
+            let (file, in_force) = self.read_config_file()?;
+            self.expect_in_force(&file, &in_force)?;
+            if let Some(revision) = &request.revision {
+                EditError::unless_current(revision, &self.revision_of(&file, part))?;
+            }
+            if request.must_be_new && file.get(part.0, part.1).is_ok() {
+                return Err(Error::in_field("name", "is taken; choose another"));
+            }
+            tries_left -= 1;
+            match self.save(request, &in_force, change(&file)?) {
+                Err(Error::Outdated(_)) if tries_left > 0 => {}
+                outcome => return outcome,
+            }
         }
-        if request.must_be_new && file.get(part.0, part.1).is_ok() {
-            return Err(Error::in_field("name", "is taken; choose another"));
-        }
-        self.save(request, &in_force, change(&file)?)
     }
 
     /// Whoever names the revision on disk has seen the whole file, hand edits included.

@@ -38,7 +38,7 @@ async fn edit_keys(
     ops: &Arc<Operations>,
     request: ChangeRequest,
     name: String,
-    change: impl FnOnce(&Operations, &mut Vec<Value>) -> Result<(), Error> + Send + 'static,
+    change: impl Fn(&Operations, &mut Vec<Value>) -> Result<(), Error> + Send + 'static,
 ) -> Result<StationKeys, Error> {
     ops.blocking(move |ops| {
         let outcome = ops.edit(&request, (Section::Stations, Some(&name)), |file| {
