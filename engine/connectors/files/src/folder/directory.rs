@@ -1,18 +1,16 @@
 //! An open directory. What is done through it stays in that very directory, even if a share is
 //! unmounted meanwhile. All of this blocks, and so does dropping one.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::io;
-use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
-use std::sync::{Condvar, Mutex, PoisonError};
 
-use rustix::fs::{AtFlags, CWD, Mode, OFlags, RenameFlags, Statx, StatxFlags};
+use rustix::fs::{AtFlags, Mode, OFlags, Statx, StatxFlags};
 use rustix::io::Errno;
 
 use super::FileError;
 use super::mounts::FileSystem;
+use super::rename::rename_new_at;
 
 pub struct Directory {
     file: File,
@@ -62,9 +60,9 @@ impl Directory {
         }
     }
 
-    /// As [`rename_new`], for two names in this directory.
+    /// As [`rename_new`](super::rename_new), for two names in this directory.
     pub fn rename_new(&self, from: &Path, to: &Path) -> io::Result<()> {
-        rename_new_at(&self.file, from, to, &self.path)
+        rename_new_at(&self.file, from, to)
     }
 }
 
@@ -76,69 +74,4 @@ pub fn sync_directory(directory: &Path) -> Result<(), FileError> {
 pub(super) fn create_all(directory: &Path) -> Result<(), FileError> {
     consign_durable::create_directory(directory, 0o777)
         .map_err(FileError::of("create the directory", directory))
-}
-
-/// Fails with `AlreadyExists` rather than replace `to`.
-pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
-    rename_new_at(CWD, from, to, Path::new(""))
-}
-
-fn rename_new_at(at: impl AsFd, from: &Path, to: &Path, base: &Path) -> io::Result<()> {
-    match rustix::fs::renameat_with(&at, from, &at, to, RenameFlags::NOREPLACE) {
-        Err(Errno::INVAL) => look_and_rename(at, from, to, base),
-        result => Ok(result?),
-    }
-}
-
-/// For NFS, which lacks RENAME_NOREPLACE. Link and unlink would leave both names after a crash.
-fn look_and_rename(at: impl AsFd, from: &Path, to: &Path, base: &Path) -> io::Result<()> {
-    let _reserved = ReservedName::wait_for(base.join(to));
-    match rustix::fs::statat(&at, to, AtFlags::SYMLINK_NOFOLLOW) {
-        Ok(_) => Err(io::ErrorKind::AlreadyExists.into()),
-        Err(Errno::NOENT) => Ok(rustix::fs::renameat(&at, from, &at, to)?),
-        Err(error) => Err(error.into()),
-    }
-}
-
-/// Keeps this process's other threads from taking one name. It holds no lock meanwhile, so a rename
-/// that hangs delays only those that want the same path.
-struct ReservedName(PathBuf);
-
-static RESERVED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
-static FREED: Condvar = Condvar::new();
-
-impl ReservedName {
-    fn wait_for(path: PathBuf) -> Self {
-        let reserved = RESERVED.lock().unwrap_or_else(PoisonError::into_inner);
-        drop(FREED.wait_while(reserved, |reserved| !reserved.insert(path.clone())));
-        Self(path)
-    }
-}
-
-impl Drop for ReservedName {
-    fn drop(&mut self) {
-        RESERVED.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.0);
-        FREED.notify_all();
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::fs;
-
-    use super::*;
-
-    #[test]
-    fn neither_way_of_renaming_replaces_a_file() {
-        let without_flag = |from: &Path, to: &Path| look_and_rename(CWD, from, to, Path::new(""));
-        for rename in [rename_new, without_flag] {
-            let directory = tempfile::tempdir().unwrap();
-            let [new, old, free] = ["new", "old", "free"].map(|name| directory.path().join(name));
-            fs::write(&new, "new").unwrap();
-            fs::write(&old, "old").unwrap();
-            assert_eq!(rename(&new, &old).unwrap_err().kind(), io::ErrorKind::AlreadyExists);
-            rename(&new, &free).unwrap();
-            assert_eq!([old, free].map(|path| fs::read_to_string(path).unwrap()), ["old", "new"]);
-        }
-    }
 }

@@ -9,6 +9,7 @@ mod health;
 mod monitor;
 mod mounts;
 mod opening;
+mod rename;
 mod sharing;
 
 use std::collections::BTreeMap;
@@ -20,11 +21,12 @@ use consign_hub::{Hub, ServiceRole};
 use consign_model::SmolStr;
 use consign_reactor::pool::Share;
 
-pub use self::directory::{Directory, rename_new, sync_directory};
+pub use self::directory::{Directory, sync_directory};
 pub use self::error::{FileError, readable};
 use self::health::Health;
 pub use self::monitor::Monitor;
 use self::opening::CheckedMount;
+pub use self::rename::rename_new;
 
 /// A call that makes no progress for this long is reported as hung.
 const HUNG_AFTER: Duration = Duration::from_secs(15);
