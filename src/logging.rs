@@ -85,8 +85,9 @@ pub fn start(format: Format) -> anyhow::Result<Logging> {
     let streamed: LevelFilter = level.parse().map_err(|_| {
         anyhow!("LOG_STREAM_LEVEL is {level:?}; use error, warn, info, debug, trace or off")
     })?;
-    // What matters of glommio reaches us as errors; an operator can do nothing about the rest.
-    let quiet = |targets: Targets| targets.with_target("glommio", LevelFilter::OFF);
+    // What matters of these reaches us as errors. The rest is noise, or has queries with content in them.
+    let libraries = ["glommio", "object_store", "tokio_postgres"].map(|it| (it, LevelFilter::OFF));
+    let quiet = |targets: Targets| targets.with_targets(libraries);
     let queue = NonBlockingBuilder::default().buffered_lines_limit(QUEUED_LINES_MAX).lossy(true);
     let writer = Writer { stderr: BufWriter::new(io::stderr()), dropped_reported: 0 };
     let (queue, guard) = queue.thread_name("log").finish(writer);

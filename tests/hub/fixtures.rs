@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use consign_as2::{Headers, Outbound, Packed};
 use serde_json::Value;
 
-use crate::harness::{Answer, Endpoint, Hub, PATIENCE, Reply, Seen, TOKEN, request};
+use crate::harness::{Answer, Endpoint, Hub, PATIENCE, Reply, Seen, TOKEN, is_cluster, request};
 use crate::statuses::only_message;
 
 /// For `[partners.acme]`.
@@ -118,11 +118,12 @@ pub fn stage(hub: &Hub, message: &Value, stage: &str) -> Answer {
     )
 }
 
-/// All names in a directory, hidden ones too.
+/// All names in a directory, hidden ones too, except the marker by which nodes know a shared folder.
 pub fn names(hub: &Hub, directory: &str) -> Vec<String> {
     let entries = std::fs::read_dir(hub.path(directory)).into_iter().flatten().flatten();
     let mut names: Vec<_> =
         entries.map(|it| it.file_name().to_string_lossy().into_owned()).collect();
+    names.retain(|name| !(is_cluster() && name.starts_with(".consign.shared.")));
     names.sort();
     names
 }

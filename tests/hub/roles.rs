@@ -26,7 +26,8 @@ const TABLE: &str = "
     viewer   GET        sources sources/{name} targets targets/{name} settings smtp route-test
     viewer   GET        certificates certificates/{fingerprint} certificates/{fingerprint}/use
     viewer   GET        usage stations/{name}/profile jobs jobs/{id} holds held-files
-    viewer   GET        alerts/groups reconciliation/{id}/members
+    viewer   GET        alerts/groups reconciliation/{id}/members cluster
+    operator DELETE     cluster/nodes/{name}
     operator POST       messages messages/{id}/replace
     operator POST       messages/redeliver messages/redispatch messages/move messages/discard
     operator POST       messages/{id}/redeliver messages/{id}/redispatch

@@ -84,33 +84,30 @@ impl Placement {
         is_own_choice(self.candidates.iter(), work)
     }
 
-    fn allowed(
+    /// Those that may run a service: the ones without a fault there, if there are any.
+    fn able_to_run(
         &self,
         role: ServiceRole,
         name: Option<&SmolStr>,
-    ) -> impl Iterator<Item = &Candidate> + Clone {
+    ) -> impl Iterator<Item = &Candidate> {
         let service = name.map(|name| (role, name.clone()));
+        let is_in = move |listed: &Services| service.as_ref().is_some_and(|it| listed.contains(it));
+        let is_able = self.candidates.iter().any(|it| !is_in(&it.excluded) && !is_in(&it.faulty));
         self.candidates
             .iter()
-            .filter(move |it| service.as_ref().is_none_or(|own| !it.excluded.contains(own)))
+            .filter(move |it| !(is_in(&it.excluded) || is_able && is_in(&it.faulty)))
     }
 
     pub fn may_poll(&self, source: &SmolStr) -> bool {
-        self.allowed(ServiceRole::Source, Some(source)).any(|it| it.is_own)
+        self.able_to_run(ServiceRole::Source, Some(source)).any(|it| it.is_own)
     }
 
     pub fn is_own_poller(&self, source: &SmolStr) -> bool {
-        is_own_choice(self.allowed(ServiceRole::Source, Some(source)), hash_of(source))
+        is_own_choice(self.able_to_run(ServiceRole::Source, Some(source)), hash_of(source))
     }
 
-    /// Those that may run its target: the ones without a fault there, if there are any.
     fn workers(&self, queue: &QueueKey) -> impl Iterator<Item = &Candidate> {
-        let allowed = self.allowed(ServiceRole::Target, queue.target());
-        let service = queue.target().map(|name| (ServiceRole::Target, name.clone()));
-        let is_faulty =
-            move |it: &Candidate| service.as_ref().is_some_and(|own| it.faulty.contains(own));
-        let are_all_faulty = allowed.clone().all(&is_faulty);
-        allowed.filter(move |it| are_all_faulty || !is_faulty(it))
+        self.able_to_run(ServiceRole::Target, queue.target())
     }
 
     /// Where no node can run the target, one must still notice that its deliveries stall.

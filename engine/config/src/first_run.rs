@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use consign_cms::KeyKind;
 
@@ -13,11 +13,11 @@ pub const FILE_NAME: &str = "consign.toml";
 const TEMPLATE: &str = include_str!("first_run.toml");
 
 /// Writes a commented `consign.toml` and a new station key into `directory`, unless it has a
-/// configuration already. Tells whether it did.
-pub fn first_run(directory: &Path, api_listen: SocketAddr) -> io::Result<bool> {
+/// configuration already. Returns the files that it wrote.
+pub fn first_run(directory: &Path, api_listen: SocketAddr) -> io::Result<Vec<PathBuf>> {
     let path = directory.join(FILE_NAME);
     if path.symlink_metadata().is_ok() {
-        return Ok(false);
+        return Ok(Vec::new());
     }
     durable::create_directory(directory)?;
 
@@ -36,5 +36,5 @@ pub fn first_run(directory: &Path, api_listen: SocketAddr) -> io::Result<bool> {
     let text = TEMPLATE.replace("\"hub.", &format!("\"{stem}."));
     let text = text.replace("127.0.0.1:4081", &api_listen.to_string());
     durable::create(&path, text.as_bytes(), durable::OWNER_ONLY)?;
-    Ok(true)
+    Ok(vec![path, file(&stem, "crt"), file(&stem, "key")])
 }

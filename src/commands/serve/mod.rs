@@ -141,13 +141,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Writes a first configuration into the data directory.
-fn write_first_config(args: &Args) -> anyhow::Result<()> {
+/// Writes a first configuration into the data directory, and returns the new files.
+fn write_first_config(args: &Args) -> anyhow::Result<Vec<PathBuf>> {
     let path = args.location.config_path();
-    consign_config::first_run(&args.location.data, args.first_api_listen)
+    let written = consign_config::first_run(&args.location.data, args.first_api_listen)
         .with_context(|| format!("cannot write {}", path.display()))?;
     tracing::info!("wrote {} and a new station key; add your partners there", path.display());
-    Ok(())
+    Ok(written)
 }
 
 fn is_first_run(location: &Location) -> bool {

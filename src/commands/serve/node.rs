@@ -83,14 +83,16 @@ fn cluster_config(args: &Args, opened: &Opened, registry: &Registry) -> anyhow::
         }
         return Ok(config);
     }
-    if is_first_run(&args.location) {
-        write_first_config(args)?;
-    }
+    let written = if is_first_run(&args.location) { write_first_config(args)? } else { Vec::new() };
     if opened.offer_config(&Config::read(&std::path::absolute(&path)?, registry.kinds())?)? {
         tracing::info!(
             "stored {} and the files that it names as the cluster's configuration",
             path.display()
         );
+    } else if !written.is_empty() {
+        // A reload would put this key in force, and a person might give its certificate to partners.
+        written.iter().try_for_each(std::fs::remove_file)?;
+        tracing::info!("removed them again, since another node has stored its own first");
     }
     opened.config(registry.kinds())?.context("the cluster's configuration has gone; start again")
 }

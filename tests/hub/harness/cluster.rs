@@ -2,6 +2,7 @@
 //!
 //! The first node uses the test's directory and listens on 127.0.0.1, and the second on 127.0.0.2.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use consign_postgres::TemporaryDatabase;
@@ -19,11 +20,14 @@ pub fn is_cluster() -> bool {
 }
 
 impl Cluster {
-    pub fn if_wanted() -> Option<Cluster> {
+    /// Without a bucket, the blobs go where a single hub in `directory` would have them.
+    pub fn if_wanted(directory: &Path) -> Option<Cluster> {
         let database =
             TemporaryDatabase::create(&std::env::var("CONSIGN_TEST_POSTGRES").ok()?).unwrap();
-        let bucket = std::env::var("CONSIGN_TEST_BLOBS").unwrap();
-        let blobs = format!("{bucket}/{:016x}", fastrand::u64(..));
+        let blobs = match std::env::var("CONSIGN_TEST_BLOBS") {
+            Ok(bucket) => format!("{bucket}/{:016x}", fastrand::u64(..)),
+            Err(_) => format!("file://{}", directory.display()),
+        };
         Some(Cluster { database, blobs, requests: AtomicUsize::new(0) })
     }
 

@@ -71,9 +71,9 @@ impl Hub {
         let directory = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let (api_port, as2_port) = (free_port(), free_port());
         let hub = Hub {
+            cluster: Cluster::if_wanted(directory.path()),
             directory,
             processes: Vec::new(),
-            cluster: Cluster::if_wanted(),
             api_port,
             as2_port,
             environment: Vec::new(),

@@ -159,16 +159,16 @@ fn receipts_go_only_to_the_partners_own_hosts() {
 fn a_first_run_gives_a_working_hub_and_replaces_nothing() {
     let site = Site::new();
     let data = site.path("new/data");
-    assert!(first_run(&data, "[::]:9081".parse().unwrap()).unwrap());
+    assert_eq!(first_run(&data, "[::]:9081".parse().unwrap()).unwrap().len(), 3);
     let config = Config::read(&data.join(FILE_NAME), &kinds()).unwrap();
     assert_eq!(config.api.listen.to_string(), "[::]:9081");
     assert_eq!(config.warnings, []);
     assert_eq!(config.route(&RouteInput::default()).targets[0].name, "inbox");
     assert_eq!(data.join("hub.key").metadata().unwrap().permissions().mode() & 0o777, 0o600);
-    assert!(!first_run(&data, "127.0.0.1:4081".parse().unwrap()).unwrap());
+    assert!(first_run(&data, "127.0.0.1:4081".parse().unwrap()).unwrap().is_empty());
 
     let old_key = std::fs::read(site.path("hub.key")).unwrap();
-    assert!(first_run(&site.path(""), "127.0.0.1:4081".parse().unwrap()).unwrap());
+    assert_eq!(first_run(&site.path(""), "127.0.0.1:4081".parse().unwrap()).unwrap().len(), 3);
     assert_eq!(std::fs::read(site.path("hub.key")).unwrap(), old_key);
     assert!(
         Config::read(&site.path(FILE_NAME), &kinds())
