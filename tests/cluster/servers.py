@@ -273,6 +273,11 @@ class Postgres:
         if self.standby:
             self._wait_for_standby()
 
+    def stall_replication(self) -> None:
+        """Nothing more reaches the standby. Only `fail_over` ends this."""
+        sender = int(self.sql("SELECT pid FROM pg_stat_replication WHERE sync_state = 'sync'"))
+        os.kill(sender, signal.SIGSTOP)
+
     def fail_over(self) -> None:
         """Destroys the primary and promotes the standby. Commits wait until `build_standby`."""
         assert self.standby

@@ -1,0 +1,91 @@
+"""`consign cluster import` moves an embedded hub into an empty cluster."""
+
+import subprocess
+
+from nodes import LARGE_CONTENT, Cluster, Json, Node, everything_to, start_all
+from servers import WAIT_SECONDS_MAX
+from wire import Endpoint, Entity, Reply
+
+CLUSTER_VARIABLES = ["CLUSTER", "BLOBS", "CLUSTER_SECRET", "NODE", "BIND"]
+
+
+def start_embedded(cluster: Cluster) -> Node:
+    hub = cluster.add_node(**{f"CONSIGN_{name}": None for name in CLUSTER_VARIABLES})
+    hub.command = hub.command[: hub.command.index("--config")]
+    hub.data.mkdir()
+    (hub.data / "consign.toml").write_text(cluster.config.read_text())
+    return start_all([hub])[0]
+
+
+def lasting_parts(message: Json) -> Json:
+    """Without what depends on the moment and on the engine that answers."""
+    deliveries = [(d["id"], d["state"], d["attempts"]) for d in message["deliveries"]]
+    passing = ("advice", "actions")
+    return {k: v for k, v in message.items() if k not in passing} | {"deliveries": deliveries}
+
+
+def test_an_import_keeps_everything_and_the_work_goes_on(cluster: Cluster) -> None:
+    arrivals: list[bytes] = []
+
+    def answer(request: Entity) -> Reply:
+        arrivals.append(request.body)
+        return Reply(200)
+
+    with Endpoint(answer) as endpoint:
+        poster = {"type": "http-poster", "url": endpoint.url, "queue": "sequential"}
+        cluster.configure(everything_to(poster))
+        hub = start_embedded(cluster)
+        receipt = hub.post_as2(LARGE_CONTENT, "order")
+        posted = hub.submit(b"delivered before", "key", reference="po-4711")
+        hub.wait_for_status(posted)
+        hub.call("POST", "/services/out/stop")
+        waiting = [b"waiting %d" % number for number in range(12)] + [LARGE_CONTENT]
+        for content in waiting:
+            hub.submit(content)
+        hub.call("POST", "/users", {"name": "clerk", "password": "a long one", "role": "viewer"})
+        token = hub.call("POST", "/tokens", {"name": "erp", "role": "viewer"})["token"]
+        ids = [item["id"] for item in hub.items("/messages")]
+        messages = [lasting_parts(hub.get(f"/messages/{each}")) for each in ids]
+        payloads = [hub.payload(each) for each in ids]
+        summary = hub.get("/summary")
+        audit = hub.items("/audit")
+
+        importer = cluster.add_node()
+        arguments = ["cluster", "import", "--data", str(hub.data)]
+        assert "stop" in importer.refusal(*arguments)
+        hub.stop()
+        command = [importer.command[0], *arguments]
+        subprocess.run(command, env=importer.environment, check=True, timeout=WAIT_SECONDS_MAX)
+        assert "cluster" in hub.refusal()
+
+        first, second = cluster.start(2)
+        assert [item["id"] for item in first.items("/messages")] == ids
+        assert [lasting_parts(second.get(f"/messages/{each}")) for each in ids] == messages
+        assert [first.payload(each) for each in ids] == payloads
+        assert first.get("/summary") == summary
+        assert first.items("/audit")[-len(audit) :] == audit
+        assert [item["id"] for item in first.items("/messages", q="po-4711")] == [posted]
+        first.log_in("clerk", "a long one")
+        as_erp = {"Authorization": f"Bearer {token}"}
+        assert second.request("GET", "/summary", headers=as_erp).status == 200
+
+        assert first.post_as2(LARGE_CONTENT, "order").entity.body == receipt.entity.body
+        assert second.submit(b"delivered before", "key", reference="po-4711") == posted
+        last = second.submit(b"sent to the cluster")
+        assert arrivals == [LARGE_CONTENT, b"delivered before"]
+        first.call("POST", "/services/out/start")
+        first.wait_for_status(last)
+        assert arrivals[2:] == [*waiting, b"sent to the cluster"]
+
+
+def test_a_cluster_that_is_not_empty_is_refused(cluster: Cluster) -> None:
+    hub = start_embedded(cluster)
+    message_id = hub.submit(b"in the hub")
+    hub.stop()
+    [node] = cluster.start(1)
+    node.submit(b"in the cluster")
+    node.stop()
+
+    assert "empty" in node.refusal("cluster", "import", "--data", hub.data)
+    start_all([hub])
+    assert hub.payload(message_id) == b"in the hub"

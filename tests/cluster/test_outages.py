@@ -1,0 +1,94 @@
+"""What a node answers and shows while a server or another node is away."""
+
+from pathlib import Path
+
+from nodes import FILE_WRITER, LARGE_CONTENT, Cluster, Node, everything_to, start_all
+from proxy import Proxy
+from servers import Minio, Postgres, eventually
+from wire import exchange
+
+
+def assert_all_delivered(node: Node, count: int) -> None:
+    eventually(lambda: len(node.items("/messages", status="delivered")) >= count, "deliveries")
+    assert len(list(node.cluster.directory.glob("inbox/[!.]*"))) == count
+
+
+def test_without_the_database_a_node_answers_503_and_then_recovers(cluster: Cluster) -> None:
+    cluster.configure(everything_to(FILE_WRITER))
+    with Proxy(cluster.postgres.primary.port) as proxy:
+        url = cluster.postgres.url(cluster.database, [proxy.port])
+        [node] = start_all([cluster.add_node(CONSIGN_CLUSTER=url)])
+        node.submit(b"before", "before")
+        with proxy.refusing():
+            eventually(lambda: not node.is_ready(), "the node not to be ready")
+            for reply in [
+                node.post_as2(b"by AS2", "during"),
+                node.post_document(b"by REST", "during"),
+                node.request("GET", "/messages"),
+            ]:
+                assert reply.status == 503
+                assert reply.entity.header("Retry-After")
+            assert exchange("GET", f"{node.api}/healthz").status == 200
+            assert node.get("/cluster")["database_trouble"]
+        node.wait_until_ready()
+        assert node.post_as2(b"by AS2", "during").status == 200
+        node.submit(b"by REST", "during")
+        assert_all_delivered(node, 3)
+        assert cluster.postgres.password not in node.output()
+
+
+def test_without_the_bucket_a_node_takes_only_small_documents(cluster: Cluster) -> None:
+    cluster.configure(everything_to(FILE_WRITER))
+    with Proxy(cluster.minio.port) as proxy:
+        [node] = start_all([cluster.add_node(**cluster.minio.environment(proxy.port))])
+        stored = node.submit(LARGE_CONTENT)
+        with proxy.refusing():
+            assert node.post_as2(LARGE_CONTENT, "large").status == 503
+            assert node.post_document(LARGE_CONTENT, "large").status == 503
+            assert node.request("GET", f"/messages/{stored}/payload").status == 503
+            eventually(lambda: not node.is_ready(), "the node not to be ready")
+            assert node.get("/cluster")["blob_trouble"]
+            node.wait_for_status(node.submit(b"small"))
+        node.wait_until_ready()
+        assert node.post_as2(LARGE_CONTENT, "large").status == 200
+        node.submit(LARGE_CONTENT, "large")
+        node.call("POST", "/messages/redeliver?status=retrying")
+        assert_all_delivered(node, 4)
+
+
+def test_a_lost_node_raises_an_alert_until_it_is_back_or_forgotten(cluster: Cluster) -> None:
+    witness, returning, gone, stopped = cluster.start(4)
+    stopped.stop()
+    returning.kill()
+    gone.kill()
+
+    def subjects() -> set[str]:
+        return {alert["subject"] for alert in witness.alerts("node_lost")}
+
+    eventually(lambda: subjects() == {returning.name, gone.name}, "node_lost for both")
+    states = [member["state"] for member in witness.members().values()]
+    assert states == ["running", "lost", "lost", "stopped"]
+
+    start_all([returning])
+    eventually(lambda: subjects() == {gone.name}, "the alert of the node that is back to close")
+    witness.call("DELETE", f"/cluster/nodes/{gone.name}")
+    eventually(lambda: not subjects(), "the alert of the forgotten node to close")
+    assert gone.name not in returning.members()
+
+
+def test_the_status_says_whether_commits_wait_for_a_standby(tmp_path: Path, minio: Minio) -> None:
+    with Postgres(standby=True) as postgres, Cluster(tmp_path, postgres, minio) as cluster:
+        [node] = cluster.start(1)
+
+        def wait_until_shown(expected: bool) -> None:
+            what = f"synchronous_standby to be {expected}"
+            eventually(lambda: node.get("/cluster")["synchronous_standby"] == expected, what)
+
+        wait_until_shown(True)
+        # In both cases the standby is still there, and commits no longer wait for it.
+        postgres.set("synchronous_commit", "local")
+        wait_until_shown(False)
+        postgres.set("synchronous_commit", "on")
+        wait_until_shown(True)
+        postgres.set("synchronous_standby_names", "")
+        wait_until_shown(False)
