@@ -34,26 +34,27 @@ BRIEF_NODE_FAULTS = [
 ]
 SERVER_FAULTS = ["restart_postgres", "crash_postgres", "fail_over", "take_bucket_away"]
 KINDS = LONG_NODE_FAULTS + BRIEF_NODE_FAULTS + SERVER_FAULTS
-OVERLAPPING_MAX = 3
+OVERLAPPING_SHARE = 0.75
 
 
 def plan(seed: int, count: int) -> list[list[str]]:
-    """Steps, each of one fault and those that happen during it. Each kind comes once in a round."""
+    """Steps, each of one fault and those that happen during it.
+
+    Each kind comes once in a round. The first round has no overlap, so that it shows what each
+    fault does by itself.
+    """
     chance = random.Random(f"{seed} plan")
-    kinds: list[str] = []
-    while len(kinds) < count:
-        kinds += chance.sample(KINDS, len(KINDS))
     steps: list[list[str]] = []
-    room = 0
-    for number, kind in enumerate(kinds[:count]):
-        if room and kind not in LONG_NODE_FAULTS:
-            steps[-1].append(kind)
-            room -= 1
-        else:
-            steps.append([kind])
-            # The first round has no overlap, so that it shows what each fault does by itself.
-            may_overlap = kind in LONG_NODE_FAULTS and number >= len(KINDS)
-            room = chance.randint(0, OVERLAPPING_MAX) if may_overlap else 0
+    for done in range(0, count, len(KINDS)):
+        kinds = chance.sample(KINDS, min(len(KINDS), count - done))
+        long_steps = {kind: [kind] for kind in kinds if kind in LONG_NODE_FAULTS}
+        for kind in kinds:
+            if kind in long_steps:
+                steps.append(long_steps[kind])
+            elif done and long_steps and chance.random() < OVERLAPPING_SHARE:
+                chance.choice(list(long_steps.values())).append(kind)
+            else:
+                steps.append([kind])
     return steps
 
 
@@ -165,7 +166,8 @@ class Faults:
     def delay_commit(self, node: Node, chance: random.Random) -> None:
         """The commit reaches the server after its node has lost the connection and made another."""
         interception = self.intercept(node, Interception(is_delayed=True))
-        self.rig.link_to_primary(node).reset_connections()
+        for proxy in self.rig.links[node].database:
+            proxy.reset_connections()
         time.sleep(chance.uniform(0, 2))
         interception.released.set()
 
@@ -194,7 +196,7 @@ class Faults:
 
     def intercept(self, node: Node, interception: Interception) -> Interception:
         """Returns once the node has made the call."""
-        self.rig.link_to_primary(node).interception = interception
+        self.rig.links[node].arm(interception)
         assert interception.caught.wait(WAIT_SECONDS_MAX), (
             f"{node.name} never calls {interception.function}"
         )

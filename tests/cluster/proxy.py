@@ -28,6 +28,12 @@ class Interception:
     released: threading.Event = field(default_factory=threading.Event)
     # The server has answered the call or closed its connection.
     ended: threading.Event = field(default_factory=threading.Event)
+    _claimed: threading.Lock = field(default_factory=threading.Lock)
+
+    def claim(self, query: str) -> bool:
+        """True for one call only, however many proxies watch for it."""
+        is_match = re.search(rf"\b{self.function}\(", query) is not None
+        return is_match and self._claimed.acquire(blocking=False)
 
 
 class Proxy:
@@ -79,14 +85,6 @@ class Proxy:
             connections = list(self.connections)
         for connection in connections:
             connection.reset_node()
-
-    def take_interception(self, query: str) -> Interception | None:
-        with self.lock:
-            interception = self.interception
-            if not interception or not re.search(rf"\b{interception.function}\(", query):
-                return None
-            self.interception = None
-            return interception
 
     def _accept(self) -> None:
         with contextlib.suppress(OSError):
@@ -144,9 +142,10 @@ class _Connection:
             self.server.sendall(chunk)
 
     def _intercept(self, query: str) -> None:
-        if interception := self.proxy.take_interception(query):
-            interception.caught.set()
+        interception = self.proxy.interception
+        if interception and interception.claim(query):
             self.interception = interception
+            interception.caught.set()
             if interception.is_delayed:
                 interception.released.wait(WAIT_SECONDS_MAX)
 

@@ -12,7 +12,7 @@ from destinations import Destinations
 from follower import Follower
 from ledger import Ledger, Violation
 from nodes import Cluster, Json, Key, Node, make_key, start_all
-from proxy import Proxy
+from proxy import Interception, Proxy
 from senders import Load, usual_senders
 from servers import WAIT_SECONDS_MAX, Minio, Postgres, eventually
 from wire import Endpoint
@@ -25,9 +25,13 @@ UNFINISHED = ["in_progress", "retrying", "awaiting_receipt", "stalled"]
 class Links:
     """One node's proxies."""
 
-    # One for each PostgreSQL server, in the order of `Postgres.servers`.
+    # One for each PostgreSQL server.
     database: list[Proxy]
     bucket: Proxy
+
+    def arm(self, interception: Interception | None) -> None:
+        for proxy in self.database:
+            proxy.interception = interception
 
 
 @dataclass
@@ -43,10 +47,6 @@ class Rig:
     @property
     def nodes(self) -> list[Node]:
         return self.cluster.nodes
-
-    def link_to_primary(self, node: Node) -> Proxy:
-        postgres = self.cluster.postgres
-        return self.links[node].database[postgres.servers.index(postgres.primary)]
 
     def start_load(self) -> None:
         for sender in usual_senders(self.nodes):

@@ -31,7 +31,7 @@ def replace_block(cluster: Cluster, name: str, replacement: str) -> None:
 
 def commit_a_delivery_too_late(rig: Rig, name: str) -> None:
     """A node dies while it commits a delivery. That arrives after another node has delivered."""
-    commit = Interception(is_delayed=True)
+    commits = {node: Interception(is_delayed=True) for node in rig.nodes}
     usual_answer = rig.erp.answer
 
     def answer(request: Entity) -> Reply:
@@ -39,21 +39,20 @@ def commit_a_delivery_too_late(rig: Rig, name: str) -> None:
         if reply.status == 200:
             rig.erp.answer = usual_answer
             # With no other load, the next commit of any node is the outcome of this attempt.
-            for node in rig.nodes:
-                rig.link_to_primary(node).interception = commit
+            for node, commit in commits.items():
+                rig.links[node].arm(commit)
         return reply
 
     rig.erp.answer = answer
     [message_id] = rig.load.send(TO_ERP, name, 100, random.Random(name)).answered_ids
-    assert commit.caught.wait(WAIT_SECONDS_MAX)
-    [victim] = [node for node in rig.nodes if not rig.link_to_primary(node).interception]
+    [victim] = eventually(lambda: [n for n in rig.nodes if commits[n].caught.is_set()], "a commit")
     victim.kill()
     survivors = [node for node in rig.nodes if node is not victim]
     for node in survivors:
-        rig.link_to_primary(node).interception = None
+        rig.links[node].arm(None)
     survivors[0].wait_for_status(message_id)
-    commit.released.set()
-    assert commit.ended.wait(WAIT_SECONDS_MAX)
+    commits[victim].released.set()
+    assert commits[victim].ended.wait(WAIT_SECONDS_MAX)
     start_all([victim])
 
 

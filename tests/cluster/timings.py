@@ -17,11 +17,14 @@ def describe(ledger: Ledger, faults: Faults) -> list[str]:
 
     arrived_at = {arrival.name: arrival.at for arrival in reversed(ledger.arrivals)}
     intakes = []
+    calm_intakes = []
     deliveries = []
     for name, document in ledger.documents.items():
         if document.acknowledged_at and document.only_node:
             intake = Period(document.sent_at, document.acknowledged_at)
             intakes += [(intake, kind) for kind in node_faults(intake, document.only_node)[:1]]
+            if not any(outage.period.overlaps(intake) for outage in faults.outages):
+                calm_intakes.append((intake, "no fault"))
         if name in arrived_at:
             delivery = Period(document.acknowledged_at or document.sent_at, arrived_at[name])
             # A wait that spans two faults says nothing of either.
@@ -29,7 +32,7 @@ def describe(ledger: Ledger, faults: Faults) -> list[str]:
                 deliveries.append((delivery, kinds[0]))
     moves = [(move.period, move.kind) for move in faults.moves if node_faults(move.period)]
     return [
-        f"longest intake on a healthy node: {_longest(intakes)}",
+        f"longest intake on a healthy node: {_longest(intakes)}, against {_longest(calm_intakes)}",
         f"longest move of a failed node's leases: {_longest(m for m in moves if m[1] != 'stop')}",
         f"longest move of a stopping node's leases: {_longest(m for m in moves if m[1] == 'stop')}",
         f"longest wait from acknowledgement to arrival: {_longest(deliveries)}",
