@@ -36,7 +36,7 @@ fn each_is_written_under_its_own_name_even_if_two_share_one() {
 fn none_is_written_unless_all_can_be() {
     let template = "file_name = \"{file_name}/document\"\nretry = { attempts = 1 }\n[[routes]]";
     let hub = Hub::start(&INBOX.replace("[[routes]]", template));
-    std::fs::create_dir(hub.path("inbox")).unwrap();
+    std::fs::create_dir_all(hub.path("inbox")).unwrap();
     std::fs::write(hub.path("inbox/3.pdf"), "in the way").unwrap();
     receive(&hub, &parts());
     newest(&hub, "error");

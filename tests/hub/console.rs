@@ -160,6 +160,7 @@ fn a_certificate_is_in_use_until_the_partner_encrypts_for_another() {
 #[test]
 fn a_profile_has_what_a_partner_needs_and_no_key() {
     let hub = Hub::start("");
+    hub.keep_to_first_node();
     let profile = hub.api("GET", "/stations/hub/profile", b"").text();
     assert!(profile.starts_with(&format!("AS2 ID: HUB\nURL: {}\n", hub.as2_url())), "{profile}");
     let certificate = openssl::x509::X509::from_pem(profile.as_bytes()).unwrap();

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use consign_as2::DispositionKind;
 
+use crate::fixtures::names;
 use crate::harness::{Hub, Partner, eventually};
 
 const SENDERS: usize = 8;
@@ -126,13 +127,14 @@ fn every_acknowledged_message_is_delivered_exactly_once() {
     let kills = std::env::var("CONSIGN_KILLS").map_or(20, |text| text.parse().unwrap());
     let mut acme = start_acme();
     let mut hub = Hub::start(&sending_config(&acme.as2_url()));
-    let (url, outbox, is_over) = (hub.as2_url(), hub.path("outbox"), AtomicBool::new(false));
+    let (outbox, is_over) = (hub.path("outbox"), AtomicBool::new(false));
+    let urls = [(); SENDERS].map(|()| hub.as2_url());
     let (mut counts, mut random) = (BTreeMap::new(), fastrand::Rng::with_seed(9));
 
     let (inbound, outbound) = std::thread::scope(|scope| {
-        let (url, is_over) = (&url, &is_over);
+        let (urls, is_over) = (&urls, &is_over);
         let senders: Vec<_> =
-            (0..SENDERS).map(|n| scope.spawn(move || send_orders(url, n, is_over))).collect();
+            (0..SENDERS).map(|n| scope.spawn(move || send_orders(&urls[n], n, is_over))).collect();
         let dropper = scope.spawn(|| drop_files(&outbox, is_over));
         let killing = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             for kill in 0..kills {
@@ -163,12 +165,9 @@ fn every_acknowledged_message_is_delivered_exactly_once() {
     let wrong: Vec<_> = expected.keys().filter(|&name| counts.get(name) != Some(&1)).collect();
     assert!(counts == expected, "lost or doubled: {wrong:?}");
     for directory in [hub.path("inbox"), hub.path("outbox"), acme.path("inbox")] {
-        let files =
-            std::fs::read_dir(directory).unwrap().flatten().filter(|entry| entry.path().is_file());
-        assert_eq!(
-            files.map(|entry| entry.path()).collect::<Vec<_>>(),
-            Vec::<std::path::PathBuf>::new()
-        );
+        let mut files = names(&hub, directory.to_str().unwrap());
+        files.retain(|name| directory.join(name).is_file());
+        assert_eq!(files, [""; 0]);
     }
 }
 

@@ -96,7 +96,7 @@ fn a_997_is_linked_on_both_messages_also_after_a_crash_and_a_rebuild() {
     };
     check(&hub);
     hub.kill();
-    std::fs::remove_dir_all(hub.path("catalog")).unwrap();
+    hub.remove_catalog();
     hub.run();
     check(&hub);
 }

@@ -44,7 +44,7 @@ fn a_dangling_link_at_the_start_fails_only_its_own_source() {
     symlink("share", hub.path("out-7")).unwrap();
     hub.run();
     wait_for_alert(&hub, "source_failed", "out-7");
-    assert_eq!(service(&hub, "out-7")["state"], "failed");
+    eventually("the fault to show", || (service(&hub, "out-7")["state"] == "failed").then_some(()));
     assert_eq!(open_alerts(&hub, "source_failed").len(), 1);
     assert_ready(&hub);
     fs::write(hub.path("out-8/a"), "order").unwrap();
@@ -71,7 +71,7 @@ fn a_poller_that_is_added_with_a_dangling_link_leaves_the_hub_ready() {
 #[test]
 fn a_directory_that_vanishes_raises_an_alert_until_it_is_back() {
     let hub = Hub::start(&(outbox("") + INBOX));
-    fs::remove_dir(hub.path("outbox")).unwrap();
+    fs::remove_dir_all(hub.path("outbox")).unwrap();
     wait_for_alert(&hub, "source_failed", "cannot list");
     assert_ready(&hub);
     fs::create_dir(hub.path("outbox")).unwrap();
@@ -84,7 +84,7 @@ fn a_directory_that_vanishes_raises_an_alert_until_it_is_back() {
 fn a_writer_that_keeps_failing_raises_an_alert_that_outlasts_a_restart() {
     let retry = QUICK_RETRY.replace("20ms", "500ms");
     let mut hub = Hub::start(&inbox(&format!("file_name = \"{{to}}/{{file_name}}\"\n{retry}")));
-    fs::create_dir(hub.path("inbox")).unwrap();
+    fs::create_dir_all(hub.path("inbox")).unwrap();
     fs::write(hub.path("inbox/acme"), "in the way").unwrap();
     let id = hub.send("&file_name=a", b"order");
     let alert = wait_for_alert(&hub, "target_failed", "a file is in the way");
@@ -130,7 +130,7 @@ fn a_poller_and_a_writer_that_feed_each_other_are_a_configuration_error() {
 #[test]
 fn a_link_that_is_turned_to_the_keys_while_the_hub_runs_sends_nothing() {
     let hub = Hub::start(&(outbox("") + INBOX));
-    fs::remove_dir(hub.path("outbox")).unwrap();
+    fs::remove_dir_all(hub.path("outbox")).unwrap();
     symlink(".", hub.path("outbox")).unwrap();
     eventually("the refusal", || {
         assert!(hub.path("hub.key").exists(), "the key was taken");

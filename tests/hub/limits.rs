@@ -94,6 +94,7 @@ fn idle_connections_keep_no_partner_out() {
 fn a_flood_of_strangers_is_only_counted_and_hides_no_partners_refusal() {
     const FLOOD: u64 = 600;
     let hub = Hub::start(INBOX);
+    hub.keep_to_first_node();
     let unsigned = Partner::pack(&plain("<1@acme>"), "a", b"order");
     let stranger = with_header(&unsigned, "AS2-From", Some("NOBODY"));
     let stranger = with_header(&stranger, "Disposition-Notification-To", None);

@@ -43,9 +43,10 @@ fn groups_arrive_in_order_through_random_failures_and_two_crashes() {
         &endpoint.url,
         "queue = \"sequential\"\nretry = { interval = \"10ms\" }",
     ));
-    let (url, authorization) =
-        (hub.url("/api/v1/messages?from=hub&to=acme"), format!("Bearer {TOKEN}"));
+    let urls = [(); 2].map(|()| hub.url("/api/v1/messages?from=hub&to=acme"));
+    let authorization = format!("Bearer {TOKEN}");
     let post = |number: usize| {
+        let url = &urls[number / GROUPS % urls.len()];
         let (text, url) = (number.to_string(), format!("{url}&group=g{}", number % GROUPS));
         let headers = [("Authorization", authorization.as_str()), ("Idempotency-Key", &text)];
         eventually("a post", || {
@@ -269,9 +270,13 @@ fn a_partner_that_never_answers_holds_up_no_other() {
         good.url, silent.url
     ));
     (0..40).for_each(|_| drop(hub.api("POST", "/messages?from=hub&to=mute", b"order").expect(201)));
-    silent.wait_for(16);
+    let at_once = 16 * hub.nodes();
+    silent.wait_for(at_once);
     (0..40).for_each(|_| drop(hub.send("", b"order")));
     hub.wait_for_count("delivered", 40);
     // Not one of the silent partner's attempts had to end first.
-    assert_eq!((silent.count(), &hub.get("/summary")["statuses"]["in_progress"]), (16, &40.into()));
+    assert_eq!(
+        (silent.count(), &hub.get("/summary")["statuses"]["in_progress"]),
+        (at_once, &40.into())
+    );
 }

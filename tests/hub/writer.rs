@@ -84,6 +84,7 @@ fn a_stage_that_the_message_lacks_fails_the_delivery() {
 #[test]
 fn a_directory_that_cannot_be_written_is_retried_until_it_is_mended() {
     let hub = Hub::start(&writer(QUICK_RETRY));
+    let _ = fs::remove_dir_all(hub.path("inbox"));
     fs::write(hub.path("inbox"), "in the way").unwrap();
     let id = hub.send("&file_name=a", b"order");
     eventually("a failure", || hub.message(&id)["deliveries"][0]["last_error"].as_str().map(drop));

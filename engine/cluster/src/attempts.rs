@@ -186,6 +186,8 @@ impl Node {
             let finished = self.edit_attempt(lease, can_wait, |it, session| {
                 it.draft.finish(lease, report.clone(), is_probe);
                 it.attempts.retain(|&own| own != (lease.delivery.index, session));
+                it.other_side = (reach != Reachability::Unknown)
+                    .then_some((lease.delivery.index, reach == Reachability::Up));
                 Ok(())
             });
             if let Err(error @ HubError::Storage(_)) = finished.await {

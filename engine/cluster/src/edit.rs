@@ -47,6 +47,7 @@ pub(crate) struct Decision<'a> {
     /// See [`Record`].
     pub attempts: Vec<(u16, Session)>,
     pub receiver: Option<Session>,
+    pub other_side: Option<(u16, bool)>,
 }
 
 pub(crate) struct Edited<T> {
@@ -136,14 +137,20 @@ impl Node {
             (membership.session, Vec::from_iter(live.map(|(index, _)| *index)))
         };
         let (view, mut tickets) = (self.view(), Vec::new());
-        let (value, Decision { mut draft, attempts, receiver, .. }) = loop {
+        let (value, Decision { mut draft, attempts, receiver, other_side, .. }) = loop {
             let mut draft = Draft::new(id, base.state.clone(), &view.placement, Time::now());
             draft.facts = Some(&base.facts);
             draft.tickets = &tickets;
             draft.attempts_running = live_attempts.clone();
             let (placement, attempts) = (&view.placement, base.attempts.clone());
-            let mut decision =
-                Decision { draft, placement, session, attempts, receiver: base.receiver };
+            let mut decision = Decision {
+                draft,
+                placement,
+                session,
+                attempts,
+                receiver: base.receiver,
+                other_side: None,
+            };
             let value = decide(&mut decision)?;
             if decision.draft.tickets_wanted.is_empty() {
                 break (value, decision);
@@ -174,7 +181,14 @@ impl Node {
             ));
         }
         if let Some(change) = change {
-            let record = Record { change, bucket: base.bucket, attempts, receiver, queues_to_try };
+            let record = Record {
+                change,
+                bucket: base.bucket,
+                attempts,
+                receiver,
+                queues_to_try,
+                other_side,
+            };
             let old = Some((&base.state, &*base.facts));
             writes.push(Write::new(record, old, known.facts.clone(), &self.content_numbers));
         }
@@ -185,7 +199,14 @@ impl Node {
     /// For a message's first change.
     pub fn new_record(&self, change: consign_model::Change) -> Record {
         let bucket = Record::bucket_at(self.feed_end());
-        Record { change, bucket, attempts: Vec::new(), receiver: None, queues_to_try: Vec::new() }
+        Record {
+            change,
+            bucket,
+            attempts: Vec::new(),
+            receiver: None,
+            queues_to_try: Vec::new(),
+            other_side: None,
+        }
     }
 }
 

@@ -46,6 +46,11 @@ fn now_micros() -> u64 {
     SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_micros() as u64
 }
 
+/// As a data directory names its files, so that an import keeps them.
+fn certificate_key(fingerprint_hex: &str) -> String {
+    fingerprint_hex.replace(':', "").to_ascii_lowercase()
+}
+
 async fn wait_until(timeout: Duration, is_done: impl Fn() -> bool) {
     let deadline = Instant::now() + timeout;
     while !is_done() && Instant::now() < deadline {
@@ -151,7 +156,7 @@ impl Engine for ClusterEngine {
     }
 
     fn keep_certificate(&self, certificate: &Certificate) -> Result<(), StorageError> {
-        let fingerprint = certificate.fingerprint_hex();
+        let fingerprint = certificate_key(&certificate.fingerprint_hex());
         if lock(&self.0.certificates).contains(&fingerprint) {
             return Ok(());
         }
@@ -167,7 +172,7 @@ impl Engine for ClusterEngine {
     }
 
     fn certificate(&self, fingerprint_hex: &str) -> Option<Vec<u8>> {
-        let key = fingerprint_hex.to_ascii_lowercase();
+        let key = certificate_key(fingerprint_hex);
         self.0.hub().control().store().get(Collection::Certificates, &key).ok()?
     }
 
@@ -305,9 +310,10 @@ impl Engine for ClusterEngine {
         Err(StorageError { kind: StorageErrorKind::Other, text })
     }
 
-    fn maintain(&self, _config: &Config) {
-        let space = self.0.scratch.space();
-        *lock(&self.0.space) = space;
+    fn maintain(&self, config: &Config) {
+        if let Some(space) = DiskSpace::measure(self.directory(), config.settings.min_free_space) {
+            *lock(&self.0.space) = space;
+        }
     }
 
     async fn stop_outdated_services(&self) -> Result<(), HubError> {

@@ -92,6 +92,7 @@ impl Import {
             attempts: Vec::new(),
             receiver: None,
             queues_to_try: Vec::new(),
+            other_side: None,
         };
         let write = Write::new(record, None, facts, &self.numbers)?;
         self.batch_bytes += write.size();

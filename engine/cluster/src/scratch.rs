@@ -5,8 +5,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use consign_hub::DiskSpace;
-
 use crate::error::StartError;
 
 /// After `kill -9` the kernel may release the lock a little late.
@@ -35,15 +33,6 @@ impl Scratch {
         };
         Ok(Scratch { path: std::path::absolute(path).map_err(failed)?, instance, _lock: lock })
     }
-
-    /// Nothing durable is here, so no space is kept free.
-    pub fn space(&self) -> DiskSpace {
-        let bytes = |it: rustix::fs::StatVfs| {
-            (it.f_bavail.saturating_mul(it.f_frsize), it.f_blocks.saturating_mul(it.f_frsize))
-        };
-        let (free, total) = rustix::fs::statvfs(&self.path).map(bytes).unwrap_or_default();
-        DiskSpace { free, total, reserve: 0 }
-    }
 }
 
 fn lock(path: &Path) -> io::Result<File> {
@@ -53,7 +42,7 @@ fn lock(path: &Path) -> io::Result<File> {
             Ok(()) => return Ok(file),
             Err(TryLockError::Error(cause)) => return Err(cause),
             Err(_) if started.elapsed() > LOCK_TIMEOUT => {
-                return Err(io::Error::other("another Consign process is using it"));
+                return Err(io::Error::other("it is in use by another Consign process"));
             }
             Err(_) => std::thread::sleep(Duration::from_millis(20)),
         }

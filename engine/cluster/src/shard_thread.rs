@@ -1,13 +1,15 @@
 //! A node's shards. They run the connectors, and keep no messages of their own.
 
 use std::rc::Rc;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::Duration;
 
 use async_channel::{Receiver, Sender};
 use consign_connector::{Registry, Shard, Sources, Targets};
 use consign_core::{AttemptReport, ClaimedDelivery};
 use consign_hub::HubError;
 use consign_model::Facts;
+use consign_reactor::cpu::Backlog;
 use tokio::sync::oneshot;
 use tracing::Instrument;
 
@@ -24,12 +26,25 @@ pub(crate) struct Connectors {
     pub targets: Targets,
 }
 
-/// Each shard's mailbox.
-pub(crate) struct Shards(Vec<(Sender<Call>, Receiver<Call>)>);
+struct Mailbox {
+    sender: Sender<Call>,
+    receiver: Receiver<Call>,
+    backlog: OnceLock<Backlog>,
+}
+
+pub(crate) struct Shards(Vec<Mailbox>);
 
 impl Shards {
     pub fn new(count: usize) -> Shards {
-        Shards((0..count).map(|_| async_channel::bounded(CALLS_QUEUED_MAX)).collect())
+        let channels = (0..count).map(|_| async_channel::bounded(CALLS_QUEUED_MAX));
+        let mailbox = |(sender, receiver)| Mailbox { sender, receiver, backlog: OnceLock::new() };
+        Shards(channels.map(mailbox).collect())
+    }
+
+    /// For about how long every shard has work, even if no commit is made.
+    pub fn busy_for(&self) -> Duration {
+        let backlogs = self.0.iter().filter_map(|it| it.backlog.get());
+        backlogs.map(Backlog::time).min().unwrap_or_default()
     }
 
     pub fn count(&self) -> usize {
@@ -45,7 +60,7 @@ impl Shards {
         let call: Call = Box::new(move |connectors| {
             consign_reactor::spawn(async move { drop(sender.send(work(connectors).await)) });
         });
-        self.0[shard].0.send(call).await.map_err(|_| HubError::Stopping)?;
+        self.0[shard].sender.send(call).await.map_err(|_| HubError::Stopping)?;
         receiver.await.map_err(|_| HubError::Stopping)
     }
 
@@ -101,9 +116,11 @@ async fn serve(
     let sources = Sources::new(shard.clone(), registry.clone());
     let connectors = Rc::new(Connectors { sources, targets: Targets::new(shard, registry) });
     consign_reactor::pin(number, node.shards.count());
+    let mailbox = &node.shards.0[number];
+    mailbox.backlog.get_or_init(Backlog::of_this_shard);
     let _ = report.send(Ok(()));
     // Each call has a caller that waits for it, which bounds the tasks they start.
-    while let Ok(call) = node.shards.0[number].1.recv().await {
+    while let Ok(call) = mailbox.receiver.recv().await {
         call(connectors.clone());
     }
 }

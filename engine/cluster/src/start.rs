@@ -89,7 +89,7 @@ impl Opened {
         let node = Node {
             name: name.into(),
             bind: settings.bind,
-            space: Mutex::new(scratch.space()),
+            space: Default::default(),
             scratch,
             backend,
             runtime,
@@ -143,6 +143,7 @@ impl Opened {
         let hub = Hub::new(Arc::new(ClusterEngine(node.clone())), control, config.clone())?;
         let _ = node.view.set(Mutex::new(View::new(hub.rules())));
         let _ = node.hub.set(hub.clone());
+        hub.maintain(&config);
         hub.keep_certificates(&config)?;
         shard_thread::start(&node, registry)?;
         node.database.block_on(join(&node))?;

@@ -3,6 +3,7 @@
 //! Whatever gathers during one exchange goes into the next. A batch whose answer is lost is sent
 //! again until the database says what became of it, and nothing else is sent before that.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -20,6 +21,8 @@ use crate::writes::{Pending, Waiter, WriteResult};
 const POLL_INTERVAL: Duration = Duration::from_millis(25);
 /// Heartbeats change no version, and still the list of nodes should show them.
 const MEMBERS_INTERVAL: Duration = Duration::from_secs(1);
+/// A timer cannot wait less than the start of this.
+const GATHERING: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_millis(20);
 const RECONNECT_DELAY: Duration = Duration::from_millis(200);
 /// An exchange that fails sooner than this gets one more try before anybody is refused.
 const QUICK_FAILURE: Duration = Duration::from_secs(1);
@@ -89,6 +92,7 @@ impl Sync {
                     tracing::info!("the database is available again");
                 }
                 node.writes.wait_for_work(Instant::now() + POLL_INTERVAL).await;
+                self.gather().await;
                 continue;
             };
             failures += 1;
@@ -101,6 +105,15 @@ impl Sync {
                 self.waiters.drain(..).for_each(|waiter| drop(waiter.send(Err(error.clone()))));
                 tokio::time::sleep(RECONNECT_DELAY).await;
             }
+        }
+    }
+
+    /// A commit costs the database as much as several changes do. So it waits for more of them
+    /// while that leaves no core idle.
+    async fn gather(&self) {
+        let delay = (self.node.shards.busy_for() * 3 / 4).min(*GATHERING.end());
+        if GATHERING.contains(&delay) {
+            tokio::time::sleep(delay).await;
         }
     }
 

@@ -59,8 +59,8 @@ pub enum ToGate {
     Remind(QueuePosition),
     /// Follows the `Update` of a delivery whose attempt another node of a cluster has started.
     ClaimedElsewhere(QueuePosition),
-    /// The other side has answered another node's attempt, so it is not down.
-    AnsweredElsewhere,
+    /// Follows the change that ends another node's attempt, with what that has met.
+    EndedElsewhere(QueuePosition, Reachability),
     /// A person wants the queue tried now, even if its partner is thought to be down.
     TryNow,
 }

@@ -31,6 +31,9 @@ impl ClusterMonitor {
         let mut causes = service_causes(hub);
         causes.extend(self.lingering_causes(hub, &causes));
         causes.extend(nodes.iter().filter(|node| node.state == NodeState::Lost).map(lost_cause));
+        let others = cluster.other_reports().into_iter().map(|(node, it)| (node, it.disk_shortage));
+        let disks = others.chain([(cluster.node().into(), hub.disk_space().shortage())]);
+        causes.extend(disks.filter_map(|(node, shortage)| Some(shortage?.cause_on_node(&node))));
         causes
     }
 

@@ -19,6 +19,7 @@ use consign_model::{
 use consign_search::{Search, SearchError};
 
 use crate::cluster::Cluster;
+use crate::disk_space::DiskSpace;
 use crate::error::{HubError, SpoolError, StorageError};
 
 /// Any thread may call it. A call that changes a message runs to its end even if the caller stops
@@ -237,18 +238,4 @@ pub trait Feed: Send {
 pub trait Backup: Send + Sync {
     /// A piece of one of its files. `None` if there is no such file. It blocks.
     fn read(&self, name: &str, offset: u64, len: u64) -> Result<Option<Vec<u8>>, StorageError>;
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct DiskSpace {
-    pub free: u64,
-    pub total: u64,
-    /// New messages are refused while less than this is free.
-    pub reserve: u64,
-}
-
-impl DiskSpace {
-    pub fn is_low(&self) -> bool {
-        self.free < self.reserve
-    }
 }

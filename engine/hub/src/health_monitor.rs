@@ -1,17 +1,15 @@
 //! A thread that watches what no event reports: disk space, certificates, partners that are down,
 //! and sources that could not start.
 
-use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use bytesize::ByteSize;
 use consign_cms::Certificate;
 use consign_config::Config;
 use consign_model::{SmolStr, Time};
 
 use crate::cluster::Duty;
 use crate::cluster_monitor::ClusterMonitor;
-use crate::engine::DiskSpace;
+use crate::disk_space::DiskWatch;
 use crate::error::HubError;
 use crate::hub::Hub;
 use crate::state::{AlertCause, ConfigEntry, SystemAlertKind};
@@ -21,8 +19,6 @@ const ROUNDS_PER_CHECK: u64 = 5;
 const ROUNDS_PER_SOURCE_RETRY: u64 = 25;
 /// Each of these raises a new alert, so an acknowledged one does not silence the next.
 const EXPIRY_WARNING_DAYS: [u64; 4] = [0, 1, 14, 30];
-/// The rate at which the disk fills is taken over so many checks.
-const SPACE_SAMPLES_MAX: usize = 600;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -55,13 +51,13 @@ impl Hub {
 }
 
 fn run(hub: &Hub) {
-    let mut samples = VecDeque::new();
+    let mut disk = DiskWatch::default();
     let mut cluster_monitor = ClusterMonitor::default();
     for round in (0..).take_while(|_| !hub.is_draining()) {
         hub.maintain(&hub.config());
         if round % ROUNDS_PER_CHECK == 0 {
             hub.end_empty_hold();
-            check(hub, &mut samples, &mut cluster_monitor);
+            check(hub, &mut disk, &mut cluster_monitor);
             hub.follow_missed_leases();
         }
         if round % ROUNDS_PER_SOURCE_RETRY == 1 && !hub.health().failed_sources.is_empty() {
@@ -76,7 +72,7 @@ fn run(hub: &Hub) {
     }
 }
 
-fn check(hub: &Hub, samples: &mut VecDeque<(Instant, u64)>, cluster_monitor: &mut ClusterMonitor) {
+fn check(hub: &Hub, disk: &mut DiskWatch, cluster_monitor: &mut ClusterMonitor) {
     let polls = || hub.cluster().is_none_or(|cluster| cluster.holds(&Duty::Monitor));
     if !polls() && hub.health().troubled_queues.is_empty() {
         return;
@@ -89,53 +85,18 @@ fn check(hub: &Hub, samples: &mut VecDeque<(Instant, u64)>, cluster_monitor: &mu
     if !polls() {
         return;
     }
-    let space = hub.disk_space();
-
-    samples.truncate(SPACE_SAMPLES_MAX);
-    samples.push_front((Instant::now(), space.free));
     let mut causes = certificate_causes(&hub.config(), Time::now());
-    causes.extend(disk_cause(space, samples));
     causes.extend(hub.partner_down_causes(&queues));
     causes.extend(hub.restore_held_cause());
     match hub.cluster() {
         Some(cluster) => causes.extend(cluster_monitor.causes(hub, cluster)),
         None => {
+            causes.extend(disk.cause(hub.disk_space()));
             let failed = &hub.health().failed_sources;
             causes.extend(failed.iter().map(|(name, fault)| AlertCause::cannot_start(name, fault)));
         }
     }
     hub.follow_causes(causes);
-}
-
-fn rounded(duration: Duration) -> humantime::FormattedDuration {
-    humantime::format_duration(Duration::from_secs(duration.as_secs()))
-}
-
-/// Warns from twice the reserve down, and again when intake stops.
-fn disk_cause(space: DiskSpace, samples: &VecDeque<(Instant, u64)>) -> Option<AlertCause> {
-    let (free, reserve) = (ByteSize(space.free), ByteSize(space.reserve));
-    let remedy = "free some space, or shorten the retention";
-    let (subject, text) = if space.is_low() {
-        (
-            "full",
-            format!(
-                "only {free} of the disk is free, less than the reserve of {reserve}, so new messages are refused with 503; {remedy}"
-            ),
-        )
-    } else if space.free / 2 < space.reserve {
-        let &(then, free_then) = samples.back()?;
-        let rate = free_then.saturating_sub(space.free) as f64 / then.elapsed().as_secs_f64();
-        let left = Duration::try_from_secs_f64((space.free - space.reserve) as f64 / rate);
-        let when =
-            left.map_or(String::new(), |left| format!(", at this rate in {}", rounded(left)));
-        (
-            "filling",
-            format!("{free} of the disk is free, and intake stops at {reserve}{when}; {remedy}"),
-        )
-    } else {
-        return None;
-    };
-    Some(AlertCause::new(SystemAlertKind::DiskLow, subject, text))
 }
 
 fn certificate_causes(config: &Config, now: Time) -> Vec<AlertCause> {

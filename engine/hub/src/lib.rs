@@ -8,6 +8,7 @@ mod alerts;
 mod cluster;
 mod cluster_monitor;
 mod describer;
+mod disk_space;
 mod engine;
 mod error;
 mod expected_mounts;
@@ -37,7 +38,8 @@ pub use consign_core::{
     Submission, Transmission, Trial, UnfinishedMessage, WaitReason, try_admission,
 };
 pub use describer::Describer;
-pub use engine::{Backup, DiskSpace, Engine, Feed, FeedPosition, UnfinishedCursor, Upload};
+pub use disk_space::{DiskShortage, DiskSpace};
+pub use engine::{Backup, Engine, Feed, FeedPosition, UnfinishedCursor, Upload};
 pub use error::{HubError, SpoolError, StorageError, StorageErrorKind};
 pub use health_monitor::StartError;
 pub use held_files::HELD_FILES_MAX;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use consign_model::SmolStr;
 use serde::{Deserialize, Serialize};
 
+use crate::disk_space::DiskShortage;
 use crate::hub::Hub;
 use crate::state::{HeldFile, ServiceRole};
 use crate::troubles::Troubles;
@@ -25,6 +26,7 @@ pub struct NodeReport {
     pub faulty: BTreeSet<(ServiceRole, SmolStr)>,
     pub troubles: Troubles,
     pub held_files: Vec<HeldFile>,
+    pub disk_shortage: Option<DiskShortage>,
 }
 
 impl Hub {
@@ -42,6 +44,7 @@ impl Hub {
             faulty: current.chain(recent).collect(),
             held_files: health.held_files.values().flatten().cloned().collect(),
             troubles,
+            disk_shortage: self.disk_space().shortage(),
         }
     }
 }

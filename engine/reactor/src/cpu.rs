@@ -7,6 +7,8 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use futures_lite::future::yield_now;
@@ -34,6 +36,20 @@ pub enum Work {
     New,
 }
 
+/// About how long the jobs that wait on one shard will take. Any thread may read it.
+#[derive(Clone, Default)]
+pub struct Backlog(Arc<AtomicU64>);
+
+impl Backlog {
+    pub fn of_this_shard() -> Backlog {
+        current().backlog.clone()
+    }
+
+    pub fn time(&self) -> Duration {
+        Duration::from_micros(self.0.load(Ordering::Relaxed))
+    }
+}
+
 #[derive(Default)]
 struct Scheduler {
     /// By [`Work`]. Each belongs to a connection or an attempt, which bounds them.
@@ -43,6 +59,9 @@ struct Scheduler {
     computed: Cell<Duration>,
     last_job_end: Cell<Option<Instant>>,
     shortened_at: Cell<Option<Instant>>,
+    /// A moving average.
+    job_time: Cell<Duration>,
+    backlog: Backlog,
     wanted: Signal,
 }
 
@@ -90,6 +109,7 @@ pub fn compute_now<T>(job: impl FnOnce() -> T) -> T {
     let ended = Instant::now();
     scheduler.computed.update(|earlier| earlier + (ended - started).max(JOB_TIME_MIN));
     scheduler.last_job_end.set(Some(ended));
+    scheduler.job_time.update(|mean| (mean * 15 + (ended - started)) / 16);
     result
 }
 
@@ -129,6 +149,8 @@ impl Scheduler {
                 pause().await;
                 self.computed.take();
             }
+            let backlog = self.job_time.get() * self.waiters() as u32;
+            self.backlog.0.store(backlog.as_micros() as u64, Ordering::Relaxed);
             match self.next_waiter() {
                 Some(next) => {
                     let _ = next.send(());

@@ -5,10 +5,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use consign_hub::DiskSpace;
 
-/// The default reserve would be too much of a small file system, so there it is this share.
-const RESERVE_DEFAULT: u64 = 1 << 30;
-const RESERVE_SHARE: u64 = 8;
-
 #[derive(Default)]
 pub(crate) struct Space {
     /// As last measured, less what has been written since.
@@ -19,14 +15,10 @@ pub(crate) struct Space {
 
 impl Space {
     pub fn measure(&self, directory: &Path, min_free_space: u64) {
-        let Ok(stat) = rustix::fs::statvfs(directory) else { return };
-        let total = stat.f_blocks.saturating_mul(stat.f_frsize);
-        let is_default = min_free_space == RESERVE_DEFAULT;
-        let reserve =
-            if is_default { min_free_space.min(total / RESERVE_SHARE) } else { min_free_space };
-        self.free.store(stat.f_bavail.saturating_mul(stat.f_frsize), Relaxed);
-        self.total.store(total, Relaxed);
-        self.reserve.store(reserve, Relaxed);
+        let Some(space) = DiskSpace::measure(directory, min_free_space) else { return };
+        self.free.store(space.free, Relaxed);
+        self.total.store(space.total, Relaxed);
+        self.reserve.store(space.reserve, Relaxed);
     }
 
     pub fn get(&self) -> DiskSpace {
@@ -44,7 +36,7 @@ impl Space {
     /// Says whether a blob may grow. Deliveries may use half of the reserve; the rest is the log's.
     pub fn take(&self, bytes: u64, is_intake: bool) -> bool {
         let DiskSpace { free, reserve, .. } = self.get();
-        let floor = if is_intake { reserve } else { (reserve / 2).min(RESERVE_DEFAULT) };
+        let floor = if is_intake { reserve } else { (reserve / 2).min(DiskSpace::RESERVE_DEFAULT) };
         let may_grow = free.saturating_sub(bytes) >= floor;
         if may_grow {
             self.note_written(bytes);

@@ -26,6 +26,8 @@ pub struct Record {
     pub receiver: Option<u64>,
     /// Queues that a person wants tried at once.
     pub queues_to_try: Vec<QueueKey>,
+    /// The delivery whose attempt this change ends, if that has shown whether the other side is up.
+    pub other_side: Option<(u16, bool)>,
 }
 
 fn with_format(mut bytes: AlignedVec) -> Vec<u8> {

@@ -34,7 +34,7 @@ fn an_action_on_a_cause_touches_only_the_deliveries_that_it_counted() {
     let cause = bad_request["cause"].as_str().unwrap();
 
     hub.stop();
-    std::fs::remove_dir_all(hub.path("catalog")).unwrap();
+    hub.remove_catalog();
     hub.run();
     assert_eq!(hub.items(&format!("/messages?cause={cause}")).len(), 2);
     let counted = hub.act(&format!("/messages/discard?cause={cause}&dry_run=true")).json();

@@ -18,7 +18,7 @@ fn resolved_errors_differ_from_open_ones_in_lists_counts_and_metrics() {
     for is_rebuilt in [false, true] {
         if is_rebuilt {
             hub.stop();
-            std::fs::remove_dir_all(hub.path("catalog")).unwrap();
+            hub.remove_catalog();
             hub.run();
         }
         let shown = ids.each_ref().map(|id| hub.message(id)["needs_attention"].clone());

@@ -103,6 +103,7 @@ fn last_audited(hub: &Hub) -> serde_json::Value {
 #[test]
 fn no_change_puts_a_hand_edit_in_force_unseen() {
     let hub = Hub::start(ERP);
+    hub.keep_to_first_node();
     let before = hub.get("/config");
     hub.write_config(&format!("{ERP}concurrency = 3"));
     let file = fs::read(hub.path("consign.toml")).unwrap();

@@ -142,7 +142,7 @@ fn a_job_that_cannot_be_stored_does_nothing_and_one_with_a_damaged_plan_fails() 
 fn running_and_finished_jobs_are_bounded() {
     let (hub, _endpoint, _) = hub_with_errors(60);
     let slow = "/messages/redeliver?all=true&rate=1&wait=false";
-    let mut ids: Vec<_> = (0..8).map(|_| text(&hub.act(slow).json()["id"])).collect();
+    let mut ids: Vec<_> = (0..8 * hub.nodes()).map(|_| text(&hub.act(slow).json()["id"])).collect();
     assert_problem(hub.api("POST", slow, b""), 503, "cancel one");
     hub.act("/messages/discard?all=true&dry_run=true");
     ids.reverse();

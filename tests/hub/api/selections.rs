@@ -112,7 +112,10 @@ fn a_selection_serves_only_its_own_action_and_only_while_it_is_kept() {
     let [.., latest] = [(); 256].map(|()| select(&hub));
     refused(&hub, "/messages/move?", &first, 410, "new dry run");
     hub.crash_and_restart();
-    refused(&hub, "/messages/move?", &latest, 410, "new dry run");
+    // A cluster keeps them in its database.
+    if hub.nodes() == 1 {
+        refused(&hub, "/messages/move?", &latest, 410, "new dry run");
+    }
     assert_eq!(resolutions(&hub, &id), json!([null]));
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
+use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
@@ -36,7 +37,7 @@ pub struct Hub {
     directory: TempDir,
     /// One, or one for each node.
     processes: Vec<Child>,
-    cluster: Option<Cluster>,
+    pub(super) cluster: Option<Cluster>,
     pub api_port: u16,
     pub as2_port: u16,
     /// More variables for the next start.
@@ -212,6 +213,23 @@ impl Hub {
         eventually(&format!("the log to say {text:?}"), || {
             Some(self.log()).filter(|log| log.contains(text))
         })
+    }
+
+    /// For what each process has, or bounds, by itself.
+    pub fn nodes(&self) -> usize {
+        if self.cluster.is_some() { HOSTS.len() } else { 1 }
+    }
+
+    /// From now on all requests go to one process: the one whose files and ID the test knows.
+    pub fn keep_to_first_node(&self) {
+        self.cluster.iter().for_each(|it| it.is_first_only.store(true, Relaxed));
+    }
+
+    /// So that the next start rebuilds it. A cluster has none.
+    pub fn remove_catalog(&self) {
+        if self.cluster.is_none() {
+            fs::remove_dir_all(self.path("catalog")).unwrap();
+        }
     }
 
     fn next_host(&self) -> &str {

@@ -24,8 +24,9 @@ fn a_dead_mail_server_shows_in_alerts_and_metrics_and_at_the_webhook_until_it_is
     let alert = wait_for_alert(&hub, "notice_failed");
     assert_eq!(alert["subject"], "mail/edi@example.com");
     assert!(webhook.wait_for(2)[1].text().contains("notices are not getting through"));
-    assert!(metric(&hub, "notices_total{channel=\"mail\",outcome=\"failed\"}") >= Some(3.0));
-    assert_eq!(metric(&hub, "alerts_unsent{channel=\"mail\"}"), Some(1.0));
+    let sum = |series| (0..hub.nodes()).filter_map(|_| metric(&hub, series)).sum::<f64>();
+    assert!(sum("notices_total{channel=\"mail\",outcome=\"failed\"}") >= 3.0);
+    assert_eq!(sum("alerts_unsent{channel=\"mail\"}"), 1.0);
     assert!(hub.stop().success());
     hub.run();
     assert_eq!(wait_for_alert(&hub, "notice_failed")["id"], alert["id"]);

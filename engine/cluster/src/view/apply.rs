@@ -1,6 +1,8 @@
 //! Puts the feed's records into the view.
 
-use consign_core::{ChangeSummary, Draft, QueuePosition, ShardMessage, TargetStates, ToGate};
+use consign_core::{
+    ChangeSummary, Draft, QueuePosition, Reachability, ShardMessage, TargetStates, ToGate,
+};
 use consign_model::{
     Change, ChangeKind, Delivery, DeliveryState, Direction, MessageId, State, Time, Verdict,
 };
@@ -28,15 +30,14 @@ impl View {
         is_own: bool,
         membership: &Membership,
     ) -> ChangeSummary {
-        let Record { change, bucket, attempts, receiver, queues_to_try } = record;
+        let Record { change, bucket, attempts, receiver, queues_to_try, other_side } = record;
         let Change { id, kind, facts, state, lines } = change;
         let known = self.table.live.get(&id).filter(|_| facts.is_none());
         let facts_since = known.map_or(state.revision, |live| live.location.facts_since);
         let (status, targets) = (state.status(), TargetStates::of(&state));
         let is_accepted = state.verdict == Verdict::Accepted;
         let claims = self.claims_elsewhere(id, &state, &attempts, membership);
-        let queues: Vec<_> =
-            state.deliveries.iter().map(|it| (it.queue.clone(), it.state)).collect();
+        let queues: Vec<_> = state.deliveries.iter().map(|it| it.queue.clone()).collect();
 
         let (marks, mut outgoing) =
             (Marks { bucket, attempts: attempts.into(), receiver, facts_since }, Vec::new());
@@ -47,17 +48,15 @@ impl View {
         let before = |index: usize| old.as_ref().and_then(|old| old.deliveries.get(index));
         for (index, position) in claims {
             if before(index).is_none_or(|old| old.state != DeliveryState::Delivering) {
-                self.tell_gate(queues[index].0.clone(), ToGate::ClaimedElsewhere(position));
+                self.tell_gate(queues[index].clone(), ToGate::ClaimedElsewhere(position));
             }
         }
-        for (index, (queue, state)) in queues.into_iter().enumerate().filter(|_| !is_own) {
-            let has_answered =
-                matches!(state, DeliveryState::Delivered | DeliveryState::AwaitingReceipt);
-            if has_answered
-                && before(index).is_some_and(|old| old.state == DeliveryState::Delivering)
-            {
-                self.tell_gate(queue, ToGate::AnsweredElsewhere);
-            }
+        if let Some((index, is_up)) = other_side.filter(|_| !is_own)
+            && let Some(delivery) = before(index.into())
+        {
+            let position = QueuePosition { ticket: delivery.ticket, message: id };
+            let reach = if is_up { Reachability::Up } else { Reachability::Down };
+            self.tell_gate(delivery.queue.clone(), ToGate::EndedElsewhere(position, reach));
         }
         queues_to_try.into_iter().for_each(|queue| self.tell_gate(queue, ToGate::TryNow));
 
@@ -153,6 +152,7 @@ impl View {
             record.change.state = draft.state;
             record.change.kind = ChangeKind::Copy;
             record.queues_to_try.clear();
+            record.other_side = None;
             self.apply(record, false, membership);
         }
     }

@@ -87,13 +87,7 @@ impl Gate {
                 self.automatic.observe(reach, took, self.running(), now);
                 self.credits_out -= 1;
                 self.backlog.flag(position, |entry| entry.is_granted = false);
-                self.breaker.observe(position, reach, &policy.retry, now);
-                let entry = self.backlog.entries.get(&position);
-                let has_failed = entry.is_some_and(|entry| entry.phase == Phase::Failed);
-                self.outage.observe(reach, has_failed && policy.is_sequential, now);
-                if self.backlog.depth() == 0 && self.outage.down_since().is_none() {
-                    self.outage.forget_failures();
-                }
+                self.observe(position, reach, policy, now);
             }
             ToGate::Remind(position) => {
                 if self.backlog.eligible.contains(&position) && !self.is_held {
@@ -106,13 +100,27 @@ impl Gate {
                 // So that the rate holds if this node takes the queue over.
                 self.last_start_micros = Some(now.0 * 1000);
             }
-            ToGate::AnsweredElsewhere => {
-                self.breaker = Breaker::default();
-                self.outage.observe(Reachability::Up, false, now);
-            }
+            ToGate::EndedElsewhere(position, reach) => self.observe(position, reach, policy, now),
             ToGate::TryNow => self.breaker = Breaker::default(),
         }
         None
+    }
+
+    /// Notes what an attempt has shown about the other side.
+    fn observe(
+        &mut self,
+        position: QueuePosition,
+        reach: Reachability,
+        policy: &QueuePolicy,
+        now: Time,
+    ) {
+        self.breaker.observe(position, reach, &policy.retry, now);
+        let entry = self.backlog.entries.get(&position);
+        let has_failed = entry.is_some_and(|entry| entry.phase == Phase::Failed);
+        self.outage.observe(reach, has_failed && policy.is_sequential, now);
+        if self.backlog.depth() == 0 && self.outage.down_since().is_none() {
+            self.outage.forget_failures();
+        }
     }
 
     fn update(

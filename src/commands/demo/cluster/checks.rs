@@ -51,7 +51,9 @@ fn expect_messages(hub: &Hub, direction: &str, sent: &[Document]) -> anyhow::Res
     let list = hub.client.get(&["messages"]).query("direction", Some(direction));
     let list = list.query("limit", Some(MESSAGES_MAX));
     let messages = wait_for(&format!("{} to deliver its {direction} messages", hub.url), || {
-        let messages = list.clone().json::<List<Message>>()?.value.items;
+        let mut messages = list.clone().json::<List<Message>>()?.value.items;
+        // A request that the kill has interrupted goes again, and is refused as a repeat.
+        messages.retain(|it| it.status.0 != Status::Refused);
         Ok(messages.iter().all(|it| it.status.0 == Status::Delivered).then_some(messages))
     })?;
     let names: Vec<_> = messages.into_iter().rev().filter_map(|it| it.file_name).collect();

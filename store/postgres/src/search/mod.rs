@@ -57,7 +57,8 @@ impl Search for PostgresSearch<'_> {
             self.query("SELECT * FROM counts", &[], read)?.into_iter().collect();
         let count = |direction: Direction, status: Status| {
             let found = stored.get(&(direction as i16, status as i16)).unwrap_or(&(0, 0));
-            let (messages, needing_attention) = (found.0.cast_unsigned(), found.1.cast_unsigned());
+            let (messages, needing_attention) =
+                (found.0.max(0).cast_unsigned(), found.1.max(0).cast_unsigned());
             StatusCount { direction, status, messages, needing_attention }
         };
         let of_direction = |&direction| Status::ALL.iter().map(move |&it| count(direction, it));

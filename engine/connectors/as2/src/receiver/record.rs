@@ -115,8 +115,11 @@ impl<'a> IntakeRecord<'a> {
         let submission =
             Submission { owes_receipt_to, ..Submission::new(self.id, self.facts, intake, events) };
         let stored = self.receiver.shard.hub().admit(submission).await;
-        let stored =
-            stored.inspect_err(|error| tracing::error!("cannot record a refusal: {error}"));
+        let stored = stored.inspect_err(|error| match error {
+            // The outage has its own line, and each request would add another.
+            HubError::Unavailable(_) => tracing::debug!("cannot record a refusal: {error}"),
+            _ => tracing::error!("cannot record a refusal: {error}"),
+        });
         matches!(stored, Ok(Admission::Stored(_)))
     }
 

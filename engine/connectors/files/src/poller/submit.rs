@@ -31,7 +31,7 @@ pub(super) enum Declined {
     QueueFull(QueueKey),
     #[error("the files wait, because {0}")]
     Storage(#[from] SpoolError),
-    #[error("the files wait, because the source is stopped")]
+    #[error("the files wait, because the source has stopped here")]
     Stopped,
     #[error(transparent)]
     Unknown(#[from] HubError),
