@@ -60,7 +60,7 @@ impl DiskShortage {
         let (subject, state) = match self {
             DiskShortage::Filling => ("filling", "less than twice `min_free_space`"),
             DiskShortage::Full => {
-                ("full", "less than `min_free_space`, so it takes no new messages")
+                ("full", "less than `min_free_space`, so it answers 503")
             }
         };
         let text = format!("the disk of node {node} has {state}; free some space there");

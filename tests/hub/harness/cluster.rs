@@ -32,7 +32,10 @@ impl Cluster {
             TemporaryDatabase::create(&std::env::var("CONSIGN_TEST_POSTGRES").ok()?).unwrap();
         let blobs = match std::env::var("CONSIGN_TEST_BLOBS") {
             Ok(bucket) => format!("{bucket}/{:016x}", fastrand::u64(..)),
-            Err(_) => format!("file://{}", directory.display()),
+            Err(_) => {
+                std::fs::create_dir(directory.join("blobs")).unwrap();
+                format!("file://{}", directory.display())
+            }
         };
         Some(Cluster {
             database,

@@ -339,6 +339,11 @@ impl Hub {
 
 impl Drop for Hub {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            let (url, token) = (self.url("/api/v1/summary"), format!("Bearer {TOKEN}"));
+            let summary = try_request("GET", &url, &[("Authorization", &token)], b"");
+            summary.iter().for_each(|answer| eprintln!("The hub's summary: {}", answer.text()));
+        }
         self.kill();
         if std::thread::panicking() {
             let log = self.log();

@@ -203,5 +203,8 @@ fn an_alert_about_the_hub_itself_is_mailed() {
     let hub = Hub::start(&config(NOTIFY, &smtp(port), ""));
     hub.reconfigure(&config(&settings, &smtp(port), ""));
     let mail = server.wait_for(1).remove(0);
-    assert!(mail.head.contains("the disk is nearly full") && mail.body.contains("503"), "{mail:?}");
+    // Each node has its own alert, and two can share a mail.
+    let titles = ["the disk is nearly full", "2 alerts"];
+    assert!(titles[..hub.nodes()].iter().any(|title| mail.head.contains(title)), "{mail:?}");
+    assert!(mail.body.contains("503"), "{mail:?}");
 }
