@@ -74,9 +74,12 @@ fn groups_arrive_in_order_through_random_failures_and_two_crashes() {
         try_request("GET", &hub.url("/metrics"), &[("Authorization", &authorization)], b"")
             .unwrap();
     // On a cluster, all may have been posted before the last start.
-    assert!(hub.nodes() > 1 || (0..2).all(|shard| {
-        metrics.text().contains(&format!("consign_shard_intake_total{{shard=\"{shard}\"}}"))
-    }));
+    assert!(
+        hub.nodes() > 1
+            || (0..2).all(|shard| {
+                metrics.text().contains(&format!("consign_shard_intake_total{{shard=\"{shard}\"}}"))
+            })
+    );
 }
 
 #[test]

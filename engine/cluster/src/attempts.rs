@@ -8,19 +8,25 @@ use std::time::{Duration, Instant};
 
 use consign_core::{
     AttemptReport, ClaimedDelivery, Lease, Preparation, QueuePosition, Reachability, Rejection,
-    ToGate,
+    Rules, ToGate,
 };
 use consign_hub::{HubError, Session};
 use consign_model::QueueKey;
 
 use crate::edit::{Decision, Edit, Edited, KnownFacts};
 use crate::node::{Node, lock};
+use crate::placement::needs_lease;
 use crate::view::{Grant, delivery_at};
+use crate::writes::UNWATCHED_DELAY;
 
 const RETRY: Duration = Duration::from_millis(250);
 /// A delivery that cannot be read would otherwise be granted again at once.
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(30);
+/// See [`Node::delay_in`].
+const DELAY_PER_ATTEMPT: Duration = Duration::from_micros(400);
+const BUSY_DELAY_MAX: Duration = Duration::from_millis(25);
 
+#[derive(Clone)]
 pub(crate) struct Credit {
     queue: QueueKey,
     position: QueuePosition,
@@ -54,6 +60,20 @@ impl Decision<'_> {
 }
 
 impl Node {
+    /// How long the changes of a queue's attempts may wait to share a commit. The more are under way,
+    /// the less that costs, since an automatic concurrency makes up for it.
+    fn delay_in(&self, queue: &QueueKey) -> Duration {
+        let view = self.view();
+        let load = view.gates.load(queue).filter(|_| !needs_lease(&view.placement.queue(queue)));
+        (DELAY_PER_ATTEMPT * load.map_or(0, |it| it.running.saturating_sub(1))).min(BUSY_DELAY_MAX)
+    }
+
+    fn delay_for(&self, credit: &Credit, is_unwatched: bool) -> Duration {
+        let least =
+            if is_unwatched && credit.is_plentiful { UNWATCHED_DELAY } else { Duration::ZERO };
+        self.delay_in(&credit.queue).max(least)
+    }
+
     pub async fn claim_granted(self: Arc<Self>, Grant { queue, position, is_probe }: Grant) {
         let claim = |it: &mut Decision| {
             // The target may have been stopped, or the lease given up, since the grant.
@@ -66,7 +86,8 @@ impl Node {
             }
             Ok(claim)
         };
-        let claimed = self.edit(Edit::new(position.message), claim).await;
+        let edit = Edit { delay: self.delay_in(&queue), ..Edit::new(position.message) };
+        let claimed = self.edit(edit, claim).await;
         let credit = Credit { queue, position, is_probe, is_plentiful: false };
         match claimed {
             Ok(Edited { value: Some(claim), session, known, .. }) => {
@@ -137,14 +158,15 @@ impl Node {
     async fn edit_attempt(
         &self,
         lease: Lease,
-        can_wait: impl FnOnce(&Credit) -> bool,
+        delay: impl FnOnce(&Credit) -> Duration,
         decide: impl Fn(&mut Decision, Session) -> Result<(), Rejection>,
     ) -> Result<(), HubError> {
-        let of_attempt = |it: &RunningAttempt| (it.session, it.known.clone(), can_wait(&it.credit));
+        let of_attempt = |it: &RunningAttempt| (it.session, it.known.clone(), it.credit.clone());
         let found = lock(&self.running).get(&lease).map(of_attempt);
-        let (session, known, can_wait) = found.ok_or(Rejection::LeaseExpired)?;
+        let (session, known, credit) = found.ok_or(Rejection::LeaseExpired)?;
+        let delay = delay(&credit);
         loop {
-            let edit = Edit { id: lease.delivery.message, known: Some(known.clone()), can_wait };
+            let edit = Edit { id: lease.delivery.message, known: Some(known.clone()), delay };
             let edited = self.edit(edit, |it| {
                 match it.has_attempt(lease, session) && it.session == session {
                     true => decide(it, session),
@@ -168,10 +190,9 @@ impl Node {
         preparation: Preparation,
     ) -> Result<(), HubError> {
         // A request is left out, since a person or a program may be waiting for the partner's answer.
-        let can_wait =
-            |it: &Credit| it.is_plentiful && matches!(preparation, Preparation::Resume { .. });
-        self.edit_attempt(lease, can_wait, |it, _| it.draft.prepare(lease, preparation.clone()))
-            .await
+        let is_unwatched = matches!(preparation, Preparation::Resume { .. });
+        let delay = |credit: &Credit| self.delay_for(credit, is_unwatched);
+        self.edit_attempt(lease, delay, |it, _| it.draft.prepare(lease, preparation.clone())).await
     }
 
     /// Without a report, the delivery is queued again when the session has ended.
@@ -182,8 +203,8 @@ impl Node {
         };
         let reach = report.as_ref().map_or(Reachability::Unknown, AttemptReport::reachability);
         if let Some(report) = report {
-            let can_wait = |it: &Credit| it.is_plentiful && reach == Reachability::Up;
-            let finished = self.edit_attempt(lease, can_wait, |it, session| {
+            let delay = |credit: &Credit| self.delay_for(credit, reach == Reachability::Up);
+            let finished = self.edit_attempt(lease, delay, |it, session| {
                 it.draft.finish(lease, report.clone(), is_probe);
                 it.attempts.retain(|&own| own != (lease.delivery.index, session));
                 it.other_side = (reach != Reachability::Unknown)
@@ -206,7 +227,7 @@ impl Node {
         let cancel = |lease| {
             self.edit_attempt(
                 lease,
-                |_| false,
+                |_| Duration::ZERO,
                 move |it, _| {
                     it.draft.cancel(lease);
                     Ok(())

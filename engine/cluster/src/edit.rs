@@ -1,6 +1,7 @@
 //! Runs a decision on one stored message, and again for as long as another node gets in between.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use consign_core::{Draft, Rejection};
 use consign_hub::{HubError, Session};
@@ -8,9 +9,9 @@ use consign_model::{Facts, MessageId, QueueKey, State, Ticket, Time};
 use consign_postgres::{Record, Stored, TICKET_TO_COME, Write};
 
 use crate::error::hub_error;
-use crate::node::Node;
+use crate::node::{Node, lock};
 use crate::placement::Placement;
-use crate::writes::WriteResult;
+use crate::writes::{UNWATCHED_DELAY, WriteResult};
 
 /// A message that changes this often while one decision is made is being fought over.
 const TRIES_MAX: usize = 64;
@@ -25,17 +26,17 @@ pub(crate) struct KnownFacts {
 pub(crate) struct Edit {
     pub id: MessageId,
     pub known: Option<KnownFacts>,
-    /// No sender and no person waits for it, so it may wait to share a commit.
-    pub can_wait: bool,
+    /// How long it may wait to share a commit.
+    pub delay: Duration,
 }
 
 impl Edit {
     pub fn new(id: MessageId) -> Edit {
-        Edit { id, known: None, can_wait: false }
+        Edit { id, known: None, delay: Duration::ZERO }
     }
 
     pub fn chore(id: MessageId) -> Edit {
-        Edit { can_wait: true, ..Edit::new(id) }
+        Edit { delay: UNWATCHED_DELAY, ..Edit::new(id) }
     }
 }
 
@@ -90,7 +91,7 @@ impl Node {
             if writes.is_empty() {
                 return Ok(edited);
             }
-            match self.submit(writes, edited.session, edit.can_wait).await {
+            match self.submit(writes, edited.session, edit.delay).await {
                 WriteResult::Stored => return Ok(edited),
                 WriteResult::Outdated => {}
                 WriteResult::KeyTaken => return Err(Rejection::Changed.into()),
@@ -102,14 +103,14 @@ impl Node {
     }
 
     async fn base(&self, Edit { id, known, .. }: &Edit) -> Result<Base, HubError> {
-        if let Some(known) = known
+        if let Some(known) = known.clone().or_else(|| lock(&self.recent).take(*id))
             && let Some(live) = self.view().table.live.get(id)
             && live.location.facts_since <= known.revision
         {
             let marks = &live.location;
             return Ok(Base {
                 state: live.state().into_owned(),
-                facts: known.facts.clone(),
+                facts: known.facts,
                 bucket: marks.bucket,
                 attempts: marks.attempts.to_vec(),
                 receiver: marks.receiver,

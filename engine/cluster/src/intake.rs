@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use consign_core::{Admission, ClaimedDelivery, Draft, Intake, Rejection, Rules, Submission};
 use consign_hub::{HubError, Session};
-use consign_model::{Change, Facts, Message, MessageId, QueueKey, State, Time};
+use consign_model::{Change, DeliveryState, Facts, Message, MessageId, QueueKey, State, Time};
 use consign_postgres::{Record, Write};
 
 use crate::attempts::Credit;
@@ -58,7 +58,7 @@ impl Node {
         let write =
             Write::new(record, None, facts.clone(), &self.content_numbers).map_err(hub_error)?;
         lock(&self.receiving).insert(id, facts);
-        let error = match self.submit(vec![write], session, false).await {
+        let error = match self.submit(vec![write], session, Duration::ZERO).await {
             WriteResult::Stored => return Ok(()),
             WriteResult::Outdated | WriteResult::KeyTaken => id_is_taken(id),
             WriteResult::Fenced => session_ended(),
@@ -180,15 +180,20 @@ impl Node {
         session: Session,
     ) -> WriteResult {
         let known = KnownFacts { facts: facts.clone(), revision: change.state.revision };
+        let (id, deliveries) = (change.id, &change.state.deliveries);
+        let will_be_claimed = deliveries.iter().any(|it| it.state == DeliveryState::Queued);
         let attempts =
             claims.iter().map(|(claim, _)| (claim.lease.delivery.index, session)).collect();
         let mut record = Record { attempts, queues_to_try, ..self.new_record(change) };
         record.bucket = received.as_ref().map_or(record.bucket, |it| it.bucket);
         let old = received.as_ref().map(|it| (&it.state, &*it.facts));
         let result = match Write::new(record, old, facts, &self.content_numbers) {
-            Ok(write) => self.submit(vec![write], session, false).await,
+            Ok(write) => self.submit(vec![write], session, Duration::ZERO).await,
             Err(error) => WriteResult::Failed(error),
         };
+        if will_be_claimed && matches!(result, WriteResult::Stored) {
+            lock(&self.recent).add(id, known.clone());
+        }
         if !reserved.is_empty() {
             let mut view = self.view();
             reserved.iter().for_each(|queue| view.known_queue(queue).committing -= 1);

@@ -29,6 +29,7 @@ mod membership;
 mod node;
 mod peers;
 mod placement;
+mod recent;
 mod retention;
 mod scratch;
 mod settings;

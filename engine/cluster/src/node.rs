@@ -21,6 +21,7 @@ use crate::attempts::RunningAttempt;
 use crate::control_records::Following;
 use crate::locks::MessageLocks;
 use crate::membership::Membership;
+use crate::recent::RecentFacts;
 use crate::scratch::Scratch;
 use crate::shard_thread::Shards;
 use crate::view::View;
@@ -54,6 +55,7 @@ pub(crate) struct Node {
     pub locks: MessageLocks,
     pub membership: Mutex<Membership>,
     pub following: Following,
+    pub recent: Mutex<RecentFacts>,
     pub running: Mutex<BTreeMap<Lease, RunningAttempt>>,
     /// The messages that this node has stored as Received and is still at work on.
     pub receiving: Mutex<BTreeMap<MessageId, Arc<Facts>>>,

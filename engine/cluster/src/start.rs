@@ -107,6 +107,7 @@ impl Opened {
             locks: Default::default(),
             membership: Default::default(),
             following,
+            recent: Default::default(),
             running: Default::default(),
             receiving: Default::default(),
             wake_chores: Default::default(),

@@ -16,7 +16,7 @@ use crate::node::{Node, lock};
 const BATCH_CHANGES_MAX: usize = 512;
 const BATCH_BYTES_MAX: usize = 4 << 20;
 /// A change that nobody waits for, such as a delivery's end, waits this long for others to join it.
-const COMMIT_DELAY_MAX: Duration = Duration::from_millis(10);
+pub(crate) const UNWATCHED_DELAY: Duration = Duration::from_millis(10);
 
 #[derive(Debug, Clone)]
 pub(crate) enum WriteResult {
@@ -106,14 +106,14 @@ impl WriteQueue {
 
 impl Node {
     /// Waits until it is known what has become of the writes, however long the database is away.
+    /// They may wait for `delay` to share a commit.
     pub async fn submit(
         &self,
         writes: Vec<Write>,
         session: Session,
-        can_wait: bool,
+        delay: Duration,
     ) -> WriteResult {
         let (result, answer) = oneshot::channel();
-        let delay = if can_wait { COMMIT_DELAY_MAX } else { Duration::ZERO };
         self.writes.add(delay, |it| it.pending.push_back(Pending { writes, session, result }));
         answer.await.expect("every write is answered")
     }

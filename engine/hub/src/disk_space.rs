@@ -59,9 +59,7 @@ impl DiskShortage {
     pub(crate) fn cause_on_node(self, node: &str) -> AlertCause {
         let (subject, state) = match self {
             DiskShortage::Filling => ("filling", "less than twice `min_free_space`"),
-            DiskShortage::Full => {
-                ("full", "less than `min_free_space`, so it answers 503")
-            }
+            DiskShortage::Full => ("full", "less than `min_free_space`, so it answers 503"),
         };
         let text = format!("the disk of node {node} has {state}; free some space there");
         AlertCause::new(SystemAlertKind::DiskLow, format!("{subject} on {node}"), text)

@@ -13,10 +13,6 @@ impl Folder {
         self.hub.cluster().is_some()
     }
 
-    pub fn is_in_cluster(&self) -> bool {
-        self.hub.cluster().is_some()
-    }
-
     /// Whether it is known, without I/O, that this hub may work in it.
     pub fn may_be_used(&self) -> bool {
         self.hub.may_use_folder(self.role, &self.service, &self.path)

@@ -45,8 +45,8 @@ impl Outbox {
             folder.check_sharing()?;
         }
         // A shared one was there when its marker was written, whichever node polled it since.
-        self.has_existed |=
-            folder.is_in_cluster() && config.sources.get(source).is_some_and(|it| it.node.is_none());
+        self.has_existed |= folder.is_in_cluster()
+            && config.sources.get(source).is_some_and(|it| it.node.is_none());
         let known = self.identity.take();
         let open = if self.has_existed { Folder::open } else { Folder::open_or_create };
         let directory = open(folder, &folder.path)?;
