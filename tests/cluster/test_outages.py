@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import pytest
+
 from nodes import FILE_WRITER, LARGE_CONTENT, Cluster, Node, everything_to, start_all
 from proxy import Proxy
 from servers import Minio, Postgres, eventually
-from wire import exchange
+from wire import Endpoint, Reply, exchange
 
 
 def assert_all_delivered(node: Node, count: int) -> None:
@@ -54,6 +56,29 @@ def test_without_the_bucket_a_node_takes_only_small_documents(cluster: Cluster) 
         node.submit(LARGE_CONTENT, "large")
         node.call("POST", "/messages/redeliver?status=retrying")
         assert_all_delivered(node, 4)
+
+
+@pytest.mark.parametrize("kind", ["file-writer", "http-poster", "as2-sender"])
+def test_an_outage_of_the_bucket_uses_up_no_attempts(kind: str, cluster: Cluster) -> None:
+    with Proxy(cluster.minio.port) as proxy, Endpoint(lambda _: Reply(200)) as endpoint:
+        place = {"file-writer": FILE_WRITER, "http-poster": {"url": endpoint.url}}.get(kind, {})
+        retry = {"attempts": 1, "interval": "100ms"}
+        target = {"type": kind, "retry": retry, "enabled": False, **place}
+        acme = {"as2_id": "ACME", "url": endpoint.url, "receipt": "none"}
+        acme |= {"sign": "none", "encrypt": "none"}
+        layers = {"require_signature": False, "require_encryption": False}
+        cluster.configure(everything_to(target) | {"partners": {"acme": acme | layers}})
+        [node] = start_all([cluster.add_node(**cluster.minio.environment(proxy.port))])
+        message_id = node.submit(LARGE_CONTENT)
+
+        def attempts() -> int:
+            return int(node.get(f"/messages/{message_id}")["deliveries"][0]["attempts"])
+
+        with proxy.refusing():
+            node.call("POST", "/services/out/start")
+            eventually(lambda: attempts() >= 3, "attempts", 30)
+        node.wait_for_status(message_id)
+        assert not node.alerts("partner_down")
 
 
 def test_a_lost_node_raises_an_alert_until_it_is_back_or_forgotten(cluster: Cluster) -> None:

@@ -197,14 +197,22 @@ impl Node {
 
     /// Without a report, the delivery is queued again when the session has ended.
     async fn finish(self: &Arc<Self>, lease: Lease, report: Option<AttemptReport>) {
-        let of_attempt = |it: &RunningAttempt| (it.credit.is_probe, it.started_at.elapsed());
-        let Some((is_probe, took)) = lock(&self.running).get(&lease).map(of_attempt) else {
+        let of_attempt = |it: &RunningAttempt| (it.credit.is_probe, it.started_at);
+        let Some((is_probe, started_at)) = lock(&self.running).get(&lease).map(of_attempt) else {
             return;
         };
+        let took = started_at.elapsed();
         let reach = report.as_ref().map_or(Reachability::Unknown, AttemptReport::reachability);
         if let Some(report) = report {
+            // However long a server of ours is away, no delivery may run out of attempts by it.
+            let is_refunded = report.is_own_fault
+                && !is_probe
+                && *lock(&self.content_missed_at) >= Some(started_at);
             let delay = |credit: &Credit| self.delay_for(credit, reach == Reachability::Up);
             let finished = self.edit_attempt(lease, delay, |it, session| {
+                if is_refunded {
+                    it.draft.refund(lease);
+                }
                 it.draft.finish(lease, report.clone(), is_probe);
                 it.attempts.retain(|&own| own != (lease.delivery.index, session));
                 it.other_side = (reach != Reachability::Unknown)

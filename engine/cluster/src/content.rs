@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Instant;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -9,10 +10,10 @@ use consign_connector::{ContentReader, ShardStorage, Spool, SpoolPurpose};
 use consign_core::{Lease, Preparation};
 use consign_hub::{HubError, SpoolError, StorageError, StorageErrorKind, Upload};
 use consign_model::{Content, INLINE_BYTES_MAX, MessageId};
-use consign_objects::{BlobReader, BlobSpool};
+use consign_objects::{BlobError, BlobReader, BlobSpool};
 
 use crate::error::{blob_error, spool_error, storage_error};
-use crate::node::Node;
+use crate::node::{Node, lock};
 
 const CHUNK_BYTES: usize = 256 << 10;
 
@@ -44,6 +45,22 @@ impl Node {
             let blobs = self.blobs.clone();
             self.spawn(async move { blobs.remove(&blob.file_name()).await });
         }
+    }
+
+    fn note_missed_content(&self) {
+        *lock(&self.content_missed_at) = Some(Instant::now());
+    }
+
+    async fn write_blob<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T, BlobError>> + Send + 'static,
+    ) -> Result<T, SpoolError> {
+        let written = self.run_on_blobs(work).await.map_err(SpoolError::from);
+        written.and_then(|it| it.map_err(spool_error)).inspect_err(|error| {
+            if matches!(error, SpoolError::Hub(HubError::Unavailable(_))) {
+                self.note_missed_content();
+            }
+        })
     }
 
     /// As [`Node::run`], and gives up once the store of blobs is found to be away.
@@ -85,7 +102,7 @@ impl NodeSpool {
             let (mut spool, chunk) = (self.take_spool(), std::mem::take(&mut self.buffer));
             let write = async move { spool.write(chunk).await.map(|()| spool) };
             // Boxed, so that the small content of most messages pays nothing for it.
-            self.spool = Some(Box::pin(self.node.run_on_blobs(write)).await?.map_err(spool_error)?);
+            self.spool = Some(Box::pin(self.node.write_blob(write)).await?);
         }
         Ok(())
     }
@@ -99,7 +116,7 @@ impl NodeSpool {
 
     async fn into_blob(mut self) -> Result<Content, SpoolError> {
         let upload = self.take_spool().finish(self.buffer);
-        Ok(Content::Blob(self.node.run_on_blobs(upload).await?.map_err(spool_error)?))
+        Ok(Content::Blob(self.node.write_blob(upload).await?))
     }
 }
 
@@ -185,6 +202,10 @@ impl NodeReader {
 #[async_trait(?Send)]
 impl ContentReader for NodeReader {
     async fn next(&mut self) -> Result<Option<Bytes>, StorageError> {
-        self.read().await
+        self.read().await.inspect_err(|error| {
+            if matches!(error.kind, StorageErrorKind::Unavailable) {
+                self.node.note_missed_content();
+            }
+        })
     }
 }

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
 
 use consign_core::{IdGenerator, Lease};
 use consign_hub::{DiskSpace, Hub, HubError};
@@ -43,6 +44,8 @@ pub(crate) struct Node {
     pub content_numbers: ContentNumbers,
     pub blobs: Arc<BlobStore>,
     pub blob_trouble: watch::Sender<Option<String>>,
+    /// When content could last not be read or written, since one of the two servers was away.
+    pub content_missed_at: Mutex<Option<Instant>>,
     /// The fingerprints of those that are known to be stored.
     pub certificates: Mutex<BTreeSet<String>>,
 

@@ -99,6 +99,7 @@ impl Opened {
             content_numbers: Default::default(),
             blobs,
             blob_trouble: Default::default(),
+            content_missed_at: Default::default(),
             certificates: Mutex::new(certificates.collect()),
             hub: Default::default(),
             view: Default::default(),

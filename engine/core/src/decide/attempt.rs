@@ -271,6 +271,13 @@ impl Draft<'_> {
         self.record_for(index, event);
     }
 
+    /// The attempt, which is about to end, costs the delivery none of its budget.
+    pub fn refund(&mut self, lease: Lease) {
+        if self.holds(lease) {
+            self.delivery(lease.delivery.index).budget_attempts += 1;
+        }
+    }
+
     /// The hub is stopping and cancels the attempt, which is therefore not to blame.
     pub fn cancel(&mut self, lease: Lease) {
         if self.holds(lease) {
