@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{OriginalUri, Query, Request, State};
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
 use consign_operations::{Operations, cluster};
@@ -32,13 +32,18 @@ pub(crate) async fn catch_up(
     let path = uri.path();
     if path == "/metrics" {
         // A scrape does not wait for the database, unless its token is too new to be known here.
-        if !matches!(app.authenticator.identify(request.headers()), Ok(Some(_))) {
+        if !is_known(&app, request.headers()) {
             catch_up_briefly(ops).await;
         }
     } else if request.method().is_safe() && FROM_MEMORY.contains(&path) {
         catch_up_briefly(ops).await;
     } else if path.starts_with("/api/v1/") {
-        cluster::catch_up(ops).await?;
+        let caught_up = cluster::catch_up(ops).await;
+        // The cause names the database's host and user.
+        if caught_up.is_err() && !is_known(&app, request.headers()) {
+            return Err(Problem::unavailable("the database is not available; the log says why"));
+        }
+        caught_up?;
     }
     let response = next.run(request).await;
     if response.status() == StatusCode::INTERNAL_SERVER_ERROR {
@@ -49,6 +54,10 @@ pub(crate) async fn catch_up(
         cluster::catch_up(ops).await?;
     }
     Ok(response)
+}
+
+fn is_known(app: &App, headers: &HeaderMap) -> bool {
+    matches!(app.authenticator.identify(headers), Ok(Some(_)))
 }
 
 fn database_trouble(ops: &Operations) -> Option<String> {

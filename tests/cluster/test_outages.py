@@ -15,6 +15,13 @@ def assert_all_delivered(node: Node, count: int) -> None:
     assert len(list(node.cluster.directory.glob("inbox/[!.]*"))) == count
 
 
+def assert_strangers_do_not_learn(place: str, node: Node, *paths: str) -> None:
+    for path in paths:
+        reply = exchange("GET", node.api + path)
+        assert reply.status == 503
+        assert place.encode() not in reply.entity.body
+
+
 def test_without_the_database_a_node_answers_503_and_then_recovers(cluster: Cluster) -> None:
     cluster.configure(everything_to(FILE_WRITER))
     with Proxy(cluster.postgres.primary.port) as proxy:
@@ -31,7 +38,8 @@ def test_without_the_database_a_node_answers_503_and_then_recovers(cluster: Clus
                 assert reply.status == 503
                 assert reply.entity.header("Retry-After")
             assert exchange("GET", f"{node.api}/healthz").status == 200
-            assert node.get("/cluster")["database_trouble"]
+            eventually(lambda: str(proxy.port) in node.get("/cluster")["database_trouble"], "cause")
+            assert_strangers_do_not_learn(str(proxy.port), node, "/readyz", "/api/v1/messages")
         node.wait_until_ready()
         assert node.post_as2(b"by AS2", "during").status == 200
         node.submit(b"by REST", "during")
@@ -49,7 +57,8 @@ def test_without_the_bucket_a_node_takes_only_small_documents(cluster: Cluster) 
             assert node.post_document(LARGE_CONTENT, "large").status == 503
             assert node.request("GET", f"/messages/{stored}/payload").status == 503
             eventually(lambda: not node.is_ready(), "the node not to be ready")
-            assert node.get("/cluster")["blob_trouble"]
+            assert "s3://" in node.get("/cluster")["blob_trouble"]
+            assert_strangers_do_not_learn("s3://", node, "/readyz")
             node.wait_for_status(node.submit(b"small"))
         node.wait_until_ready()
         assert node.post_as2(LARGE_CONTENT, "large").status == 200

@@ -131,7 +131,8 @@ fn awaiting(profile: &str) -> (Hub, String, Seen) {
 #[test]
 fn a_receipt_at_the_message_url_settles_its_delivery_and_is_no_document() {
     let (hub, id, seen) = awaiting("");
-    assert_eq!(seen.headers.get("Receipt-Delivery-Option"), Some(hub.as2_url().as_str()));
+    let asked_at = seen.headers.get("Receipt-Delivery-Option").unwrap();
+    assert!((0..hub.nodes()).any(|_| hub.as2_url() == asked_at), "{asked_at}");
     let receipt = with_header(&Partner::open(&seen).1, "Disposition-Notification-To", Some("me"));
     for _ in 0..2 {
         let answer = post(&hub, &receipt);

@@ -118,10 +118,10 @@ fn the_dashboard_counts_real_traffic() {
         "not_routed"
     );
     eventually("the series to show the traffic", || {
-        let series = hub.get("/activity");
-        let has = |key: &&str| {
-            series["points"].as_array().unwrap().iter().any(|it| it[*key].as_f64() > Some(0.0))
-        };
+        // A node has the latencies of its own work alone.
+        let of_nodes = Vec::from_iter((0..hub.nodes()).map(|_| hub.get("/activity")));
+        let points = of_nodes.iter().flat_map(|series| series["points"].as_array().unwrap());
+        let has = |key: &&str| points.clone().any(|it| it[*key].as_f64() > Some(0.0));
         ["inbound", "outbound", "delivered", "receipt_p50", "delivery_p99"]
             .iter()
             .all(has)

@@ -66,6 +66,7 @@ fn being_asked_to_come_back_later_raises_no_alert() {
 fn requests_that_pause_and_break_off_count_against_the_allowance() {
     const FLOOD: u64 = 300;
     let hub = Hub::start(INBOX);
+    hub.keep_to_first_node();
     let packed = signed_by("stranger", "1");
     let more = format!("Content-Length: 5000\r\nX-Filler: {}\r\n", "x".repeat(16_000));
     let pause = |_| {

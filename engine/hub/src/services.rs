@@ -64,16 +64,19 @@ impl Hub {
     }
 
     /// `None` if the hub is not stopping, reaches its servers, and runs every source that it should.
+    /// Anyone may read the reason, so it names no host or path.
     pub fn why_not_ready(&self) -> Option<String> {
         if self.is_draining() {
             return Some("the hub is stopping".into());
         }
-        let trouble =
-            self.cluster().and_then(|it| it.database_trouble().or_else(|| it.blob_trouble()));
-        trouble.or_else(|| {
-            let has_failed = !self.health().failed_sources.is_empty();
-            has_failed.then(|| "a source cannot start; /api/v1/services says why".into())
-        })
+        if self.cluster().is_some_and(|it| it.database_trouble().is_some()) {
+            return Some("the database is not available; /api/v1/cluster says why".into());
+        }
+        if self.cluster().is_some_and(|it| it.blob_trouble().is_some()) {
+            return Some("the store of blobs is not available; /api/v1/cluster says why".into());
+        }
+        let has_failed = !self.health().failed_sources.is_empty();
+        has_failed.then(|| "a source cannot start; /api/v1/services says why".into())
     }
 
     /// Sources, then targets, each by name.

@@ -13,6 +13,13 @@ fn erp(port: u16, settings: &str) -> String {
     poster(&format!("http://127.0.0.1:{port}/"), settings)
 }
 
+/// A scrape does not wait for what another node has found.
+fn wait_until_shown_as_down(hub: &Hub, labels: &str) {
+    let series = format!("queue_down{{{labels}}}");
+    let is_shown = || (0..hub.nodes()).all(|_| metric(hub, &series) == Some(1.0));
+    eventually(&series, || is_shown().then_some(()));
+}
+
 #[test]
 fn a_sequential_queue_raises_it_and_drains_in_order_when_the_endpoint_returns() {
     let port = free_port();
@@ -24,7 +31,7 @@ fn a_sequential_queue_raises_it_and_drains_in_order_when_the_endpoint_returns() 
     let ids = documents.map(|text| hub.send("", text.as_bytes()));
     let alert = wait_for_alert(&hub, KIND);
     assert_eq!(alert["target"], "erp");
-    assert_eq!(metric(&hub, "queue_down{target=\"erp\",partner=\"\"}"), Some(1.0));
+    wait_until_shown_as_down(&hub, "target=\"erp\",partner=\"\"");
     // That is more than the policy allows.
     let attempts = || hub.message(&ids[0])["deliveries"][0]["attempts"].as_u64();
     eventually("the head to go on trying", || (attempts() > Some(6)).then_some(()));
@@ -69,7 +76,7 @@ fn a_single_owed_receipt_raises_it() {
     packed.headers.push("Receipt-Delivery-Option", format!("http://127.0.0.1:{port}/"));
     Partner::post(&hub.as2_url(), &packed).unwrap();
     assert_eq!(wait_for_alert(&hub, KIND)["subject"], "receipt for acme");
-    assert_eq!(metric(&hub, "queue_down{target=\"\",partner=\"acme\"}"), Some(1.0));
+    wait_until_shown_as_down(&hub, "target=\"\",partner=\"acme\"");
 }
 
 #[test]
