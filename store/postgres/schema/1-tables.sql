@@ -77,9 +77,10 @@ CREATE INDEX contents_by_message ON contents (message);
 -- Compression would take longer than all the rest of a commit.
 ALTER TABLE changes ALTER record SET STORAGE EXTERNAL;
 ALTER TABLE contents ALTER bytes SET STORAGE EXTERNAL;
--- No plan depends on these, and sampling them is most of the work of ANALYZE.
-ALTER TABLE changes ALTER record SET STATISTICS 0;
-ALTER TABLE contents ALTER bytes SET STATISTICS 0;
+-- No plan depends on these, and ANALYZE would read and sort thousands of large rows for them.
+ALTER TABLE changes ALTER sequence SET STATISTICS 0, ALTER message SET STATISTICS 0,
+    ALTER at SET STATISTICS 0, ALTER record SET STATISTICS 0;
+ALTER TABLE contents ALTER number SET STATISTICS 0, ALTER message SET STATISTICS 0, ALTER bytes SET STATISTICS 0;
 ALTER TABLE messages ALTER words SET STATISTICS 0, ALTER text SET STATISTICS 0;
 
 -- `remains` is what answers a repeat once retention has removed the message.
