@@ -1,9 +1,10 @@
 """`consign cluster import` moves an embedded hub into an empty cluster."""
 
 import subprocess
+from pathlib import Path
 
-from nodes import LARGE_CONTENT, Cluster, Json, Node, everything_to, start_all
-from servers import WAIT_SECONDS_MAX
+from nodes import FILE_WRITER, LARGE_CONTENT, Cluster, Json, Node, everything_to, start_all
+from servers import WAIT_SECONDS_MAX, eventually
 from wire import Endpoint, Entity, Reply
 
 CLUSTER_VARIABLES = ["CLUSTER", "BLOBS", "CLUSTER_SECRET", "NODE", "BIND"]
@@ -15,6 +16,11 @@ def start_embedded(cluster: Cluster) -> Node:
     hub.data.mkdir()
     (hub.data / "consign.toml").write_text(cluster.config.read_text())
     return start_all([hub])[0]
+
+
+def run_command(node: Node, *arguments: str | Path) -> None:
+    command = [node.command[0], *arguments]
+    subprocess.run(command, env=node.environment, check=True, timeout=WAIT_SECONDS_MAX)
 
 
 def lasting_parts(message: Json) -> Json:
@@ -54,8 +60,7 @@ def test_an_import_keeps_everything_and_the_work_goes_on(cluster: Cluster) -> No
         arguments = ["cluster", "import", "--data", str(hub.data)]
         assert "stop" in importer.refusal(*arguments)
         hub.stop()
-        command = [importer.command[0], *arguments]
-        subprocess.run(command, env=importer.environment, check=True, timeout=WAIT_SECONDS_MAX)
+        run_command(importer, *arguments)
         assert "cluster" in hub.refusal()
 
         first, second = cluster.start(2)
@@ -76,6 +81,31 @@ def test_an_import_keeps_everything_and_the_work_goes_on(cluster: Cluster) -> No
         first.call("POST", "/services/out/start")
         first.wait_for_status(last)
         assert arrivals[2:] == [*waiting, b"sent to the cluster"]
+
+
+def test_what_a_restore_holds_stays_held_on_every_node(cluster: Cluster) -> None:
+    inbox = cluster.directory / "inbox"
+    cluster.configure(everything_to(FILE_WRITER | {"directory": str(inbox)}))
+    hub = start_embedded(cluster)
+    backup, restored = cluster.directory / "backup", cluster.directory / "restored"
+    run_command(hub, "backup", "--url", hub.api, "--token", cluster.token, "--to", backup)
+    hub.stop()
+    run_command(hub, "restore", "--from", backup, "--data", restored)
+    run_command(cluster.add_node(), "cluster", "import", "--data", restored)
+
+    nodes = cluster.start(2)
+    ids = [node.submit(b"held") for node in nodes]
+    eventually(lambda: nodes[0].alerts("restore_held"), "the alert")
+    for node in nodes:
+        node.stop()
+        start_all([node])
+        assert "target:out" in [hold["id"] for hold in node.get("/holds")["items"]]
+    assert not list(inbox.glob("[!.]*"))
+
+    nodes[0].call("POST", "/holds/all/release")
+    for message_id in [*ids, nodes[1].submit(b"released")]:
+        nodes[1].wait_for_status(message_id)
+    eventually(lambda: not nodes[1].alerts("restore_held"), "the alert to close")
 
 
 def test_a_cluster_that_is_not_empty_is_refused(cluster: Cluster) -> None:

@@ -1,5 +1,6 @@
 """What a node answers and shows while a server or another node is away."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -88,6 +89,30 @@ def test_an_outage_of_the_bucket_uses_up_no_attempts(kind: str, cluster: Cluster
             eventually(lambda: attempts() >= 3, "attempts", 30)
         node.wait_for_status(message_id)
         assert not node.alerts("partner_down")
+
+
+def test_a_search_that_the_database_ends_is_no_outage(cluster: Cluster) -> None:
+    """A cancellation has the code of the time limit, which would take millions of messages to reach."""
+    [node] = cluster.start(1)
+    waiting = "FROM pg_locks WHERE relation = 'consign.words'::regclass AND NOT granted"
+    locked = "SELECT count(*) FROM pg_locks WHERE relation = 'consign.words'::regclass"
+    hold_and_cancel = f"""DO $$ BEGIN
+        LOCK consign.words;
+        FOR i IN 1..600 LOOP
+            PERFORM pg_cancel_backend(pid) {waiting};
+            EXIT WHEN FOUND;
+            PERFORM pg_sleep(0.05);
+        END LOOP;
+        PERFORM pg_sleep(0.5);
+    END $$"""
+    with ThreadPoolExecutor() as pool:
+        holding = pool.submit(cluster.sql, hold_and_cancel)
+        eventually(lambda: cluster.sql(f"{locked} AND mode LIKE 'AccessEx%'") == "1", "the lock")
+        reply = node.request("GET", "/messages?q=order")
+        holding.result()
+    assert reply.status == 503
+    assert "`since`" in reply.json()["detail"]
+    assert node.is_ready()
 
 
 def test_a_lost_node_raises_an_alert_until_it_is_back_or_forgotten(cluster: Cluster) -> None:

@@ -2,6 +2,8 @@
 
 use std::error::Error as _;
 
+use tokio_postgres::error::SqlState;
+
 /// Each text has the cause and the remedy, and no password.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum DatabaseError {
@@ -42,6 +44,10 @@ impl From<tokio_postgres::Error> for DatabaseError {
             Some(state) if is_lasting(state.code()) => {
                 DatabaseError::Refused(format!("the database refuses it: {}", describe(&error)))
             }
+            Some(&SqlState::QUERY_CANCELED) => DatabaseError::Away(format!(
+                "the database gave up ({}); try again, and narrow a search with `since` and `until`",
+                describe(&error)
+            )),
             _ => DatabaseError::away(describe(&error)),
         }
     }
