@@ -10,7 +10,7 @@ use std::time::Duration;
 use rustix::process::Signal;
 
 use crate::fixtures::noise;
-use crate::harness::{Endpoint, Hub, Reply, free_port};
+use crate::harness::{Endpoint, Hub, Reply, eventually, free_port};
 use crate::statuses::{assert_history, poster};
 
 const THREE_TRIES: &str = "retry = { interval = \"20ms\", attempts = 3 }";
@@ -110,6 +110,10 @@ fn an_answer_that_came_while_the_hub_was_stopped_wins_over_the_time_out() {
     drop(closed);
     sleep(Duration::from_secs(5));
     hub.signal(Signal::CONT);
-    hub.wait_for_count("delivered", POSTS);
+    // A node may answer 503 until it has renewed its lease.
+    eventually("the deliveries", || {
+        let summary = hub.api("GET", "/summary", b"");
+        (summary.status == 200 && summary.json()["statuses"]["delivered"] == POSTS).then_some(())
+    });
     assert_eq!(server.count(), POSTS);
 }

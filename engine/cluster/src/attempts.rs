@@ -86,7 +86,8 @@ impl Node {
             }
             Ok(claim)
         };
-        let edit = Edit { delay: self.delay_in(&queue), ..Edit::new(position.message) };
+        let known = lock(&self.recent).take(position.message);
+        let edit = Edit { id: position.message, known, delay: self.delay_in(&queue) };
         let claimed = self.edit(edit, claim).await;
         let credit = Credit { queue, position, is_probe, is_plentiful: false };
         match claimed {

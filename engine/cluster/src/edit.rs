@@ -9,7 +9,7 @@ use consign_model::{Facts, MessageId, QueueKey, State, Ticket, Time};
 use consign_postgres::{Record, Stored, TICKET_TO_COME, Write};
 
 use crate::error::hub_error;
-use crate::node::{Node, lock};
+use crate::node::Node;
 use crate::placement::Placement;
 use crate::writes::{UNWATCHED_DELAY, WriteResult};
 
@@ -25,6 +25,8 @@ pub(crate) struct KnownFacts {
 
 pub(crate) struct Edit {
     pub id: MessageId,
+    /// With these the state is taken from the view, which may be behind. Only a write finds that
+    /// out, so they are for claims and attempts, and never for a decision that can refuse a caller.
     pub known: Option<KnownFacts>,
     /// How long it may wait to share a commit.
     pub delay: Duration,
@@ -103,7 +105,7 @@ impl Node {
     }
 
     async fn base(&self, Edit { id, known, .. }: &Edit) -> Result<Base, HubError> {
-        if let Some(known) = known.clone().or_else(|| lock(&self.recent).take(*id))
+        if let Some(known) = known.clone()
             && let Some(live) = self.view().table.live.get(id)
             && live.location.facts_since <= known.revision
         {

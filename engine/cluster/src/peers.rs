@@ -92,9 +92,10 @@ impl Cluster for ClusterEngine {
         let _ = self.0.spawn(self.0.clone().wait_for_nodes()).await;
     }
 
-    fn other_reports(&self) -> Vec<(SmolStr, Arc<NodeReport>)> {
+    fn reports(&self) -> Vec<(SmolStr, Arc<NodeReport>)> {
         let membership = self.0.membership();
-        membership.others().map(|it| (it.status.name.clone(), it.report.services.clone())).collect()
+        let live = membership.nodes.iter().filter(|it| it.status.state.is_alive());
+        live.map(|it| (it.status.name.clone(), it.report.services.clone())).collect()
     }
 
     fn status(&self) -> ClusterStatus {

@@ -68,8 +68,8 @@ pub trait Cluster: Send + Sync {
     /// switches and holds that this one has stored, and has reported since.
     async fn wait_for_nodes(&self);
 
-    /// The latest report of each other live node, with its name.
-    fn other_reports(&self) -> Vec<(SmolStr, Arc<NodeReport>)>;
+    /// The latest report that each live node has published, with its name.
+    fn reports(&self) -> Vec<(SmolStr, Arc<NodeReport>)>;
 
     /// As this node last read it.
     fn status(&self) -> ClusterStatus;

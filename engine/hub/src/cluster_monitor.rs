@@ -1,7 +1,8 @@
 //! What the health monitor polls only on a node of a cluster.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use consign_core::QueueReport;
 use consign_model::{SmolStr, Time};
@@ -9,6 +10,7 @@ use consign_model::{SmolStr, Time};
 use crate::alerts::still_applies;
 use crate::cluster::{Cluster, NodeState, NodeStatus};
 use crate::hub::Hub;
+use crate::node_report::NodeReport;
 use crate::placement::Placement;
 use crate::shared_config::node_of_refusal;
 use crate::state::{AlertCause, ServiceRole, SystemAlert, SystemAlertKind};
@@ -16,30 +18,37 @@ use crate::troubles::FaultKind;
 
 /// A node that has services tied to it may be away this long, as for a restart, without an alert.
 const TIED_NODE_ABSENCE_MAX: Duration = Duration::from_mins(1);
+/// A poller that leaves a node over a fault has this long to meet the fault on the next.
+const POLLER_MOVE_MAX: Duration = Duration::from_secs(15);
 
 /// Finds the causes that take knowledge of all nodes.
 #[derive(Default)]
 pub(crate) struct ClusterMonitor {
-    /// The numbers of the services' alerts whose fault no node reported at the last check.
-    missed: BTreeSet<u64>,
+    /// The numbers of the services' alerts whose fault no node reported at the last check, each with
+    /// the time since when.
+    missed: BTreeMap<u64, Instant>,
 }
 
 impl ClusterMonitor {
     pub fn causes(&mut self, hub: &Hub, cluster: &dyn Cluster) -> Vec<AlertCause> {
-        let nodes = cluster.status().nodes;
+        let (nodes, reports) = (cluster.status().nodes, cluster.reports());
         clear_refusals_of_absent_nodes(hub, &nodes);
         let mut causes = service_causes(hub);
-        causes.extend(self.lingering_causes(hub, &causes));
+        causes.extend(self.lingering_causes(hub, &causes, &reports));
         causes.extend(nodes.iter().filter(|node| node.state == NodeState::Lost).map(lost_cause));
-        let others = cluster.other_reports().into_iter().map(|(node, it)| (node, it.disk_shortage));
-        let disks = others.chain([(cluster.node().into(), hub.disk_space().shortage())]);
-        causes.extend(disks.filter_map(|(node, shortage)| Some(shortage?.cause_on_node(&node))));
+        let disks = reports.iter().map(|(node, report)| (node, report.disk_shortage));
+        causes.extend(disks.filter_map(|(node, shortage)| Some(shortage?.cause_on_node(node))));
         causes
     }
 
     /// A fault goes unreported for a moment while a poller's lease moves or a node restarts. So its
-    /// alert closes only at the second check that misses it.
-    fn lingering_causes(&mut self, hub: &Hub, found: &[AlertCause]) -> Vec<AlertCause> {
+    /// alert closes only at the second check that misses it, or later if the poller is moving.
+    fn lingering_causes(
+        &mut self,
+        hub: &Hub,
+        found: &[AlertCause],
+        reports: &[(SmolStr, Arc<NodeReport>)],
+    ) -> Vec<AlertCause> {
         let active = hub.rules();
         let missed = hub.system_alerts_where(|alert| {
             alert.closed_at.is_none()
@@ -47,8 +56,19 @@ impl ClusterMonitor {
                 && still_applies(alert.kind, &alert.entry, &active)
                 && !found.iter().any(|it| it.kind == alert.kind && it.subject == alert.subject)
         });
-        let numbers = missed.iter().map(|alert| alert.number).collect();
-        let missed_before = std::mem::replace(&mut self.missed, numbers);
+        let missed_before = std::mem::take(&mut self.missed);
+        let since = |number| missed_before.get(&number).copied().unwrap_or_else(Instant::now);
+        self.missed.extend(missed.iter().map(|alert| (alert.number, since(alert.number))));
+        let has_left_a_node = |alert: &SystemAlert| {
+            let source = (ServiceRole::Source, alert.subject.as_str().into());
+            alert.kind == SystemAlertKind::SourceFailed
+                && reports.iter().any(|(_, report)| report.faulty.contains(&source))
+        };
+        let lingers = |alert: &SystemAlert| {
+            missed_before
+                .get(&alert.number)
+                .is_none_or(|since| since.elapsed() < POLLER_MOVE_MAX && has_left_a_node(alert))
+        };
         let cause = |SystemAlert { kind, subject, entry, target, text, .. }| AlertCause {
             kind,
             subject,
@@ -56,7 +76,7 @@ impl ClusterMonitor {
             target,
             text,
         };
-        missed.into_iter().filter(|it| !missed_before.contains(&it.number)).map(cause).collect()
+        missed.into_iter().filter(lingers).map(cause).collect()
     }
 }
 

@@ -15,18 +15,20 @@ pub const HELD_FILES_MAX: usize = 1000;
 const ALERTS_PER_SOURCE_MAX: usize = 20;
 
 impl Hub {
-    /// Those of the running sources, on whichever node.
+    /// Those of the running sources. A node shows its own only once it has published them, so that
+    /// any node can release what another has listed.
     pub fn held_files(&self) -> Vec<HeldFile> {
+        let Some(cluster) = self.cluster() else {
+            return self.health().held_files.values().flatten().cloned().collect();
+        };
         let mut by_source = BTreeMap::<_, Vec<_>>::new();
-        for (_, report) in self.cluster().map(|cluster| cluster.other_reports()).unwrap_or_default()
-        {
+        for (_, report) in cluster.reports() {
             // While a lease moves, two nodes may report the same files.
             for files in report.held_files.chunk_by(|one, next| one.source == next.source) {
                 by_source.insert(files[0].source.clone(), files.to_vec());
             }
         }
         let health = self.health();
-        by_source.extend(health.held_files.clone());
         let with_release = |file: HeldFile| {
             let released_by = file.released_by.or_else(|| health.releases.get(&file.id).cloned());
             HeldFile { released_by, ..file }

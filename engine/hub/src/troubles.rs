@@ -89,10 +89,11 @@ impl Hub {
     }
 
     pub(crate) fn all_troubles(&self) -> AllTroubles {
-        let others = self.cluster().map(|cluster| cluster.other_reports()).unwrap_or_default();
-        let others = others.into_iter().map(|(node, it)| (Some(node), it.troubles.clone()));
-        let own = (self.cluster().map(|cluster| cluster.node().into()), self.own_troubles());
-        AllTroubles(others.chain([own]).collect())
+        let reports = self.cluster().map(|cluster| cluster.reports()).unwrap_or_default();
+        let mut all: BTreeMap<_, _> =
+            reports.into_iter().map(|(node, it)| (Some(node), it.troubles.clone())).collect();
+        all.insert(self.cluster().map(|cluster| cluster.node().into()), self.own_troubles());
+        AllTroubles(all)
     }
 }
 

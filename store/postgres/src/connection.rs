@@ -16,6 +16,7 @@ use crate::url::Server;
 
 /// For all hosts together, and the first statements.
 const OPEN_TIMEOUT: Duration = Duration::from_secs(8);
+const LAST_LOOK: Duration = Duration::from_millis(250);
 
 /// A plan is made once, perhaps while the tables are empty, and must suit them when they are large.
 /// The time limits free what a frozen node has locked.
@@ -52,7 +53,12 @@ pub(crate) async fn within<T>(
     work: impl Future<Output = Result<T, DatabaseError>>,
 ) -> Result<T, DatabaseError> {
     let late = |_| DatabaseError::away(format_args!("it gave no answer within {limit:?}"));
-    tokio::time::timeout(limit, work).await.map_err(late)?
+    let mut work = std::pin::pin!(work);
+    if let Ok(result) = tokio::time::timeout(limit, &mut work).await {
+        return result;
+    }
+    // If this process was frozen, the answer may have come in time and not have been read yet.
+    tokio::time::timeout(LAST_LOOK, work).await.map_err(late)?
 }
 
 impl Connection {
