@@ -248,6 +248,9 @@ fn while_the_other_side_is_down_one_delivery_probes_and_the_rest_keep_their_atte
             .map(|id| hub.message(id)["deliveries"][0]["attempts"].as_u64().unwrap())
             .collect::<Vec<_>>()
     };
+    // A queue's first lease can take longer than these reminders do.
+    let stalled = || hub.get("/summary")["statuses"]["stalled"].as_u64().unwrap();
+    let stalled_early = if hub.nodes() > 1 { stalled() } else { 0 };
     let before = attempts();
     outwait_reminders();
     let after = attempts();
@@ -257,7 +260,7 @@ fn while_the_other_side_is_down_one_delivery_probes_and_the_rest_keep_their_atte
         "{before:?} {after:?}"
     );
     assert!(waiting_for(&hub, &ids[49]).contains("down"));
-    assert_eq!(hub.get("/summary")["statuses"]["stalled"], 0);
+    assert_eq!(stalled(), stalled_early);
 
     let endpoint = Endpoint::start_on(port, |_| Reply::Status(200));
     hub.wait_for_count("delivered", 50);
