@@ -85,3 +85,38 @@ def test_a_folder_that_is_tied_to_a_node_is_used_only_there(cluster: Cluster) ->
     assert not written(share)
     assert (share / "outbox/elsewhere").exists()
     assert not other.alerts("source_failed") + other.alerts("target_failed")
+
+
+# Fifty of these in a row take longer than a folder may before it counts as hung.
+SLOW_FOLDER_RECORDS = """
+    CREATE FUNCTION consign.delay() RETURNS trigger LANGUAGE plpgsql
+        AS 'BEGIN PERFORM pg_sleep(0.4); RETURN NEW; END';
+    CREATE TRIGGER delay AFTER UPDATE ON consign.records FOR EACH ROW
+        WHEN (NEW.collection = 'folders') EXECUTE FUNCTION consign.delay()
+"""
+FOLDER_WRITES = "SELECT version FROM consign.versions WHERE name = 'folders'"
+BLOCKED_BY_DELAY = """
+    SELECT count(*) FROM pg_stat_activity blocked, pg_stat_activity delayed
+    WHERE (delayed.wait_event, delayed.datname) = ('PgSleep', current_catalog)
+        AND delayed.pid = ANY (pg_blocking_pids(blocked.pid))
+"""
+
+
+def test_a_slow_database_is_not_blamed_on_the_folders(cluster: Cluster) -> None:
+    pollers = {f"out-{n}": POLLER | {"directory": f"out-{n}", "interval": "5s"} for n in range(50)}
+    cluster.configure({"sources": pollers})
+    cluster.start(1)
+    eventually(lambda: cluster.sql(FOLDER_WRITES) == "50", "the folders to be registered")
+    cluster.sql(SLOW_FOLDER_RECORDS)
+    [joining] = cluster.start(1)
+    blocked: set[str] = set()
+
+    def has_seen_all() -> bool:
+        blocked.add(cluster.sql(BLOCKED_BY_DELAY))
+        return cluster.sql(FOLDER_WRITES) == "100"
+
+    eventually(has_seen_all, "the second node to see every folder")
+    assert not joining.items("/alerts")
+    assert not any("has not answered" in node.log.read_text() for node in cluster.nodes)
+    # The checks take turns on one connection, and leave the others to deliveries.
+    assert blocked == {"0"}

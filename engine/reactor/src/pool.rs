@@ -35,9 +35,16 @@ static IDLE_THREADS: LazyLock<(Sender<Job>, Receiver<Job>)> =
 static GENERAL: LazyLock<Share> = LazyLock::new(|| Share::new(GENERAL_THREADS_MAX));
 static RESOLVERS: LazyLock<Share> = LazyLock::new(|| Share::new(RESOLVER_THREADS_MAX));
 
+/// What a job of [`Share::run_watched`] tells its watcher.
+#[derive(Default)]
+struct Watch {
+    has_progressed: AtomicBool,
+    is_suspended: AtomicBool,
+}
+
 thread_local! {
-    /// Set by [`note_progress`], for the watched job that this thread is running.
-    static PROGRESS: RefCell<Option<Arc<AtomicBool>>> = const { RefCell::new(None) };
+    /// That of the watched job that this thread is running.
+    static WATCH: RefCell<Arc<Watch>> = RefCell::default();
 }
 
 /// As [`Share::run`], for work that touches no directory of a source or target.
@@ -52,11 +59,17 @@ pub async fn resolve(host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
 
 /// Lets a long job of [`Share::run_watched`] say that it has not hung.
 pub fn note_progress() {
-    PROGRESS.with_borrow(|progress| {
-        if let Some(progress) = progress {
-            progress.store(true, Ordering::Relaxed);
-        }
-    });
+    WATCH.with_borrow(|watch| watch.has_progressed.store(true, Ordering::Relaxed));
+}
+
+/// Runs a part of a job of [`Share::run_watched`] that never counts as hung, however long it takes.
+pub fn unwatched<T>(part: impl FnOnce() -> T) -> T {
+    let watch = WATCH.with_borrow(Arc::clone);
+    watch.is_suspended.store(true, Ordering::Release);
+    let result = part();
+    note_progress();
+    watch.is_suspended.store(false, Ordering::Release);
+    result
 }
 
 /// The right to occupy a number of threads. Clones count together.
@@ -82,16 +95,18 @@ impl Share {
         timeout: Duration,
         on_hang: impl FnOnce(),
     ) -> T {
-        let progress = Arc::new(AtomicBool::new(false));
-        let noted = Arc::clone(&progress);
+        let state = Arc::new(Watch::default());
+        let shared = Arc::clone(&state);
         let watched = move || {
-            PROGRESS.set(Some(noted));
+            WATCH.set(shared);
             work()
         };
         let result = self.start(watched).await;
         let watch = async {
             sleep(timeout).await;
-            while progress.swap(false, Ordering::Relaxed) {
+            while state.is_suspended.load(Ordering::Acquire)
+                || state.has_progressed.swap(false, Ordering::Relaxed)
+            {
                 sleep(timeout).await;
             }
             on_hang();

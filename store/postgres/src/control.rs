@@ -1,9 +1,11 @@
 //! The control records of a cluster. Every value is encrypted.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use consign_control::{AuditRecord, Collection, ControlError, ControlStore, Update, Write};
 use consign_model::Time;
+use tokio::sync::Mutex as AsyncMutex;
 
 use crate::connection::Connection;
 use crate::database::Database;
@@ -16,6 +18,9 @@ const AUDIT: &str = "audit";
 pub struct PostgresControl {
     database: Arc<Database>,
     node: String,
+    /// By collection. Writers wait for their turn here and not in the database, where they would
+    /// hold the connections that deliveries and receipts need.
+    turns: Mutex<BTreeMap<&'static str, Arc<AsyncMutex<()>>>>,
 }
 
 /// Time, user, action, subject and details.
@@ -33,7 +38,7 @@ fn place(collection: Collection, key: &str) -> String {
 
 impl PostgresControl {
     pub fn new(database: Arc<Database>, node: &str) -> PostgresControl {
-        PostgresControl { database, node: node.into() }
+        PostgresControl { database, node: node.into(), turns: Mutex::default() }
     }
 
     /// Mounts belong to one machine.
@@ -48,6 +53,11 @@ impl PostgresControl {
         self.database.cipher.decrypt(place, value)
     }
 
+    fn turn_of(&self, collection: &'static str) -> Arc<AsyncMutex<()>> {
+        let mut turns = self.turns.lock().unwrap_or_else(PoisonError::into_inner);
+        Arc::clone(turns.entry(collection).or_default())
+    }
+
     /// Runs `work` in a transaction, during which nobody else writes to these collections. `work`
     /// says whether it has written anything.
     fn with_lock(
@@ -59,6 +69,10 @@ impl PostgresControl {
         names.dedup();
         let database = &self.database;
         let transaction = async {
+            let mut turns = Vec::new();
+            for name in &names {
+                turns.push(self.turn_of(name).lock_owned().await);
+            }
             let mut connection = database.pooled().await?;
             connection.execute("BEGIN").await?;
             let mut versions = Vec::new();

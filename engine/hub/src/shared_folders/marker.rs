@@ -24,6 +24,9 @@ pub trait MarkedFolder {
 
     /// One that stays is only litter.
     fn remove_marker(&self, name: &str);
+
+    /// Runs a call to the control store. If it is slow, the folder must not be reported as hung.
+    fn wait_for_store<T>(&self, call: impl FnOnce() -> T) -> T;
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -59,7 +62,11 @@ pub(super) fn judge<F: MarkedFolder>(
     node: &str,
     folder: &F,
 ) -> Result<Verdict<F::Error>, ControlError> {
-    let mut record: FolderRecord = control.get(Collection::Folders, key)?.unwrap_or_default();
+    let witness = |token: &str, may_register| {
+        folder.wait_for_store(|| add_witness(control, key, node, token, may_register))
+    };
+    let stored = folder.wait_for_store(|| control.get(Collection::Folders, key))?;
+    let mut record: FolderRecord = stored.unwrap_or_default();
     if record.token.is_none() {
         // The marker comes first, so that no node can read a token whose marker is yet to come.
         let token = folder.new_token();
@@ -67,14 +74,14 @@ pub(super) fn judge<F: MarkedFolder>(
             return Ok(Verdict::CannotRegister(error));
         }
         // After an error the token may be stored, so the marker stays.
-        record = add_witness(control, key, node, &token, true)?;
+        record = witness(&token, true)?;
         if record.token.as_ref() != Some(&token) {
             folder.remove_marker(&marker_name(&token));
         }
     }
     if let Some(token) = record.token.clone().filter(|_| !record.seen_by.contains(node)) {
         match folder.has_marker(&marker_name(&token)) {
-            Ok(true) => record = add_witness(control, key, node, &token, false)?,
+            Ok(true) => record = witness(&token, false)?,
             Ok(false) => {}
             Err(error) => return Ok(Verdict::CannotLook(error)),
         }
@@ -165,6 +172,10 @@ mod tests {
 
         fn remove_marker(&self, name: &str) {
             self.names.borrow_mut().remove(name);
+        }
+
+        fn wait_for_store<T>(&self, call: impl FnOnce() -> T) -> T {
+            call()
         }
     }
 

@@ -87,7 +87,8 @@ impl Folder {
         folder
     }
 
-    /// Runs blocking work to its end. Long work calls `pool::note_progress` as it goes.
+    /// Runs blocking work to its end. Long work calls `pool::note_progress` as it goes. A call to
+    /// the control store goes through `pool::unwatched`, since its delay is not the file server's.
     pub async fn run<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Folder) -> T + Send + 'static,

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use consign_reactor::pool;
 use rustix::fs::{OFlags, Statx};
 
 use super::mounts::{self, FileSystem, MountTable};
@@ -90,7 +91,8 @@ impl Folder {
         let not_stored = |error| {
             FileError::new("storage_failed", format!("cannot keep track of mounts: {error}"))
         };
-        let expected = self.hub.expected_mount(&self.path).map_err(not_stored)?;
+        let expected =
+            pool::unwatched(|| self.hub.expected_mount(&self.path)).map_err(not_stored)?;
         if let Some(point) = expected.as_ref().filter(|point| !table.is_mounted(point)) {
             return Err(FileError::unmounted(point.clone(), &self.service));
         }
@@ -111,7 +113,8 @@ impl Folder {
         let real_data = data.canonicalize().map_err(FileError::of("examine", data))?;
         let point = table.point_of(mount_id).filter(|point| !real_data.starts_with(point));
         if point != expected.as_deref() {
-            self.hub.set_expected_mount(&self.path, point).map_err(not_stored)?;
+            pool::unwatched(|| self.hub.set_expected_mount(&self.path, point))
+                .map_err(not_stored)?;
         }
         Ok(table)
     }

@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use consign_hub::{MarkedFolder, SharingError};
+use consign_reactor::pool;
 
 use super::{FileError, Folder};
 
@@ -57,6 +58,10 @@ impl MarkedFolder for Folder {
 
     fn remove_marker(&self, name: &str) {
         let _ = std::fs::remove_file(self.path.join(name));
+    }
+
+    fn wait_for_store<T>(&self, call: impl FnOnce() -> T) -> T {
+        pool::unwatched(call)
     }
 }
 
