@@ -88,3 +88,15 @@ def test_the_cap_on_awaited_receipts(cluster: Cluster) -> None:
                 assert exchange("POST", node.as2_url, Entity(*receipt[:2])).status == 200
         for message_id in ids:
             nodes[0].wait_for_status(message_id)
+
+
+def test_the_high_threshold_counts_what_another_node_has_just_taken(cluster: Cluster) -> None:
+    stopped = {"type": "file-writer", "directory": "inbox", "enabled": False, "high_threshold": 1}
+    cluster.configure(everything_to(stopped))
+    first, second = cluster.start(2)
+    # A node soon hears of the others' messages anyway, so one try would prove little.
+    for number in range(20):
+        message_id = first.submit(b"an order")
+        assert second.post_as2(b"one too many", f"order{number}").status == 503
+        first.call("POST", f"/messages/{message_id}/discard", {})
+    assert second.post_as2(b"now there is room", "last").status == 200

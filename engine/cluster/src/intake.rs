@@ -16,8 +16,8 @@ use crate::view::View;
 use crate::writes::WriteResult;
 
 const RETRY: Duration = Duration::from_millis(500);
-/// A further try follows only if retention or a new session has got in between.
-const TRIES_MAX: usize = 4;
+/// One try may go to catching up. Others follow only if retention or a new session has got in between.
+const TRIES_MAX: usize = 5;
 
 /// The message as it was stored without a verdict.
 struct Received {
@@ -33,6 +33,12 @@ struct Plan {
     claims: Vec<(ClaimedDelivery, Credit)>,
     /// The queues that count it as committing.
     reserved: Vec<QueueKey>,
+}
+
+enum NoPlan {
+    /// A queue has a high threshold, and the view may lack messages that other nodes have acknowledged.
+    MustCatchUp,
+    QueueIsFull(QueueKey),
 }
 
 fn id_is_taken(id: MessageId) -> HubError {
@@ -112,11 +118,19 @@ impl Node {
         submission: Box<Submission>,
     ) -> Result<Admission, HubError> {
         let (id, facts) = (submission.id, Arc::new(submission.facts.clone()));
+        let mut has_caught_up = false;
         for _ in 0..TRIES_MAX {
             let (session, received) = (self.membership().session, self.received(id));
-            let plan = match self.change_view(|view| plan(view, &submission, received.as_ref()))? {
+            let planned =
+                self.change_view(|view| plan(view, &submission, received.as_ref(), has_caught_up));
+            let plan = match planned? {
                 Ok(plan) => plan,
-                Err(queue) => {
+                Err(NoPlan::MustCatchUp) => {
+                    self.catch_up_with_feed().await?;
+                    has_caught_up = true;
+                    continue;
+                }
+                Err(NoPlan::QueueIsFull(queue)) => {
                     return Ok(match self.key_holder(&submission).await? {
                         Some((original, facts)) => {
                             Admission::Repeat { original, facts, submission }
@@ -208,12 +222,13 @@ impl Node {
     }
 }
 
-/// Or the queue that is at its high threshold. Other nodes' commits that are under way are not counted.
+/// Other nodes' commits that are under way do not count towards a high threshold.
 fn plan(
     view: &mut View,
     submission: &Submission,
     received: Option<&Received>,
-) -> Result<Result<Plan, QueueKey>, Rejection> {
+    has_caught_up: bool,
+) -> Result<Result<Plan, NoPlan>, Rejection> {
     let (rules, mut tickets) = (&view.placement, Vec::new());
     let mut draft = loop {
         let state = received.map_or_else(|| submission.first_state(), |it| it.state.clone());
@@ -228,13 +243,16 @@ fn plan(
         tickets.extend(tickets_for(wanted));
     };
     let reserved: Vec<_> = draft.tickets.iter().map(|(queue, _)| queue.clone()).collect();
+    if !has_caught_up && reserved.iter().any(|queue| rules.queue(queue).high_threshold.is_some()) {
+        return Ok(Err(NoPlan::MustCatchUp));
+    }
     let is_full = |queue: &&QueueKey| {
         let committing = view.queues.get(queue).map_or(0, |it| it.committing);
         let depth = view.gates.load(queue).map_or(0, |it| it.depth) + committing;
         rules.queue(queue).high_threshold.is_some_and(|high| depth >= high.into())
     };
     if let Some(queue) = reserved.iter().find(is_full) {
-        return Ok(Err(queue.clone()));
+        return Ok(Err(NoPlan::QueueIsFull(queue.clone())));
     }
     let mut claims = Vec::new();
     for index in 0..draft.state.deliveries.len() as u16 {
