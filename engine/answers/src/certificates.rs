@@ -25,9 +25,9 @@ impl Party {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CertificateState {
-    /// We sign with this key.
+    /// We sign with this key. A partner's certificate has this state if it is only for signing.
     Signing,
-    /// We encrypt to this certificate.
+    /// We encrypt to this certificate. A station's key has this state if it is only for encryption.
     Encrypting,
     /// It takes over at `from`.
     Scheduled,

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use consign_cms::Certificate;
-use consign_config::Config;
+use consign_config::{Config, Purpose};
 use consign_model::{SmolStr, Time};
 
 use crate::cluster::Duty;
@@ -100,29 +100,45 @@ fn check(hub: &Hub, disk: &mut DiskWatch, cluster_monitor: &mut ClusterMonitor) 
 }
 
 fn certificate_causes(config: &Config, now: Time) -> Vec<AlertCause> {
-    let stations = config.stations.values().map(|station| {
+    let mut causes = Vec::new();
+    for station in config.stations.values() {
         // A key that is on standby will not take over by itself.
-        let certificates = station.keys.iter().filter(|key| key.signs);
-        let certificates = certificates.map(|key| key.identity.certificate());
-        expiry_causes(ConfigEntry::Station(station.name.clone()), certificates, now)
-    });
-    let partners = config.partners.values().map(|partner| {
-        expiry_causes(
-            ConfigEntry::Partner(partner.name.clone()),
-            partner.verification_certificates(),
-            now,
-        )
-    });
-    stations.chain(partners).flatten().collect()
+        let in_turn = station.keys.iter().filter(|key| !key.is_on_standby());
+        let mut needed =
+            last_for_each(&Purpose::ALL, in_turn.map(|key| key.identity.certificate()));
+        // No successor takes over from a key that a partner's `sign_with` names.
+        for key in config.partners.values().filter_map(|partner| station.key_named_by(partner)) {
+            if !needed.contains(&key.identity.certificate()) {
+                needed.push(key.identity.certificate());
+            }
+        }
+        let entry = ConfigEntry::Station(station.name.clone());
+        causes.extend(needed.into_iter().filter_map(|it| expiry_cause(entry.clone(), it, now)));
+    }
+    for partner in config.partners.values() {
+        let purposes: &[_] =
+            if partner.encrypt.is_some() { &Purpose::ALL } else { &[Purpose::Signing] };
+        let needed = last_for_each(purposes, partner.verification_certificates());
+        let entry = ConfigEntry::Partner(partner.name.clone());
+        causes.extend(needed.into_iter().filter_map(|it| expiry_cause(entry.clone(), it, now)));
+    }
+    causes
 }
 
-/// A certificate with a successor that outlasts the warnings is being rolled over, and needs none.
-fn expiry_causes<'a>(
-    entry: ConfigEntry,
-    certificates: impl Iterator<Item = &'a Certificate>,
-    now: Time,
-) -> Option<AlertCause> {
-    let last = certificates.max_by_key(|certificate| certificate.not_after())?;
+/// A certificate with a successor is being rolled over, and needs no warning.
+fn last_for_each<'a>(
+    purposes: &[Purpose],
+    certificates: impl Iterator<Item = &'a Certificate> + Clone,
+) -> Vec<&'a Certificate> {
+    let last_for = |purpose: &Purpose| {
+        certificates.clone().max_by_key(|it| (purpose.is_allowed_by(it), it.not_after()))
+    };
+    let mut last: Vec<_> = purposes.iter().filter_map(last_for).collect();
+    last.dedup();
+    last
+}
+
+fn expiry_cause(entry: ConfigEntry, last: &Certificate, now: Time) -> Option<AlertCause> {
     let expiry = Time::from(last.not_after());
     let days = EXPIRY_WARNING_DAYS
         .into_iter()

@@ -10,6 +10,7 @@ use openssl::pkey::{Id, PKey, PKeyRef, Public};
 use openssl::x509::{X509, X509NameRef, X509Ref};
 
 use crate::certificate_names::CertificateNames;
+use crate::key_usage::KeyUsage;
 
 /// Why a certificate or a private key cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -37,6 +38,7 @@ struct Parsed {
     der: Vec<u8>,
     identifiers: CertificateNames,
     public_key: PKey<Public>,
+    usage: KeyUsage,
     fingerprint: [u8; 32],
     fingerprint_hex: String,
     subject: String,
@@ -54,6 +56,7 @@ impl Certificate {
         Ok(Self(Arc::new(Parsed {
             identifiers: CertificateNames::of(&x509, &der).map_err(|_| KeyError::Encoding)?,
             public_key: x509.public_key()?,
+            usage: KeyUsage::of(&der),
             fingerprint,
             fingerprint_hex: fingerprint.map(|byte| format!("{byte:02X}")).join(":"),
             subject: name_text(x509.subject_name()),
@@ -89,6 +92,16 @@ impl Certificate {
     /// Whether messages can be encrypted for it, which takes an RSA key.
     pub fn can_encrypt(&self) -> bool {
         self.0.public_key.id() == Id::RSA
+    }
+
+    /// Whether its key usage allows signing, or it has none.
+    pub fn allows_signing(&self) -> bool {
+        self.0.usage.allows_signing()
+    }
+
+    /// Whether it [can encrypt](Self::can_encrypt), and its key usage allows that or it has none.
+    pub fn allows_encryption(&self) -> bool {
+        self.can_encrypt() && self.0.usage.allows_encryption()
     }
 
     /// The SHA-256 digest of the DER encoding.

@@ -18,6 +18,7 @@ mod error;
 mod hash;
 mod identity;
 mod key_transport;
+mod key_usage;
 mod limits;
 mod oid;
 mod provider;

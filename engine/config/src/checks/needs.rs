@@ -31,6 +31,9 @@ pub(crate) fn check(config: &Config, root: &Setting) {
     };
     for (name, setting) in root.child("partners").iter().flat_map(Setting::entries) {
         let Some(partner) = config.partners.get(name) else { continue };
+        if let Some(sign_with) = setting.child("sign_with") {
+            named_key(config, partner, &sign_with);
+        }
         if partner.url.is_some() && (sends_to_any || relayed_to.contains(&&partner.name)) {
             sending(partner, &ours, &setting);
         }
@@ -72,6 +75,27 @@ fn sending(partner: &Partner, ours: &OurSide, setting: &Setting) {
             "an asynchronous receipt needs an address to come back to; set `public_url` on an \
              as2-receiver, or use receipt = \"sync\"",
         );
+    }
+}
+
+fn named_key(config: &Config, partner: &Partner, setting: &Setting) {
+    match config.stations.values().find_map(|station| station.key_named_by(partner)) {
+        Some(key) if key.identity.certificate().allows_signing() => {}
+        Some(key) => setting.warn(format!(
+            "the key usage of {} does not allow signing, so the partner may refuse what it signs; \
+             name a key for signing",
+            key.file
+        )),
+        None if partner.sign_with.is_none() => {}
+        None => {
+            let keys = config.stations.values().flat_map(|station| &station.keys);
+            let files: Vec<_> = keys.map(|key| key.file.as_str()).collect();
+            setting.error(format!(
+                "names no key of a station; add that key to the station's `keys`, remove \
+                 `sign_with`, or name one of these: {}",
+                if files.is_empty() { "none".to_owned() } else { files.join(", ") }
+            ));
+        }
     }
 }
 

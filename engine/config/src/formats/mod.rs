@@ -28,6 +28,7 @@
 //! [`define_formats!`](crate::define_formats) makes further formats.
 
 mod definition;
+mod headers;
 mod key_files;
 pub(crate) mod names;
 mod scalars;
@@ -35,6 +36,7 @@ mod secrets;
 mod urls;
 
 pub use definition::*;
+pub use headers::extra_headers;
 pub use key_files::{Authorities, TlsClient, TlsServer};
 pub(crate) use key_files::{KeyPair, leaf_certificates};
 pub(crate) use names::check_name;

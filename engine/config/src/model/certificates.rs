@@ -1,4 +1,4 @@
-//! A party's certificates: reading them, warning of their dates, and choosing the one in force.
+//! A party's certificates: reading them, and warning of their dates and key sizes.
 
 use std::time::Duration;
 
@@ -8,12 +8,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use smol_str::SmolStr;
 
+use super::certificate_choice::Candidate;
 use crate::define_formats;
 use crate::formats::{self, Either, List, leaf_certificates};
 use crate::read::Setting;
 use crate::values::Secret;
 
 const EXPIRY_WARNING: Duration = Duration::from_hours(30 * 24);
+/// That of RSA with 2048 bits, which the revision of RFC 4130 asks for.
+const SECURITY_BITS_MIN: u32 = 112;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PartnerCertificate {
@@ -22,6 +25,12 @@ pub struct PartnerCertificate {
     pub file: SmolStr,
     /// We encrypt to it from this time on. It verifies at once.
     pub from: Option<Timestamp>,
+}
+
+impl PartnerCertificate {
+    pub(super) fn candidate(&self) -> Candidate<'_> {
+        Candidate { certificate: &self.certificate, file: &self.file, from: self.from }
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -67,6 +76,7 @@ fn certificates_in_file(setting: &Setting) -> Option<Vec<PartnerCertificate>> {
     let file = keys.map(|keys| keys.certificate).or_else(|| setting.text())?;
     for leaf in &leaves {
         warn_of_dates(setting, leaf, from);
+        warn_of_key_size(setting, leaf);
     }
     let entry = |certificate| PartnerCertificate { certificate, file: file.clone(), from };
     Some(leaves.into_iter().map(entry).collect())
@@ -74,6 +84,17 @@ fn certificates_in_file(setting: &Setting) -> Option<Vec<PartnerCertificate>> {
 
 fn client_certificates(setting: &Setting) -> Option<Vec<Certificate>> {
     Some(setting.elements().iter().filter_map(|it| leaf_certificates(it, None)).flatten().collect())
+}
+
+pub(super) fn warn_of_key_size(setting: &Setting, certificate: &Certificate) {
+    let key = certificate.public_key();
+    if key.security_bits() < SECURITY_BITS_MIN {
+        setting.warn(format!(
+            "certificate {certificate} has a weak key of {} bits; replace it with RSA of 2048 bits \
+             or more",
+            key.bits()
+        ));
+    }
 }
 
 pub(super) fn warn_of_dates(setting: &Setting, certificate: &Certificate, from: Option<Timestamp>) {
@@ -91,18 +112,4 @@ pub(super) fn warn_of_dates(setting: &Setting, certificate: &Certificate, from: 
             "certificate {certificate} expires on {day}, before `from`; correct `from`"
         ));
     }
-}
-
-/// Of those that have started: the valid one that started last, else the one that expired last.
-pub(super) fn in_force<'a, T>(
-    candidates: impl Iterator<Item = (T, &'a Certificate, Option<Timestamp>)>,
-    now: Timestamp,
-) -> Option<T> {
-    let ranked = candidates.filter_map(|(item, certificate, from)| {
-        let start = from.unwrap_or(Timestamp::MIN).max(certificate.not_before());
-        let valid = certificate.is_valid_at(now);
-        let rank = (valid, if valid { start } else { certificate.not_after() });
-        (start <= now).then_some((rank, item))
-    });
-    ranked.max_by_key(|(rank, _)| *rank).map(|(_, item)| item)
 }

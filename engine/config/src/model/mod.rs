@@ -5,10 +5,14 @@
 //! who write the file.
 
 mod algorithms;
+mod certificate_choice;
 mod certificates;
 mod conditions;
 mod kind_settings;
 mod partner;
+mod partner_headers;
+mod receipt_hosts;
+mod resend;
 mod route;
 mod router;
 mod settings;
@@ -17,10 +21,15 @@ mod source;
 mod station;
 mod target;
 
+pub use certificate_choice::Purpose;
 pub use certificates::PartnerCertificate;
 pub use conditions::{Conditions, Direction, EdiParties, Mismatch, RouteInput};
 pub use kind_settings::{AnySettings, KindSettings};
-pub use partner::{Compress, NoCertificate, Partner, Receipt, ReceiptHost, TransferEncoding};
+pub use partner::{
+    Compress, DigestNames, MicDigest, NoCertificate, Partner, Receipt, TransferEncoding,
+};
+pub use receipt_hosts::ReceiptHost;
+pub use resend::Resend;
 pub use route::Route;
 pub(crate) use route::default_route_name;
 pub(crate) use router::RouteIndex;

@@ -1,5 +1,6 @@
 //! `[partners.*]`: those we exchange AS2 messages with.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use consign_cms::{Certificate, Cipher, Digest, GcmWrapping, KeyTransport, SignatureScheme};
@@ -10,12 +11,18 @@ use smol_str::SmolStr;
 use url::Url;
 
 use super::algorithms;
-use super::certificates::{ClientCertificates, PartnerCertificate, PartnerCertificates, in_force};
+use super::certificate_choice::{self, Purpose};
+use super::certificates::{ClientCertificates, PartnerCertificate, PartnerCertificates};
+use super::partner_headers::{self, PartnerHeaders};
+use super::receipt_hosts::{HostAndPort, ReceiptHost};
+use super::resend::{self, Resend, ResendTable};
 use super::station::As2Id;
 use crate::define_formats;
 use crate::formats::{self, List};
 use crate::read::Setting;
-use crate::values::{BasicAuth, ClientTls, Endpoint, Field, Template, WrittenDuration};
+use crate::values::{
+    BasicAuth, ClientTls, Endpoint, ExtraHeaders, Field, Secret, Template, WrittenDuration,
+};
 
 /// Someone you exchange AS2 messages with.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
@@ -30,7 +37,7 @@ pub struct Partner {
     #[serde(default, with = "formats::HttpUrl")]
     #[schemars(title = "URL", example = &"https://as2.example.com/as2")]
     pub url: Option<Url>,
-    /// All verify. The valid one that started last encrypts.
+    /// All verify. Of those for encryption, the valid one that started last encrypts.
     #[serde(default, with = "PartnerCertificates")]
     pub certificates: Vec<PartnerCertificate>,
 
@@ -52,6 +59,10 @@ pub struct Partner {
     /// Ask for one, and accept no other.
     #[schemars(extend("default" = true))]
     pub signed_receipt: bool,
+    /// Send again when an asynchronous receipt is overdue. Only for a partner that detects repeats.
+    #[serde(default, with = "ResendTable")]
+    #[schemars(extend("x-label-prefix" = "Resend"))]
+    pub resend: Option<Resend>,
 
     /// Refuse unsigned messages.
     #[schemars(title = "Require a signature")]
@@ -69,6 +80,15 @@ pub struct Partner {
     #[schemars(extend("default" = SignatureScheme::default().name()))]
     #[schemars(extend("x-group" = "Compatibility", "x-advanced" = true))]
     pub signature_scheme: SignatureScheme,
+    /// The certificate file of the station key that signs for this partner, in place of the usual one.
+    #[serde(default, with = "formats::Path")]
+    pub sign_with: Option<PathBuf>,
+    /// rfc5751 writes sha-256, and rfc3851 writes sha256.
+    #[schemars(extend("default" = "rfc5751"))]
+    pub digest_names: DigestNames,
+    /// For the MIC of their signed messages: the signature's digest, or the one that they request.
+    #[schemars(title = "MIC digest", extend("default" = "signature"))]
+    pub mic_digest: MicDigest,
     #[serde(with = "algorithms::Transport")]
     #[schemars(extend("default" = KeyTransport::default().name()))]
     pub key_transport: KeyTransport,
@@ -82,7 +102,7 @@ pub struct Partner {
     /// May hold {file_name}, {id}, {from} and {to}.
     #[serde(default, with = "Subject")]
     pub subject: Option<Template>,
-    /// For messages that have none.
+    /// For messages that have none. Without it, X12, EDIFACT and XML are recognised.
     #[serde(default, with = "formats::ContentType")]
     pub content_type: Option<SmolStr>,
     /// Allow theirs, and the station key that they encrypt to.
@@ -99,6 +119,9 @@ pub struct Partner {
     #[schemars(extend("x-label-prefix" = "Our"))]
     #[schemars(extend("x-group" = "Connection and logins", "x-advanced" = true))]
     pub auth: Option<BasicAuth>,
+    /// Further HTTP headers for our messages and asynchronous receipts.
+    #[serde(default, with = "PartnerHeaders")]
+    pub headers: ExtraHeaders,
     /// The login that their requests must carry.
     #[serde(default, with = "formats::Login")]
     #[schemars(extend("x-label-prefix" = "Their"))]
@@ -124,13 +147,6 @@ pub struct Partner {
     pub tls: ClientTls,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ReceiptHost {
-    pub host: url::Host,
-    /// Any port, if absent.
-    pub port: Option<u16>,
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Compress {
@@ -154,9 +170,22 @@ pub enum Receipt {
     None,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum DigestNames {
+    Rfc5751,
+    Rfc3851,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum MicDigest {
+    Signature,
+    Requested,
+}
+
 define_formats! {
     Subject: Template = |it| formats::template(it, Field::SUBJECT), written as formats::Text {};
-    HostAndPort: ReceiptHost = receipt_host, written as formats::Text {};
 }
 
 /// Why nothing can be encrypted for a partner now.
@@ -180,14 +209,40 @@ impl Partner {
         let mut partner = Self { name: name.into(), ..table.read()? };
         formats::credentials_from_url(table, &mut partner.auth);
         formats::inherit_proxy(table, &mut partner.proxy);
+        partner_headers::check(&partner, table);
+        resend::check(&partner, table);
+        partner.warn_of_certificates(&table.at("certificates"));
         Some(partner)
     }
 
-    /// The newest valid RSA certificate that has started; an expired one only if the profile allows.
+    fn warn_of_certificates(&self, setting: &Setting) {
+        let all: Vec<_> = self.certificates.iter().map(PartnerCertificate::candidate).collect();
+        certificate_choice::warn_of_unfit(&all, setting);
+        if self.require_signature || (self.signed_receipt && self.receipt != Receipt::None) {
+            certificate_choice::warn_if_none_is_for(Purpose::Signing, &all, setting);
+        }
+        if self.encrypt.is_some() {
+            let remedy = "give the one to encrypt to a `from` that is later than the other's start";
+            certificate_choice::warn_if_none_is_for(Purpose::Encryption, &all, setting);
+            certificate_choice::warn_of_pairs(Purpose::Encryption, &all, setting, remedy);
+        }
+    }
+
+    /// The certificate that key usage and dates choose for `purpose`. It may have expired.
+    pub fn certificate_for(&self, purpose: Purpose, now: Timestamp) -> Option<&Certificate> {
+        let candidates = self.certificates.iter().map(|it| (&it.certificate, it.candidate()));
+        certificate_choice::in_force(candidates, purpose, now)
+    }
+
+    /// The headers that each of our requests to their server carries: `headers`, and the login.
+    pub fn extra_headers(&self) -> impl Iterator<Item = (&str, Secret)> {
+        let login = self.auth.as_ref().map(|auth| ("Authorization", auth.header_value()));
+        self.headers.iter().map(|(name, value)| (name, Secret::new(value))).chain(login)
+    }
+
+    /// The certificate to encrypt to; an expired one only if the profile allows.
     pub fn encryption_certificate(&self, now: Timestamp) -> Result<&Certificate, NoCertificate> {
-        let usable = self.certificates.iter().filter(|entry| entry.certificate.can_encrypt());
-        let candidates = usable.map(|entry| (&entry.certificate, &entry.certificate, entry.from));
-        match in_force(candidates, now) {
+        match self.certificate_for(Purpose::Encryption, now) {
             None => Err(NoCertificate::Missing(self.name.clone())),
             Some(found) if found.is_valid_at(now) || self.allow_expired_certificates => Ok(found),
             Some(found) => Err(NoCertificate::Expired(self.name.clone(), found.clone())),
@@ -198,31 +253,4 @@ impl Partner {
     pub fn verification_certificates(&self) -> impl Iterator<Item = &Certificate> + Clone {
         self.certificates.iter().map(|entry| &entry.certificate)
     }
-
-    /// Whether an asynchronous receipt may go there: HTTP(S), to the host of `url` or one of
-    /// `receipt_hosts`.
-    pub fn allows_receipt_url(&self, url: &Url) -> bool {
-        let (Some(host), "http" | "https") = (url.host(), url.scheme()) else { return false };
-        let is_listed = |allowed: &ReceiptHost| {
-            allowed.host == host
-                && allowed.port.is_none_or(|port| url.port_or_known_default() == Some(port))
-        };
-        self.url.as_ref().and_then(Url::host).is_some_and(|own| own == host)
-            || self.receipt_hosts.iter().any(is_listed)
-    }
-}
-
-/// `host` or `host:port`.
-fn receipt_host(setting: &Setting) -> Option<ReceiptHost> {
-    let text = setting.text()?;
-    let with_port = text.rsplit_once(':').and_then(|(host, port)| {
-        Some(ReceiptHost { host: url::Host::parse(host).ok()?, port: Some(port.parse().ok()?) })
-    });
-    let alone = || {
-        let host = url::Host::parse(&text).ok().or(text.parse().ok().map(url::Host::Ipv6))?;
-        Some(ReceiptHost { host, port: None })
-    };
-    with_port.or_else(alone).filter(|_| !text.contains('*')).or_else(|| {
-        setting.refuse("is not a host; write \"mdn.example.com\" or \"mdn.example.com:8443\", with no scheme, path or wildcard")
-    })
 }

@@ -1,14 +1,18 @@
 //! `[stations.*]`: our own AS2 identities.
 
+use std::path::PathBuf;
+
 use consign_cms::Identity;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use smol_str::SmolStr;
 
-use super::certificates::{in_force, warn_of_dates};
+use super::certificate_choice::{self, Candidate, Purpose};
+use super::certificates::{warn_of_dates, warn_of_key_size};
+use super::partner::Partner;
 use crate::define_formats;
-use crate::formats::{self, KeyPair, List};
+use crate::formats::{self, Format, KeyPair, List};
 use crate::read::Setting;
 
 /// RFC 4130, section 6.2.
@@ -23,7 +27,7 @@ pub struct Station {
     #[serde(with = "As2Id")]
     #[schemars(title = "AS2 ID", example = &"OUR-AS2-ID", extend("x-group" = "Identity"))]
     pub as2_id: SmolStr,
-    /// Every key decrypts. The valid one that started last signs.
+    /// Every key decrypts. Of those for signing, the valid one that started last signs.
     #[serde(default, with = "List::<KeyEntry>")]
     #[schemars(extend("x-input" = "keys"))]
     pub keys: Vec<StationKey>,
@@ -34,10 +38,23 @@ pub struct StationKey {
     pub identity: Identity,
     /// The file with its certificate, as the configuration names it.
     pub file: SmolStr,
+    /// The same, as an absolute path.
+    pub path: PathBuf,
     /// False for a key on standby, which only decrypts.
     pub signs: bool,
     /// It signs from this time on. It decrypts at once.
     pub from: Option<Timestamp>,
+}
+
+impl StationKey {
+    /// Whether it waits for a person to switch signing to it.
+    pub fn is_on_standby(&self) -> bool {
+        !self.signs && self.identity.certificate().allows_signing()
+    }
+
+    fn candidate(&self) -> Candidate<'_> {
+        Candidate { certificate: self.identity.certificate(), file: &self.file, from: self.from }
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -63,14 +80,45 @@ impl Station {
         if !station.keys.is_empty() && !station.keys.iter().any(|key| key.signs) {
             table.at("keys").warn("no key signs; remove `signs = false` from one");
         }
+        station.warn_of_certificates(&table.at("keys"));
         Some(station)
     }
 
-    /// The newest valid key that has started. If all of those have expired, the one that lasted
+    fn warn_of_certificates(&self, setting: &Setting) {
+        let all: Vec<_> = self.keys.iter().map(StationKey::candidate).collect();
+        let signing = self.keys.iter().filter(|key| key.signs).map(StationKey::candidate);
+        let signing: Vec<_> = signing.collect();
+        let remedy = "set signs = false on the one that only decrypts, or give one a later `from`";
+        certificate_choice::warn_of_unfit(&all, setting);
+        certificate_choice::warn_if_none_is_for(Purpose::Encryption, &all, setting);
+        certificate_choice::warn_if_none_is_for(Purpose::Signing, &signing, setting);
+        certificate_choice::warn_of_pairs(Purpose::Signing, &signing, setting, remedy);
+    }
+
+    /// The key that key usage and dates choose. If all for signing have expired, the one that lasted
     /// longest: whether that will do is for the partner to say.
     pub fn signing_key(&self, now: Timestamp) -> Option<&Identity> {
         let keys = self.keys.iter().filter(|key| key.signs);
-        in_force(keys.map(|key| (&key.identity, key.identity.certificate(), key.from)), now)
+        let candidates = keys.map(|key| (&key.identity, key.candidate()));
+        certificate_choice::in_force(candidates, Purpose::Signing, now)
+    }
+
+    /// The key that signs messages and receipts for `partner`.
+    pub fn signing_key_for(&self, partner: &Partner, now: Timestamp) -> Option<&Identity> {
+        self.key_named_by(partner).map(|key| &key.identity).or_else(|| self.signing_key(now))
+    }
+
+    /// The key that the partner's `sign_with` names, if it is one of this station's.
+    pub fn key_named_by(&self, partner: &Partner) -> Option<&StationKey> {
+        let path = partner.sign_with.as_ref()?;
+        self.keys.iter().find(|key| key.path == *path)
+    }
+
+    /// The key that partners should encrypt to. One on standby is not, unless it could never sign.
+    pub fn encryption_key(&self, now: Timestamp) -> Option<&Identity> {
+        let keys = self.keys.iter().filter(|key| !key.is_on_standby());
+        let candidates = keys.map(|key| (&key.identity, key.candidate()));
+        certificate_choice::in_force(candidates, Purpose::Encryption, now)
     }
 
     /// Every key, started or not, since partners switch when they please.
@@ -86,8 +134,10 @@ fn station_key(table: &Setting) -> Option<StationKey> {
     let KeyEntryKeys { key_pair, from, signs } = table.read()?;
     let (identity, _) = key_pair.open(table)?;
     warn_of_dates(table, identity.certificate(), from);
-    let file = table.child("pkcs12").unwrap_or(table.at("certificate")).text()?;
-    Some(StationKey { identity, file, signs, from })
+    warn_of_key_size(table, identity.certificate());
+    let file = table.child("pkcs12").unwrap_or(table.at("certificate"));
+    let path = formats::Path::read(&file)?;
+    Some(StationKey { identity, file: file.text()?, path, signs, from })
 }
 
 fn as2_id(setting: &Setting) -> Option<SmolStr> {

@@ -3,11 +3,13 @@
 mod connection;
 mod duration;
 mod globs;
+mod headers;
 mod secret;
 mod template;
 
 pub use connection::{Auth, BasicAuth, ClientTls, Endpoint, ServerTls, TlsIdentity};
 pub use duration::WrittenDuration;
 pub use globs::Globs;
+pub use headers::ExtraHeaders;
 pub use secret::{MASK, Secret};
 pub use template::{Field, Template};

@@ -35,9 +35,9 @@ pub async fn post(attempt: &Attempt) -> Result<AttemptReport, AttemptError> {
     let url = allowed_url(partner, asked).map_err(not_allowed)?;
 
     let mut headers = consign_net::Headers::from_lines(lines);
-    let is_configured_server = partner.url.as_ref().is_some_and(|it| it.origin() == url.origin());
-    if let Some(auth) = partner.auth.as_ref().filter(|_| is_configured_server) {
-        headers.add("Authorization", auth.header_value().expose());
+    let may_log_in = partner.allows_login_at(&url);
+    for (name, value) in partner.extra_headers().filter(|_| may_log_in) {
+        headers.add(name, value.expose());
     }
     let outgoing = OutgoingRequest {
         method: Method::POST,
@@ -49,9 +49,28 @@ pub async fn post(attempt: &Attempt) -> Result<AttemptReport, AttemptError> {
     let destination = Destination::to_partner(partner, &url);
     let response = HttpClient::of(&attempt.shard).send(attempt, destination, outgoing).await?;
     let server = destination.shown();
-    check_response(&server, &server, &response)?;
+    let is_login_withheld = !may_log_in && partner.extra_headers().next().is_some();
+    let place = match response.status.is_client_error() && is_login_withheld {
+        true => format!("{server} ({})", why_no_login(partner, &url)),
+        false => server.clone(),
+    };
+    check_response(&place, &server, &response)?;
     let text = format!("{server} answered {}", answer::describe(&response));
     Ok(AttemptReport::delivered(text))
+}
+
+fn why_no_login(partner: &Partner, url: &Url) -> String {
+    let is_step_down =
+        url.scheme() == "http" && partner.url.as_ref().is_some_and(|own| own.scheme() == "https");
+    if is_step_down {
+        return "which gets no `auth` or `headers` without TLS; ask the partner for an HTTPS address"
+            .to_owned();
+    }
+    format!(
+        "which gets no `auth` or `headers` until \"{}:{}\" is in `receipt_hosts`",
+        url.host_str().unwrap_or_default(),
+        url.port_or_known_default().unwrap_or_default()
+    )
 }
 
 /// No header is signed, so anyone can name any address. The error is for the history.

@@ -17,7 +17,7 @@ const RECEIPT_TYPE_WORDS: [&str; 3] = ["multipart/", "message/", "pkcs7"];
 const RETRY_AFTER_MAX: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub fn is_temporary(status: StatusCode) -> bool {
-    matches!(status.as_u16(), 408 | 429 | 500..=599)
+    matches!(status.as_u16(), 408 | 425 | 429 | 500..=599)
 }
 
 /// Inflates the body. Error pages tend to quote the request's URL, so that is masked in anything

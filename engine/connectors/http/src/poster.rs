@@ -132,7 +132,7 @@ fn add_configured(headers: &mut Headers, settings: &HttpPoster) {
     if let Some(auth) = &settings.auth {
         headers.add("Authorization", auth.header_value().expose());
     }
-    for (name, value) in &settings.headers {
-        headers.set(name.as_str(), value.as_bytes());
+    for (name, value) in settings.headers.iter() {
+        headers.set(name, value);
     }
 }

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use http::Method;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
-use consign_config::formats::{self, Format, Password};
+use consign_config::formats::{self, Password};
 use consign_config::{
-    Auth, ClientTls, DeliveredStage, Endpoint, Setting, Stage, TargetSettings, define_formats,
+    Auth, ClientTls, DeliveredStage, Endpoint, ExtraHeaders, Setting, Stage, TargetSettings,
+    define_formats,
 };
 
 /// These frame the request or identify the delivery.
@@ -29,9 +30,8 @@ pub struct HttpPoster {
     #[serde(with = "DeliveredStage")]
     pub stage: Stage,
     /// Further headers to send.
-    // The values are marked sensitive, so `Debug` hides them.
     #[serde(default, with = "Headers")]
-    pub headers: HeaderMap,
+    pub headers: ExtraHeaders,
     /// The login or token that we send.
     #[serde(default, with = "formats::LoginOrToken")]
     #[schemars(extend("x-label-prefix" = "Our"))]
@@ -67,7 +67,8 @@ impl TargetSettings for HttpPoster {
 
 define_formats! {
     PostMethod: Method = method, written as MethodName {};
-    Headers: HeaderMap = headers, written as BTreeMap<String, Password> {};
+    Headers: ExtraHeaders = |it| formats::extra_headers(it, RESERVED_HEADERS),
+        written as BTreeMap<String, Password> {};
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -84,32 +85,4 @@ fn method(setting: &Setting) -> Option<Method> {
         MethodName::Put => Method::PUT,
         MethodName::Patch => Method::PATCH,
     })
-}
-
-fn headers(setting: &Setting) -> Option<HeaderMap> {
-    if !setting.is_table() {
-        return setting.mistyped("a table such as { X-Tenant = \"north\" }");
-    }
-    let mut headers = HeaderMap::new();
-    for (name, entry) in setting.entries() {
-        let Some((name, value)) = header(name, &entry) else { continue };
-        if headers.try_append(name, value).is_err() {
-            return setting.refuse("has more headers than a request can carry; remove some");
-        }
-    }
-    Some(headers)
-}
-
-fn header(name: &str, setting: &Setting) -> Option<(HeaderName, HeaderValue)> {
-    let Ok(name) = HeaderName::try_from(name) else {
-        return setting.refuse("is not a header name; use letters, digits and hyphens");
-    };
-    if RESERVED_HEADERS.contains(&name.as_str()) {
-        return setting.refuse("is set by Consign for each delivery; remove it");
-    }
-    let Ok(mut value) = HeaderValue::from_str(Password::read(setting)?.expose()) else {
-        return setting.refuse("holds a line break or other control character; remove it");
-    };
-    value.set_sensitive(true);
-    Some((name, value))
 }

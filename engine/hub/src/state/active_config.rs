@@ -142,7 +142,8 @@ impl Rules for ActiveConfig {
             return 0;
         };
         let now = Time::now().timestamp();
-        let signer = partner.sign.and(station.signing_key(now)).map(|key| key.certificate());
+        let signer = partner.sign.and(station.signing_key_for(partner, now));
+        let signer = signer.map(|key| key.certificate());
         let recipient = partner.encrypt.and(partner.encryption_certificate(now).ok());
         let receipt_url =
             self.config.receipt_url().filter(|_| partner.receipt == consign_config::Receipt::Async);
@@ -169,6 +170,10 @@ impl Rules for ActiveConfig {
         {
             hasher.write(bytes);
             0_u8.hash(&mut hasher);
+        }
+        // The default adds nothing, so that requests stored in format 1 keep their hash.
+        if partner.digest_names == consign_config::DigestNames::Rfc3851 {
+            hasher.write(b"rfc3851");
         }
         hasher.finish()
     }

@@ -6,7 +6,7 @@ use consign_answers::{
     CertificateFacts, CertificateInfo, CertificateState, List, Party, Time, choices,
 };
 use consign_cms::Certificate;
-use consign_config::{Config, Partner, Station};
+use consign_config::{Config, Partner, Purpose, Station};
 use jiff::Timestamp;
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -59,12 +59,19 @@ fn certificate_info(
 
 /// In the order of its `keys`.
 pub(crate) fn station_certificates(station: &Station) -> Vec<CertificateInfo> {
-    let signing = station.signing_key(consign_model::Time::now().timestamp());
+    let now = consign_model::Time::now().timestamp();
+    let signing = station.signing_key(now);
+    let encrypting = station.encryption_key(now);
     let describe = |key: &consign_config::StationKey| {
         let owner = (Party::Station, station.name.as_str());
         let mut info = certificate_info(owner, &key.file, key.identity.certificate(), key.from);
         if signing.is_some_and(|signing| std::ptr::eq(signing, &key.identity)) {
             info.state = CertificateState::Signing;
+        } else if encrypting.is_some_and(|encrypting| std::ptr::eq(encrypting, &key.identity))
+            && !signing.is_some_and(|signing| signing.certificate().allows_encryption())
+            && info.state != CertificateState::Expired
+        {
+            info.state = CertificateState::Encrypting;
         } else if !key.signs && info.state != CertificateState::Expired {
             info.state = CertificateState::Standby;
         }
@@ -74,12 +81,17 @@ pub(crate) fn station_certificates(station: &Station) -> Vec<CertificateInfo> {
 }
 
 fn of_partner(partner: &Partner) -> Vec<CertificateInfo> {
-    let encrypting = partner.encryption_certificate(consign_model::Time::now().timestamp()).ok();
+    let now = consign_model::Time::now().timestamp();
+    let encrypting = partner.encryption_certificate(now).ok();
+    let signing = partner.certificate_for(Purpose::Signing, now).filter(|it| it.is_valid_at(now));
+    let signing = signing.filter(|_| !encrypting.is_some_and(Certificate::allows_signing));
     let describe = |entry: &consign_config::PartnerCertificate| {
         let owner = (Party::Partner, partner.name.as_str());
         let mut info = certificate_info(owner, &entry.file, &entry.certificate, entry.from);
         if encrypting.is_some_and(|encrypting| std::ptr::eq(encrypting, &entry.certificate)) {
             info.state = CertificateState::Encrypting;
+        } else if signing.is_some_and(|signing| std::ptr::eq(signing, &entry.certificate)) {
+            info.state = CertificateState::Signing;
         }
         info
     };

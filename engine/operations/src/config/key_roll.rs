@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use consign_answers::{CertificateInfo, CertificateState, StationKeys, Time, choices};
-use consign_config::Section;
+use consign_config::{Section, StationKey};
 use consign_hub::{HubError, Rejection};
 use consign_search::{CertificateUse, Purpose};
 use serde_json::{Value, json};
@@ -108,9 +108,17 @@ pub async fn switch_station_key(
 ) -> Result<StationKeys, Error> {
     let now = consign_model::Time::now();
     let from = from.map_or(now, |from| from.0);
-    let (_, key) = find(ops, &name, &fingerprint)?;
+    let (position, key) = find(ops, &name, &fingerprint)?;
     if key.state == CertificateState::Signing {
         return Err(Error::conflict("that key signs already"));
+    }
+    let config = ops.hub.config();
+    let station = find_station(&config, &name)?;
+    let is_for_signing = |key: &StationKey| key.identity.certificate().allows_signing();
+    if station.keys.iter().any(is_for_signing)
+        && !station.keys.get(position).is_some_and(is_for_signing)
+    {
+        return Err(Error::conflict("its key usage does not allow signing; choose another key"));
     }
     refuse_if_past("from", from)?;
     if from.max(now) >= key.facts.not_after.0 {
@@ -119,7 +127,9 @@ pub async fn switch_station_key(
     }
     if !request.is_confirmed {
         let uses = uses_of(ops, &name).await?;
-        let all = partners(uses.iter());
+        let mut all = partners(uses.iter());
+        // A switch changes nothing for a partner whose `sign_with` names a key.
+        all.retain(|it| config.partners.get(*it).and_then(|it| station.key_named_by(it)).is_none());
         let ready = partners(uses.iter().filter(|(own, _)| *own == key.facts.fingerprint));
         if !all.is_subset(&ready) {
             return Err(Error::from(HubError::Rejected(Rejection::NeedsConfirmation(format!(

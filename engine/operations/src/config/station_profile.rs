@@ -21,6 +21,7 @@ fn describe(config: &Config, station: &Station) -> String {
     for CertificateInfo { state, from, facts, pem, .. } in station_certificates(station) {
         let note = match state {
             CertificateState::Signing => "which we sign with".to_owned(),
+            CertificateState::Encrypting => "which you encrypt to".to_owned(),
             CertificateState::Scheduled => format!("which we sign with from {}", from.0),
             CertificateState::Standby => "which we will sign with; please add it now".to_owned(),
             // An old certificate is left out: a partner that began to use it would delay its retirement.

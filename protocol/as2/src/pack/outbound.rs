@@ -11,6 +11,17 @@ use crate::{Headers, MESSAGE_ID_BYTES_MAX};
 /// Even as encoded words, this stays well within the header limits of HTTP servers.
 const SUBJECT_BYTES_MAX: usize = 500;
 const URL_BYTES_MAX: usize = 2000;
+/// The revision of RFC 4130 wants numbers only, so a pre-release's suffix is left out.
+const PRODUCT: &str = concat!(
+    "consign:",
+    env!("CARGO_PKG_VERSION_MAJOR"),
+    ".",
+    env!("CARGO_PKG_VERSION_MINOR"),
+    ".",
+    env!("CARGO_PKG_VERSION_PATCH")
+);
+/// RFC 6017. `AS2-Reliability` tells a partner that it may send a message again, as we detect repeats.
+const FEATURES: &str = "multiple-attachments, AS2-Reliability";
 
 /// Whether to compress, and on which side of the signature. Unsigned, the two are the same.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -44,6 +55,8 @@ pub struct Outbound {
     pub compress: Compression,
     /// Encodes the entities inside the layers, for peers that alter line ends or cannot take binary.
     pub base64: bool,
+    /// Spells digests as RFC 3851 does, `sha256`, for peers that do not know `sha-256`.
+    pub old_digest_names: bool,
     pub receipt: Option<ReceiptWanted>,
 }
 
@@ -65,6 +78,7 @@ impl Outbound {
             encrypt: None,
             compress: Compression::None,
             base64: false,
+            old_digest_names: false,
             receipt: None,
         }
     }
@@ -82,6 +96,10 @@ impl Outbound {
         }
     }
 
+    pub(super) fn spelling(&self, digest: Digest) -> &'static str {
+        if self.old_digest_names { digest.name() } else { digest.micalg() }
+    }
+
     pub(super) fn headers(&self) -> Result<Headers, PackError> {
         let mut headers = envelope_headers(&self.from, &self.to, &self.message_id, self.date)?;
         let subject = self.subject.as_deref().map(str::trim).filter(|subject| !subject.is_empty());
@@ -94,7 +112,7 @@ impl Outbound {
 
         headers.push("Disposition-Notification-To", name_for_header(&self.from));
         if receipt.signed {
-            let micalg = self.mic_digest().micalg();
+            let micalg = self.spelling(self.mic_digest());
             headers.push(
                 "Disposition-Notification-Options",
                 format!("signed-receipt-protocol=optional, pkcs7-signature; signed-receipt-micalg=optional, {micalg}"),
@@ -116,7 +134,8 @@ pub(crate) fn envelope_headers(
 ) -> Result<Headers, PackError> {
     let mut headers = Headers::new();
     headers.push("AS2-Version", "1.2");
-    headers.push("EDIINT-Features", "multiple-attachments");
+    headers.push("AS2-Product", PRODUCT);
+    headers.push("EDIINT-Features", FEATURES);
     for (field, name) in [("AS2-From", from), ("AS2-To", to)] {
         if !is_name(name) {
             return Err(PackError::BadName(name.to_owned()));

@@ -43,7 +43,7 @@ impl Stage {
             let multipart = SignedMultipart::new(signing.clone(), outbound.date)?;
             let output = Output { body: multipart.opening(), ..Output::default() };
             stages.push(Self {
-                layer: Layer::Sign { multipart, micalg: signing.digest.micalg() },
+                layer: Layer::Sign { multipart, micalg: outbound.spelling(signing.digest) },
                 output,
             });
         }

@@ -12,7 +12,8 @@ fn a_request_has_the_headers_that_partners_read() {
         receipt: Some(ReceiptWanted { signed: true, url: Some("http://a.example/mdn".into()) }),
         ..outbound(true, true, Compression::None)
     };
-    let expected = "AS2-Version: 1.2\nEDIINT-Features: multiple-attachments\n\
+    let expected = "AS2-Version: 1.2\nAS2-Product: consign:VERSION\n\
+        EDIINT-Features: multiple-attachments, AS2-Reliability\n\
         AS2-From: \"Acme \\\"EU\\\"\"\nAS2-To: B\nMessage-ID: <1@sender.example>\n\
         Date: Sun, 01 Mar 2026 12:00:00 GMT\nMIME-Version: 1.0\nSubject: AS2 message\n\
         Disposition-Notification-To: \"Acme \\\"EU\\\"\"\n\
@@ -20,6 +21,7 @@ fn a_request_has_the_headers_that_partners_read() {
         signed-receipt-micalg=optional, sha-256\nReceipt-Delivery-Option: http://a.example/mdn\n\
         Content-Type: application/pkcs7-mime; smime-type=enveloped-data; name=\"smime.p7m\"\n\
         Content-Transfer-Encoding: binary\nContent-Disposition: attachment; filename=\"smime.p7m\"\n";
+    let expected = expected.replace("VERSION", env!("CARGO_PKG_VERSION"));
     let headers = pack(&outbound, &order(ORDER)).unwrap().0.headers.to_bytes();
     assert_eq!(String::from_utf8(headers).unwrap(), expected.replace('\n', "\r\n"));
 }

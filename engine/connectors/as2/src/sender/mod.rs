@@ -110,11 +110,11 @@ impl Outgoing {
         })
     }
 
-    /// Credentials are not stored, so a retry has those of now.
+    /// The login and the partner's `headers` are not stored, so a retry has those of now.
     fn headers(&self, partner: &Partner) -> consign_net::Headers {
         let mut headers = consign_net::Headers::from_lines(&self.header_lines);
-        if let Some(auth) = &partner.auth {
-            headers.add("Authorization", auth.header_value().expose());
+        for (name, value) in partner.extra_headers() {
+            headers.add(name, value.expose());
         }
         headers
     }

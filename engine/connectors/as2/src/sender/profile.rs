@@ -1,7 +1,7 @@
 //! From a station and a partner's profile to the settings of one outbound request.
 
 use consign_as2::{Compression, Encryption, Outbound, ReceiptWanted, Signing};
-use consign_config::{Compress, Config, Partner, Receipt, Station, TransferEncoding};
+use consign_config::{Compress, Config, DigestNames, Partner, Receipt, Station, TransferEncoding};
 
 use consign_model::Fault;
 use jiff::Timestamp;
@@ -17,7 +17,7 @@ pub fn outbound(
     let mut outbound =
         Outbound::new(station.as2_id.as_str(), partner.as2_id.as_str(), message_id, now);
     if let Some(digest) = partner.sign {
-        let identity = station.signing_key(now).cloned().ok_or_else(|| {
+        let identity = station.signing_key_for(partner, now).cloned().ok_or_else(|| {
             let text = format!(
                 "station {} has no key in force to sign with; add one to its `keys`",
                 station.name
@@ -40,16 +40,17 @@ pub fn outbound(
         Compress::AfterSigning => Compression::AfterSigning,
     };
     outbound.base64 = partner.transfer_encoding == TransferEncoding::Base64;
+    outbound.old_digest_names = partner.digest_names == DigestNames::Rfc3851;
     let signed = partner.signed_receipt;
     outbound.receipt = match partner.receipt {
         Receipt::None => None,
         Receipt::Sync => Some(ReceiptWanted { signed, url: None }),
         Receipt::Async => {
             let url = config.receipt_url().ok_or_else(|| {
-let text = "an asynchronous receipt needs an address to come back to; set `public_url` \
-                            of the AS2 receiver";
-Fault::new("public_url_missing", text)
-})?;
+                let text = "an asynchronous receipt needs an address to come back to; set \
+                            `public_url` of the AS2 receiver";
+                Fault::new("public_url_missing", text)
+            })?;
             Some(ReceiptWanted { signed, url: Some(url.into()) })
         }
     };
