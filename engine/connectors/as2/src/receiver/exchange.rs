@@ -177,7 +177,8 @@ impl Exchange<'_> {
         let Some(asked) = &self.request.receipt else { return Ok(None) };
         let now = consign_model::Time::now().timestamp();
         let signer = self.parties.as_ref().filter(|_| asked.signed).and_then(|parties| {
-            Some((parties.station.signing_key(now)?, parties.partner.signature_scheme))
+            let key = parties.station.signing_key_for(&parties.partner, now)?;
+            Some((key, parties.partner.signature_scheme))
         });
         let message_id = format!("<{}.receipt@consign>", self.record.id);
         let build = || consign_as2::build_receipt(&self.request, answer, signer, &message_id, now);
