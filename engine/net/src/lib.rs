@@ -12,7 +12,10 @@ mod headers;
 mod pace;
 
 pub mod server;
+mod socket;
 pub mod tls;
+mod tls_failure;
+mod trust;
 mod wait;
 mod wire;
 

@@ -9,8 +9,9 @@ use openssl::ssl::{
     SslVersion,
 };
 use openssl::x509::X509;
-use openssl::x509::store::{X509Store, X509StoreBuilder};
-use openssl::x509::verify::X509VerifyFlags;
+
+pub use crate::trust::Trust;
+use crate::trust::store;
 
 /// A certificate with its key, and the intermediate certificates to send along.
 #[derive(Clone, Copy)]
@@ -76,31 +77,31 @@ pub struct ClientTls {
 }
 
 impl ClientTls {
-    /// Trusts `authorities`, or the system's if there are none. Reads files, so it blocks.
-    pub fn new(authorities: &[X509], identity: Option<Identity<'_>>) -> Result<Self, TlsError> {
+    /// Reads files, so it blocks.
+    pub fn new(trust: Trust<'_>, identity: Option<Identity<'_>>) -> Result<Self, TlsError> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let mut builder = SslConnector::builder(SslMethod::tls_client())?;
         prepare(&mut builder, identity)?;
-        if authorities.is_empty() {
-            let system = openssl_probe::probe();
-            if let Some(file) = &system.cert_file {
-                builder.load_verify_locations(Some(file), None)?;
-            }
-            for directory in &system.cert_dir {
-                builder.load_verify_locations(None, Some(directory))?;
-            }
-        } else {
-            builder.set_cert_store(store(authorities)?);
-        }
+        trust.apply(&mut builder)?;
+        allow_late_certificate_requests(&mut builder);
         Ok(Self { connector: builder.build(), id: NEXT_ID.fetch_add(1, Ordering::Relaxed) })
     }
 
-    /// Names `host` to the server, and checks that its certificate does too.
+    /// Names `host` to the server, and checks that its certificate does too, unless it is pinned.
     pub(crate) fn session(&self, host: &str) -> Result<Ssl, TlsError> {
         let mut ssl = self.connector.configure()?.into_ssl(host)?;
         ssl.set_connect_state();
         Ok(ssl)
     }
+}
+
+/// A server that wants a client certificate only for some paths asks once it has read the request's
+/// head. In TLS 1.3 it may do so only if the client has offered that (RFC 8446, section 4.6.2). In
+/// TLS 1.2 it renegotiates, which OpenSSL's clients allow by default.
+#[expect(unsafe_code, reason = "the openssl crate has no wrapper for this call")]
+fn allow_late_certificate_requests(builder: &mut SslContextBuilder) {
+    // SAFETY: the pointer is that of a live context, which nothing else uses yet.
+    unsafe { openssl_sys::SSL_CTX_set_post_handshake_auth(builder.as_ptr(), 1) }
 }
 
 fn prepare(
@@ -115,12 +116,4 @@ fn prepare(
     builder.set_certificate(identity.certificate)?;
     builder.set_private_key(identity.private_key)?;
     identity.chain.iter().try_for_each(|link| builder.add_extra_chain_cert(link.clone()))
-}
-
-fn store(authorities: &[X509]) -> Result<X509Store, ErrorStack> {
-    let mut store = X509StoreBuilder::new()?;
-    // Partners often hand over an intermediate, or just their server's own certificate.
-    store.set_flags(X509VerifyFlags::PARTIAL_CHAIN)?;
-    authorities.iter().try_for_each(|authority| store.add_cert(authority.clone()))?;
-    Ok(store.build())
 }

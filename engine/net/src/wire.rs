@@ -10,8 +10,11 @@ use bytes::{Buf, Bytes, BytesMut};
 
 use consign_reactor::TcpStream;
 use consign_reactor::cpu::{self, Work};
-use openssl::ssl::{self, ErrorCode, Ssl, SslStream};
-use openssl::x509::{X509, X509VerifyResult};
+use openssl::ssl::{self, ErrorCode, Ssl, SslRef, SslStream};
+use openssl::x509::X509;
+
+use crate::socket::{Socket, TlsSocket, polled};
+use crate::tls_failure::{self, TlsFailure};
 
 pub(crate) const READ_SIZE_MAX: usize = 128 * 1024;
 /// What is read with a head is held until the request is let in, so it is kept small.
@@ -29,15 +32,7 @@ pub(crate) struct Wire {
 
 enum Transport {
     Plain(Socket),
-    Tls(SslStream<Socket>),
-}
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum HandshakeError {
-    #[error("{0}")]
-    Certificate(X509VerifyResult),
-    #[error("{0}")]
-    Protocol(String),
+    Tls { tls: SslStream<TlsSocket>, certificate_refusal: Option<String> },
 }
 
 impl Wire {
@@ -47,32 +42,50 @@ impl Wire {
     }
 
     /// Shakes hands, in the role that `ssl` has been given.
-    pub async fn secure(self, ssl: Ssl, work: Work) -> Result<Self, HandshakeError> {
+    pub async fn secure(self, ssl: Ssl, work: Work) -> Result<Self, TlsFailure> {
+        self.secure_and_inspect(ssl, work, |_| {}).await
+    }
+
+    /// As [`Self::secure`]. `inspect` sees the session when the handshake has ended, well or badly.
+    pub async fn secure_and_inspect(
+        self,
+        ssl: Ssl,
+        work: Work,
+        inspect: impl FnOnce(&SslRef),
+    ) -> Result<Self, TlsFailure> {
         let Transport::Plain(socket) = self.transport else {
-            return Err(HandshakeError::Protocol("the connection already has TLS".to_owned()));
+            return Err(TlsFailure::Other("the connection already has TLS".to_owned()));
         };
-        let mut tls = SslStream::new(ssl, socket)
-            .map_err(|error| HandshakeError::Protocol(error.to_string()))?;
+        let mut tls = SslStream::new(ssl, TlsSocket::new(socket))
+            .map_err(|error| TlsFailure::Other(error.to_string()))?;
         let shaken = loop {
             // Any step may take an operation with a private key.
             cpu::wait_for_turn(work).await;
-            tls.get_mut().waker = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
+            tls.get_mut().socket.waker = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
             match cpu::compute_now(|| tls.do_handshake()) {
                 Err(error) if must_wait(&error) => woken().await,
                 result => break result,
             }
         };
-        match (shaken, tls.ssl().verify_result()) {
-            (Ok(()), _) => Ok(Self { transport: Transport::Tls(tls), ahead: BytesMut::new() }),
-            (Err(error), X509VerifyResult::OK) => Err(HandshakeError::Protocol(reason(&error))),
-            (Err(_), verdict) => Err(HandshakeError::Certificate(verdict)),
+        inspect(tls.ssl());
+        shaken.map_err(|error| TlsFailure::of_handshake(&error, tls.ssl()))?;
+        let transport = Transport::Tls { tls, certificate_refusal: None };
+        Ok(Self { transport, ahead: BytesMut::new() })
+    }
+
+    /// The alert with which the peer has refused our certificate after the handshake. In TLS 1.3 a
+    /// client's handshake ends before the server has judged its certificate.
+    pub fn certificate_refusal(&self) -> Option<&str> {
+        match &self.transport {
+            Transport::Plain(_) => None,
+            Transport::Tls { certificate_refusal, .. } => certificate_refusal.as_deref(),
         }
     }
 
     pub fn peer_certificate(&self) -> Option<X509> {
         match &self.transport {
             Transport::Plain(_) => None,
-            Transport::Tls(tls) => tls.ssl().peer_certificate(),
+            Transport::Tls { tls, .. } => tls.ssl().peer_certificate(),
         }
     }
 
@@ -101,7 +114,7 @@ impl Wire {
     /// Whether anything has come, be it bytes or the end.
     pub fn is_readable(&mut self) -> bool {
         // TLS may have read a record ahead.
-        let is_tls = matches!(self.transport, Transport::Tls(_));
+        let is_tls = matches!(self.transport, Transport::Tls { .. });
         self.transport.socket().stream.is_readable()
             || is_tls && self.poll_fill(&Context::from_waker(Waker::noop())).is_ready()
     }
@@ -113,12 +126,22 @@ impl Wire {
         }
     }
 
+    /// The last bytes may wait here until the next write, read or flush.
     pub fn poll_write(&mut self, cx: &Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.transport.socket().waker.clone_from(cx.waker());
+        ready!(self.poll_flush(cx))?;
         polled(match &mut self.transport {
             Transport::Plain(socket) => socket.write(bytes),
-            Transport::Tls(tls) => tls.write(bytes),
+            Transport::Tls { tls, .. } => tls.write(bytes),
         })
+    }
+
+    /// Ready once the kernel has all that was written.
+    pub fn poll_flush(&mut self, cx: &Context<'_>) -> Poll<io::Result<()>> {
+        self.transport.socket().waker.clone_from(cx.waker());
+        match &mut self.transport {
+            Transport::Plain(_) => Poll::Ready(Ok(())),
+            Transport::Tls { tls, .. } => polled(tls.get_mut().drain()),
+        }
     }
 
     /// Writes at least one byte, and returns how many.
@@ -134,12 +157,12 @@ impl Wire {
             let count = self.write(bytes).await?;
             bytes.advance(count);
         }
-        Ok(())
+        poll_fn(|cx| self.poll_flush(cx)).await
     }
 
     /// Tells the peer that nothing more will come, as far as it still listens.
     pub async fn finish_writing(&mut self) {
-        if let Transport::Tls(tls) = &mut self.transport {
+        if let Transport::Tls { tls, .. } = &mut self.transport {
             let _ = tls.shutdown();
         }
         self.half_close().await;
@@ -165,7 +188,7 @@ impl Transport {
     fn socket(&mut self) -> &mut Socket {
         match self {
             Self::Plain(socket) => socket,
-            Self::Tls(tls) => tls.get_mut(),
+            Self::Tls { tls, .. } => &mut tls.get_mut().socket,
         }
     }
 
@@ -180,7 +203,9 @@ impl Transport {
             let space = &mut scratch[..limit.min(READ_SIZE_MAX)];
             let count = ready!(polled(match self {
                 Self::Plain(socket) => socket.read(space),
-                Self::Tls(tls) => read_records(tls, space),
+                Self::Tls { tls, certificate_refusal } => {
+                    read_records(tls, space).map_err(|it| simplified(it, certificate_refusal))
+                }
             }))?;
             take(&space[..count]);
             Poll::Ready(Ok(count))
@@ -189,56 +214,18 @@ impl Transport {
 }
 
 /// One TLS read gives one record of at most 16 KiB. Large bodies go faster in larger pieces.
-fn read_records(tls: &mut SslStream<Socket>, space: &mut [u8]) -> io::Result<usize> {
+fn read_records(tls: &mut SslStream<TlsSocket>, space: &mut [u8]) -> io::Result<usize> {
     const RECORD_SIZE: usize = 16 * 1024;
-    let mut filled = tls.read(space).map_err(simplified)?;
+    let mut filled = tls.read(space)?;
     while filled > 0 && filled % RECORD_SIZE == 0 && filled < space.len() {
         match tls.read(&mut space[filled..]) {
             Ok(0) => break,
             Ok(count) => filled += count,
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
-            Err(error) => return Err(simplified(error)),
+            Err(error) => return Err(error),
         }
     }
     Ok(filled)
-}
-
-/// Gives OpenSSL the blocking interface it expects: `WouldBlock` means that `waker` is set.
-struct Socket {
-    stream: TcpStream,
-    waker: Waker,
-}
-
-impl Read for Socket {
-    fn read(&mut self, space: &mut [u8]) -> io::Result<usize> {
-        let mut cx = Context::from_waker(&self.waker);
-        unpolled(self.stream.poll_read(&mut cx, space))
-    }
-}
-
-impl Write for Socket {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let mut cx = Context::from_waker(&self.waker);
-        unpolled(self.stream.poll_write(&mut cx, bytes))
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-fn polled(result: io::Result<usize>) -> Poll<io::Result<usize>> {
-    match result {
-        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Poll::Pending,
-        result => Poll::Ready(result),
-    }
-}
-
-fn unpolled(poll: Poll<io::Result<usize>>) -> io::Result<usize> {
-    match poll {
-        Poll::Ready(result) => result,
-        Poll::Pending => Err(io::ErrorKind::WouldBlock.into()),
-    }
 }
 
 /// Returns when the task is next polled. Whoever is to wake it must have its waker already.
@@ -254,19 +241,15 @@ fn must_wait(error: &ssl::Error) -> bool {
     matches!(error.code(), ErrorCode::WANT_READ | ErrorCode::WANT_WRITE)
 }
 
-/// OpenSSL's reason, without its codes and source lines.
-fn reason(error: &ssl::Error) -> String {
-    let stated = error.ssl_error().and_then(|stack| stack.errors().first()?.reason());
-    match (stated, error.io_error()) {
-        (Some(reason), _) => reason.to_owned(),
-        (None, Some(error)) => error.to_string(),
-        (None, None) => "the connection was closed".to_owned(),
+/// Words a failed read for people, and keeps it if it is the peer's verdict on our certificate.
+fn simplified(error: io::Error, certificate_refusal: &mut Option<String>) -> io::Error {
+    let Some(inner) = error.get_ref().and_then(|inner| inner.downcast_ref::<ssl::Error>()) else {
+        return error;
+    };
+    let reason = tls_failure::reason(inner);
+    let error = io::Error::other(format!("TLS: {reason}"));
+    if tls_failure::is_about_our_certificate(inner) {
+        *certificate_refusal = Some(reason);
     }
-}
-
-fn simplified(error: io::Error) -> io::Error {
-    match error.get_ref().and_then(|inner| inner.downcast_ref::<ssl::Error>()) {
-        Some(inner) => io::Error::other(format!("TLS: {}", reason(inner))),
-        None => error,
-    }
+    error
 }

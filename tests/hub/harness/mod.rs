@@ -7,6 +7,8 @@ mod control;
 mod endpoint;
 mod hub;
 mod partner;
+mod tls_certificate;
+mod tls_server;
 
 use std::net::TcpListener;
 use std::os::linux::net::SocketAddrExt;
@@ -18,6 +20,8 @@ pub use cluster::is_cluster;
 pub use endpoint::{Endpoint, Reply, Seen};
 pub use hub::{Hub, TOKEN, history};
 pub use partner::{Partner, identity};
+pub use tls_certificate::TlsCertificate;
+pub use tls_server::{AsksForCertificate, TlsServer};
 
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);

@@ -56,9 +56,9 @@ struct ServerTlsKeys {
 
 #[derive(Deserialize, JsonSchema)]
 struct ClientTlsKeys {
-    /// In place of the system's.
+    /// Authorities, in place of the system's; or the server's own certificate, to pin it.
     #[serde(default, with = "Authorities")]
-    #[schemars(title = "Trusted authority files")]
+    #[schemars(title = "Trusted certificate files")]
     ca: Vec<X509>,
     #[schemars(flatten)]
     key_pair: KeyPair,

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use crate::settings::HttpPoster;
-use consign_config::{ClientTls, Endpoint, Partner, TlsIdentity};
+use consign_config::{ClientTls, Endpoint, Partner, Secret, TlsIdentity};
 use consign_net::client::{self, Chunks, Client, Response};
 use consign_net::{ConnectionShares, Headers, Method, tls};
 use consign_reactor::pool;
@@ -30,6 +30,8 @@ const TLS_SETTINGS_MAX: usize = 4096;
 pub struct Destination<'a> {
     pub url: &'a Url,
     tls: &'a ClientTls,
+    /// Of the server's certificates, only a pinned one may then have expired.
+    allows_expired: bool,
     proxy: Option<&'a Endpoint>,
     connect_timeout: Duration,
     timeout: Duration,
@@ -41,6 +43,7 @@ impl<'a> Destination<'a> {
         Self {
             url,
             tls,
+            allows_expired: partner.allow_expired_certificates,
             proxy: proxy.as_ref(),
             connect_timeout: *connect_timeout,
             timeout: *timeout,
@@ -52,6 +55,7 @@ impl<'a> Destination<'a> {
         Self {
             url,
             tls,
+            allows_expired: false,
             proxy: proxy.as_ref(),
             connect_timeout: *connect_timeout,
             timeout: *timeout,
@@ -62,6 +66,49 @@ impl<'a> Destination<'a> {
     pub fn within(self, most: Duration) -> Self {
         let (connect_timeout, timeout) = (self.connect_timeout.min(most), self.timeout.min(most));
         Self { connect_timeout, timeout, ..self }
+    }
+
+    pub(crate) fn is_secure(&self) -> bool {
+        self.url.scheme() == "https"
+    }
+
+    /// Reads the system's authorities, so it is done off the reactor.
+    pub(crate) async fn build_tls(&self) -> Result<tls::ClientTls, tls::TlsError> {
+        let ClientTls { ca, identity } = self.tls.clone();
+        let allows_expired = self.allows_expired;
+        pool::run(move || {
+            let trust = tls::Trust { certificates: &ca, allows_expired };
+            tls::ClientTls::new(trust, identity.as_ref().map(identity_of))
+        })
+        .await
+    }
+
+    /// The value of `Proxy-Authorization`.
+    pub(crate) fn proxy_login(&self) -> Option<Secret> {
+        self.proxy?.auth.as_ref().map(|auth| auth.header_value())
+    }
+
+    pub(crate) fn request(
+        &self,
+        outgoing: OutgoingRequest<'a>,
+        tls: Option<&'a tls::ClientTls>,
+        proxy_login: Option<&'a Secret>,
+    ) -> client::Request<'a> {
+        let authorization = proxy_login.map(Secret::expose);
+        let mut headers = outgoing.headers;
+        headers.set_default("User-Agent", USER_AGENT);
+        client::Request {
+            method: outgoing.method,
+            url: self.url,
+            headers,
+            body_length: outgoing.length,
+            body: outgoing.body,
+            tls,
+            proxy: self.proxy.map(|proxy| client::Proxy { url: &proxy.url, authorization }),
+            connect_timeout: self.connect_timeout,
+            timeout: self.timeout,
+            response_size_max: outgoing.response_size_max,
+        }
     }
 
     /// Scheme, host and port. A path or a query often holds a key, and every user reads histories.
@@ -102,44 +149,27 @@ impl HttpClient {
         let refused = |error| {
             AttemptError::permanent(Fault::new("tls_settings_refused", client::Error::from(error)))
         };
-        let tls = match destination.url.scheme() {
-            "https" => Some(self.tls(destination.tls).await.map_err(refused)?),
-            _ => None,
+        let tls = match destination.is_secure() {
+            true => Some(self.tls(&destination).await.map_err(refused)?),
+            false => None,
         };
-        let proxy_auth =
-            destination.proxy.and_then(|it| it.auth.as_ref()).map(|it| it.header_value());
-        let authorization = proxy_auth.as_ref().map(|secret| secret.expose());
-        let mut headers = outgoing.headers;
-        headers.set_default("User-Agent", USER_AGENT);
-        let request = client::Request {
-            method: outgoing.method,
-            url: destination.url,
-            headers,
-            body_length: outgoing.length,
-            body: outgoing.body,
-            tls: tls.as_ref(),
-            proxy: destination.proxy.map(|proxy| client::Proxy { url: &proxy.url, authorization }),
-            connect_timeout: destination.connect_timeout,
-            timeout: destination.timeout,
-            response_size_max: outgoing.response_size_max,
-        };
+        let proxy_login = destination.proxy_login();
+        let request = destination.request(outgoing, tls.as_ref(), proxy_login.as_ref());
         let send = async {
             let sent = self.client.send(&request).await;
             sent.map_err(|error| request_failed(&destination.shown(), &error))
         };
         let mut response = send.or(async { Err(attempt.cancelled().await) }).await?;
-        answer::make_readable(&mut response, destination.url, outgoing.response_size_max);
+        answer::make_readable(&mut response, destination.url, request.response_size_max);
         Ok(response)
     }
 
-    async fn tls(&self, settings: &ClientTls) -> Result<tls::ClientTls, tls::TlsError> {
-        let key = key_of(settings);
+    async fn tls(&self, destination: &Destination<'_>) -> Result<tls::ClientTls, tls::TlsError> {
+        let key = key_of(destination);
         if let Some(built) = self.tls.borrow().get(&key) {
             return Ok(built.clone());
         }
-        let ClientTls { ca, identity } = settings.clone();
-        let built = pool::run(move || tls::ClientTls::new(&ca, identity.as_ref().map(identity_of)));
-        let built = built.await?;
+        let built = destination.build_tls().await?;
         let mut cache = self.tls.borrow_mut();
         if cache.len() >= TLS_SETTINGS_MAX {
             cache.clear();
@@ -148,9 +178,11 @@ impl HttpClient {
     }
 }
 
-fn key_of(settings: &ClientTls) -> Vec<u8> {
+fn key_of(destination: &Destination<'_>) -> Vec<u8> {
+    let settings = destination.tls;
     let ours = settings.identity.iter().flat_map(|it| it.chain.iter().chain([&it.certificate]));
     let mut key = settings.ca.len().to_le_bytes().to_vec();
+    key.push(destination.allows_expired.into());
     for certificate in settings.ca.iter().chain(ours) {
         key.extend_from_slice(certificate.signature().as_slice());
     }

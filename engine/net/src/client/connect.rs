@@ -6,34 +6,44 @@ use std::time::Duration;
 
 use consign_reactor::cpu::Work;
 use consign_reactor::{TcpStream, pool};
+use openssl::ssl::SslRef;
 use url::{Host, Url};
 
 use super::error::Fault;
 use super::message::{Proxy, Request, authority};
+use super::progress::Progress;
 use crate::head;
 use crate::wait::within;
-use crate::wire::{HandshakeError, Wire};
+use crate::wire::Wire;
 
-/// OpenSSL's X509_V_ERR_HOSTNAME_MISMATCH and X509_V_ERR_IP_ADDRESS_MISMATCH.
-const WRONG_HOST_CODES: [i32; 2] = [62, 64];
 const ADDRESSES_TRIED_MAX: usize = 4;
 
-pub(super) async fn open(request: &Request<'_>) -> Result<Wire, Fault> {
+pub(super) async fn open(request: &Request<'_>, progress: &mut Progress) -> Result<Wire, Fault> {
     let limit = request.connect_timeout;
     let steps = async {
-        let mut wire = dial(request.proxy.map_or(request.url, |proxy| proxy.url), limit).await?;
+        let first_hop = request.proxy.map_or(request.url, |proxy| proxy.url);
+        let mut wire = dial(first_hop, limit, progress).await?;
         if !request.is_secure() {
             return Ok(wire);
         }
         if let Some(proxy) = request.proxy {
             tunnel(&mut wire, request.url, proxy).await?;
+            progress.has_tunnel = true;
         }
-        secure(wire, request).await
+        secure(wire, request, progress).await
     };
-    within(limit, steps).await.unwrap_or(Err(Fault::ConnectTimeout(limit)))
+    within(limit, steps).await.unwrap_or_else(|| {
+        let has_reached_server =
+            progress.has_tunnel || request.proxy.is_none() && progress.connected_to.is_some();
+        Err(if has_reached_server {
+            Fault::HandshakeTimeout(limit)
+        } else {
+            Fault::ConnectTimeout(limit)
+        })
+    })
 }
 
-async fn dial(url: &Url, limit: Duration) -> Result<Wire, Fault> {
+async fn dial(url: &Url, limit: Duration, progress: &mut Progress) -> Result<Wire, Fault> {
     let port = url.port_or_known_default().unwrap_or(80);
     let mut addresses = match url.host() {
         Some(Host::Domain(name)) => pool::resolve(name, port).await.map_err(Fault::Resolve)?,
@@ -47,10 +57,14 @@ async fn dial(url: &Url, limit: Duration) -> Result<Wire, Fault> {
         addresses.swap(1, other);
     }
     addresses.truncate(ADDRESSES_TRIED_MAX);
+    progress.addresses.clone_from(&addresses);
     let mut fault = Fault::Resolve(io::Error::other("it has no address"));
     for address in &addresses {
         fault = match within(limit / addresses.len() as u32, TcpStream::connect(*address)).await {
-            Some(Ok(stream)) => return Ok(Wire::plain(stream)),
+            Some(Ok(stream)) => {
+                progress.connected_to = Some(*address);
+                return Ok(Wire::plain(stream));
+            }
             Some(Err(error)) => Fault::Connect(error),
             None => Fault::ConnectTimeout(limit),
         };
@@ -74,15 +88,16 @@ async fn tunnel(wire: &mut Wire, url: &Url, proxy: Proxy<'_>) -> Result<(), Faul
     }
 }
 
-async fn secure(wire: Wire, request: &Request<'_>) -> Result<Wire, Fault> {
+async fn secure(wire: Wire, request: &Request<'_>, progress: &mut Progress) -> Result<Wire, Fault> {
     let tls = request.tls.ok_or_else(|| Fault::Request("it has no TLS settings".to_owned()))?;
     let host = request.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let session = tls.session(host).map_err(|error| Fault::Request(error.to_string()))?;
-    wire.secure(session, Work::Accepted).await.map_err(|error| match error {
-        HandshakeError::Certificate(verdict) if WRONG_HOST_CODES.contains(&verdict.as_raw()) => {
-            Fault::WrongHost(verdict.to_string())
-        }
-        HandshakeError::Certificate(verdict) => Fault::Untrusted(verdict.to_string()),
-        HandshakeError::Protocol(reason) => Fault::Handshake(reason),
-    })
+    let inspect = |session: &SslRef| {
+        let shown = session.peer_cert_chain().into_iter().flatten();
+        progress.certificates = shown.map(ToOwned::to_owned).collect();
+        let cipher = session.current_cipher().filter(|_| session.is_init_finished());
+        progress.protocol =
+            cipher.map(|it| format!("{} with {}", session.version_str(), it.name()));
+    };
+    Ok(wire.secure_and_inspect(session, Work::Accepted, inspect).await?)
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use bytes::{Buf, Bytes};
 use futures_lite::StreamExt;
+use http::StatusCode;
 use url::Position;
 
 use super::early::EarlyAnswer;
@@ -50,8 +51,7 @@ pub(super) async fn run(
     wire: &mut Wire,
     request: &Request<'_>,
 ) -> Result<(Response, bool), Failure> {
-    let early = EarlyAnswer::new(request.response_size_max);
-    let mut exchange = Exchange { wire, request, early, is_sent: false, head_bytes: 0 };
+    let mut exchange = Exchange::new(wire, request);
     exchange.converse().await.map_err(|fault| Failure {
         fault,
         may_have_arrived: exchange.is_sent || exchange.early.is_success,
@@ -59,17 +59,28 @@ pub(super) async fn run(
     })
 }
 
-impl Exchange<'_> {
-    async fn converse(&mut self) -> Result<(Response, bool), Fault> {
+/// Leaves the answer's body unread, so the connection can carry nothing more.
+pub(super) async fn status(wire: &mut Wire, request: &Request<'_>) -> Result<StatusCode, Fault> {
+    Ok(Exchange::new(wire, request).ask().await?.1.status)
+}
+
+impl<'a> Exchange<'a> {
+    fn new(wire: &'a mut Wire, request: &'a Request<'a>) -> Self {
+        let early = EarlyAnswer::new(request.response_size_max);
+        Self { wire, request, early, is_sent: false, head_bytes: 0 }
+    }
+
+    /// Sends the request, and reads up to the answer's body.
+    async fn ask(&mut self) -> Result<(RawHead, ResponseHead), Fault> {
         let timeout = self.request.timeout;
         self.send().await?;
         let too_slow =
             if self.is_sent { Fault::Timeout(timeout) } else { Fault::SlowReader(timeout) };
-        let (head, ResponseHead { status, framing, keeps_alive }) =
-            Pace::new(timeout, SEND_RATE_MIN)
-                .watch(self.read_final_head())
-                .await
-                .ok_or(too_slow)??;
+        Pace::new(timeout, SEND_RATE_MIN).watch(self.read_final_head()).await.ok_or(too_slow)?
+    }
+
+    async fn converse(&mut self) -> Result<(Response, bool), Fault> {
+        let (head, ResponseHead { status, framing, keeps_alive }) = self.ask().await?;
         let (body, ending) = self.read_body(framing).await;
         let early = !self.is_sent || self.early.is_success && Box::pin(is_reset(self.wire)).await;
         let is_reusable = keeps_alive
@@ -106,7 +117,14 @@ impl Exchange<'_> {
                 piece = next_chunk(&mut chunks, &mut unread).await?;
             }
         }
-        self.is_sent = true;
+        let flush = poll_fn(|cx| match wire.poll_flush(cx) {
+            Poll::Ready(flushed) => Poll::Ready(flushed.is_ok()),
+            Poll::Pending => early.poll_refusal(cx, wire).map(|()| false),
+        });
+        match pace.watch(flush).await {
+            None if !early.is_success => return Err(Fault::SlowReader(request.timeout)),
+            flushed => self.is_sent = flushed == Some(true),
+        }
         Ok(())
     }
 
@@ -117,7 +135,10 @@ impl Exchange<'_> {
                     HeadError::TooLarge | HeadError::WrongStart => {
                         Fault::NotHttp(error.to_string())
                     }
-                    HeadError::Closed | HeadError::Io(_) => Fault::Closed(error.to_string()),
+                    HeadError::Closed | HeadError::Io(_) => match self.wire.certificate_refusal() {
+                        Some(alert) => Fault::ClientCertificate(alert.to_owned()),
+                        None => Fault::Closed(error.to_string()),
+                    },
                 })?;
             self.head_bytes += head.len();
             let parsed = ResponseHead::parse(&head)?;

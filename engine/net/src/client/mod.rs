@@ -6,6 +6,8 @@ mod error;
 mod exchange;
 mod idle;
 mod message;
+mod probe;
+mod progress;
 mod response_head;
 
 use std::rc::Rc;
@@ -15,6 +17,8 @@ use async_lock::Semaphore;
 pub use self::error::{Error, Fault};
 use self::idle::{Idle, Route};
 pub use self::message::{Chunks, Ending, Proxy, Request, Response};
+pub use self::probe::{Probe, probe};
+pub use self::progress::Progress;
 use crate::ConnectionShares;
 pub use crate::head::RawHead;
 use crate::wire::Wire;
@@ -54,7 +58,8 @@ impl Client {
                 Err(failure) => return Err(fail(failure.fault, failure.may_have_arrived)),
             }
         }
-        let wire = Box::pin(connect::open(request)).await.map_err(|it| fail(it, repeated))?;
+        let open = async { connect::open(request, &mut Progress::default()).await };
+        let wire = Box::pin(open).await.map_err(|it| fail(it, repeated))?;
         match self.exchange(wire, request, &route).await {
             Ok(response) => Ok(Response { repeated, ..response }),
             Err(failure) => Err(fail(failure.fault, repeated || failure.may_have_arrived)),

@@ -6,7 +6,7 @@ use std::thread;
 
 use consign_net::client::{Client, Fault};
 use consign_net::server::Limits;
-use consign_net::tls::{ClientCertificates, ClientTls, Identity, ServerTls};
+use consign_net::tls::{ClientCertificates, ClientTls, Identity, ServerTls, Trust};
 use openssl::asn1::Asn1Time;
 use openssl::ec::{EcGroup, EcKey};
 use openssl::hash::MessageDigest;
@@ -52,7 +52,7 @@ impl Keys {
 
     fn post(&self, port: u16, client: Option<&Keys>) -> Post {
         let mut post = Post::to(format!("https://localhost:{port}/"));
-        post.tls = Some(ClientTls::new(&self.0, client.map(Keys::identity)).unwrap());
+        post.tls = Some(ClientTls::new(Trust::of(&self.0), client.map(Keys::identity)).unwrap());
         post
     }
 }
@@ -74,22 +74,22 @@ fn large_bodies_go_both_ways_over_tls() {
 }
 
 #[test]
-fn a_server_must_be_trusted_and_have_the_right_name() {
+fn a_server_must_be_trusted_and_a_pinned_one_may_have_any_name() {
     let keys = Keys::new("localhost");
     let server = keys.serve(ClientCertificates::Ignored);
     let mut post = keys.post(server.address.port(), None);
     post.url.set_host(Some("127.0.0.1")).unwrap();
-    assert!(matches!(post.once().unwrap_err().fault, Fault::WrongHost(_)));
+    assert_eq!(post.once().unwrap().status, 200);
 
     let mut post = Keys::new("localhost").post(server.address.port(), None);
     assert!(matches!(post.once().unwrap_err().fault, Fault::Untrusted(_)));
-    post.tls = Some(ClientTls::new(&[], None).unwrap());
+    post.tls = Some(ClientTls::new(Trust::default(), None).unwrap());
     let error = post.once().unwrap_err();
     assert!(matches!(error.fault, Fault::Untrusted(_)) && !error.may_have_arrived, "{error}");
 
     let plain = Running::start(Limits::default());
     let error = keys.post(plain.address.port(), None).once().unwrap_err();
-    assert!(matches!(error.fault, Fault::Handshake(_)), "{error}");
+    assert!(matches!(error.fault, Fault::NotTls(_) | Fault::Handshake(_)), "{error}");
 }
 
 #[test]
