@@ -329,6 +329,20 @@ fn hub_for(case: &std::path::Path, facts: &Value) -> Hub {
 }
 
 #[test]
+#[ignore = "needs the openssl command"]
+fn openssl_accepts_the_evidence_of_a_signature_whose_attributes_came_unsorted() {
+    use crate::peers::framing::{reversed, with_attributes};
+    let hub = Hub::start(&format!("{OPEN}{INBOX}"));
+    let signed = consign_as2::Outbound { encrypt: None, ..Partner::outbound("1") };
+    let packed = with_attributes(&Partner::pack(&signed, "a", b"order"), reversed);
+    Partner::post(&hub.as2_url(), &packed).unwrap();
+    let id = crate::statuses::only_message(&hub, "delivered");
+    let results = run_commands(&hub, &unzip(&download(&hub, &id)));
+    assert_eq!(results.iter().filter(|it| it.0.starts_with("openssl cms")).count(), 2);
+    assert!(results.iter().all(|it| it.1), "{results:#?}");
+}
+
+#[test]
 #[ignore = "needs the openssl command and other vendors' captures"]
 fn other_vendors_messages_give_evidence_that_openssl_accepts() {
     let shared = std::env::var("CONSIGN_SHARED").unwrap_or("../shared".into());

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use consign_mime::{mark_comments, without_comments};
+
 use crate::Mic;
 
 /// The four outcomes.
@@ -33,11 +35,16 @@ impl Disposition {
 
     /// Reads a `Disposition` field. What is not known to mean "taken" is negative.
     pub(crate) fn parse(field: &str) -> Self {
-        let (outcome, detail) = field.split_once(':').unwrap_or((field, ""));
+        let colon = mark_comments(field).find(|&(_, c, is_comment)| c == ':' && !is_comment);
+        let (head, detail) = colon.map_or((field, ""), |(at, ..)| (&field[..at], &field[at + 1..]));
+        let outcome = without_comments(head).to_ascii_lowercase();
+        let outcome = outcome.trim_end_matches([';', ' ', '\t']);
         let outcome = outcome.split_once(';').map_or(outcome, |(_mode, outcome)| outcome);
-        let outcome =
-            outcome.replace(|c: char| c.is_whitespace() || c == ';', "").to_ascii_lowercase();
+        let outcome = outcome.replace(|c: char| c.is_whitespace() || ";\".".contains(c), "");
         let (kind, fallback) = match outcome.split_once('/').unwrap_or((&outcome, "")) {
+            ("processed", "" | "warning") if has_error_comment(head) => {
+                (DispositionKind::Error, head)
+            }
             ("processed", "") => (DispositionKind::Processed, ""),
             ("processed", "warning") => (DispositionKind::Warning, ""),
             ("processed", "error") => (DispositionKind::Error, ""),
@@ -48,6 +55,13 @@ impl Disposition {
         let detail = Some(detail.trim()).filter(|detail| !detail.is_empty());
         Self { kind, detail: detail.unwrap_or(fallback).to_owned() }
     }
+}
+
+/// A comment has no meaning by the RFC, but `processed (error: disk full)` is no confirmation.
+fn has_error_comment(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    let mut comments = text.split('(').skip(1).map(str::trim_start);
+    comments.any(|comment| comment.starts_with("error") || comment.starts_with("fail"))
 }
 
 impl fmt::Display for Disposition {
@@ -149,6 +163,14 @@ mod tests {
             ("a/b; processed/error:x; processed", Error, "x; processed"),
             ("a/b; processed/warning,error", Error, "warning,error"),
             ("a/b; failed/Failure: unsupported format", Failed, "unsupported format"),
+            ("a/b; processed (stored)", Processed, ""),
+            ("a/b (x; y); processed(at 12:00; no errors).", Processed, ""),
+            ("processed;", Processed, ""),
+            ("a/b; processed (ok)/warning (a): late (very)", Warning, "late (very)"),
+            ("a/b; processed/error (processed)", Error, ""),
+            ("processed (Error: disk full)", Error, "processed (Error: disk full)"),
+            ("a/b; processed (/error", Failed, "processed("),
+            ("a/b; (processed)", Failed, "a"),
             ("a/b; deleted", Failed, "deleted"),
             ("", Failed, ""),
         ] {

@@ -5,6 +5,7 @@ use std::fmt;
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use consign_cms::Digest;
+use consign_mime::without_comments;
 
 /// The first byte of a stored [`ExpectedMic`]. Add a version rather than change one.
 const STORED_VERSION: u8 = 1;
@@ -27,15 +28,21 @@ impl Mic {
         Self { digest, value, spelling: spelling.to_owned() }
     }
 
-    /// Reads `base64, algorithm`, with any spacing and any spelling of the algorithm.
+    /// Reads `base64, algorithm`, with any spacing and any spelling of the algorithm. Where no known
+    /// algorithm is named, the length of the digest tells it.
     pub fn parse(field: &str) -> Option<Self> {
-        let (value, spelling) = field.split_once(',')?;
+        let field = without_comments(field).replace('"', "");
+        let after_space = field.trim().rsplit_once([' ', '\t']);
+        let after_space = after_space.filter(|(_, last)| last.parse::<Digest>().is_ok());
+        let (value, spelling) =
+            field.split_once([',', ';']).or(after_space).unwrap_or((&field, ""));
         let value = value.replace(|c: char| c.is_whitespace() || c == '=', "");
-        Some(Self::new(
-            spelling.parse().ok()?,
-            STANDARD_NO_PAD.decode(value).ok()?,
-            spelling.trim(),
-        ))
+        let value = STANDARD_NO_PAD.decode(value).ok()?;
+        if let Ok(digest) = spelling.parse() {
+            return Some(Self::new(digest, value, spelling.trim()));
+        }
+        let digest = Digest::ALL.into_iter().find(|digest| digest.output_bytes() == value.len())?;
+        Some(Self::new(digest, value, digest.micalg()))
     }
 
     /// The algorithm.
@@ -210,6 +217,23 @@ impl fmt::Display for ExpectedMic {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_field_is_read_with_or_without_its_algorithm() {
+        for digest in Digest::ALL {
+            let expected = Mic::new(digest, digest.of(b"abc"), "");
+            let value = STANDARD.encode(expected.value());
+            for form in
+                ["V", "V,", "V, null", "V,D", "V; D", "V D", "\"V\", \"D\"", "V (a, b), D (c)"]
+            {
+                let field = form.replace('D', digest.micalg()).replace('V', &value);
+                assert_eq!(Mic::parse(&field).as_ref(), Some(&expected), "{field}");
+            }
+        }
+        for field in ["", "null", "AAAA", ", (sha1)"] {
+            assert_eq!(Mic::parse(field), None, "{field}");
+        }
+    }
 
     #[test]
     fn the_stored_form_is_frozen() {

@@ -23,7 +23,7 @@ pub struct Request {
     pub from: String,
     /// `AS2-To`, unquoted.
     pub to: String,
-    /// As it was sent. Only a receipt may lack one.
+    /// Read as UTF-8, or else Windows-1252. Only a receipt may lack one.
     pub message_id: Option<String>,
     pub receipt: Option<ReceiptRequest>,
     pub headers: Headers,
@@ -35,11 +35,18 @@ impl Request {
         let (from, to) = (name(&headers, "AS2-From")?, name(&headers, "AS2-To")?);
         let message_id =
             headers.get("Message-ID").filter(|id| !normalize_message_id(id).is_empty());
-        if message_id.is_some_and(|id| id.len() > MESSAGE_ID_BYTES_MAX) {
+        if headers.get_bytes("Message-ID").is_some_and(|id| id.len() > MESSAGE_ID_BYTES_MAX) {
             return Err(HeaderError::LongMessageId);
         }
         let (message_id, receipt) = (message_id.map(str::to_owned), ReceiptRequest::read(&headers));
         Ok(Self { from, to, message_id, receipt, headers })
+    }
+
+    /// The field by which a receipt names this message, with its line end. Senders compare bytes,
+    /// so the ID keeps its character set.
+    pub fn original_message_id_field(&self) -> Option<Vec<u8>> {
+        let id = self.headers.get_bytes("Message-ID").filter(|_| self.message_id.is_some())?;
+        Some([b"Original-Message-ID: ", id, b"\r\n"].concat())
     }
 
     /// The `Subject`, decoded.
@@ -80,6 +87,8 @@ pub struct ReceiptRequest {
     pub url: Option<String>,
     /// Whether it is to be signed, in a format that we support.
     pub signed: bool,
+    /// For the receiver to set: a digest that the sender has not spelled is written as in RFC 3851.
+    pub old_digest_names: bool,
     /// The supported ones of the digests asked for, in order, each with the sender's spelling.
     digests: Vec<(Digest, String)>,
     requires_digest: bool,
@@ -132,10 +141,11 @@ impl ReceiptRequest {
         self.requires_digest && self.digest(allow_weak).is_none()
     }
 
-    /// How the sender writes `digest`, or else how most do.
+    /// How the sender writes `digest`, if it has named it.
     pub(crate) fn spelling(&self, digest: Digest) -> &str {
         let asked = self.digests.iter().find(|(known, _)| *known == digest);
-        asked.map_or(digest.micalg(), |(_, spelling)| spelling)
+        let usual = if self.old_digest_names { digest.name() } else { digest.micalg() };
+        asked.map_or(usual, |(_, spelling)| spelling)
     }
 }
 

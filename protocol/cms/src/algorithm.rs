@@ -82,6 +82,18 @@ impl Digest {
         self == Self::Md5
     }
 
+    /// The length of a value. No two algorithms have the same.
+    pub fn output_bytes(self) -> usize {
+        match self {
+            Self::Md5 => 16,
+            Self::Sha1 => 20,
+            Self::Sha224 => 28,
+            Self::Sha256 => 32,
+            Self::Sha384 => 48,
+            Self::Sha512 => 64,
+        }
+    }
+
     /// The spelling for `micalg` parameters that most peers understand.
     pub fn micalg(self) -> &'static str {
         match self {

@@ -31,9 +31,20 @@ pub struct Signer {
 
 #[derive(Debug, Clone)]
 struct Attributes {
-    /// As they came, but tagged as a SET: the bytes that are signed.
+    /// As they came, but tagged as a SET: the bytes that are usually signed.
     signed_bytes: Vec<u8>,
+    /// Only if they did not come as DER has them.
+    der_form: Option<Box<DerForm>>,
     content_digest: Vec<u8>,
+}
+
+/// RFC 5652 §5.4 signs the attributes in DER, which sorts them. Some libraries do that, and then
+/// write them in another order.
+#[derive(Debug, Clone)]
+struct DerForm {
+    signed_bytes: Vec<u8>,
+    /// The whole SignerInfo, with the attributes in this form.
+    signer_info: Vec<u8>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -110,6 +121,19 @@ impl SignedData {
             )
     }
 
+    /// A copy whose attributes stand as `certificate` signed them, which is what OpenSSL verifies.
+    #[must_use]
+    pub fn as_signed_by(&self, signer: &Signer, certificate: &Certificate) -> Self {
+        let mut copy = self.clone();
+        if let Some(form) = signer.der_form_signed_by(certificate) {
+            let carried = Elements(&self.frame.after).optional(context(0)).ok().flatten();
+            let carried = carried.map_or(&[][..], |element| element.raw);
+            copy.frame.after = [carried, &der::element(SET, &[&form.signer_info])].concat();
+            copy.signers = vec![signer.clone()];
+        }
+        copy
+    }
+
     /// The structure as a detached signature, such as `openssl cms -verify -content` reads.
     pub fn to_detached(&self) -> Vec<u8> {
         let Frame { before, beside, after, .. } = &self.frame;
@@ -119,11 +143,14 @@ impl SignedData {
 
 impl Signer {
     fn read(mut fields: Elements<'_>, content_type: &[u8]) -> Result<Self, Error> {
+        let whole = fields.0;
         fields.expect(INTEGER)?;
         let id = CertificateId::read(&mut fields)?;
         let digest = oid::to_digest(fields.algorithm()?.0)?;
+        let before = &whole[..whole.len() - fields.0.len()];
         let attributes = fields.optional(context(0))?;
-        let attributes = attributes.map(|set| Attributes::read(set, content_type)).transpose()?;
+        let read = |set| Attributes::read(set, content_type, before, fields.0);
+        let attributes = attributes.map(read).transpose()?;
         let scheme = Scheme::read(&mut fields, digest)?;
         Ok(Self { id, digest, attributes, scheme, signature: fields.octets()? })
     }
@@ -149,34 +176,38 @@ impl Signer {
 
     /// Checks that `certificate`'s key signed content with this digest.
     pub fn verify(&self, certificate: &Certificate, content_digest: &[u8]) -> Result<(), Mismatch> {
-        let digest = match self.scheme {
-            Scheme::Pss { digest, .. } => digest,
-            _ => self.digest,
-        };
-        let holds_over = |value: &[u8]| self.holds(certificate, digest, value).unwrap_or(false);
         match &self.attributes {
-            None if holds_over(content_digest) => Ok(()),
+            None if self.holds(certificate, content_digest).unwrap_or(false) => Ok(()),
             Some(attributes) if attributes.content_digest == content_digest => {
-                if holds_over(&digest.of(&attributes.signed_bytes)) {
-                    Ok(())
-                } else {
-                    Err(Mismatch::Key)
-                }
+                let holds = self.holds_over(certificate, &attributes.signed_bytes)
+                    || self.der_form_signed_by(certificate).is_some();
+                if holds { Ok(()) } else { Err(Mismatch::Key) }
             }
             _ => Err(Mismatch::Content),
         }
     }
 
-    fn holds(
-        &self,
-        certificate: &Certificate,
-        digest: Digest,
-        value: &[u8],
-    ) -> Result<bool, Error> {
+    fn der_form_signed_by(&self, certificate: &Certificate) -> Option<&DerForm> {
+        let form = self.attributes.as_ref()?.der_form.as_deref()?;
+        self.holds_over(certificate, &form.signed_bytes).then_some(form)
+    }
+
+    fn signature_digest(&self) -> Digest {
+        match self.scheme {
+            Scheme::Pss { digest, .. } => digest,
+            _ => self.digest,
+        }
+    }
+
+    fn holds_over(&self, certificate: &Certificate, bytes: &[u8]) -> bool {
+        self.holds(certificate, &self.signature_digest().of(bytes)).unwrap_or(false)
+    }
+
+    fn holds(&self, certificate: &Certificate, value: &[u8]) -> Result<bool, Error> {
         let key = certificate.public_key();
         let mut verifier = PkeyCtx::new(key)?;
         verifier.verify_init()?;
-        verifier.set_signature_md(digest.openssl()?)?;
+        verifier.set_signature_md(self.signature_digest().openssl()?)?;
         match (self.scheme, key.id()) {
             (Scheme::Pkcs1, Id::RSA) | (Scheme::Ecdsa, Id::EC) => {}
             (Scheme::Pss { mask, salt_bytes, .. }, Id::RSA | Id::RSA_PSS) => {
@@ -193,20 +224,42 @@ impl Signer {
 }
 
 impl Attributes {
-    fn read(set: Element<'_>, content_type: &[u8]) -> Result<Self, Error> {
+    /// `before` and `after` are the SignerInfo's other fields.
+    fn read(
+        set: Element<'_>,
+        content_type: &[u8],
+        before: &[u8],
+        after: &[u8],
+    ) -> Result<Self, Error> {
         let (mut attributes, mut content_digest, mut type_matches) = (set.children(), None, false);
+        let mut sorted = Vec::new();
         while !attributes.is_empty() {
-            let mut attribute = attributes.enter(SEQUENCE)?;
+            let attribute = attributes.expect(SEQUENCE)?;
+            sorted.push(attribute.raw);
+            let mut attribute = attribute.children();
             let (name, mut values) = (attribute.expect(OID)?.content, attribute.enter(SET)?);
             match name {
+                // With two, their order would choose the content, and the order may not be signed.
+                oid::MESSAGE_DIGEST if content_digest.is_some() => {
+                    return Err(Error::Malformed("the signed attributes have two digests"));
+                }
                 oid::MESSAGE_DIGEST => content_digest = Some(values.octets()?),
                 oid::CONTENT_TYPE => type_matches = values.expect(OID)?.content == content_type,
                 _ => {}
             }
         }
         let content_digest = content_digest.filter(|_| type_matches);
+        sorted.sort_unstable();
+        let signed_bytes = [&[SET], &set.raw[1..]].concat();
+        let der_bytes = der::element(SET, &sorted);
+        let der_form = (der_bytes != signed_bytes).then(|| {
+            let attributes = der::element(context(0), &sorted);
+            let signer_info = der::element(SEQUENCE, &[before, &attributes, after]);
+            Box::new(DerForm { signed_bytes: der_bytes, signer_info })
+        });
         Ok(Self {
-            signed_bytes: [&[SET], &set.raw[1..]].concat(),
+            signed_bytes,
+            der_form,
             content_digest: content_digest.ok_or(Error::Malformed(
                 "the signed attributes lack the content's digest or type",
             ))?,

@@ -14,6 +14,8 @@ pub struct Headers {
     text: String,
     /// Where each name is, and where its value ends.
     fields: Vec<(Range<usize>, usize)>,
+    /// The values that were not UTF-8, as they came, each with its field's number.
+    undecoded: Vec<(usize, Vec<u8>)>,
 }
 
 const SEPARATOR: &str = ": ";
@@ -65,7 +67,12 @@ impl Headers {
         if let (Ok(name), [b':', value @ ..]) = (str::from_utf8(name), rest)
             && !name.is_empty()
         {
-            self.add(name, &decode_unlabelled(value.trim_ascii()));
+            let value = value.trim_ascii();
+            let text = decode_unlabelled(value);
+            if text.len() != value.len() {
+                self.undecoded.push((self.fields.len(), value.to_vec()));
+            }
+            self.add(name, &text);
         }
     }
 
@@ -101,6 +108,14 @@ impl Headers {
         };
         let (key, end) = self.fields.iter().find(|(key, _)| is_it(key))?;
         Some(&self.text[key.end + SEPARATOR.len()..*end])
+    }
+
+    /// As [`get`](Self::get), but in the character set in which it came.
+    pub fn get_bytes(&self, name: &str) -> Option<&[u8]> {
+        let (number, (_, text)) =
+            self.iter().enumerate().find(|(_, (key, _))| key.eq_ignore_ascii_case(name))?;
+        let undecoded = self.undecoded.iter().find(|(field, _)| *field == number);
+        Some(undecoded.map_or(text.as_bytes(), |(_, bytes)| bytes))
     }
 
     /// Names and values, in order.
@@ -156,7 +171,9 @@ mod tests {
     fn raw_names_are_read_as_utf8_or_else_latin1() {
         for name in [&b"M\xc3\xbcller.edi"[..], b"M\xfcller.edi"] {
             let block = [b"Content-Disposition: attachment; filename=", name].concat();
-            assert_eq!(Headers::parse(&block).file_name().as_deref(), Some("Müller.edi"));
+            let headers = Headers::parse(&[b"A: \xe4\r\n", &block[..]].concat());
+            assert_eq!(headers.file_name().as_deref(), Some("Müller.edi"));
+            assert!(headers.get_bytes("content-disposition").unwrap().ends_with(name));
         }
     }
 

@@ -4,6 +4,7 @@
 //! gives the same result however the input was split.
 
 mod base64;
+mod comments;
 mod file_name;
 mod head;
 mod headers;
@@ -14,6 +15,7 @@ mod transfer;
 mod words;
 
 pub use base64::Base64Encoder;
+pub use comments::{mark_comments, without_comments};
 pub use file_name::{attachment_disposition, safe_file_name};
 pub use head::{HEADER_BYTES_MAX, Head, HeadReader};
 pub use headers::Headers;

@@ -8,9 +8,9 @@ pub fn new_message_id(delivery: DeliveryId) -> String {
     format!("<{delivery}.{}@consign>", consign_connector::random_token())
 }
 
-/// The delivery that a Message-ID of ours was made for.
+/// The delivery that a Message-ID of ours was made for. It is given without its brackets.
 pub fn delivery_of(message_id: &str) -> Option<DeliveryId> {
-    message_id.trim_start_matches(['<', ' ']).split_once('.')?.0.parse().ok()
+    message_id.split_once('.')?.0.parse().ok()
 }
 
 #[cfg(test)]
@@ -24,8 +24,7 @@ mod tests {
         let delivery = DeliveryId { message: MessageId { stamp: 7, hash: 9 }, index: 3 };
         let id = new_message_id(delivery);
         assert_ne!(id, new_message_id(delivery));
-        assert_eq!(delivery_of(&id), Some(delivery));
         assert_eq!(delivery_of(id.trim_matches(['<', '>'])), Some(delivery));
-        assert_eq!(delivery_of("<other.1@host>"), None);
+        assert_eq!(delivery_of("other.1@host"), None);
     }
 }

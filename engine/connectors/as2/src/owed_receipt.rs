@@ -54,7 +54,7 @@ pub async fn post(attempt: &Attempt) -> Result<AttemptReport, AttemptError> {
         true => format!("{server} ({})", why_no_login(partner, &url)),
         false => server.clone(),
     };
-    check_response(&place, &server, &response)?;
+    check_response(&server, &place, &response)?;
     let text = format!("{server} answered {}", answer::describe(&response));
     Ok(AttemptReport::delivered(text))
 }

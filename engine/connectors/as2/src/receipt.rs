@@ -59,12 +59,15 @@ impl Arrived {
 
     /// The code of the fault, if this verdict on it fails a delivery.
     pub fn fault_code(&self, verdict: ReceiptVerdict) -> SmolStr {
-        const REASONS: [&str; 7] = [
+        const REASONS: [&str; 10] = [
             "authentication-failed",
             "decompression-failed",
             "decryption-failed",
+            "duplicate-filename",
+            "illegal-filename",
             "insufficient-message-security",
             "integrity-check-failed",
+            "invalid-message-id",
             "unexpected-processing-error",
             "unknown-trading-partner",
         ];
@@ -74,7 +77,9 @@ impl Arrived {
             (ReceiptVerdict::Untrusted, _) => "receipt_not_verified".into(),
             _ if disposition.is_positive() => "receipt_wrong_mic".into(),
             _ => {
+                // The revision of RFC 4130 has another name for the last.
                 let detail = disposition.detail.to_ascii_lowercase();
+                let detail = detail.replace("trading-relationship", "trading-partner");
                 let reason = REASONS.into_iter().find(|reason| detail.contains(reason));
                 format!("receipt_{}", reason.unwrap_or("negative").replace('-', "_")).into()
             }
@@ -100,7 +105,7 @@ impl Arrived {
         hub: &Hub,
         partner: &Partner,
     ) -> Result<Option<(DeliveryId, ReceiptReport)>, HubError> {
-        let Some(id) = self.receipt.original_message_id.as_deref().and_then(delivery_of) else {
+        let Some(id) = self.receipt.bare_original_id().as_deref().and_then(delivery_of) else {
             return Ok(None);
         };
         let Some(message) = hub.message(id.message).await? else { return Ok(None) };

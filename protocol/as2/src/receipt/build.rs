@@ -53,16 +53,17 @@ pub fn build_receipt(
 /// The blank lines are where mail libraries put them, so that a peer which parses the report and
 /// writes it again before verifying gets the same bytes.
 fn report(request: &Request, answer: &Answer, boundary: &str) -> Vec<u8> {
-    let part = |report: &mut Vec<u8>, content_type| {
-        let encoding = "\r\nContent-Transfer-Encoding: 7bit\r\n\r\n";
-        write_all(&["--", boundary, "\r\nContent-Type: ", content_type, encoding], report);
+    let part = |report: &mut Vec<u8>, content_type, encoding| {
+        write_all(&["--", boundary, "\r\nContent-Type: ", content_type], report);
+        write_all(&["\r\nContent-Transfer-Encoding: ", encoding, "\r\n\r\n"], report);
     };
     let mut report = Vec::with_capacity(REPORT_BYTES_GUESS);
-    part(&mut report, "text/plain; charset=us-ascii");
+    part(&mut report, "text/plain; charset=us-ascii", "7bit");
     write_text(&answer.text, &mut report);
     report.extend_from_slice(b"\r\n");
-    part(&mut report, NOTIFICATION);
-    report.extend(fields(request, answer).to_bytes());
+    let fields = fields(request, answer);
+    part(&mut report, NOTIFICATION, if fields.is_ascii() { "7bit" } else { "8bit" });
+    report.extend(fields);
     write_all(&["\r\n\r\n--", boundary, "--\r\n"], &mut report);
     report
 }
@@ -74,30 +75,37 @@ fn write_all(texts: &[&str], out: &mut Vec<u8>) {
 /// Seven-bit lines survive any peer's handling, and the signature with them.
 fn write_text(text: &str, out: &mut Vec<u8>) {
     for line in text.lines() {
-        let ascii: Vec<u8> =
-            line.chars().map(|c| if matches!(c, ' '..='~') { c as u8 } else { b'?' }).collect();
-        for piece in ascii.chunks(LINE_BYTES_MAX) {
+        let ascii: String = printable(line).collect();
+        for piece in ascii.as_bytes().chunks(LINE_BYTES_MAX) {
             out.extend_from_slice(piece);
             out.extend_from_slice(b"\r\n");
         }
     }
 }
 
-fn fields(request: &Request, answer: &Answer) -> Headers {
-    let recipient = format!("rfc822; {}", request.to);
-    let mut fields = Headers::new();
-    fields.push("Reporting-UA", "Consign");
-    fields.push("Original-Recipient", &recipient);
-    fields.push("Final-Recipient", recipient);
-    if let Some(message_id) = &request.message_id {
-        fields.push("Original-Message-ID", message_id);
+fn printable(text: &str) -> impl Iterator<Item = char> {
+    text.chars().map(|c| if matches!(c, ' '..='~') { c } else { '?' })
+}
+
+fn fields(request: &Request, answer: &Answer) -> Vec<u8> {
+    let mut fields = b"Reporting-UA: Consign\r\n".to_vec();
+    for name in ["Original-Recipient", "Final-Recipient"] {
+        write_all(&[name, ": rfc822; ", &request.to, "\r\n"], &mut fields);
     }
-    fields.push(
+    fields.extend(request.original_message_id_field().unwrap_or_default());
+    let mut outcome = Headers::new();
+    outcome.push(
         "Disposition",
         format!("automatic-action/MDN-sent-automatically; {}", answer.disposition),
     );
     if let Some(mic) = &answer.mic {
-        fields.push("Received-Content-MIC", mic.to_string());
+        outcome.push("Received-Content-MIC", mic.to_string());
     }
+    if !answer.disposition.is_positive() {
+        // The revision of RFC 4130 wants the text here too, where programs find it.
+        let explanation: String = printable(&answer.text).take(LINE_BYTES_MAX).collect();
+        outcome.push("Explanation", explanation);
+    }
+    fields.extend(outcome.to_bytes());
     fields
 }

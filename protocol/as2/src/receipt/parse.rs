@@ -1,6 +1,6 @@
 //! Reads a partner's receipt and verifies its signature.
 
-use consign_mime::Parameterized;
+use consign_mime::{Parameterized, decode_unlabelled, without_comments};
 
 use super::excerpt;
 use crate::media_type::NOTIFICATION;
@@ -36,7 +36,7 @@ pub enum ReceiptSignature {
 #[derive(Debug, Clone)]
 pub struct Receipt {
     pub disposition: Disposition,
-    /// The part that is meant for people.
+    /// What is meant for people: an `Explanation` field, and the first part.
     pub text: String,
     /// As it was written.
     pub original_message_id: Option<String>,
@@ -111,11 +111,12 @@ impl Receipt {
                 ["Error", "Failure", "Warning"].into_iter().find_map(field).unwrap_or_default();
         }
         let text = parts.first().filter(|part| !is_notification(part));
+        let text = text.map(|part| decode_unlabelled(&part.content).trim().to_owned());
+        let explanation =
+            field("Explanation").filter(|it| !text.iter().any(|text| text.contains(it)));
         Some(Self {
             disposition,
-            text: text.map_or(String::new(), |part| {
-                String::from_utf8_lossy(&part.content).trim().to_owned()
-            }),
+            text: explanation.into_iter().chain(text).collect::<Vec<_>>().join("\n"),
             original_message_id: field("Original-Message-ID"),
             mic: field("Received-Content-MIC"),
             signature,
@@ -124,11 +125,15 @@ impl Receipt {
 
     /// Whether it is the receipt for the message sent under `message_id`.
     pub fn answers(&self, message_id: &str) -> bool {
-        let Some(original) = self.original_message_id.as_deref().map(normalize_message_id) else {
-            return false;
-        };
-        // Some peers add brackets to an ID that has them.
-        [original, normalize_message_id(original)].contains(&normalize_message_id(message_id))
+        let id = normalize_message_id(message_id);
+        self.original_message_id.as_deref().is_some_and(|field| normalize_message_id(field) == id)
+            || self.bare_original_id().is_some_and(|bare| bare == id)
+    }
+
+    /// The original's ID without the brackets, quotes and comments that peers put around it.
+    pub fn bare_original_id(&self) -> Option<String> {
+        let field = without_comments(self.original_message_id.as_deref()?);
+        Some(field.trim_matches(['<', '>', '"', ' ', '\t']).to_owned())
     }
 }
 

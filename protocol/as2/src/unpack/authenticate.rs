@@ -35,6 +35,7 @@ impl SignedContent {
             announced = Digest::ALL.to_vec();
         }
         announced.extend(context.findings.extra_digest);
+        announced.extend(context.overriding_mic_digest());
         let digests = SignedDigests::new(announced, role == EntityRole::SignedPart);
         Self { entity: Entity::new(role), digests, doubtful_cr: false }
     }
@@ -60,7 +61,10 @@ impl SignedContent {
                 if reading.ends_in_cr {
                     self.pass_on(b"\r", context);
                 }
-                context.findings.mic = Some((signature.digest, reading.digest_value));
+                let requested = context.overriding_mic_digest().and_then(|digest| {
+                    Some((digest, self.digest_value(digest, reading.form, reading.ends_in_cr)?))
+                });
+                context.findings.mic = requested.or(Some((signature.digest, reading.digest_value)));
                 context.findings.signature = Some(signature);
             }
             Err(problem) => context.signature_failed(problem)?,
@@ -83,7 +87,7 @@ impl SignedContent {
                             digest: signer.digest(),
                             scheme: signer.scheme_name(),
                             form: reading.form,
-                            signed_data: Box::new(signed_data.clone()),
+                            signed_data: Box::new(signed_data.as_signed_by(signer, certificate)),
                         };
                         return Ok((signature, reading));
                     }
@@ -137,11 +141,9 @@ impl SignedContent {
         let endings: &[bool] = if self.doubtful_cr { &[true, false] } else { &[false] };
         let mut mismatch = None;
         for form in SignedForm::ALL {
-            let Some(hasher) = self.digests.hasher(form, signer.digest()) else { continue };
             for &ends_in_cr in endings {
-                let mut hasher = hasher.clone();
-                hasher.update(if ends_in_cr { b"\r" } else { b"" });
-                let digest_value = hasher.finish();
+                let digest_value = self.digest_value(signer.digest(), form, ends_in_cr);
+                let Some(digest_value) = digest_value else { continue };
                 match signer.verify(certificate, &digest_value) {
                     Ok(()) => return Ok(Reading { form, ends_in_cr, digest_value }),
                     Err(Mismatch::Key) => return Err(Some(Mismatch::Key)),
@@ -150,6 +152,13 @@ impl SignedContent {
             }
         }
         Err(mismatch)
+    }
+
+    /// `None` if that form does not arise, or that digest was not taken.
+    fn digest_value(&self, digest: Digest, form: SignedForm, ends_in_cr: bool) -> Option<Vec<u8>> {
+        let mut hasher = self.digests.hasher(form, digest)?;
+        hasher.update(if ends_in_cr { b"\r" } else { b"" });
+        Some(hasher.finish())
     }
 }
 
@@ -164,7 +173,8 @@ fn mismatched(mismatch: Mismatch, certificate: &Certificate) -> Problem {
         }
         Mismatch::Key => {
             let cause = format!(
-                "the signature names certificate {certificate}, but was not made with its key"
+                "the signature names certificate {certificate}, but was not made with its key, or \
+                 not over the signed attributes that came with it"
             );
             Problem::new(Reason::AuthenticationFailed, cause)
                 .remedy("compare that certificate's fingerprint with the partner")

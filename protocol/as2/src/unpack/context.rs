@@ -20,6 +20,8 @@ pub(crate) struct Findings {
     pub(super) purpose: Purpose,
     /// From the HTTP headers, for a document that has no name of its own.
     outer_file_name: Option<String>,
+    /// The first usable one that the sender asks for in its receipt.
+    pub(super) requested_digest: Option<Digest>,
     pub(super) extra_digest: Option<Digest>,
     pub(super) retry_with: Option<Digest>,
     pub(super) layers: Vec<Layer>,
@@ -43,6 +45,7 @@ impl Findings {
         Self {
             purpose,
             outer_file_name: headers.file_name().filter(|name| !is_wrapper(name)),
+            requested_digest: None,
             extra_digest: None,
             retry_with: None,
             layers: Vec::new(),
@@ -90,6 +93,11 @@ impl Context<'_> {
         }
         self.findings.layers.push(layer);
         Ok(())
+    }
+
+    /// The digest of a signed message's MIC, if that is not to be the signature's.
+    pub(super) fn overriding_mic_digest(&self) -> Option<Digest> {
+        self.findings.requested_digest.filter(|_| self.policy.mic_as_requested)
     }
 
     /// All layers are known now, so a message that lacks one is refused before any of it is kept.

@@ -43,6 +43,9 @@ pub struct Policy {
     pub allow_expired: bool,
     /// Whether RC2 and MD5 are accepted.
     pub allow_weak: bool,
+    /// Whether the MIC of a signed message takes the digest that the sender asks for, and not the
+    /// signature's.
+    pub mic_as_requested: bool,
     /// The most that compressed content may inflate to.
     pub inflated_bytes_max: u64,
     pub now: Timestamp,
@@ -58,6 +61,7 @@ impl Policy {
             require_encryption: false,
             allow_expired: false,
             allow_weak: false,
+            mic_as_requested: false,
             inflated_bytes_max: u64::MAX,
             now,
         }
@@ -76,8 +80,10 @@ impl Unpacker {
     /// Starts on the body that follows `request`'s headers.
     pub fn new(request: &Request, policy: Policy) -> Self {
         let receipt = request.receipt.clone().unwrap_or_default();
-        let mic_digest = receipt.digest(policy.allow_weak).unwrap_or(Digest::Sha1);
+        let requested = receipt.digest(policy.allow_weak);
+        let mic_digest = requested.unwrap_or(Digest::Sha1);
         let mut unpacker = Self::start(&request.headers, policy, Purpose::Message { mic_digest });
+        unpacker.findings.requested_digest = requested;
         if let Err(problem) = check_request(request, &receipt, &unpacker.policy) {
             unpacker.entity = Entity::failed(problem);
             unpacker.findings.has_failed = true;
@@ -177,6 +183,7 @@ impl Unpacker {
                 .tracer
                 .and_then(|it| it.finish(form, signature.map(Signature::to_detached))),
             mic: Mic::new(digest, value, receipt.spelling(digest)),
+            requested_digest: findings.requested_digest,
             layers: findings.layers,
             signature: findings.signature,
             recipient: findings.recipient,

@@ -67,6 +67,8 @@ impl fmt::Display for Signature {
 #[derive(Debug, Clone)]
 pub struct Unpacked {
     pub mic: Mic,
+    /// The first usable digest that the sender asks for in its receipt.
+    pub requested_digest: Option<Digest>,
     /// Outermost first.
     pub layers: Vec<Layer>,
     pub signature: Option<Signature>,
@@ -90,6 +92,23 @@ impl Unpacked {
             return "not signed or encrypted".to_owned();
         }
         self.layers.iter().map(describe).collect::<Vec<_>>().join(", ")
+    }
+
+    /// For the history, if the sender signs with one digest and asks for another. Products differ on
+    /// which the MIC then takes, and the sender may reject a receipt with the other.
+    pub fn mic_remark(&self) -> Option<String> {
+        let (signed, requested) = (self.signature.as_ref()?.digest, self.requested_digest?);
+        if signed == requested {
+            return None;
+        }
+        Some(if self.mic.digest() == requested {
+            format!("the MIC is {requested} as requested, and not the signature's {signed}")
+        } else {
+            format!(
+                "the MIC is the signature's {signed}, and not {requested} as requested (if the partner \
+                 reports a wrong MIC, set mic_digest = \"requested\" for them)"
+            )
+        })
     }
 
     /// What to answer once the message is stored.

@@ -76,7 +76,8 @@ fn matching_ignores_brackets_and_our_receipts_echo_the_id_unchanged() {
         );
     }
     let (request, expected) = sent();
-    let request = Request { message_id: Some("no-brackets".into()), ..request };
+    let headers = replaced(&request.headers.to_bytes(), ID.as_bytes(), b"no-brackets");
+    let request = Request::new(Headers::parse(&headers)).unwrap();
     let receipt = read(&reply(&request, &Answer::processed(expected.exact().clone()), None));
     assert_eq!(receipt.original_message_id.as_deref(), Some("no-brackets"));
 }

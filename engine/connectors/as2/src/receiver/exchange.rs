@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use consign_as2::{Answer, ContentCoding, Headers, RECEIPT_SNIFF_BYTES, Reason};
-use consign_config::{Partner, Station};
+use consign_config::{DigestNames, Partner, Station};
 use consign_model::{Content, Direction, Facts, SmolStr};
 use consign_net::StatusCode;
 use consign_net::server::{Peer, Request, Response};
@@ -14,7 +14,7 @@ use super::limited::LimitedBody;
 use super::memory::MemoryShare;
 use super::record::{IntakeRecord, Trust};
 use super::refusal::{Blame, Refusal, Reply};
-use super::{Receiver, streaks};
+use super::{Receiver, restart, streaks};
 use crate::receipt;
 use consign_connector_http::{answer, mask};
 
@@ -94,6 +94,10 @@ impl Exchange<'_> {
         let parties = self.identify()?;
         self.authenticate(&parties.partner, http.peer)?;
         self.parties = Some(parties.clone());
+        if let Some(asked) = &mut self.request.receipt {
+            asked.old_digest_names = parties.partner.digest_names == DigestNames::Rfc3851;
+        }
+        restart::refuse_a_piece(&self.request.headers)?;
         let mut body = LimitedBody::new(http.body, self.record.receiver.settings.max_size)?;
         self.coding = ContentCoding::of(&self.request.headers)?;
         self.memory.reserve(body.announced_length()).await?;

@@ -36,7 +36,10 @@ impl Exchange<'_> {
         self.has_had_turn = unpacked.signature.is_some() || unpacked.recipient.is_some();
         let receipt = self.write_receipt(&unpacked.answer()).await?;
 
-        let (size, summary) = (self.record.facts.size(), unpacked.summary());
+        let (size, mut summary) = (self.record.facts.size(), unpacked.summary());
+        if let Some(remark) = unpacked.mic_remark() {
+            summary = format!("{summary}; {remark}");
+        }
         let event =
             Event::received(format!("{}: {size} bytes, {summary}", self.record.received_event()));
         let receipt = match hub.admit(self.submission(Intake::Accept, event, &receipt)).await? {
@@ -144,10 +147,14 @@ impl Exchange<'_> {
             let reason = Reason::UnexpectedProcessingError;
             return Err(Refusal::answer(StatusCode::CONFLICT, reason, reply, cause));
         }
-        // The stored receipt would be no use to a sender that expects another MIC.
+        // The stored receipt would be no use to a sender that expects another MIC, or other bytes
+        // as its ID.
         let has_same_mic = earlier.details.get("mic") == self.record.facts.details.get("mic");
+        let id_field = self.request.original_message_id_field().unwrap_or_default();
+        let fits =
+            |stored: &[u8]| has_same_mic && memchr::memmem::find(stored, &id_field).is_some();
         let receipt = match earlier.receipt {
-            Some(Content::InMemory(stored)) if has_same_mic && self.request.receipt.is_some() => {
+            Some(Content::InMemory(stored)) if fits(&stored) && self.request.receipt.is_some() => {
                 self.record.set_receipt_signer(earlier.details.get(RECEIPT_SIGNER).map(Into::into));
                 Some(stored)
             }

@@ -8,6 +8,7 @@ mod message;
 mod parts;
 mod record;
 mod refusal;
+mod restart;
 pub(crate) mod settings;
 mod strangers;
 mod streaks;
@@ -159,13 +160,18 @@ impl Tls {
 impl Handler for Current {
     async fn handle(&self, request: Request<'_>) -> Response {
         let receiver = self.get();
-        if !receiver.settings.serves(request.uri.path()) {
+        let is_served = receiver.settings.serves(request.uri.path());
+        if request.method == Method::HEAD {
+            // A sender that tries AS2 Restart takes the length for the count of bytes that we hold.
+            return Response::empty(if is_served { StatusCode::OK } else { StatusCode::NOT_FOUND });
+        }
+        if !is_served {
             let text = format!("AS2 is served at {}", receiver.settings.path);
             return Response::text(StatusCode::NOT_FOUND, text);
         }
         match request.method {
             Method::POST => exchange::serve(&receiver, request).await,
-            Method::GET | Method::HEAD => Response::text(StatusCode::OK, "Post AS2 messages here."),
+            Method::GET => Response::text(StatusCode::OK, "Post AS2 messages here."),
             _ => Response::text(StatusCode::METHOD_NOT_ALLOWED, "AS2 messages are sent by POST")
                 .with_header("Allow", "GET, HEAD, POST"),
         }

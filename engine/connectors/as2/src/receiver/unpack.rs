@@ -6,6 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use consign_as2::{ContentDecoder, Failure, Policy, Unpacked, Unpacker, inflated_bytes_allowed};
 use consign_cms::Digest;
+use consign_config::MicDigest;
 use consign_connector::{Shard, SpoolPurpose};
 use consign_hub::HubError;
 use consign_model::{Content, Facts, INLINE_BYTES_MAX};
@@ -94,6 +95,7 @@ impl<'a> Exchange<'a> {
             require_encryption: partner.require_encryption,
             allow_expired: partner.allow_expired_certificates,
             allow_weak: partner.allow_weak_algorithms,
+            mic_as_requested: partner.mic_digest == MicDigest::Requested,
             inflated_bytes_max,
             now: self.record.facts.created_at.timestamp(),
         };
