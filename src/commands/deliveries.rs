@@ -58,7 +58,7 @@ struct Named {
 
 pub fn describe(delivery: &Delivery) -> String {
     field_list(fields!(delivery;
-        id, target, partner, state, resolution, attempts, next_attempt_at, receipt_due_at,
+        id, target, partner, state, resolution, attempts, next_attempt_at, receipt_due_at, resend_at,
         wait.waiting_for, last_error, as2_message_id,
     ))
 }

@@ -143,6 +143,8 @@ pub struct Delivery {
     pub next_attempt_at: Option<Time>,
     /// When an awaited receipt is overdue.
     pub receipt_due_at: Option<Time>,
+    /// When the request goes again unless its receipt has come, if the partner has `resend`.
+    pub resend_at: Option<Time>,
     pub last_error: Option<String>,
     /// The stable code of `last_error`.
     pub last_error_code: Option<String>,

@@ -5,7 +5,7 @@ use std::hash::Hasher;
 use std::sync::Arc;
 use std::time::Duration;
 
-use consign_core::{Plan, QueuePolicy, Rules};
+use consign_core::{Plan, QueuePolicy, ResendPolicy, Rules};
 use consign_hub::{ActiveConfig, NodeReport, NodeState, ServiceRole};
 use consign_model::{Facts, MessageId, QueueKey, SmolStr};
 use siphasher::sip::SipHasher13;
@@ -176,6 +176,10 @@ impl Rules for Placement {
 
     fn receipt_timeout(&self, partner: &str) -> (Duration, SmolStr) {
         self.config.receipt_timeout(partner)
+    }
+
+    fn resend(&self, partner: &str) -> Option<ResendPolicy> {
+        self.config.resend(partner)
     }
 
     fn reminders(&self) -> u32 {

@@ -32,7 +32,7 @@ pub use gate::{
 pub use ids::IdGenerator;
 pub use message_table::{MessageTable, UnfinishedMessage, announce};
 
-pub use rules::{Plan, PlannedTarget, QueuePolicy, RetryPolicy, Rules};
+pub use rules::{Plan, PlannedTarget, QueuePolicy, ResendPolicy, RetryPolicy, Rules};
 pub use shard_message::{
     FinalOutcome, FromGate, QueuePosition, Reachability, ShardMessage, ToGate, gate_shard,
 };

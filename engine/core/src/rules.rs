@@ -27,6 +27,14 @@ pub struct RetryPolicy {
     pub expiry: Option<Duration>,
 }
 
+/// For a request whose asynchronous receipt is overdue.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ResendPolicy {
+    /// From the partner's answer to the next resend.
+    pub after: Duration,
+    pub times: u32,
+}
+
 impl Default for QueuePolicy {
     fn default() -> QueuePolicy {
         let retry = RetryPolicy {
@@ -128,6 +136,7 @@ pub trait Rules {
     fn profile(&self, target: &str, facts: &Facts) -> u64;
     /// The partner's receipt timeout, and that as it is written in the configuration.
     fn receipt_timeout(&self, partner: &str) -> (Duration, SmolStr);
+    fn resend(&self, partner: &str) -> Option<ResendPolicy>;
     fn reminders(&self) -> u32;
     /// The delays of all reminders together: how long a delivery stays unclaimed before it stalls.
     fn stall_after(&self) -> Duration;

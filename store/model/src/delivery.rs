@@ -5,6 +5,9 @@ use smol_str::SmolStr;
 
 use crate::{Attributes, Content, Fault, QueueKey, Ticket, Time};
 
+/// The name, among a request's details, of the end of its receipt timeout while a resend is due first.
+pub const RECEIPT_DUE_AT: &str = "receipt_due_at";
+
 named! {
     DeliveryState {
         Queued = "queued",
@@ -41,7 +44,7 @@ pub struct Delivery {
     pub lease: u32,
     /// Since when a queued delivery could go. Its reminders count from here.
     pub ready_since: Option<Time>,
-    /// By state: the next attempt, or the receipt timeout.
+    /// By state: the next attempt; or the next resend, else the receipt timeout.
     pub deadline: Option<Time>,
     /// `None` in a queue that keeps no order.
     #[rkyv(with = rkyv::with::Niche)]
@@ -177,6 +180,24 @@ impl Delivery {
 
     pub fn next_attempt_at(&self) -> Option<Time> {
         self.deadline.filter(|_| self.state == DeliveryState::Retrying)
+    }
+
+    /// When it fails unless its receipt has come. A resend puts that off.
+    pub fn receipt_due_at(&self) -> Option<Time> {
+        let deadline = self.deadline.filter(|_| self.state == DeliveryState::AwaitingReceipt)?;
+        Some(self.timeout_after_resend().unwrap_or(deadline))
+    }
+
+    /// When its request goes again unless its receipt has come.
+    pub fn resend_at(&self) -> Option<Time> {
+        let is_awaiting = self.state == DeliveryState::AwaitingReceipt;
+        self.deadline.filter(|_| is_awaiting && self.timeout_after_resend().is_some())
+    }
+
+    /// The end of the receipt timeout, if a resend was planned before it.
+    pub fn timeout_after_resend(&self) -> Option<Time> {
+        let text = self.requests().last()?.details.get(RECEIPT_DUE_AT)?;
+        text.parse::<jiff::Timestamp>().ok().map(Time::from)
     }
 
     pub fn requests(&self) -> &[Request] {

@@ -142,6 +142,11 @@ events! {
     Restored { taken_at: Time } = "restored",
         "restored from the backup of {taken_at}; what was unfinished then may have been delivered \
          since";
+
+    ResendDue { resend: u32, times: u32 } = "resend_due",
+        "the receipt is overdue, so the same request is queued again: resend {resend} of {times}";
+    ResendFailed { fault: Box<Fault>, until: Time } = "resend_failed",
+        "the resend failed: {fault}; the receipt is still awaited until {until}";
 }
 
 impl Event {
@@ -154,6 +159,7 @@ impl Event {
             Event::AttemptFailed { fault, .. }
             | Event::ProbeFailed { fault }
             | Event::Failed { fault }
+            | Event::ResendFailed { fault, .. }
             | Event::AttemptsExhausted { fault, .. }
             | Event::RetriesExpired { fault, .. } => Some(fault),
             _ => None,

@@ -53,7 +53,9 @@ mod time;
 pub use alert::{Alert, AlertKind};
 pub use change::{Change, ChangeKind, Message};
 pub use content::{Blob, Content, ContentKey, INLINE_BYTES_MAX};
-pub use delivery::{Delivery, DeliveryState, Posting, Progress, Request, Resolution, Resume};
+pub use delivery::{
+    Delivery, DeliveryState, Posting, Progress, RECEIPT_DUE_AT, Request, Resolution, Resume,
+};
 pub use facts::{Attributes, Direction, Facts, Part, Stage, UNKNOWN_TYPE};
 pub use fault::{Fault, FaultKind};
 pub use history::{Event, Line};

@@ -189,13 +189,12 @@ impl Draft<'_> {
         }
         match report.outcome {
             Outcome::Delivered(how) => self.deliver(index, how),
-            Outcome::Failed(fault) => self.fail(index, fault),
-            Outcome::AwaitingReceipt(answer) => {
-                let until = self.start_receipt_timeout(index);
-                self.enter(index, DeliveryState::AwaitingReceipt, Some(until));
-                self.delivery(index).last_error = None;
-                self.record_for(index, Event::AwaitingReceipt { answer, until });
+            Outcome::Failed(fault) => {
+                if !self.resume_wait_after_resend(index, &fault) {
+                    self.fail(index, fault);
+                }
             }
+            Outcome::AwaitingReceipt(answer) => self.await_receipt(index, answer),
             Outcome::Transient { fault, .. } if self.delivery(index).is_test => {
                 self.fail(index, fault)
             }
@@ -256,6 +255,10 @@ impl Draft<'_> {
         };
         let next = now + delay.max(asked);
         let has_expired = policy.expiry.is_some_and(|expiry| next > budget_since + expiry);
+        let is_last = has_expired || used >= policy.attempts;
+        if is_last && self.resume_wait_after_resend(index, &fault) {
+            return;
+        }
         let fault = self.set_last_error(index, fault);
         let attempt = attempts;
         let event = if has_expired {

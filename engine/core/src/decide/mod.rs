@@ -12,6 +12,7 @@ mod end;
 mod intake;
 mod readdress;
 mod receipt;
+mod receipt_wait;
 mod redeliver;
 mod second_copy;
 mod select;

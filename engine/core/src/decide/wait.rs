@@ -5,30 +5,7 @@ use consign_model::{DeliveryState, Event, Fault, Links, MessageId, Time};
 use super::Draft;
 use crate::shard_message::FinalOutcome;
 
-/// The name, among a request's details, of the timeout as it was configured when the wait began.
-const RECEIPT_TIMEOUT: &str = "receipt_timeout";
-
 impl Draft<'_> {
-    /// Returns the deadline. A later change of the setting moves neither that nor its wording.
-    pub(super) fn start_receipt_timeout(&mut self, index: u16) -> Time {
-        let (timeout, text) = self.rules.receipt_timeout(self.queue(index).recipient());
-        let progress = self.delivery(index).progress.as_mut();
-        if let Some(request) = progress.and_then(|progress| progress.requests.last_mut()) {
-            request.details.0.retain(|(name, _)| name != RECEIPT_TIMEOUT);
-            request.details.push(RECEIPT_TIMEOUT, text);
-        }
-        self.now + timeout
-    }
-
-    fn receipt_timeout_in_force(&self, index: u16) -> String {
-        let delivery = &self.state.deliveries[usize::from(index)];
-        let stored = delivery.requests().last().and_then(|it| it.details.get(RECEIPT_TIMEOUT));
-        stored.map_or_else(
-            || self.rules.receipt_timeout(delivery.queue.recipient()).1.into(),
-            str::to_owned,
-        )
-    }
-
     /// Acts on each deadline that has passed. Returns the deliveries whose last reminder is due; their
     /// gates know whether they are held on purpose.
     pub fn pass_deadlines(&mut self) -> Vec<u16> {
@@ -51,14 +28,7 @@ impl Draft<'_> {
                     self.enter(index, DeliveryState::Queued, None);
                     self.record_for(index, Event::RetryDue);
                 }
-                DeliveryState::AwaitingReceipt => {
-                    let timeout = self.receipt_timeout_in_force(index);
-                    self.mark_unanswered(index);
-                    self.fail(
-                        index,
-                        Fault::new("receipt_timeout", format!("no receipt within {timeout}")),
-                    );
-                }
+                DeliveryState::AwaitingReceipt => self.receipt_is_overdue(index),
                 DeliveryState::Queued
                 | DeliveryState::Delivering
                 | DeliveryState::Delivered

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use consign_config::{As2Overrides, Config, QueueKind, Source, Target};
-use consign_core::{Plan, QueuePolicy, RetryPolicy, Rules};
+use consign_core::{Plan, QueuePolicy, ResendPolicy, RetryPolicy, Rules};
 use consign_model::{Facts, QueueKey, SmolStr, Time};
 
 use super::holds::{Hold, Holds};
@@ -185,6 +185,11 @@ impl Rules for ActiveConfig {
             }
             None => (Duration::from_hours(24), SmolStr::new_static("24h")),
         }
+    }
+
+    fn resend(&self, partner: &str) -> Option<ResendPolicy> {
+        let resend = self.config.partners.get(partner)?.resend.as_ref()?;
+        Some(ResendPolicy { after: resend.after.duration, times: resend.times })
     }
 
     fn reminders(&self) -> u32 {

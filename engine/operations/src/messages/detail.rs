@@ -39,7 +39,6 @@ pub(crate) async fn show_delivery(
     id: model::DeliveryId,
     delivery: &model::Delivery,
 ) -> Result<Delivery, Error> {
-    let is_awaiting = delivery.state == model::DeliveryState::AwaitingReceipt;
     let request = delivery.requests().last();
     Ok(Delivery {
         id: DeliveryId(id),
@@ -49,7 +48,8 @@ pub(crate) async fn show_delivery(
         state: DeliveryState(delivery.state),
         attempts: delivery.attempts,
         next_attempt_at: delivery.next_attempt_at().map(Time),
-        receipt_due_at: delivery.deadline.filter(|_| is_awaiting).map(Time),
+        receipt_due_at: delivery.receipt_due_at().map(Time),
+        resend_at: delivery.resend_at().map(Time),
         last_error: delivery.last_error.as_ref().map(|fault| fault.to_string()),
         last_error_code: delivery.last_error.as_ref().map(|fault| fault.code.to_string()),
         resolution: delivery.resolution.map(Resolution),

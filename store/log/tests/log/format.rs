@@ -202,6 +202,8 @@ fn events() -> Vec<Event> {
         Replaced { copy: id(1) },
         Salvaged { loss: a() },
         Restored { taken_at: Time(1) },
+        ResendDue { resend: 1, times: 2 },
+        ResendFailed { fault: fault(), until: Time(1) },
     ]
 }
 

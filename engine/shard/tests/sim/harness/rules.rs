@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use consign_core::{Plan, PlannedTarget, QueuePolicy, Rules};
+use consign_core::{Plan, PlannedTarget, QueuePolicy, ResendPolicy, Rules};
 use consign_model::{Facts, QueueKey, SmolStr};
 
 use super::secs;
@@ -18,6 +18,7 @@ pub struct Config {
     pub targets: BTreeMap<&'static str, QueuePolicy>,
     pub profile: u64,
     pub receipt_timeout: (Duration, SmolStr),
+    pub resend: Option<ResendPolicy>,
     pub reminders: u32,
     pub retention: Duration,
     pub repeat_window: Duration,
@@ -30,6 +31,7 @@ impl Default for Config {
             targets: targets.into(),
             profile: 1,
             receipt_timeout: (Duration::from_hours(24), "24h".into()),
+            resend: None,
             reminders: 5,
             retention: Duration::from_hours(90 * 24),
             repeat_window: Duration::from_hours(30 * 24),
@@ -93,6 +95,10 @@ impl Rules for Config {
 
     fn receipt_timeout(&self, _: &str) -> (Duration, SmolStr) {
         self.receipt_timeout.clone()
+    }
+
+    fn resend(&self, _: &str) -> Option<ResendPolicy> {
+        self.resend
     }
 
     fn reminders(&self) -> u32 {

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use consign_core::{ClaimedDelivery, QueuePolicy, RetryPolicy};
+use consign_core::{ClaimedDelivery, QueuePolicy, ResendPolicy, RetryPolicy};
 use consign_log::{Follower, LogError, Spool, Watermark};
 use consign_model::{Content, MessageId};
 use futures_lite::future::block_on;
@@ -64,6 +64,9 @@ impl World {
             targets: TARGETS.map(|name| (name, random_policy(&executor))).into(),
             profile: 0,
             receipt_timeout: (secs(90), "90s".into()),
+            resend: executor
+                .percent(50)
+                .then(|| ResendPolicy { after: secs(executor.number(1..60)), times: 2 }),
             reminders: executor.number(1..4) as u32,
             retention: secs(executor.pick(&[30, 120, 600])),
             repeat_window: secs(executor.pick(&[60, 300, 3600])),

@@ -6,6 +6,7 @@ mod credits;
 mod intake;
 mod queues;
 mod receipts;
+mod resends;
 mod selections;
 mod timers;
 
