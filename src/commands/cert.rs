@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 use consign_cms::{Certificate, KeyKind};
-use consign_config::Secret;
 use consign_config::keys::{self, KeyFile, KeyFileError};
+use consign_config::{Purpose, Secret};
 use jiff::Timestamp;
 use openssl::pkey::Id;
 use serde_json::json;
@@ -108,6 +108,7 @@ fn show(args: Show) -> anyhow::Result<String> {
             "not_before": certificate.not_before().to_string(),
             "not_after": certificate.not_after().to_string(),
             "key": key_text(certificate),
+            "usage": purposes(certificate),
             "sha256": certificate.fingerprint_hex(),
         })
     });
@@ -128,15 +129,26 @@ fn describe(certificate: &Certificate) -> String {
         _ if now > end => "expired".to_owned(),
         _ => format!("{} days left", (end.as_second() - now.as_second()) / 86_400),
     };
+    let usage = match purposes(certificate) {
+        purposes if purposes.is_empty() => "neither signing nor encryption".to_owned(),
+        purposes => purposes.join(" and "),
+    };
     let rows = [
         ("Subject", certificate.subject()),
         ("Issuer", certificate.issuer()),
         ("Serial", certificate.serial()),
         ("Valid", &format!("{start} to {end} ({standing})")),
         ("Key", &key_text(certificate)),
+        ("Usage", &usage),
         ("SHA-256", &certificate.fingerprint_hex()),
     ];
     rows.map(|(label, value)| format!("{label:<9}{value}")).join("\n")
+}
+
+/// What its key usage allows.
+fn purposes(certificate: &Certificate) -> Vec<&'static str> {
+    let allowed = Purpose::ALL.into_iter().filter(|purpose| purpose.is_allowed_by(certificate));
+    allowed.map(Purpose::name).collect()
 }
 
 fn key_text(certificate: &Certificate) -> String {

@@ -16,6 +16,7 @@ fn a_new_key_is_private_and_its_suggested_setting_works() {
         serde_json::from_str(&consign(path, "cert show hub.2027.crt --json").stdout).unwrap();
     assert_eq!(shown["items"][0]["subject"], "CN=HUB");
     assert_eq!(shown["items"][0]["key"], "RSA, 2048 bits");
+    assert_eq!(shown["items"][0]["usage"], serde_json::json!(["signing", "encryption"]));
     assert!(consign(path, "cert show hub.2027.crt").stdout.contains("(99 days left)"));
 
     let key = made.stdout.lines().find(|line| line.contains("private_key")).unwrap();

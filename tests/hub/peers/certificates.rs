@@ -10,7 +10,7 @@ use openssl::x509::{X509, X509Name};
 
 use super::{assert_evidence_holds, check, post_asking_at};
 use crate::fixtures::newest;
-use crate::harness::{Endpoint, Hub, Partner, Reply, Seen, identity};
+use crate::harness::{Endpoint, Hub, Partner, Reply, Seen, eventually, identity};
 
 #[derive(Clone, Copy)]
 enum Usage {
@@ -20,7 +20,7 @@ enum Usage {
     Authority,
 }
 
-/// Writes `NAME.crt` and `NAME.key`. The tests share a few keys, since each takes long to make.
+/// Writes `NAME.crt` and `NAME.key`, valid for 400 days. The tests share a few keys, since each takes long to make.
 fn issue(hub: &Hub, name: &str, key_of: &str, usage: Usage, age_days: i64) -> Identity {
     let key = identity(key_of).private_key().to_owned();
     let mut subject = X509Name::builder().unwrap();
@@ -32,7 +32,7 @@ fn issue(hub: &Hub, name: &str, key_of: &str, usage: Usage, age_days: i64) -> Id
     builder.set_subject_name(&subject).unwrap();
     builder.set_issuer_name(&subject).unwrap();
     builder.set_not_before(&Asn1Time::from_unix(start).unwrap()).unwrap();
-    builder.set_not_after(&Asn1Time::days_from_now(365).unwrap()).unwrap();
+    builder.set_not_after(&Asn1Time::from_unix(start + 400 * 86_400).unwrap()).unwrap();
     builder.set_pubkey(&key).unwrap();
     let extension = match usage {
         Usage::Any => None,
@@ -194,4 +194,21 @@ fn one_partner_goes_on_seeing_our_old_key_in_messages_and_receipts() {
         "{}",
         refusal.text()
     );
+}
+
+#[test]
+fn a_newer_certificate_for_signing_does_not_hide_that_the_one_for_encryption_expires() {
+    let mut hub = Hub::prepare("");
+    let expiring = issue(&hub, "encryption", "acme", Usage::Encryption, 390);
+    issue(&hub, "signing", "acme-new", Usage::Signing, 5);
+    let both = ["signing.crt", "encryption.crt"].map(|name| std::fs::read(hub.path(name)).unwrap());
+    std::fs::write(hub.path("both.pem"), both.concat()).unwrap();
+    let partner = Endpoint::start(|_| Reply::Status(200));
+    hub.write_whole_config(&config(&["hub"], &partner.url, "certificates = [\"both.pem\"]"));
+    hub.run();
+
+    hub.send("", b"invoice");
+    assert_opens(&partner.wait_for(1)[0], &expiring, &identity("hub"));
+    let alert = eventually("the alert", || hub.items("/alerts?kind=certificate_expiring").pop());
+    assert!(alert.to_string().contains("CN=encryption"), "{alert}");
 }

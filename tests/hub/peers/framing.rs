@@ -43,6 +43,7 @@ fn a_layer_is_read_as_what_it_is_whatever_http_claims() {
         claiming_base64(&pack(Partner::outbound("6")), "\r\n"),
         in_base64(pack(signed_only("7")), Some("base64")),
         in_base64(pack(signed_only("8")), None),
+        with_header(&pack(signed_only("11")), "Content-Transfer-Encoding", Some("chunked")),
     ]);
     for (number, packed) in cases.iter().enumerate() {
         assert_eq!(disposition_of(&hub, packed), "processed", "{number}");
@@ -51,9 +52,9 @@ fn a_layer_is_read_as_what_it_is_whatever_http_claims() {
     let packed = claiming_base64(&pack(signed_only("9")), PREAMBLES[1]);
     slow.send_head(&packed, "Transfer-Encoding: chunked\r\n").send_chunked(&packed.body, 3);
     assert!(Partner::read_receipt(&slow.read()).disposition.is_positive());
-    hub.wait_for_count("delivered", 9);
+    hub.wait_for_count("delivered", 10);
     let files = hub.files("inbox");
-    assert!(files.len() == 10 && files.values().all(|it| it == b"order"), "{files:?}");
+    assert!(files.len() == 11 && files.values().all(|it| it == b"order"), "{files:?}");
     hub.items("/messages").iter().for_each(|message| assert_evidence_holds(&hub, message));
 
     let mut altered = claiming_base64(&pack(signed_only("10")), PREAMBLES[1]);

@@ -38,7 +38,7 @@ impl Purpose {
         self == Self::Signing || certificate.can_encrypt()
     }
 
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Signing => "signing",
             Self::Encryption => "encryption",

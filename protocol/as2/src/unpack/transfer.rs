@@ -37,7 +37,12 @@ impl BodyDecoder {
             }
             Structure::Notification | Structure::Document => Doubt::None,
         };
-        Ok(Self { decoder: TransferDecoder::new(headers)?, doubt, held: Vec::new() })
+        let decoder = match doubt {
+            Doubt::None => TransferDecoder::new(headers)?,
+            // An unknown encoding is only another wrong claim.
+            Doubt::Cms | Doubt::Multipart(_) => TransferDecoder::new(headers).unwrap_or_default(),
+        };
+        Ok(Self { decoder, doubt, held: Vec::new() })
     }
 
     pub(super) fn push<'a>(&'a mut self, mut input: &'a [u8]) -> Result<&'a [u8], Error> {
