@@ -4,6 +4,7 @@
 mod bench;
 mod cert;
 mod check;
+mod import;
 mod peer;
 
 use std::path::Path;

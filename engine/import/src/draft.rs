@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
 use consign_config::{Config, FILE_NAME, Kinds, Problem};
-use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, Value};
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, Value, value};
 
 use crate::ImportReport;
 
@@ -20,6 +20,7 @@ const NAME_BYTES_MAX: usize = 100;
 
 #[derive(Default)]
 pub struct ImportDraft {
+    kinds: Kinds,
     document: DocumentMut,
     routes: ArrayOfTables,
     files: BTreeMap<String, Vec<u8>>,
@@ -47,6 +48,17 @@ pub fn free_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
 }
 
 impl ImportDraft {
+    pub fn new(kinds: &Kinds) -> Self {
+        Self { kinds: kinds.clone(), ..Self::default() }
+    }
+
+    /// Whether `consign check` would pass a partner with just these settings, which name no files.
+    pub fn accepts_for_partner(&self, mut settings: Table) -> bool {
+        settings["as2_id"] = value("trial");
+        let text = format!("[partners.trial]\n{settings}");
+        Config::from_text(&text, Path::new(FILE_NAME), &self.kinds).is_ok()
+    }
+
     /// Returns the name that the entry got.
     pub fn add(&mut self, section: &str, wanted: &str, entry: Table) -> String {
         let section = self.document.entry(section).or_insert_with(|| {
@@ -72,10 +84,10 @@ impl ImportDraft {
         path
     }
 
-    pub fn save(mut self, out: &Path, kinds: &Kinds) -> Result<ImportReport> {
+    pub fn save(mut self, out: &Path) -> Result<ImportReport> {
         self.document["routes"] = Item::ArrayOfTables(std::mem::take(&mut self.routes));
         let text = format!("# Imported from OpenAS2; see {REPORT_FILE_NAME}.\n\n{}", self.document);
-        self.report.warnings = self.check(&text, kinds)?;
+        self.report.warnings = self.check(&text)?;
         self.files.insert(REPORT_FILE_NAME.into(), self.report.to_string().into());
 
         let mut paths = self.files.keys().map(String::as_str).chain([FILE_NAME]);
@@ -88,13 +100,13 @@ impl ImportDraft {
     }
 
     /// Returns the warnings.
-    fn check(&self, text: &str, kinds: &Kinds) -> Result<Vec<String>> {
+    fn check(&self, text: &str) -> Result<Vec<String>> {
         let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
         self.write_files(scratch.path())?;
         let lines = |problems: &[Problem]| -> Vec<String> {
             problems.iter().map(|problem| format!("{}: {}", problem.key, problem.message)).collect()
         };
-        match Config::from_text(text, &scratch.path().join(FILE_NAME), kinds) {
+        match Config::from_text(text, &scratch.path().join(FILE_NAME), &self.kinds) {
             Ok(config) => Ok(lines(&config.warnings)),
             Err(error) => Err(anyhow!(
                 "nothing was written, as these settings would be invalid; correct what they come \

@@ -6,9 +6,11 @@ use anyhow::Result;
 use toml_edit::{InlineTable, Value, value};
 
 use crate::draft::{ImportDraft, list, table};
-use crate::openas2::{Installation, Partnership, Poller, Settings, translate};
+use crate::openas2::{Installation, Partnership, Poller, Settings, is_template, translate};
 use crate::sides::Sides;
 
+pub const TYPE_VARIES: &str = "a content type that varies by message is left out; Consign \
+                               recognises X12, EDIFACT and XML, or sends the partner's `content_type`";
 const RESEND_DELAY_SECONDS_DEFAULT: i64 = 900;
 const EXCLUDING_FILTERS: [&str; 2] = ["fileextensionexcludefilter", "filenameexcluderegexfilter"];
 const INBOX_FIELDS: [(&str, &str); 11] = [
@@ -65,8 +67,12 @@ fn outboxes(from: &Installation, sides: &Sides, draft: &mut ImportDraft) -> Resu
             entry["interval"] = value(format!("{seconds}s"));
         }
         let content_type = from.setting_or_property(&partnership.settings, "content_type")?;
-        if let Some(content_type) = content_type.as_deref().or(settings.get("mimetype")?) {
-            entry["content_type"] = value(content_type);
+        match content_type.as_deref().or(settings.get("mimetype")?) {
+            Some(text) if is_template(text) => {
+                draft.report.note(&partnership.settings.place, TYPE_VARIES);
+            }
+            Some(text) => entry["content_type"] = value(text),
+            None => {}
         }
         let extensions = settings.get("fileextensionfilter")?;
         if let Some(extensions) = extensions {

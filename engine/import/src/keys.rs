@@ -3,61 +3,50 @@
 use anyhow::Result;
 use consign_cms::Certificate;
 use jiff::Timestamp;
-use toml_edit::{Datetime, InlineTable, Value};
+use toml_edit::InlineTable;
 
 use crate::draft::ImportDraft;
 use crate::openas2::{Installation, Keystore, KeystoreEntry, Party};
 
-/// A party's keys, the one that OpenAS2 uses first.
-pub struct Keys<'a>(Vec<&'a KeystoreEntry>);
-
-impl<'a> Keys<'a> {
-    pub fn of(
-        party: &Party,
-        is_ours: bool,
-        from: &'a Installation,
-        draft: &mut ImportDraft,
-    ) -> Self {
-        let mut entries = Vec::new();
+/// The entries that the parties' aliases name, in order and each once. Reports those that it lacks.
+pub fn look_up<'a>(
+    parties: &[&Party],
+    needs_private_key: bool,
+    from: &'a Installation,
+    draft: &mut ImportDraft,
+) -> Vec<&'a KeystoreEntry> {
+    let mut entries = Vec::<&KeystoreEntry>::new();
+    for party in parties {
         for alias in &party.aliases {
             let lack = match from.keystore.get(alias) {
                 None => "is not in the keystore",
-                Some(entry) if is_ours && entry.key.is_none() => "has no private key",
+                Some(entry) if needs_private_key && entry.key.is_none() => "has no private key",
                 Some(entry) => {
-                    entries.push(entry);
+                    if entries.iter().all(|earlier| earlier.certificate != entry.certificate) {
+                        entries.push(entry);
+                    }
                     continue;
                 }
             };
             let text = format!("the alias `{alias}` {lack}; add the missing file by hand");
-            draft.report.note(&format!("partner {}", party.name), text);
+            draft.report.note(&party.place(), text);
         }
-        Self(entries)
     }
+    entries
+}
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
+pub fn has_expired(entry: &KeystoreEntry) -> bool {
+    entry.certificate.not_after() < Timestamp::now()
+}
 
-    pub fn has_expired(&self) -> bool {
-        self.0.first().is_some_and(|entry| entry.certificate.not_after() < Timestamp::now())
-    }
+/// An entry of a partner's `certificates`. Its private key, if we have that, stays behind.
+pub fn save_certificate(entry: &KeystoreEntry, draft: &mut ImportDraft) -> Result<InlineTable> {
+    save(entry, std::slice::from_ref(&entry.certificate), false, draft)
+}
 
-    /// A station's `keys`, or a partner's `certificates`.
-    pub fn save(&self, is_ours: bool, draft: &mut ImportDraft) -> Result<Value> {
-        let mut settings = Vec::new();
-        for entry in &self.0 {
-            let chain = std::slice::from_ref(&entry.certificate);
-            settings.push(save(entry, chain, is_ours, draft)?);
-        }
-        // Of two valid keys Consign uses the one that started last, which must not be the fallback.
-        if let ([first, fallback], [setting, _]) = (&self.0[..], &mut settings[..])
-            && fallback.certificate.not_before() >= first.certificate.not_before()
-        {
-            let now: Datetime = Timestamp::now().strftime("%FT%TZ").to_string().parse()?;
-            setting.insert("from", now.into());
-        }
-        Ok(settings.into_iter().collect())
-    }
+/// An entry of a station's `keys`.
+pub fn save_key_pair(entry: &KeystoreEntry, draft: &mut ImportDraft) -> Result<InlineTable> {
+    save(entry, std::slice::from_ref(&entry.certificate), true, draft)
 }
 
 pub fn save_certificates(

@@ -11,6 +11,7 @@ mod openas2;
 mod partners;
 mod report;
 mod sides;
+mod stations;
 
 use std::path::PathBuf;
 
@@ -21,6 +22,7 @@ pub use report::ImportReport;
 use draft::ImportDraft;
 use openas2::Installation;
 use sides::Sides;
+use stations::Stations;
 
 /// What to import, and where to.
 #[derive(Debug, Default)]
@@ -38,11 +40,12 @@ pub struct Options {
 pub fn import_openas2(options: &Options, kinds: &Kinds) -> anyhow::Result<ImportReport> {
     let installation = Installation::read(&options.installation, options.properties.as_deref())?;
     let sides = Sides::new(&installation, &options.stations)?;
-    let mut draft = ImportDraft::default();
-    partners::add(&installation, &sides, &mut draft)?;
+    let mut draft = ImportDraft::new(kinds);
+    let stations = Stations::add(&installation, &sides, &mut draft)?;
+    partners::add(&installation, &sides, &stations, &mut draft)?;
     listeners::add(&installation, &sides, &mut draft)?;
     folders::add(&installation, &sides, &mut draft)?;
     installation.list_the_rest(&mut draft.report)?;
     draft.report.stations_because = sides.because;
-    draft.save(&options.out, kinds)
+    draft.save(&options.out)
 }

@@ -85,14 +85,14 @@ impl Keystore {
         }
     }
 
-    pub fn certificates(&self) -> Vec<Certificate> {
-        let named = self.entries.values().map(|entry| &entry.certificate);
-        named.chain(&self.issuers).cloned().collect()
+    /// Those that Java trusts in a trust store. The issuers in a key's chain are not among them.
+    pub fn trusted_certificates(&self) -> Vec<Certificate> {
+        self.entries.values().map(|entry| entry.certificate.clone()).collect()
     }
 
     /// The entry's certificate, then its issuers.
     pub fn chain(&self, entry: &KeystoreEntry) -> Vec<Certificate> {
-        let all = self.certificates();
+        let all = [self.trusted_certificates(), self.issuers.clone()].concat();
         let issuer = |subject: &Certificate| {
             let signed =
                 |it: &&Certificate| subject.x509().verify(it.public_key()).unwrap_or(false);

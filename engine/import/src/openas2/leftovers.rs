@@ -20,9 +20,9 @@ const CARRIED_MODULES: [&str; 6] = [
 /// Switched off, these do what Consign does.
 const FLAGS: [&str; 6] = [
     "prevent_canonicalization_for_mic",
-    "rename_digest_to_old_name",
     "remove_cms_algorithm_protection_attrib",
     "resend_requires_new_message_id",
+    "set_content_transfer_encoding_http_header",
     "use_dynamic_content_type_mapping",
     "process_files_in_parallel",
 ];
@@ -95,6 +95,12 @@ fn what_replaces_attribute(name: &str) -> &'static str {
         "tempdir" => "is not used; a file in the making is in the inbox, with a dot first",
         "prevent_chunking" | "no_chunked_max_size" => "is not needed; Consign never sends chunks",
         "resend_requires_new_message_id" => "is not used; a retry repeats its Message-ID",
+        "custom_mime_header_names_from_filename" => {
+            "is not carried over; a partner's `headers` are the same for every message"
+        }
+        "use_dynamic_content_type_mapping" => {
+            "is not carried over; give each file-poller a `file_name` pattern and a `content_type`"
+        }
         _ => "is not carried over",
     }
 }

@@ -5,6 +5,7 @@ mod keystore;
 mod leftovers;
 mod partnerships;
 mod settings;
+mod start_scripts;
 mod substitution;
 
 use std::path::{Component, Path, PathBuf};
@@ -13,9 +14,9 @@ use anyhow::{Context, Result, bail};
 use roxmltree::Node;
 
 pub use keystore::{Keystore, KeystoreEntry};
-pub use partnerships::{Partnership, Party, Poller};
+pub use partnerships::{Mentions, Partnership, Party, Poller};
 pub use settings::Settings;
-pub use substitution::translate;
+pub use substitution::{is_template, translate};
 
 use crate::ImportReport;
 use substitution::Variables;
@@ -117,6 +118,11 @@ impl Installation {
     /// With repeats. Those of partnerships come first, as they may override a partner's attributes.
     pub fn parties(&self) -> impl Iterator<Item = &Party> {
         self.partnerships.iter().flat_map(|it| [&it.sender, &it.receiver]).chain(&self.partners)
+    }
+
+    /// The entry that OpenAS2 signs with or encrypts to, as opposed to the fallback.
+    pub fn main_entry(&self, party: &Party) -> Option<&KeystoreEntry> {
+        self.keystore.get(party.aliases.first()?)
     }
 
     pub fn has_private_key(&self, party: &Party) -> bool {

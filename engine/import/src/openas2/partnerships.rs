@@ -18,6 +18,15 @@ pub struct Party {
     pub aliases: Vec<String>,
 }
 
+/// Each place that describes the party with one AS2 ID. Their aliases may differ.
+pub struct Mentions<'a> {
+    pub first: &'a Party,
+    /// As a `<partner>`.
+    pub declared: Vec<&'a Party>,
+    /// As a `<sender>` or `<receiver>`.
+    pub in_partnerships: Vec<&'a Party>,
+}
+
 /// One direction between two parties.
 pub struct Partnership {
     pub sender: Party,
@@ -29,6 +38,13 @@ pub struct Poller {
     pub settings: Settings,
     /// The sender's and the receiver's, unless each file's name gives them.
     pub ids: Option<(String, String)>,
+}
+
+impl Party {
+    /// How the report names it.
+    pub fn place(&self) -> String {
+        format!("partner {}", self.name)
+    }
 }
 
 impl Partnership {
@@ -74,9 +90,34 @@ impl Poller {
         let ids = id("sender.as2_id").zip(id("receiver.as2_id")).filter(|_| !is_from_names);
         Ok(Self { settings, ids })
     }
+
+    pub fn serves_only(&self, partnership: &Partnership) -> bool {
+        self.ids.as_ref().is_some_and(|(sender, receiver)| {
+            *sender == partnership.sender.as2_id && *receiver == partnership.receiver.as2_id
+        })
+    }
 }
 
 impl Installation {
+    /// In the order of [`Self::parties`].
+    pub fn parties_by_id(&self) -> Vec<Mentions<'_>> {
+        let in_partnerships = self.partnerships.iter().flat_map(|it| [&it.sender, &it.receiver]);
+        let declared = self.partners.iter().map(|party| (party, true));
+        let mut positions = BTreeMap::new();
+        let mut all = Vec::new();
+        for (party, is_declared) in in_partnerships.map(|party| (party, false)).chain(declared) {
+            let position = *positions.entry(&party.as2_id).or_insert_with(|| {
+                all.push(Mentions { first: party, declared: vec![], in_partnerships: vec![] });
+                all.len() - 1
+            });
+            match is_declared {
+                true => all[position].declared.push(party),
+                false => all[position].in_partnerships.push(party),
+            }
+        }
+        all
+    }
+
     pub(super) fn read_partnerships(
         &mut self,
         factory: Settings,

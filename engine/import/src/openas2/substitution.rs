@@ -86,6 +86,11 @@ fn first_reference(text: &str) -> Option<(&'static str, &str, &str, &str)> {
     found.min_by_key(|(_, before, ..)| before.len())
 }
 
+/// Whether OpenAS2 would fill something into it for each message.
+pub fn is_template(text: &str) -> bool {
+    text.contains('$')
+}
+
 /// Rewrites each `$name$` for which `value` has something, and keeps the others.
 pub fn substitute(text: &str, mut value: impl FnMut(&str) -> Option<String>) -> String {
     let (mut result, mut rest) = (String::new(), text);

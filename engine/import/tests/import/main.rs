@@ -6,6 +6,9 @@
 #![allow(clippy::unwrap_used)]
 
 mod carried;
+mod connections;
+mod keys;
+mod messages;
 mod refused;
 
 use std::fs;
@@ -52,6 +55,27 @@ impl Site {
         self.write("openas2.properties", text)
     }
 
+    /// Gives a partnership attributes, which override any of the same name that it has.
+    fn with(self, partnership: &str, attributes: &[(&str, &str)]) -> Self {
+        let mut text = self.text("partnerships.xml");
+        let start = text.find(&format!("<partnership name=\"{partnership}\">")).unwrap();
+        let end = start + text[start..].find("</partnership>").unwrap();
+        for (name, value) in attributes.iter().rev() {
+            text.insert_str(end, &format!("<attribute name=\"{name}\" value=\"{value}\"/>"));
+        }
+        self.write("partnerships.xml", text)
+    }
+
+    /// Has a partnership name its own alias for its `sender` or `receiver`.
+    fn with_alias(self, partnership: &str, role: &str, alias: &str) -> Self {
+        let mut text = self.text("partnerships.xml");
+        let start = text.find(&format!("<partnership name=\"{partnership}\">")).unwrap();
+        let element = format!("<{role} ");
+        let inside = start + text[start..].find(&element).unwrap() + element.len();
+        text.insert_str(inside, &format!("x509_alias=\"{alias}\" "));
+        self.write("partnerships.xml", text)
+    }
+
     fn import_as(&self, stations: &[&str]) -> Result<(Config, String), String> {
         let options = Options {
             installation: self.path(""),
@@ -70,11 +94,16 @@ impl Site {
 
     /// The configuration's text, without what differs from one run to the next.
     fn imported_text(&self) -> String {
-        let (config, _) = self.import();
-        let mut text = fs::read_to_string(self.path("out/consign.toml")).unwrap();
-        if let Some(now) = config.stations["NORTH"].keys[0].from {
-            text = text.replace(&now.to_string(), "NOW");
-        }
+        self.import();
+        let text = fs::read_to_string(self.path("out/consign.toml")).unwrap();
         text.replace(self.path("").to_str().unwrap(), "SITE/")
     }
+}
+
+/// Asserts that the report has an entry with `text`, and that it is about `place`.
+#[track_caller]
+fn assert_reported(report: &str, text: &str, place: &str) {
+    let mut entries = report.split("\n- ").filter_map(|entry| entry.split_once("\n    in "));
+    let is_found = entries.any(|(entry, places)| entry.contains(text) && places.contains(place));
+    assert!(is_found, "nothing says {text:?} of {place}:\n{report}");
 }
