@@ -4,6 +4,7 @@
 //! chain to one and have the right name. `tls.ca` means the same.
 
 use anyhow::{Result, ensure};
+use jiff::Timestamp;
 use toml_edit::{InlineTable, Table, value};
 
 use super::dealings::Dealings;
@@ -39,6 +40,15 @@ impl Trust {
                      reached over HTTPS; as before, the system's authorities do not count for them"
                 );
                 settings.leave_out(&text, &mut draft.report);
+                // OpenAS2 does not look at the dates of a certificate that is in the store.
+                for expired in certificates.iter().filter(|it| it.not_after() < Timestamp::now()) {
+                    let text = format!(
+                        "the trusted certificate {} has expired; if a partner's server still shows \
+                         it, set allow_expired_certificates on that partner",
+                        expired.subject()
+                    );
+                    draft.report.note(&settings.place, text);
+                }
                 Ok(Self::Store(path))
             }
             Err(why) => {

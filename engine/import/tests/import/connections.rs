@@ -143,3 +143,10 @@ fn a_login_in_the_url_rules_out_any_other() {
     assert_reported(&report, "that for messages differs", "from Bolt");
     assert!(!report.contains("hush"), "{report}");
 }
+
+#[test]
+fn an_expired_certificate_in_the_trust_store_is_reported() {
+    let (config, report) = with_trust_store("keys-special.p12").import();
+    assert!(!config.partners["ACME"].allow_expired_certificates);
+    assert_reported(&report, "the trusted certificate CN=expired has expired", "<certificates>");
+}

@@ -2,12 +2,14 @@
 //!
 //! Its keystores hold the same throwaway keys under the password `changeit`: `north`, `north-next`
 //! (which starts later) and `bolt`, and the certificate `acme`. Java wrote `keys.p12` with AES, and
-//! `keys-legacy.p12` with RC2 and 3DES. Bouncy Castle wrote `keys-ber.p12`.
+//! `keys-legacy.p12` with RC2 and 3DES. Bouncy Castle wrote `keys-ber.p12`. Java wrote
+//! `keys-special.p12`, which `keystores.rs` describes.
 #![allow(clippy::unwrap_used)]
 
 mod carried;
 mod connections;
 mod keys;
+mod keystores;
 mod messages;
 mod refused;
 
