@@ -48,6 +48,7 @@ const MUST_HAPPEN: [&str; 30] = [
     "repeat",
     "receipt undelivered",
     "request repeated",
+    "resend",
     "second copy confirmed",
     "second copy prevented",
     "staged file found again",

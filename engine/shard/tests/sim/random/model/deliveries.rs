@@ -92,6 +92,10 @@ impl Model {
                 }
                 (_, Delivered) => self.check_delivered(id, new, remote),
                 (_, Stalled) => self.count("stall"),
+                (AwaitingReceipt, Queued) if change.state.modified_by == "system" => {
+                    assert!(new.request_to_repeat().is_some(), "{id} is resent under a new ID");
+                    self.count("resend");
+                }
                 _ => {}
             }
         }
