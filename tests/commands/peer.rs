@@ -170,7 +170,9 @@ impl State {
             Manner::Refuses => answer = Answer::error(Reason::AuthenticationFailed, "No."),
             Manner::SignsWithAnotherKey => signer = &self.client,
             Manner::RepeatsFirstMic => answer = seen[0].answer.clone(),
-            Manner::AnswersAnotherMessage => request.message_id = Some("<other@peer>".into()),
+            Manner::AnswersAnotherMessage => {
+                request.headers = Headers::parse(b"Message-ID: <other@peer>")
+            }
             _ => {}
         }
         let signer = Some((signer, Default::default()));

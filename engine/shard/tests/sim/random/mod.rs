@@ -22,7 +22,7 @@ const FAILURES_MAX: usize = 20;
 const SEEDS_PER_REPORT: u64 = 10_000;
 
 /// A run of seeds in which one of these never happens proves less than it seems to.
-const MUST_HAPPEN: [&str; 30] = [
+const MUST_HAPPEN: [&str; 31] = [
     "attempt interrupted",
     "blob read back",
     "bulk action on an error",
