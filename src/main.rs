@@ -29,6 +29,7 @@ enum Command {
     Services(Box<commands::services::Args>),
     HeldFiles(Box<commands::held_files::Args>),
     Holds(Box<commands::holds::Args>),
+    Partners(Box<commands::partners::Args>),
     Keys(Box<commands::keys::Args>),
     #[command(subcommand)]
     Cluster(commands::cluster::Args),
@@ -66,6 +67,7 @@ fn main() -> ExitCode {
         Command::Services(args) => commands::services::run(*args),
         Command::HeldFiles(args) => commands::held_files::run(*args),
         Command::Holds(args) => commands::holds::run(*args),
+        Command::Partners(args) => commands::partners::run(*args),
         Command::Keys(args) => commands::keys::run(*args),
         Command::Cluster(args) => commands::cluster::run(args),
         Command::Verify(args) => commands::storage::verify::run(args),

@@ -94,6 +94,7 @@ fn for_operators() -> Routes {
         .routes(routes!(services::start_service))
         .routes(routes!(services::stop_service))
         .routes(routes!(partners::test_partner))
+        .routes(routes!(partners::diagnose_partner))
         .routes(routes!(cluster::forget_node))
 }
 
@@ -126,6 +127,7 @@ fn configuration() -> Routes {
         .routes(routes!(config::get_config, config::put_config))
         .routes(routes!(config::reload_config))
         .routes(routes!(keys::upload_certificate))
+        .routes(routes!(partners::pin_server_certificate))
 }
 
 pub(crate) fn build(app: &App) -> Router {

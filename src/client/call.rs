@@ -12,6 +12,7 @@ use ureq::{AsSendBody, Body, SendBody};
 use super::answer::Answer;
 use super::connection::{Client, SILENCE_MAX};
 use super::output::printable;
+use super::tls::HandshakeError;
 
 const ANSWER_BYTES_MAX: u64 = 256 << 20;
 const PROBLEM_BYTES_MAX: u64 = 1 << 20;
@@ -200,7 +201,7 @@ impl<'a> Call<'a> {
             ureq::Error::Io(cause) if cause.kind() == std::io::ErrorKind::ConnectionRefused => {
                 anyhow!("nothing listens at {hub}; start the hub, or set --url or CONSIGN_URL")
             }
-            ureq::Error::NativeTls(cause) => anyhow!(
+            ureq::Error::Other(cause) if cause.is::<HandshakeError>() => anyhow!(
                 "TLS with {hub} failed: {cause}; check --ca, and that the hub serves HTTPS there"
             ),
             ureq::Error::Timeout(_) => anyhow!("{hub} did not answer in time"),

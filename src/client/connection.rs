@@ -4,12 +4,16 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
-use consign_config::Secret;
 use consign_config::keys::{KeyFile, KeyFileError};
+use consign_config::{Secret, TlsIdentity};
+use consign_net::tls::{ClientTls, Identity, Trust};
 use openssl::x509::X509;
 use ureq::Agent;
-use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig, TlsProvider};
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{Connector, TcpConnector};
 use url::Url;
+
+use super::tls::TlsConnector;
 
 const CONNECT_WAIT_MAX: Duration = Duration::from_secs(10);
 /// Long enough for the hub to sync the largest document.
@@ -32,7 +36,7 @@ pub struct Connection {
     /// An API token [default: CONSIGN_ADMIN_TOKEN]
     #[arg(long, global = true, env = "CONSIGN_TOKEN", hide_env_values = true)]
     token: Option<String>,
-    /// Authorities to trust for HTTPS, in place of the system's
+    /// Authorities to trust for HTTPS, in place of the system's; or the hub's own certificate
     #[arg(long, global = true, env = "CONSIGN_CA", value_name = "FILE")]
     ca: Option<PathBuf>,
     /// A TLS client certificate with its key, as PEM or PKCS#12; CONSIGN_KEY_PASSWORD opens it
@@ -48,27 +52,31 @@ impl Connection {
         let token = token.context(
             "no token is given; set CONSIGN_TOKEN, or the CONSIGN_ADMIN_TOKEN that the hub runs with",
         )?;
-        let roots = self.ca.as_deref().map(authorities).transpose()?;
-        let tls = TlsConfig::builder()
-            .provider(TlsProvider::NativeTls)
-            .root_certs(roots.unwrap_or(RootCerts::PlatformVerifier))
-            .client_cert(self.client_cert.as_deref().map(identity).transpose()?);
-        Client::new(&self.url, &token, tls.build())
+        let base = base_url(&self.url)?;
+        let trusted = self.ca.as_deref().map(certificates).transpose()?.unwrap_or_default();
+        let ours = self.client_cert.as_deref().map(identity).transpose()?;
+        let ours = ours.as_ref().map(|TlsIdentity { certificate, chain, private_key }| Identity {
+            certificate,
+            chain,
+            private_key,
+        });
+        // Reading the system's authorities takes a moment, which plain HTTP is spared.
+        let tls = (base.scheme() == "https").then(|| ClientTls::new(Trust::of(&trusted), ours));
+        Client::new(base, &token, tls.transpose()?)
     }
 }
 
 impl Client {
     /// For a hub that serves plain HTTP.
     pub fn plain(url: &str, token: &str) -> anyhow::Result<Client> {
-        Client::new(url, token, TlsConfig::default())
+        Client::new(base_url(url)?, token, None)
     }
 
-    fn new(url: &str, token: &str, tls: TlsConfig) -> anyhow::Result<Client> {
+    fn new(base: Url, token: &str, tls: Option<ClientTls>) -> anyhow::Result<Client> {
         let token = token.trim().to_owned();
         let is_printable = token.bytes().all(|byte| (b' '..=b'~').contains(&byte));
         ensure!(is_printable, "the token has characters that no token has; copy it again");
         let settings = Agent::config_builder()
-            .tls_config(tls)
             .http_status_as_error(false)
             // The token goes to the address that was given and to no other.
             .max_redirects(0)
@@ -77,7 +85,14 @@ impl Client {
             .timeout_connect(Some(CONNECT_WAIT_MAX))
             .timeout_await_100(Some(CONNECT_WAIT_MAX))
             .timeout_per_write(Some(SILENCE_MAX));
-        Ok(Client { agent: settings.build().new_agent(), base: base_url(url)?, token })
+        let agent = match tls {
+            Some(tls) => {
+                let connector = ().chain(TcpConnector::default()).chain(TlsConnector(tls));
+                Agent::with_parts(settings.build(), connector, DefaultResolver::default())
+            }
+            None => settings.build().new_agent(),
+        };
+        Ok(Client { agent, base, token })
     }
 }
 
@@ -93,23 +108,20 @@ fn base_url(text: &str) -> anyhow::Result<Url> {
     Ok(url)
 }
 
-fn authorities(path: &Path) -> anyhow::Result<RootCerts> {
-    let read = KeyFile::read(path, None).and_then(|file| Ok(file.certificates()?.to_vec()));
-    Ok(RootCerts::new_with_certs(&convert(&read.map_err(naming(path))?)?))
+fn certificates(path: &Path) -> anyhow::Result<Vec<X509>> {
+    KeyFile::read(path, None)
+        .and_then(|file| Ok(file.certificates()?.to_vec()))
+        .map_err(naming(path))
 }
 
-fn identity(path: &Path) -> anyhow::Result<ClientCert> {
+fn identity(path: &Path) -> anyhow::Result<TlsIdentity> {
     let password = std::env::var("CONSIGN_KEY_PASSWORD").ok().map(Secret::new);
     let file = KeyFile::read(path, password.as_ref()).map_err(naming(path))?;
     let mut chain = file.certificates().map_err(naming(path))?.to_vec();
     let identity = file.into_identity(&chain).map_err(naming(path))?;
-    chain.sort_by_key(|link| link != identity.certificate().x509());
-    let key = PrivateKey::from_pem(&identity.private_key().private_key_to_pem_pkcs8()?)?;
-    Ok(ClientCert::new_with_certs(&convert(&chain)?, key))
-}
-
-fn convert(certificates: &[X509]) -> anyhow::Result<Vec<Certificate<'static>>> {
-    certificates.iter().map(|x509| Ok(Certificate::from_der(&x509.to_der()?).to_owned())).collect()
+    let certificate = identity.certificate().x509().to_owned();
+    chain.retain(|link| *link != certificate);
+    Ok(TlsIdentity { certificate, chain, private_key: identity.private_key().to_owned() })
 }
 
 fn naming(path: &Path) -> impl Fn(KeyFileError) -> anyhow::Error {

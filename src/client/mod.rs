@@ -9,6 +9,7 @@ pub mod output;
 mod paging;
 pub mod progress;
 pub mod time;
+mod tls;
 
 pub use answer::Answer;
 pub use call::{Call, Refusal};

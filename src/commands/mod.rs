@@ -16,6 +16,7 @@ pub mod import;
 pub mod jobs;
 pub mod keys;
 pub mod messages;
+pub mod partners;
 pub mod password;
 pub mod queues;
 pub mod reconcile;

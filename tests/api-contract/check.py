@@ -50,7 +50,7 @@ ROUTE = '\n[[routes]]\nname = "{0}"\ngroup = "{0}"\ntargets = ["{0}"]\n'
 # Streams never end, and generated settings could aim the hub at any address or directory.
 STREAMS = {"/api/v1/events", "/api/v1/logs"}
 AIMING = {"config", "partners", "sources", "targets", "settings", "smtp"}
-CONNECTING = {"/api/v1/partners/{name}/test"}
+CONNECTING = {"/api/v1/partners/{name}/test", "/api/v1/partners/{name}/diagnose"}
 
 
 def is_excluded(method, path):

@@ -33,13 +33,14 @@ const TABLE: &str = "
     operator POST       messages/{id}/redeliver messages/{id}/redispatch
     operator POST       messages/{id}/move messages/{id}/discard
     operator POST       deliveries/{id}/redeliver deliveries/{id}/move deliveries/{id}/discard
-    operator POST       jobs/{id}/cancel
+    operator POST       jobs/{id}/cancel partners/{name}/diagnose
     operator PATCH      deliveries/{id}
     operator POST       alerts/{id}/acknowledge reconciliation/repair partners/{name}/test
     operator POST       services/{name}/start services/{name}/stop services/{name}/forget-mount
     operator POST       holds/{id}/release held-files/{id}/release alerts/acknowledge
     admin    GET,PUT    config
     admin    POST       config/reload certificates keys stations/{name}/keys
+    admin    POST       partners/{name}/pin
     admin    POST       stations/{name}/keys/{fingerprint}/switch
     admin    POST       stations/{name}/keys/{fingerprint}/standby
     admin    DELETE     stations/{name}/keys/{fingerprint}

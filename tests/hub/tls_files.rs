@@ -13,7 +13,7 @@ use crate::harness::{Hub, identity};
 pub fn write(hub: &Hub) {
     let key = identity("tls").private_key().to_owned();
     let mut name = X509Name::builder().unwrap();
-    name.append_entry_by_text("CN", "localhost").unwrap();
+    name.append_entry_by_text("CN", "Test server").unwrap();
     let (name, mut builder) = (name.build(), X509::builder().unwrap());
     builder.set_version(2).unwrap();
     builder.set_subject_name(&name).unwrap();

@@ -1,8 +1,9 @@
-//! Partners' health, test messages and use of the store.
+//! Partners' health, diagnoses, test messages and use of the store.
 
+use axum::body::Bytes;
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
-use consign_answers::{List, PartnerHealth, TestReport, Time, Usage};
+use consign_answers::{Diagnosis, List, PartnerHealth, StoredFile, TestReport, Time, Usage};
 use consign_operations::{Paging, partners};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -10,6 +11,8 @@ use utoipa::IntoParams;
 use crate::app::Shared;
 use crate::arguments::Arguments;
 use crate::auth::Caller;
+use crate::change_request::Change;
+use crate::octets::Octets;
 use crate::problem::Problem;
 
 #[derive(Deserialize, IntoParams)]
@@ -51,6 +54,50 @@ pub(crate) async fn test_partner(
 ) -> Result<Json<TestReport>, Problem> {
     let from = arguments.finish::<Sender>()?.from;
     Ok(Json(partners::test_partner(&ops, user, name, from).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct KeyOwner {
+    /// The station whose keys to check. All, if left out.
+    from: Option<String>,
+}
+
+/// Checks the name, connection, TLS, login and both sides' certificates, within 50 seconds.
+///
+/// It sends a GET and no document. A check that fails is still answered with 200.
+#[utoipa::path(post, path = "/partners/{name}/diagnose", params(("name" = String, Path), KeyOwner),
+    responses((status = 200, description = "Each check's result", body = Diagnosis)))]
+pub(crate) async fn diagnose_partner(
+    State(ops): Shared,
+    Path(name): Path<String>,
+    arguments: Arguments,
+) -> Result<Json<Diagnosis>, Problem> {
+    let from = arguments.finish::<KeyOwner>()?.from;
+    Ok(Json(partners::diagnose_partner(&ops, name, from).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Pinned {
+    /// The certificate's whole SHA-256 fingerprint, as the partner has confirmed it.
+    fingerprint: String,
+}
+
+/// Pins the TLS certificate of a partner's server: stores the PEM certificate in the body, and adds
+/// it to the partner's `tls.ca`.
+#[utoipa::path(post, path = "/partners/{name}/pin", params(("name" = String, Path), Pinned),
+    request_body(content = Octets, content_type = "application/octet-stream"),
+    responses((status = 200, description = "It is pinned", body = StoredFile)))]
+pub(crate) async fn pin_server_certificate(
+    State(ops): Shared,
+    Path(name): Path<String>,
+    Change(request): Change,
+    arguments: Arguments,
+    body: Bytes,
+) -> Result<Json<StoredFile>, Problem> {
+    let fingerprint = arguments.finish::<Pinned>()?.fingerprint;
+    Ok(Json(partners::pin_server_certificate(&ops, request, name, fingerprint, body).await?))
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -88,7 +88,7 @@ impl ClientTls {
     }
 
     /// Names `host` to the server, and checks that its certificate does too, unless it is pinned.
-    pub(crate) fn session(&self, host: &str) -> Result<Ssl, TlsError> {
+    pub fn session(&self, host: &str) -> Result<Ssl, TlsError> {
         let mut ssl = self.connector.configure()?.into_ssl(host)?;
         ssl.set_connect_state();
         Ok(ssl)

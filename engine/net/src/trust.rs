@@ -27,7 +27,7 @@ impl<'a> Trust<'a> {
     }
 
     /// Reads files, so it blocks.
-    pub fn apply(self, builder: &mut SslContextBuilder) -> Result<(), ErrorStack> {
+    pub(crate) fn apply(self, builder: &mut SslContextBuilder) -> Result<(), ErrorStack> {
         if self.certificates.is_empty() {
             return trust_the_system(builder);
         }

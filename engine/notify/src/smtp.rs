@@ -14,6 +14,8 @@ use lettre::transport::smtp::client::{
     AsyncSmtpConnection, Certificate, CertificateStore, TlsParameters,
 };
 use lettre::transport::smtp::extension::ClientId;
+use openssl::asn1::Asn1Time;
+use openssl::x509::X509;
 use tokio::time::timeout;
 
 const STEP_MAX: Duration = Duration::from_secs(30);
@@ -39,9 +41,10 @@ async fn within<T>(
     Ok(timeout(limit, step).await.map_err(late)??)
 }
 
-async fn converse(smtp: &Smtp, envelope: &Envelope, mail: &[u8]) -> anyhow::Result<()> {
+async fn connect(smtp: &Smtp, trusts_any: bool) -> anyhow::Result<AsyncSmtpConnection> {
     let (server, name) = ((smtp.host.as_str(), smtp.port), ClientId::default());
-    let tls = (smtp.security == SmtpSecurity::Tls).then(|| tls_parameters(smtp)).transpose()?;
+    let parameters = || tls_parameters(smtp, trusts_any);
+    let tls = (smtp.security == SmtpSecurity::Tls).then(parameters).transpose()?;
     let connect = AsyncSmtpConnection::connect_tokio1(server, Some(STEP_MAX / 2), &name, tls, None);
     let mut connection = within(STEP_MAX, "a greeting", connect).await?;
     let upgrades = match smtp.security {
@@ -50,9 +53,36 @@ async fn converse(smtp: &Smtp, envelope: &Envelope, mail: &[u8]) -> anyhow::Resu
         SmtpSecurity::Tls | SmtpSecurity::Off => false,
     };
     if upgrades {
-        let upgrade = connection.starttls(tls_parameters(smtp)?, &name);
+        let upgrade = connection.starttls(parameters()?, &name);
         within(STEP_MAX, "a TLS handshake", upgrade).await?;
     }
+    Ok(connection)
+}
+
+/// A server that shows exactly a certificate in `ca` is trusted, whatever its name or issuer.
+///
+/// lettre lets nobody else judge during the handshake. So after a failure we connect again without
+/// its checks, and look at the certificate before we say more than EHLO.
+async fn connect_to_trusted(smtp: &Smtp) -> anyhow::Result<AsyncSmtpConnection> {
+    // A local server usually has a self-signed certificate, and nobody can come between it and us.
+    let is_local = smtp.ca.is_empty() && crate::is_loopback(&smtp.host);
+    match connect(smtp, is_local).await {
+        Err(error) if !smtp.ca.is_empty() && error.is::<Error>() => {
+            let unchecked = connect(smtp, true).await.ok();
+            unchecked.filter(|connection| shows_pinned(connection, &smtp.ca)).ok_or(error)
+        }
+        result => result,
+    }
+}
+
+fn shows_pinned(connection: &AsyncSmtpConnection, pinned: &[X509]) -> bool {
+    let shown = connection.peer_certificate().ok().and_then(|der| X509::from_der(&der).ok());
+    let (Some(shown), Ok(now)) = (shown, Asn1Time::days_from_now(0)) else { return false };
+    pinned.contains(&shown) && shown.not_before() <= now && shown.not_after() >= now
+}
+
+async fn converse(smtp: &Smtp, envelope: &Envelope, mail: &[u8]) -> anyhow::Result<()> {
+    let mut connection = connect_to_trusted(smtp).await?;
     if let Some(auth) = &smtp.auth {
         let credentials = Credentials::new(auth.username.clone(), auth.password.expose().into());
         let login = connection.auth(DEFAULT_MECHANISMS, &credentials);
@@ -64,9 +94,7 @@ async fn converse(smtp: &Smtp, envelope: &Envelope, mail: &[u8]) -> anyhow::Resu
     Ok(())
 }
 
-fn tls_parameters(smtp: &Smtp) -> anyhow::Result<TlsParameters> {
-    // A local server usually has a self-signed certificate, and nobody can come between it and us.
-    let trusts_any = smtp.ca.is_empty() && crate::is_loopback(&smtp.host);
+fn tls_parameters(smtp: &Smtp, trusts_any: bool) -> anyhow::Result<TlsParameters> {
     let mut builder = TlsParameters::builder(smtp.host.clone())
         .dangerous_accept_invalid_certs(trusts_any)
         .dangerous_accept_invalid_hostnames(trusts_any);

@@ -113,4 +113,8 @@ fn https_takes_a_private_authority_and_a_client_certificate() {
     run(&hub, &format!("{send} --client-cert client.pem")).fails(1, "check --ca");
     run(&hub, &format!("{send} --ca tls.crt")).expect(1);
     run(&hub, &format!("{send} --ca tls.crt --client-cert client.pem")).expect(0);
+    // The certificate does not name this host, but it is pinned.
+    let send = send.replace("127.0.0.1", "localhost");
+    run(&hub, &format!("{send} --ca acme.crt --client-cert client.pem")).fails(1, "not trusted");
+    run(&hub, &format!("{send} --ca tls.crt --client-cert client.pem")).expect(0);
 }

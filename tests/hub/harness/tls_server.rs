@@ -25,6 +25,7 @@ pub enum AsksForCertificate {
 
 #[derive(Clone)]
 pub struct TlsRequest {
+    pub method: String,
     pub seen: Seen,
     /// Its place on its connection, from 0.
     pub number: usize,
@@ -117,8 +118,9 @@ impl TlsServer {
                 await_certificate(reader.get_mut())?;
             }
             let seen = Seen { headers, body };
+            let method = head.split(' ').next()?.to_owned();
             let client = reader.get_ref().ssl().peer_certificate();
-            let request = TlsRequest { seen: seen.clone(), number, client };
+            let request = TlsRequest { method, seen: seen.clone(), number, client };
             self.requests.lock().unwrap().push(request);
             let (status, Packed { headers, body }) = match reply(&seen) {
                 Reply::Status(status) => (status, Packed { headers: Headers::new(), body: vec![] }),

@@ -187,6 +187,17 @@ fn mail_goes_encrypted_and_logged_in_once_the_authority_is_trusted() {
 }
 
 #[test]
+fn a_mail_server_with_a_pinned_certificate_may_have_any_name() {
+    let (hub, port) = (Hub::start(""), free_port());
+    let server = MailServer::start(port, Security::StartTls(acceptor(&hub)));
+    // The certificate names only 127.0.0.1.
+    let smtp = smtp(port).replace("127.0.0.1", "localhost");
+    hub.reconfigure(&config(NOTIFY, &(smtp + "ca = \"tls.crt\""), ""));
+    fail(&hub);
+    assert!(server.wait_for(1)[0].is_encrypted);
+}
+
+#[test]
 fn required_starttls_never_falls_back_to_plain_text() {
     let port = free_port();
     let server = MailServer::start(port, Security::Plain);

@@ -12,6 +12,7 @@ const TONES = {
     "waiting",
     "scheduled",
     "standby",
+    "unproven",
   ],
   warn: [
     "retrying",
@@ -31,6 +32,7 @@ const TONES = {
     "silent",
     "orphan",
     "warn",
+    "warning",
   ],
   bad: [
     "error",

@@ -49,9 +49,9 @@ pub(crate) struct SmtpKeys {
     starttls: Option<StartTls>,
     #[schemars(flatten)]
     login: LoginKeys,
-    /// In place of the system's.
+    /// Authorities, in place of the system's; or the server's own certificate, to pin it.
     #[serde(default, with = "formats::Authorities")]
-    #[schemars(title = "Trusted authority files")]
+    #[schemars(title = "Trusted certificate files")]
     ca: Vec<X509>,
 }
 

@@ -6,9 +6,9 @@ mod error;
 mod exchange;
 mod idle;
 mod message;
-mod probe;
 mod progress;
 mod response_head;
+mod trial;
 
 use std::rc::Rc;
 
@@ -17,8 +17,8 @@ use async_lock::Semaphore;
 pub use self::error::{Error, Fault};
 use self::idle::{Idle, Route};
 pub use self::message::{Chunks, Ending, Proxy, Request, Response};
-pub use self::probe::{Probe, probe};
 pub use self::progress::Progress;
+pub use self::trial::{Trial, trial};
 use crate::ConnectionShares;
 pub use crate::head::RawHead;
 use crate::wire::Wire;

@@ -23,4 +23,5 @@ pub use self::key_roll::{
 pub use self::keys::{find_certificate, make_key};
 pub use self::sections::{delete_part, put_part, put_routes, read_entries, read_part};
 pub use self::station_profile::station_profile;
+pub(crate) use self::upload::store_key_file;
 pub use self::upload::upload_certificate;

@@ -11,6 +11,7 @@ use consign_model as model;
 use consign_model::{Content, DeliveryState, Direction, Facts, SmolStr};
 
 use super::checks::{test_checks, test_remedy};
+use super::find_partner;
 use crate::Operations;
 use crate::error::Error;
 
@@ -104,9 +105,7 @@ pub async fn test_partner(
     from: Option<String>,
 ) -> Result<TestReport, Error> {
     let config = ops.hub.config();
-    let partner = config.partners.get(name.as_str()).cloned();
-    let partner =
-        partner.ok_or_else(|| Error::not_found(format_args!("there is no partner `{name}`")))?;
+    let partner = find_partner(&config, &name)?;
     let id = ops.hub.new_id(None);
     let station = station(&config, from.as_deref())?;
     let submission = submission(id, station, &name, &user.name);
@@ -121,8 +120,8 @@ pub async fn test_partner(
     let our_id = config.stations.get(station).map_or("", |station| &station.as2_id);
     Ok(TestReport {
         message_id: MessageId(id),
-        checks: test_checks(&partner, &delivery),
+        checks: test_checks(partner, &delivery),
         detail,
-        remedy: test_remedy(our_id, &partner, &delivery),
+        remedy: test_remedy(our_id, partner, &delivery),
     })
 }

@@ -10,6 +10,7 @@ import { words } from "../../format";
 import { navigateUnasked, path } from "../../router";
 import { ServiceButtons } from "../system/ServiceButtons";
 import { Certificates } from "./Certificates";
+import { DiagnosisDialog } from "./DiagnosisDialog";
 import { EntryForm } from "./EntryForm";
 import { KeyRoll } from "./KeyRoll";
 import type { Section } from "./sections";
@@ -38,7 +39,10 @@ export function EntryPage({ section, name }: Props) {
   const { at, noun, lead } = section;
   const isTestable = useMay("operator") && noun === "partner";
   const test = name && isTestable && (
-    <button onClick={() => openDialog(<TestDialog partner={name} />)}>Send a test message</button>
+    <>
+      <button onClick={() => openDialog(<DiagnosisDialog partner={name} />)}>Diagnose</button>
+      <button onClick={() => openDialog(<TestDialog partner={name} />)}>Send a test message</button>
+    </>
   );
   const profile = name && noun === "station" && (
     <Download path={path`/stations/${name}/profile`}>Download the profile</Download>

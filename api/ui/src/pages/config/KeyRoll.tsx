@@ -76,7 +76,7 @@ function Steps({ certificate }: { certificate: Certificate }) {
     call("DELETE", withQuery(address, { confirm })).then(() => `Key ${name} is retired.`);
   return (
     <>
-      {state !== "expired" && (
+      {state !== "expired" && state !== "encrypting" && (
         <button onClick={() => openDialog(<SwitchDialog certificate={certificate} />)}>
           Switch signing to it
         </button>

@@ -8,17 +8,17 @@ use super::exchange;
 use super::message::Request;
 use super::progress::Progress;
 
-pub struct Probe {
+pub struct Trial {
     pub progress: Progress,
     pub answer: Result<StatusCode, Fault>,
 }
 
 /// Connects and asks as [`Client::send`](super::Client::send) does, and reads only the answer's head.
-pub async fn probe(request: &Request<'_>) -> Probe {
+pub async fn trial(request: &Request<'_>) -> Trial {
     let mut progress = Progress::default();
     let answer = match connect::open(request, &mut progress).await {
         Ok(mut wire) => exchange::status(&mut wire, request).await,
         Err(fault) => Err(fault),
     };
-    Probe { progress, answer }
+    Trial { progress, answer }
 }
