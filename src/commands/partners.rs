@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
-use consign_answers::{Diagnosis, DiagnosisResult, DiagnosisStep, ServerCertificate, StoredFile};
+use consign_answers::{Diagnosis, ServerCertificate, StoredFile};
 use serde::Serialize;
 
 use crate::client::output::{Output, align, cell, printable};
@@ -146,11 +146,8 @@ fn report(diagnosis: &Diagnosis) -> String {
             vec!["  SHA-256".into(), cell(&facts.fingerprint)],
         ]);
     }
-    let has_tls_failed = (diagnosis.checks.iter())
-        .any(|it| it.step == DiagnosisStep::Tls && it.result == DiagnosisResult::Failed);
     if let Some(own) = diagnosis.server_certificates.first()
-        && has_tls_failed
-        && !diagnosis.is_pinned
+        && diagnosis.pin_may_help
     {
         text += &format!(
             "\nTo trust this very certificate, have the partner confirm its fingerprint, then run:\n  \

@@ -125,6 +125,7 @@ fn a_pin_is_the_certificate_that_was_seen_and_needs_an_admin() {
     let server = TlsServer::start(&[&seen, &authority], |_| Reply::Status(200));
     let diagnosis = diagnose(&hub, &format!("url = \"{}\"\n{}", server.url, authority.as_ca(&hub)));
     assert_check(&diagnosis, "tls", "failed", "for another host");
+    assert_eq!(diagnosis["pin_may_help"], true);
     assert_eq!(diagnosis["server_certificates"][1]["subject"], "CN=Authority");
 
     let token = hub.api("POST", "/tokens", br#"{"name":"desk","role":"operator"}"#).expect(201);

@@ -74,4 +74,6 @@ pub struct Diagnosis {
     pub server_certificates: Vec<ServerCertificate>,
     /// The first of them is in the partner's `tls.ca`.
     pub is_pinned: bool,
+    /// It is refused for its issuer, its name or its end, and is not pinned.
+    pub pin_may_help: bool,
 }

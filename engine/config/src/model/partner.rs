@@ -105,7 +105,7 @@ pub struct Partner {
     /// For messages that have none. Without it, X12, EDIFACT and XML are recognised.
     #[serde(default, with = "formats::ContentType")]
     pub content_type: Option<SmolStr>,
-    /// Allow theirs, and the station key that they encrypt to.
+    /// Allow theirs, a pinned one of their server, and the station key that they encrypt to.
     #[serde(default)]
     #[schemars(title = "Expired certificates")]
     pub allow_expired_certificates: bool,

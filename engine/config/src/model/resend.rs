@@ -14,7 +14,7 @@ const TIMES_MAX: u32 = 100;
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
 pub struct Resend {
-    /// How long to wait for the receipt before each resend.
+    /// How long to wait for the receipt before each resend. Only for a partner that detects repeats.
     #[serde(with = "formats::QuotedDuration")]
     #[schemars(example = &"2h")]
     pub after: WrittenDuration,

@@ -42,6 +42,7 @@ interface Diagnosis {
   checks: Check[];
   server_certificates: ServerCertificate[];
   is_pinned: boolean;
+  pin_may_help: boolean;
 }
 
 export function DiagnosisDialog({ partner }: { partner: string }) {
@@ -118,11 +119,10 @@ function Checks({ diagnosis }: { diagnosis: Diagnosis }) {
 }
 
 function Chain(props: { diagnosis: Diagnosis; onPin: (shown: ServerCertificate) => void }) {
-  const { server_certificates, is_pinned, checks } = props.diagnosis;
+  const { server_certificates, is_pinned, pin_may_help } = props.diagnosis;
   const [own, ...others] = server_certificates;
   const mayPin = useMay("admin");
   if (!own) return null;
-  const hasTlsFailed = checks.some(({ step, result }) => step === "tls" && result === "failed");
   return (
     <>
       <h3>Their server's certificate {is_pinned && <Badge name="pinned" />}</h3>
@@ -138,9 +138,9 @@ function Chain(props: { diagnosis: Diagnosis; onPin: (shown: ServerCertificate) 
       {!is_pinned && (
         <div class="row">
           <p class="advice muted">
-            {hasTlsFailed
+            {pin_may_help
               ? "Pin it only once the partner has confirmed this fingerprint."
-              : "It is trusted without a pin."}{" "}
+              : "A pin would mend nothing now."}{" "}
             With a pin, the system's authorities no longer count for this partner.
             {!mayPin && " An admin can pin it."}
           </p>

@@ -166,6 +166,8 @@ impl Judge<'_> {
         } else {
             (Passed, format!("is valid until {last_day}"))
         };
-        (result, format!("certificate {certificate} {state}"))
+        // The start of the fingerprint is what `consign keys` and the console name it by.
+        let (subject, fingerprint) = (certificate.subject(), certificate.fingerprint_hex());
+        (result, format!("\"{subject:.200}\" ({fingerprint:.8}) {state}"))
     }
 }

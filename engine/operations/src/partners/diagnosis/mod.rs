@@ -17,6 +17,7 @@ use consign_config::{Config, Partner, Station};
 use consign_connector_as2::TEST_TIMEOUT;
 use consign_connector_http::{PartnerTrial, try_partner};
 use consign_hub::HubError;
+use consign_net::client::Fault;
 use futures_lite::FutureExt;
 use openssl::x509::X509;
 use tokio::sync::{Semaphore, oneshot};
@@ -47,13 +48,19 @@ pub async fn diagnose_partner(
     let partner = find_partner(&config, &name)?;
     let stations = stations(&config, from.as_deref())?;
     let now = consign_model::Time::now().timestamp();
-    let (mut findings, shown) = match &partner.url {
-        Some(url) => {
-            let trial = trial(ops, partner.clone(), url.clone()).await?;
-            (connection::judge(partner, url, &trial, now), trial.with_login.progress.certificates)
-        }
-        None => (connection::without_url(), Vec::new()),
-    };
+    let mut findings = connection::without_url();
+    let mut shown = Vec::new();
+    let mut is_refused = false;
+    if let Some(url) = &partner.url {
+        let trial = trial(ops, partner.clone(), url.clone()).await?;
+        findings = connection::judge(partner, url, &trial, now);
+        shown = trial.with_login.progress.certificates;
+        is_refused = matches!(
+            trial.with_login.answer,
+            Err(Fault::Untrusted(_) | Fault::WrongHost(_) | Fault::Expired)
+        );
+    }
+    let is_pinned = shown.first().is_some_and(|own| partner.tls.ca.contains(own));
     findings.extend(certificates::judge(partner, &stations, now));
     let check = |(step, (result, detail)): (DiagnosisStep, Finding)| DiagnosisCheck {
         step,
@@ -67,7 +74,8 @@ pub async fn diagnose_partner(
         node: ops.hub.cluster().map(|cluster| cluster.node().to_string()),
         has_failed: checks.iter().any(|check| check.result == DiagnosisResult::Failed),
         checks,
-        is_pinned: shown.first().is_some_and(|own| partner.tls.ca.contains(own)),
+        is_pinned,
+        pin_may_help: is_refused && !is_pinned,
         server_certificates: shown.iter().take(CERTIFICATES_SHOWN_MAX).map_while(show).collect(),
     })
 }
