@@ -74,6 +74,14 @@ fn what_cannot_be_inflated_within_the_limits_is_refused() {
 }
 
 #[test]
+fn an_answer_in_a_coding_that_was_not_asked_for_is_never_taken_for_a_receipt() {
+    let partner = Endpoint::start(|seen| Reply::Full(200, encoded(&Partner::open(seen).1, "br")));
+    let hub = Hub::start(&sender(&partner.url, ""));
+    assert_history(&hub.wait_for(&hub.send("", b"invoice"), "error"), &["encoded as \"br\""]);
+    assert_eq!(partner.seen()[0].headers.get("Accept-Encoding"), Some("identity"));
+}
+
+#[test]
 fn a_compressed_receipt_counts_in_the_answer_and_on_its_own() {
     let partner = Endpoint::start(|seen| Reply::Full(200, encoded(&Partner::open(seen).1, "gzip")));
     let hub = Hub::start(&sender(&partner.url, ""));

@@ -94,6 +94,11 @@ impl Certificate {
         self.0.public_key.id() == Id::RSA
     }
 
+    /// Whether its key is weaker than RSA with 2048 bits, which the revision of RFC 4130 asks for.
+    pub fn has_weak_key(&self) -> bool {
+        self.0.public_key.security_bits() < 112
+    }
+
     /// Whether its key usage allows signing, or it has none.
     pub fn allows_signing(&self) -> bool {
         self.0.usage.allows_signing()

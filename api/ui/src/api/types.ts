@@ -55,6 +55,7 @@ export interface Delivery {
   attempts: number;
   next_attempt_at: string | null;
   receipt_due_at: string | null;
+  resend_at: string | null;
   last_error: string | null;
   resolution: string | null;
   waiting_for: string | null;

@@ -15,8 +15,6 @@ use crate::read::Setting;
 use crate::values::Secret;
 
 const EXPIRY_WARNING: Duration = Duration::from_hours(30 * 24);
-/// That of RSA with 2048 bits, which the revision of RFC 4130 asks for.
-const SECURITY_BITS_MIN: u32 = 112;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PartnerCertificate {
@@ -87,12 +85,11 @@ fn client_certificates(setting: &Setting) -> Option<Vec<Certificate>> {
 }
 
 pub(super) fn warn_of_key_size(setting: &Setting, certificate: &Certificate) {
-    let key = certificate.public_key();
-    if key.security_bits() < SECURITY_BITS_MIN {
+    if certificate.has_weak_key() {
         setting.warn(format!(
             "certificate {certificate} has a weak key of {} bits; replace it with RSA of 2048 bits \
              or more",
-            key.bits()
+            certificate.public_key().bits()
         ));
     }
 }

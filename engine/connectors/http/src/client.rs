@@ -97,6 +97,8 @@ impl<'a> Destination<'a> {
         let authorization = proxy_login.map(Secret::expose);
         let mut headers = outgoing.headers;
         headers.set_default("User-Agent", USER_AGENT);
+        // Without it, a server may use any coding, also one that we cannot undo (RFC 9110 §12.5.3).
+        headers.set_default("Accept-Encoding", "identity");
         client::Request {
             method: outgoing.method,
             url: self.url,

@@ -8,7 +8,7 @@ use consign_cms::Certificate;
 use jiff::{SignedDuration, Timestamp};
 use toml_edit::{Datetime, Value};
 
-use super::dealings::Dealings;
+use super::directions::Directions;
 use crate::draft::ImportDraft;
 use crate::keys;
 use crate::openas2::{Installation, KeystoreEntry, Mentions};
@@ -18,12 +18,12 @@ const PAIR_GAP_MAX: SignedDuration = SignedDuration::from_hours(24);
 
 pub fn save(
     mentions: &Mentions<'_>,
-    dealings: &Dealings<'_>,
+    directions: &Directions<'_>,
     from: &Installation,
     draft: &mut ImportDraft,
 ) -> Result<Value> {
-    let receivers = dealings.outbound.iter().map(|it| &it.receiver);
-    let senders = dealings.inbound.iter().map(|it| &it.sender);
+    let receivers = directions.outbound.iter().map(|it| &it.receiver);
+    let senders = directions.inbound.iter().map(|it| &it.sender);
     // An alias that every partnership overrides is not trusted by OpenAS2, so it stays behind.
     let mut parties: Vec<_> = receivers.chain(senders).collect();
     if parties.is_empty() {
@@ -32,7 +32,7 @@ pub fn save(
     let entries = keys::look_up(&parties, false, from, draft);
     let recipient = parties.first().and_then(|party| from.main_entry(party));
     if let Some(recipient) = recipient {
-        report_other_recipients(recipient, &entries, dealings, from, draft);
+        report_other_recipients(recipient, &entries, directions, from, draft);
     }
     let mut settings = Vec::new();
     for entry in &entries {
@@ -69,11 +69,11 @@ fn start_after_rivals(recipient: &Certificate, all: &[&KeystoreEntry]) -> Option
 fn report_other_recipients(
     recipient: &KeystoreEntry,
     all: &[&KeystoreEntry],
-    dealings: &Dealings<'_>,
+    directions: &Directions<'_>,
     from: &Installation,
     draft: &mut ImportDraft,
 ) {
-    let Some((first, others)) = dealings.outbound.split_first() else { return };
+    let Some((first, others)) = directions.outbound.split_first() else { return };
     let (chosen, now) = (&recipient.certificate, Timestamp::now());
     for rival in all.iter().filter(|it| is_rival(&it.certificate, chosen)) {
         let why = if rival.certificate.allows_encryption() && !chosen.allows_encryption() {

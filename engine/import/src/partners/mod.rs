@@ -3,7 +3,7 @@
 mod certificates;
 mod connection;
 mod content_type;
-mod dealings;
+mod directions;
 mod headers;
 mod receipt_delivery;
 mod receiving;
@@ -18,7 +18,7 @@ use crate::keys;
 use crate::openas2::{Installation, Party};
 use crate::sides::Sides;
 use crate::stations::Stations;
-use dealings::Dealings;
+use directions::Directions;
 use trust::Trust;
 
 pub fn add(
@@ -27,21 +27,21 @@ pub fn add(
     stations: &Stations<'_>,
     draft: &mut ImportDraft,
 ) -> Result<()> {
-    let mut all_dealings = dealings::by_partner(from, sides, draft);
+    let mut all_directions = directions::by_partner(from, sides, draft);
     let trust = Trust::read(from, draft)?;
     for mentions in from.parties_by_id().iter().filter(|it| !sides.is_ours(it.first)) {
         let party = mentions.first;
-        let dealings = all_dealings.remove(&party.as2_id).unwrap_or_default();
-        let certificates = certificates::save(mentions, &dealings, from, draft)?;
+        let directions = all_directions.remove(&party.as2_id).unwrap_or_default();
+        let certificates = certificates::save(mentions, &directions, from, draft)?;
         let mut entry = table([("as2_id", (&party.as2_id).into()), ("certificates", certificates)]);
-        receiving::add(&dealings.inbound, from, &mut entry, draft)?;
-        sending::add(&dealings.outbound, from, &mut entry, draft)?;
-        if let Some(file) = stations.sign_with(&dealings.outbound, &dealings.inbound, draft) {
+        receiving::add(&directions.inbound, from, &mut entry, draft)?;
+        sending::add(&directions.outbound, from, &mut entry, draft)?;
+        if let Some(file) = stations.sign_with(&directions.outbound, &directions.inbound, draft) {
             entry["sign_with"] = value(file);
         }
-        receipt_delivery::add(&dealings.inbound, from, &mut entry, draft)?;
-        trust.add(&dealings, &mut entry, draft);
-        allow_expired(party, &dealings, from, &mut entry, draft);
+        receipt_delivery::add(&directions.inbound, from, &mut entry, draft)?;
+        trust.add(&directions, &mut entry, draft);
+        allow_expired(party, &directions, from, &mut entry, draft);
         draft.add("partners", sides.name(party), entry);
         draft.report.partners += 1;
     }
@@ -51,12 +51,12 @@ pub fn add(
 /// OpenAS2 goes on using a certificate after its end.
 fn allow_expired(
     party: &Party,
-    dealings: &Dealings<'_>,
+    directions: &Directions<'_>,
     from: &Installation,
     entry: &mut Table,
     draft: &mut ImportDraft,
 ) {
-    let partnerships = dealings.outbound.iter().chain(&dealings.inbound);
+    let partnerships = directions.outbound.iter().chain(&directions.inbound);
     let parties = partnerships.flat_map(|it| [&it.sender, &it.receiver]).chain([party]);
     if parties.filter_map(|party| from.main_entry(party)).any(keys::has_expired) {
         entry["allow_expired_certificates"] = value(true);

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use toml_edit::{InlineTable, Table, value};
 
-use super::dealings::Dealings;
+use super::directions::Directions;
 use super::url_of;
 use crate::draft::ImportDraft;
 use crate::keys;
@@ -62,12 +62,12 @@ impl Trust {
         }
     }
 
-    pub fn add(&self, dealings: &Dealings<'_>, entry: &mut Table, draft: &mut ImportDraft) {
+    pub fn add(&self, directions: &Directions<'_>, entry: &mut Table, draft: &mut ImportDraft) {
         let url = url_of(entry);
         match self {
             Self::Store(path) => {
                 // Any partner that sends to us may ask for its receipts at an HTTPS address.
-                if url.is_none_or(|url| url.scheme() == "https") || !dealings.inbound.is_empty() {
+                if url.is_none_or(|url| url.scheme() == "https") || !directions.inbound.is_empty() {
                     let tls = entry.entry("tls").or_insert(value(InlineTable::new()));
                     tls["ca"] = value(path);
                 }
@@ -75,7 +75,7 @@ impl Trust {
             Self::System { self_signed_hosts } => {
                 let host =
                     url.as_ref().filter(|it| it.scheme() == "https").and_then(|it| it.host_str());
-                if let Some(partnership) = dealings.outbound.first()
+                if let Some(partnership) = directions.outbound.first()
                     && host.is_some_and(|host| self_signed_hosts.contains(host))
                 {
                     let text = "TrustSelfSignedCN is not carried over, as anyone can make a \

@@ -65,6 +65,7 @@ function Item({ message, delivery }: { message: MessageDetail; delivery: Deliver
             ),
           ],
           ["Next attempt", when(delivery.next_attempt_at)],
+          ["Next resend", when(delivery.resend_at)],
           ["Receipt due", when(delivery.receipt_due_at)],
           [
             "Waits for",

@@ -9,8 +9,6 @@ use jiff::{SignedDuration, Timestamp};
 use super::Finding;
 
 const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(30 * 24);
-/// That of RSA with 2048 bits.
-const SECURITY_BITS_MIN: u32 = 112;
 const RENEW_OURS: &str = "make a new key with `consign keys new`, and give them its certificate";
 const RENEW_THEIRS: &str = "ask the partner for a current one";
 
@@ -157,9 +155,9 @@ impl Judge<'_> {
         } else if self.now < certificate.not_before() {
             (Warning, format!("is not valid before {first_day}; until then it may be refused"))
         } else if let Some(purpose) = purpose.filter(|it| !it.is_allowed_by(certificate)) {
-            let purpose = if purpose == Purpose::Signing { "signing" } else { "encryption" };
+            let purpose = purpose.name();
             (Warning, format!("has a key usage that does not allow {purpose}; add one that does"))
-        } else if key.security_bits() < SECURITY_BITS_MIN {
+        } else if certificate.has_weak_key() {
             (Warning, format!("has a weak key of {} bits; {renew}", key.bits()))
         } else if expires_soon(end, self.now) {
             (Warning, format!("expires on {last_day}; {renew}"))

@@ -8,7 +8,7 @@ use crate::sides::Sides;
 
 /// A partner's partnerships: in each direction, at most one for each of our stations.
 #[derive(Default)]
-pub struct Dealings<'a> {
+pub struct Directions<'a> {
     pub outbound: Vec<&'a Partnership>,
     pub inbound: Vec<&'a Partnership>,
 }
@@ -18,8 +18,8 @@ pub fn by_partner<'a>(
     from: &'a Installation,
     sides: &Sides,
     draft: &mut ImportDraft,
-) -> BTreeMap<&'a String, Dealings<'a>> {
-    let mut all = BTreeMap::<_, Dealings>::new();
+) -> BTreeMap<&'a String, Directions<'a>> {
+    let mut all = BTreeMap::<_, Directions>::new();
     for partnership in &from.partnerships {
         if sides.is_outbound(partnership) {
             all.entry(&partnership.receiver.as2_id).or_default().outbound.push(partnership);
