@@ -106,11 +106,11 @@ pub fn with_attributes(packed: &Packed, change: fn(&mut [Vec<u8>]) -> bool) -> P
             signer.sign_oneshot_to_vec(&[&[0x31], &cms[first - 1..at]].concat()).unwrap();
         cms.splice(cms.len() - signature.len().., signature);
     }
-    let mut body = text[..start].as_bytes().to_vec();
+    let mut body = packed.body[..start].to_vec();
     let mut encoder = consign_mime::Base64Encoder::default();
     encoder.push(&cms, &mut body);
     encoder.finish(&mut body);
-    body.extend_from_slice(text[end..].as_bytes());
+    body.extend_from_slice(&packed.body[end..]);
     Packed { headers: packed.headers.clone(), body }
 }
 
