@@ -28,7 +28,7 @@ fn ids(hub: &Hub, query: &str) -> Vec<String> {
 }
 
 /// Has `acme` send it, and returns its ID.
-fn receive(hub: &Hub, message_id: &str, content: &str) -> String {
+pub fn receive(hub: &Hub, message_id: &str, content: &str) -> String {
     assert!(hub.receive(message_id, message_id, content.as_bytes()).disposition.is_positive());
     ids(hub, "limit=1").remove(0)
 }

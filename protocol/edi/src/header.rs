@@ -103,3 +103,15 @@ pub(crate) fn implied(element: u8, previous: Option<Syntax>) -> Option<Syntax> {
         _ => previous.filter(|it| it.standard == Standard::Edifact && it.element == element),
     }
 }
+
+/// For a file that ends within an ISA or a UNA. Text that merely starts with the same letters,
+/// such as a CSV file's heading, is not an interchange.
+pub(crate) fn standard_of_cut(header: &[u8]) -> Option<Standard> {
+    match header {
+        [b'I', b'S', b'A', b'*', ..] | [b'I', b'S', b'A', _, b'0', b'0'..=b'9', ..] => {
+            Some(Standard::X12)
+        }
+        [b'U', b'N', b'A', b':'] | [b'U', b'N', b'A', b':', b'+', ..] => Some(Standard::Edifact),
+        _ => None,
+    }
+}

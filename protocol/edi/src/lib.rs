@@ -2,17 +2,21 @@
 //!
 //! A [`Scanner`] validates nothing and never fails: what it cannot read yields no [`Identifiers`].
 //! Its memory is bounded, and where the input is cut into pieces changes no result.
+//! [`Format`] says whether a document is X12, EDIFACT or XML.
 
+mod binary;
 mod edifact;
 mod envelope;
 mod header;
 mod identifiers;
+mod markup;
 mod scanner;
 mod segment;
 mod splitter;
+mod start;
 mod trailer;
 mod x12;
 
 pub use envelope::{Acknowledgement, Envelope, Level, Outcome};
 pub use identifiers::{Field, Identifiers};
-pub use scanner::Scanner;
+pub use scanner::{Format, Scanner};

@@ -1,9 +1,11 @@
-//! The way in: turns UTF-16 into bytes that the splitter can read, and leaves all else as it is.
+//! The way in: turns UTF-16 into bytes, and gives them to the splitter from the first interchange on.
 
 use encoding_rs::{CoderResult, Decoder, UTF_16BE, UTF_16LE};
 
-use crate::Identifiers;
+use crate::segment::Standard;
 use crate::splitter::Splitter;
+use crate::start::{self, Start};
+use crate::{Identifiers, markup, trailer};
 
 const DECODED_BYTES: usize = 4096;
 
@@ -11,7 +13,33 @@ const DECODED_BYTES: usize = 4096;
 #[derive(Default)]
 pub struct Scanner {
     text: Text,
-    splitter: Splitter,
+    document: Document,
+}
+
+/// What a document is, as far as its start shows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    X12,
+    Edifact,
+    Xml,
+}
+
+impl Format {
+    /// As much of a document as [`Format::of`] looks at. It is enough for UTF-16 too.
+    pub const HEAD_BYTES: usize = 16 << 10;
+
+    /// `head` is at least the first [`Format::HEAD_BYTES`] of a document, or all of it.
+    pub fn of(head: &[u8]) -> Option<Format> {
+        let mut scanner = Scanner::default();
+        scanner.push(&head[..head.len().min(Format::HEAD_BYTES)]);
+        if markup::is_xml(&scanner.document.head) {
+            return Some(Format::Xml);
+        }
+        Some(match scanner.document.into_splitter().first_standard()? {
+            Standard::X12 => Format::X12,
+            Standard::Edifact => Format::Edifact,
+        })
+    }
 }
 
 #[derive(Default)]
@@ -41,31 +69,93 @@ impl Scanner {
                 self.push(&[first]);
                 self.push(input);
             }
-            (Text::Bytes, _) => self.splitter.push(input),
-            (Text::Utf16(decoder), _) => decode(decoder, input, &mut self.splitter),
+            (Text::Bytes, _) => self.document.push(input),
+            (Text::Utf16(decoder), _) => decode(decoder, input, &mut self.document),
         }
     }
 
     /// True once the input has shown that it is not EDI, so that the rest need not be pushed.
     pub fn has_given_up(&self) -> bool {
-        self.splitter.has_given_up()
+        self.document.has_given_up()
     }
 
     /// `IEA` or `UNZ`, if what has been pushed ends within an interchange.
     pub fn missing_trailer(&self) -> Option<&'static str> {
-        self.splitter.missing_trailer()
+        self.document.missing_trailer()
     }
 
     pub fn finish(self) -> Identifiers {
-        self.splitter.finish()
+        self.document.into_splitter().finish()
     }
 }
 
-fn decode(decoder: &mut Decoder, mut input: &[u8], splitter: &mut Splitter) {
+/// The decoded bytes. The first are held back until they show where the first interchange starts.
+#[derive(Default)]
+struct Document {
+    head: Vec<u8>,
+    start: Option<Start>,
+    splitter: Splitter,
+}
+
+impl Document {
+    fn push(&mut self, mut input: &[u8]) {
+        while self.start.is_none() && !input.is_empty() {
+            let is_short = self.head.len() < start::USUAL_BYTES;
+            let wanted = if is_short { start::USUAL_BYTES } else { start::HEAD_BYTES };
+            let (taken, rest) = input.split_at(input.len().min(wanted - self.head.len()));
+            self.head.extend_from_slice(taken);
+            input = rest;
+            if start::is_usual(&self.head) {
+                self.begin(Start::At(0));
+            } else if self.head.len() == start::HEAD_BYTES {
+                self.begin(start::find(&self.head));
+            }
+        }
+        if let Some(Start::At(_)) = self.start {
+            self.splitter.push(input);
+        }
+    }
+
+    fn begin(&mut self, start: Start) {
+        self.start = Some(start);
+        if let Start::At(at) = start {
+            self.splitter.push(&self.head[at..]);
+        }
+    }
+
+    fn has_given_up(&self) -> bool {
+        matches!(self.start, Some(Start::NotEdi)) || self.splitter.has_given_up()
+    }
+
+    fn missing_trailer(&self) -> Option<&'static str> {
+        if self.start.is_some() {
+            return self.splitter.missing_trailer();
+        }
+        // More may yet be pushed, so a splitter of its own reads what is held back.
+        match start::find(&self.head) {
+            Start::At(at) => {
+                let mut splitter = Splitter::default();
+                splitter.push(&self.head[at..]);
+                splitter.missing_trailer()
+            }
+            Start::CutShort(standard) => Some(trailer::closing_tag(standard)),
+            Start::NotEdi => None,
+        }
+    }
+
+    fn into_splitter(mut self) -> Splitter {
+        if self.start.is_none() {
+            self.begin(start::find(&self.head));
+        }
+        self.splitter
+    }
+}
+
+fn decode(decoder: &mut Decoder, mut input: &[u8], document: &mut Document) {
     let mut decoded = [0; DECODED_BYTES];
-    while !splitter.has_given_up() {
+    while !document.has_given_up() {
         let (result, read, written, _) = decoder.decode_to_utf8(input, &mut decoded, false);
-        splitter.push(&decoded[..written]);
+        document.push(&decoded[..written]);
         input = &input[read..];
         if result == CoderResult::InputEmpty {
             break;

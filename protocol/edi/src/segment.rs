@@ -44,13 +44,34 @@ impl Syntax {
         let (standard, component) = (Standard::Edifact, Some(component));
         Syntax { standard, component, release, ..Syntax::x12(element, terminator, &[]) }
     }
+
+    /// `is_released` says, from one piece of input to the next, that a release character has come
+    /// and the byte that it protects has not.
+    #[inline]
+    pub fn find_terminator(&self, input: &[u8], is_released: &mut bool) -> Option<usize> {
+        let Some(release) = self.release else { return memchr::memchr(self.terminator, input) };
+        let mut at = 0;
+        loop {
+            if *is_released {
+                let is_wrap = |byte: u8| is_line_end(byte) && byte != self.terminator;
+                at += input[at..].iter().position(|&byte| !is_wrap(byte))? + 1;
+                *is_released = false;
+            }
+            at += memchr::memchr2(self.terminator, release, &input[at..])?;
+            if input[at] == self.terminator {
+                return Some(at);
+            }
+            *is_released = true;
+            at += 1;
+        }
+    }
 }
 
 pub(crate) fn is_line_end(byte: u8) -> bool {
     matches!(byte, b'\r' | b'\n')
 }
 
-/// Without its terminator and without line ends.
+/// Without its terminator and without line ends, and with its tag in upper case.
 #[derive(Clone, Copy)]
 pub(crate) struct Segment<'a> {
     pub bytes: &'a [u8],
@@ -65,6 +86,15 @@ impl<'a> Segment<'a> {
     /// The element at `position`, counted from 1, or its first component.
     pub fn value(self, position: usize) -> Cow<'a, str> {
         self.component(position, 0)
+    }
+
+    /// As [`value`](Self::value), for one from a code list. All such codes are in upper case.
+    pub fn code(self, position: usize) -> Cow<'a, str> {
+        let mut code = self.value(position);
+        if code.bytes().any(|byte| byte.is_ascii_lowercase()) {
+            code.to_mut().make_ascii_uppercase();
+        }
+        code
     }
 
     /// Empty if it is missing, or is nothing that an identifier could be.

@@ -12,11 +12,17 @@ struct Awaited {
 #[derive(Default)]
 pub(crate) struct Tracker(Option<Awaited>);
 
-fn closing_tag(standard: Standard) -> &'static str {
+pub(crate) fn closing_tag(standard: Standard) -> &'static str {
     match standard {
         Standard::X12 => "IEA",
         Standard::Edifact => "UNZ",
     }
+}
+
+/// An IEA or a UNZ, and not a word that begins with those letters.
+pub(crate) fn is_closing(segment: Segment<'_>) -> bool {
+    let rest = segment.bytes.strip_prefix(closing_tag(segment.syntax.standard).as_bytes());
+    rest.is_some_and(|rest| !rest.first().is_some_and(u8::is_ascii_alphanumeric))
 }
 
 impl Tracker {
@@ -30,13 +36,17 @@ impl Tracker {
         self.0 = None;
     }
 
+    pub fn is_awaited(&self) -> bool {
+        self.0.is_some()
+    }
+
     pub fn read(&mut self, segment: Segment<'_>) {
         let standard = segment.syntax.standard;
         let opened = |position| Some(Awaited { standard, number: segment.value(position).into() });
         match (standard, segment.bytes.first_chunk()) {
             (Standard::X12, Some(b"ISA")) => self.0 = opened(13),
             (Standard::Edifact, Some(b"UNB")) => self.0 = opened(5),
-            (Standard::X12, Some(b"IEA")) | (Standard::Edifact, Some(b"UNZ")) => self.0 = None,
+            _ if is_closing(segment) => self.0 = None,
             _ => {}
         }
     }
@@ -55,15 +65,5 @@ impl Tracker {
                 && repeated.trim_start_matches('0') == number.trim_start_matches('0')
         });
         (!is_closed).then_some(tag)
-    }
-}
-
-/// For a file that ends within its first segment. Text that merely starts with the same letters,
-/// such as a CSV file's heading, is not an interchange.
-pub(crate) fn missing_after_cut_header(header: &[u8]) -> Option<&'static str> {
-    match header {
-        [b'I', b'S', b'A', b'*', ..] | [b'I', b'S', b'A', _, b'0', b'0'..=b'9', ..] => Some("IEA"),
-        [b'U', b'N', b'A', b':', ..] => Some("UNZ"),
-        _ => None,
     }
 }

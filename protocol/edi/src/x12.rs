@@ -1,16 +1,17 @@
 //! What X12's segments say.
 
-use crate::envelope::{Parties, group_key, interchange_key};
+use crate::envelope::{Parties, group_key, interchange_key, unpadded};
 use crate::segment::{Segment, is_line_end};
 use crate::{Acknowledgement, Envelope, Field, Identifiers, Outcome};
 
-/// False only if [`Reader::read`] would ignore a segment that starts so.
+/// False only if a segment that starts so has no binary data, and [`Reader::read`] would ignore it.
 #[inline]
 pub(crate) fn may_want(start: &[u8; 6]) -> bool {
     match start {
         [b'R', b'E', b'F', rest @ ..] => {
-            rest.ends_with(b"PO") || rest.iter().any(|&it| is_line_end(it))
+            rest[1..].eq_ignore_ascii_case(b"PO") || rest.iter().any(|&it| is_line_end(it))
         }
+        [b'B', b'I', b'N', ..] | [b'B', b'D', b'S', ..] => true,
         [b'S', b'T', ..] | [b'G', b'S', ..] | [b'A' | b'I', b'K', ..] | [b'T', b'A', b'1', ..] => {
             true
         }
@@ -41,8 +42,54 @@ pub(crate) struct Reader {
     group: Option<Parties>,
     /// `997` or `999`, within one.
     acknowledgement_type: Option<&'static str>,
-    /// The key of the group that it answers, and how many of that group's sets it has rejected.
-    answered: Option<(String, u32)>,
+    answer: Option<Answer>,
+}
+
+/// A 997 or a 999, as far as it has been read.
+#[derive(Default)]
+struct Answer {
+    /// That of the group that it answers.
+    key: String,
+    /// The sets that it has accepted one by one, with or without errors.
+    accepted: u32,
+    rejected: u32,
+    has_errors: bool,
+}
+
+impl Answer {
+    fn note_verdict(&mut self, verdict: Option<Outcome>) {
+        match verdict {
+            Some(Outcome::Rejected) => self.rejected = self.rejected.saturating_add(1),
+            Some(_) => self.accepted = self.accepted.saturating_add(1),
+            None => {}
+        }
+        self.has_errors |= verdict == Some(Outcome::AcceptedWithErrors);
+    }
+
+    /// AK9 may accept a group of which some sets are rejected, or all.
+    fn outcome(&self, ak9: Segment<'_>) -> Option<Outcome> {
+        let count = |position| ak9.value(position).parse::<u32>().ok();
+        let (sets, accepted) = (count(2).max(count(3)), count(4));
+        let mut outcome = outcome(&ak9.code(1))?;
+        let mut rejected = self.rejected;
+        // The verdicts on single sets are optional, and then only the counts tell. A plain `A` is
+        // believed whatever they say.
+        if let (Outcome::AcceptedWithErrors, Some(sets), Some(accepted)) = (outcome, sets, accepted)
+        {
+            rejected = rejected.max(sets.saturating_sub(accepted.max(self.accepted)));
+        }
+        if self.has_errors {
+            outcome = outcome.given(Outcome::AcceptedWithErrors);
+        }
+        if rejected > 0 {
+            outcome = outcome.given(Outcome::Rejected);
+        }
+        let rejects_all = self.accepted == 0 && sets.is_some_and(|it| (1..=rejected).contains(&it));
+        Some(match outcome {
+            Outcome::PartlyAccepted if rejects_all || accepted == Some(0) => Outcome::Rejected,
+            outcome => outcome,
+        })
+    }
 }
 
 impl Reader {
@@ -58,19 +105,21 @@ impl Reader {
                 }
                 self.acknowledgement_type =
                     ["997", "999"].into_iter().find(|it| *it == document_type);
-                self.answered = None;
+                self.answer = None;
             }
-            b"AK1" => self.answered = self.answered_group(segment).map(|key| (key, 0)),
+            b"AK1" => {
+                let key = self.answered_group(segment);
+                self.answer = key.map(|key| Answer { key, ..Answer::default() });
+            }
             b"AK5" | b"IK5" => {
-                if let Some((_, rejected)) = &mut self.answered {
-                    let is_rejected = outcome(&segment.value(1)) == Some(Outcome::Rejected);
-                    *rejected = rejected.saturating_add(is_rejected.into());
+                if let Some(answer) = &mut self.answer {
+                    answer.note_verdict(outcome(&segment.code(1)));
                 }
             }
             b"AK9" => _ = self.end_answer(segment, found),
             b"TA1" => _ = self.answer_interchange(segment, found),
             _ if !found.takes(Field::BusinessNumber) => {}
-            b"REF" if segment.bytes.get(4..6) == Some(b"PO") && segment.value(1) == "PO" => {
+            b"REF" if segment.code(1) == "PO" => {
                 found.add(Field::BusinessNumber, &segment.value(2));
             }
             tag => {
@@ -88,7 +137,7 @@ impl Reader {
         found.add(Field::ControlNumber, &number);
         if !number.is_empty() {
             let key = interchange_key(&number, &sender, &receiver);
-            found.add(Field::Envelope, &Envelope::stored(key, 0));
+            found.add(Field::Envelope, &Envelope::stored(key, 0, &[]));
         }
         let interchange = Some(Parties { sender: sender.into(), receiver: receiver.into() });
         *self = Reader { interchange, ..Reader::default() };
@@ -102,8 +151,8 @@ impl Reader {
         found.add(Field::GroupControlNumber, unpadded(&written));
         if let Some(outer) = self.interchange.as_ref().filter(|_| !written.is_empty()) {
             let parties = [&*outer.sender, &outer.receiver, &sender, &receiver];
-            let key = group_key(unpadded(&written), &gs.value(1), parties);
-            found.add(Field::Envelope, &Envelope::stored(key, 0));
+            let key = group_key(unpadded(&written), &gs.code(1), parties);
+            found.add(Field::Envelope, &Envelope::stored(key, 0, &[]));
         }
         self.group = Some(Parties { sender: sender.into(), receiver: receiver.into() });
     }
@@ -112,36 +161,26 @@ impl Reader {
     fn answered_group(&self, ak1: Segment<'_>) -> Option<String> {
         let (outer, inner) = (self.interchange.as_ref()?, self.group.as_ref()?);
         let parties = [&*outer.receiver, &outer.sender, &inner.receiver, &inner.sender];
-        Some(group_key(unpadded(&ak1.value(2)), &ak1.value(1), parties))
+        Some(group_key(unpadded(&ak1.value(2)), &ak1.code(1), parties))
     }
 
     fn end_answer(&mut self, ak9: Segment<'_>, found: &mut Identifiers) -> Option<()> {
-        let ((key, rejected), document_type) = (self.answered.take()?, self.acknowledgement_type?);
-        let outcome = match outcome(&ak9.value(1))?.despite(rejected) {
-            Outcome::PartlyAccepted if ak9.value(4).parse() == Ok(0) => Outcome::Rejected,
-            outcome => outcome,
-        };
-        let answer = Acknowledgement { document_type, key: &key, outcome, rejected };
+        let (answer, document_type) = (self.answer.take()?, self.acknowledgement_type?);
+        let (key, outcome, rejected) = (&answer.key, answer.outcome(ak9)?, answer.rejected);
+        let answer = Acknowledgement { document_type, key, outcome, rejected, rejected_groups: "" };
         found.add(Field::Acknowledgement, &answer.stored());
         Some(())
     }
 
     fn answer_interchange(&self, ta1: Segment<'_>, found: &mut Identifiers) -> Option<()> {
         let Parties { sender, receiver } = self.interchange.as_ref()?;
-        let (document_type, outcome) = ("TA1", outcome(&ta1.value(4))?);
+        let (document_type, outcome) = ("TA1", outcome(&ta1.code(4))?);
         let key = interchange_key(&ta1.value(1), receiver, sender);
         found.add(Field::DocumentType, document_type);
-        let answer = Acknowledgement { document_type, key: &key, outcome, rejected: 0 };
+        let answer =
+            Acknowledgement { document_type, key: &key, outcome, rejected: 0, rejected_groups: "" };
         found.add(Field::Acknowledgement, &answer.stored());
         Some(())
-    }
-}
-
-/// A group's control number is a number, and an answer need not pad it as the group did.
-fn unpadded(number: &str) -> &str {
-    match number.trim_start_matches('0') {
-        "" if !number.is_empty() => "0",
-        rest => rest,
     }
 }
 

@@ -17,6 +17,13 @@ const CANDIDATES_MAX: usize = 1000;
 /// Of one interchange or group.
 const ANSWERS_MAX: usize = 20;
 
+/// The envelope that an acknowledgement answers.
+struct Answered {
+    message: MessageId,
+    key: String,
+    outcome: Outcome,
+}
+
 fn envelopes(facts: &Facts) -> impl Iterator<Item = Envelope<'_>> {
     facts.identifiers.all(Field::Envelope.name()).filter_map(Envelope::parse)
 }
@@ -34,7 +41,7 @@ impl dyn Search + '_ {
     ) -> Result<Vec<AcknowledgementLink>, SearchError> {
         let link = |answer| {
             Ok(match self.answered(entry, &answer)? {
-                Some((id, outcome)) => AcknowledgementLink::new(Some(id), &answer, outcome),
+                Some(it) => AcknowledgementLink::new(Some(it.message), &answer, it.outcome),
                 None => AcknowledgementLink::new(None, &answer, answer.outcome),
             })
         };
@@ -48,13 +55,17 @@ impl dyn Search + '_ {
     ) -> Result<Vec<AcknowledgementLink>, SearchError> {
         let mut links = Vec::new();
         for envelope in envelopes(&entry.facts) {
-            let word = Word::of_answers_to(&entry.facts, envelope.key);
-            for other in self.later_with_word(word, entry.id, ANSWERS_MAX)? {
-                let fits =
-                    |answer: &Acknowledgement| answer.key == envelope.key && is_taken_in(&other);
+            let unpadded = envelope.unpadded_key();
+            let key = unpadded.as_deref().unwrap_or(envelope.key);
+            for other in self.possible_answers(entry, &envelope)? {
+                let fits = |answer: &Acknowledgement| {
+                    answer.unpadded_key().as_deref().unwrap_or(answer.key) == key
+                        && is_taken_in(&other)
+                };
                 for answer in answers(&other.facts).filter(fits) {
                     let answered = self.answered(&other, &answer)?;
-                    if let Some((_, outcome)) = answered.filter(|(id, _)| *id == entry.id) {
+                    let is_this = |it: &Answered| it.message == entry.id && it.key == envelope.key;
+                    if let Some(Answered { outcome, .. }) = answered.filter(is_this) {
                         links.push(AcknowledgementLink::new(Some(other.id), &answer, outcome));
                     }
                 }
@@ -63,25 +74,59 @@ impl dyn Search + '_ {
         Ok(links)
     }
 
+    /// Oldest first. In a cluster, an answer that an earlier version stored has only the word for
+    /// the number as it is written, so the unpadded key does not find all.
+    fn possible_answers(
+        &self,
+        entry: &ListedMessage,
+        envelope: &Envelope,
+    ) -> Result<Vec<ListedMessage>, SearchError> {
+        let mut found = Vec::new();
+        for key in [Some(envelope.key), envelope.unpadded_key().as_deref()].into_iter().flatten() {
+            let word = Word::of_answers_to(&entry.facts, key);
+            found.extend(self.later_with_word(word, entry.id, ANSWERS_MAX)?);
+        }
+        found.sort_by_key(|other| other.id);
+        found.dedup_by_key(|other| other.id);
+        found.truncate(ANSWERS_MAX);
+        Ok(found)
+    }
+
     fn answered(
         &self,
         entry: &ListedMessage,
         answer: &Acknowledgement,
-    ) -> Result<Option<(MessageId, Outcome)>, SearchError> {
+    ) -> Result<Option<Answered>, SearchError> {
+        for spelling in answer.spellings() {
+            if let Some(answered) = self.answered_as(entry, answer, &spelling)? {
+                return Ok(Some(answered));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Looks among the messages that have the number in that spelling.
+    fn answered_as(
+        &self,
+        entry: &ListedMessage,
+        answer: &Acknowledgement,
+        spelling: &str,
+    ) -> Result<Option<Answered>, SearchError> {
         let filter = Filter {
             from: Some(entry.facts.to.to_string()),
             to: Some(entry.facts.from.to_string()),
-            q: Some(answer.control_number().into()),
+            q: Some(spelling.into()),
             ..Filter::default()
         };
         let mut choice = None;
         self.visit_earlier_with_words(&filter.words(), entry.id, CANDIDATES_MAX, &mut |other| {
-            let envelope = envelopes(&other.facts).find(|it| it.key == answer.key);
+            let envelope = envelopes(&other.facts).find(|it| answer.answers(it, spelling));
             let Some(envelope) = envelope.filter(|_| is_taken_in(&other) && filter.matches(&other))
             else {
                 return ControlFlow::Continue(());
             };
-            let link = Some((other.id, answer.outcome_for(&envelope)));
+            let outcome = answer.outcome_for(&envelope);
+            let link = Some(Answered { message: other.id, key: envelope.key.into(), outcome });
             match other.summary.sent_at {
                 Some(at) if at <= entry.id.time() => {
                     choice = link;
@@ -90,7 +135,7 @@ impl dyn Search + '_ {
                 // The partner cannot answer what never left.
                 None if other.facts.direction == Direction::Outbound => {}
                 // The clock may have been set back, or a person may have fetched it by hand.
-                _ => choice = choice.or(link),
+                _ => choice = choice.take().or(link),
             }
             ControlFlow::Continue(())
         })?;

@@ -1,9 +1,11 @@
 #![expect(clippy::unwrap_used, reason = "helpers of tests")]
 
 mod acknowledgements;
+mod binary;
 mod documents;
 mod forms;
 mod limits;
+mod starts;
 mod trailers;
 
 use consign_edi::{Field, Scanner};

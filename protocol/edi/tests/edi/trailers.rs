@@ -5,7 +5,7 @@ use consign_edi::Scanner;
 use crate::{INVOIC, order};
 
 /// Also checks that the size of the pieces does not matter.
-fn missing(input: impl AsRef<[u8]>) -> Option<&'static str> {
+pub fn missing(input: impl AsRef<[u8]>) -> Option<&'static str> {
     let input = input.as_ref();
     let [whole, by_byte, by_seven] = [usize::MAX, 1, 7].map(|size| {
         let mut scanner = Scanner::default();
