@@ -1,5 +1,6 @@
 //! The AS2 sender. A request is packed once, stored, and from then on repeated byte for byte.
 
+mod content_type;
 mod pack;
 mod profile;
 mod reply;

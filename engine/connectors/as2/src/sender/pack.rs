@@ -3,10 +3,10 @@
 use consign_as2::{ExpectedMic, Outbound, PackError, Packer, PartInfo};
 use consign_config::{Field, Partner};
 use consign_connector::{Attempt, AttemptError, SpoolPurpose};
-use consign_model::{Attributes, Content, Fault, Part, Request, UNKNOWN_TYPE};
+use consign_model::{Attributes, Content, Fault, Request};
 use consign_reactor::cpu::{self, Work};
 
-use super::{Outgoing, profile};
+use super::{Outgoing, content_type, profile};
 use crate::trace::TraceSpool;
 
 /// Even compressed and under 3DES, so much takes only a few milliseconds.
@@ -18,7 +18,13 @@ pub(super) async fn pack_and_store(
     partner: &Partner,
 ) -> Result<Outgoing, AttemptError> {
     let outbound = outbound(attempt, station, partner)?;
-    let parts: Vec<_> = attempt.facts.parts.iter().map(|part| part_info(part, partner)).collect();
+    let mut parts = Vec::new();
+    for part in &attempt.facts.parts {
+        parts.push(PartInfo {
+            content_type: content_type::choose(attempt, part, partner).await?,
+            file_name: consign_connector::file_name(part).map(str::to_owned),
+        });
+    }
     let packer = Box::new(Packer::new(&outbound, &parts).map_err(cannot_pack)?.traced());
     let header_lines = packer.headers().to_bytes();
     let (body, expected, trace) = pack(attempt, packer).await?;
@@ -60,14 +66,6 @@ fn outbound(attempt: &Attempt, station: &str, partner: &Partner) -> Result<Outbo
         })
     });
     Ok(outbound)
-}
-
-fn part_info(part: &Part, partner: &Partner) -> PartInfo {
-    let default = partner.content_type.as_deref().filter(|_| part.content_type == UNKNOWN_TYPE);
-    PartInfo {
-        content_type: default.unwrap_or(&part.content_type).to_owned(),
-        file_name: consign_connector::file_name(part).map(str::to_owned),
-    }
 }
 
 async fn pack(
