@@ -6,6 +6,7 @@ use std::path::Path;
 use consign_as2::*;
 use consign_cms::{Cipher, Deflater, Digest, Encryptor, GcmWrapping, KeyTransport};
 use consign_cms::{SignatureScheme, sign_detached};
+use consign_fuzz::X12_HEADING;
 use consign_fuzz::parties::{CORPUS, EC, MESSAGE_ID, NOW, RSA, documents, policy};
 
 const PIECE_SIZE: &[u8] = &[6];
@@ -27,6 +28,7 @@ fn main() {
     save("message", PIECE_SIZE, &requests);
     save("cms", PIECE_SIZE, &structures());
     save("receipt", &[], &receipts());
+    save("edi", PIECE_SIZE, &interchanges());
     let edits: Vec<_> = (0..12).map(|n| vec![n % 2, n / 2, n, 100, 0, 0xff]).collect();
     save("recovery", &[], &edits);
 }
@@ -116,6 +118,31 @@ fn with_indefinite_lengths(der: &[u8]) -> Vec<u8> {
     let structure = &explicit[split(explicit).0..];
     let fields = &structure[split(structure).0..];
     [&[0x30, 0x80], kind, &[0xa0, 0x80, 0x30, 0x80], fields, &[0; 6]].concat()
+}
+
+/// Each standard's documents and answers, in the forms that take paths of their own.
+fn interchanges() -> Vec<Vec<u8>> {
+    let x12 = |sets| format!("{X12_HEADING}{sets}GE*1*42~IEA*1*000000042~");
+    let edifact = |content| format!("UNA:+.? 'UNB+UNOD:4+A+B+260101:1200+07'{content}UNZ+1+07'");
+    let clean = [
+        x12("ST*850*1~BEG*00*SA*P1~REF*PO*P2~BIN*4*~ST*~BDS*NOF*2*\r\n~SE*6*1~"),
+        x12("TA1*42*260101*1200*A*000~ST*997*1~AK1*PO*042~AK2*850*1~AK5*R~AK9*E*2*2*1~SE*6*1~"),
+        edifact("UNG+ORDERS+A+B+260101:1200+1'UNH+1+ORDERS:D'BGM+220+P?+1'RFF+ON:P2'UNT+4+1'"),
+        edifact("UNO+P+1:7+13:PDF+3:1'USH+1'a'?UNP+3+P'USD+2''?USU+2'"),
+        edifact("UNH+1+CONTRL:D'UCI+7+A+B+7'UCF+1+A+B+4'UCF+2+A+B+7'UCM+1+ORDERS+4'UNT+6+1'"),
+    ];
+    let mut all = vec![b"<!-- a --><!DOCTYPE a [<!ENTITY b 'c'>]><a b='c'/>".to_vec()];
+    for text in clean {
+        all.extend([
+            format!("Vendor\r\n{text}\nVND+1'{}", text.to_lowercase()).into_bytes(),
+            format!("{}\n{text}{text}{text}{text}{text}", "x".repeat(4090)).into_bytes(),
+            text.as_bytes().chunks(20).collect::<Vec<_>>().join(&b"\r\n"[..]),
+            text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            text.replace(['~', '\''], "\n").into_bytes(),
+            text.into_bytes(),
+        ]);
+    }
+    all
 }
 
 fn receipts() -> Vec<Vec<u8>> {

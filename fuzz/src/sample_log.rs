@@ -29,12 +29,12 @@ impl SampleLog {
             for number in 0..3 {
                 let mut change = new_message(number);
                 let mut earlier = None;
-for _ in 0..2 {
-let logged = journal.append(change.clone(), earlier);
-changes.push(logged.change);
-batches.push(commit(&journal).await);
-earlier = Some(logged.location);
-change.facts = None;
+                for _ in 0..2 {
+                    let logged = journal.append(change.clone(), earlier);
+                    changes.push(logged.change);
+                    batches.push(commit(&journal).await);
+                    earlier = Some(logged.location);
+                    change.facts = None;
                     change.state.revision += 1;
                 }
             }
@@ -93,9 +93,14 @@ fn new_message(number: u64) -> Change {
     state.verdict = Verdict::Accepted;
     state.links = Some(Box::new(Links { after: Some(id), ..Links::default() }));
     state.deliveries.push(retrying_delivery());
-    let lines = vec![Line { at: Time(1), queue: None, event: Event::received("received from acme"), user: None }];
+    let lines = vec![Line {
+        at: Time(1),
+        queue: None,
+        event: Event::received("received from acme"),
+        user: None,
+    }];
     let facts = Some(Box::new(facts));
-    Change { id, kind: ChangeKind::Update,  facts, state, lines }
+    Change { id, kind: ChangeKind::Update, facts, state, lines }
 }
 
 fn retrying_delivery() -> Delivery {
@@ -113,7 +118,10 @@ fn retrying_delivery() -> Delivery {
         follows: Box::new([0]),
         last_error: Some(Box::new(fault)),
         progress: Some(Box::default()),
-        ..Delivery::new(QueueKey::Target { target: "inbox".into(), partner: Some("acme".into()) }, Time(1))
+        ..Delivery::new(
+            QueueKey::Target { target: "inbox".into(), partner: Some("acme".into()) },
+            Time(1),
+        )
     }
 }
 

@@ -1,0 +1,85 @@
+//! Scans a document whole and in pieces, which must agree, and hides it in another's binary data.
+
+#![no_main]
+
+use consign_edi::{Acknowledgement, Envelope, Field, Format, Scanner};
+use consign_fuzz::{X12_HEADING, piece_size_and_rest};
+
+/// 140 bytes of a legacy encoding, each of which may take three in UTF-8.
+const VALUE_BYTES_MAX: usize = 3 * 140;
+/// A link joins up to six values, or three and a list of groups.
+const LINK_BYTES_MAX: usize = 7 * VALUE_BYTES_MAX;
+
+type Found = Vec<(Field, String)>;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let Some((size, document)) = piece_size_and_rest(input) else { return };
+    let whole = scan(document, usize::MAX);
+    assert_eq!(scan(document, size), whole);
+    check_limits(&whole.0);
+    check_links(&whole.0);
+    if Format::of(document) == Some(Format::Xml) {
+        assert_eq!(whole, (Vec::new(), None), "XML was read as EDI");
+    }
+    for wrap in [in_x12, in_edifact] {
+        assert_eq!(scan(&wrap(document), size), scan(&wrap(b""), usize::MAX), "data was read");
+    }
+});
+
+/// The identifiers and the missing trailer. Like the poller, it stops once the scanner gives up.
+fn scan(document: &[u8], size: usize) -> (Found, Option<&'static str>) {
+    let mut scanner = Scanner::default();
+    for piece in document.chunks(size) {
+        scanner.push(piece);
+        if scanner.has_given_up() {
+            break;
+        }
+    }
+    let missing = scanner.missing_trailer();
+    (scanner.finish().into_vec(), missing)
+}
+
+fn values(found: &Found, field: Field) -> impl Iterator<Item = &str> {
+    found.iter().filter(move |it| it.0 == field).map(|it| it.1.as_str())
+}
+
+fn check_limits(found: &Found) {
+    for field in Field::ALL {
+        assert!(values(found, field).count() <= field.values_max(), "{field:?}");
+        let is_link = Field::is_link(field.name());
+        for value in values(found, field) {
+            let bytes_max = if is_link { LINK_BYTES_MAX } else { VALUE_BYTES_MAX };
+            assert!((1..=bytes_max).contains(&value.len()), "{value:?}");
+            assert!(is_link || !value.contains(|it: char| it.is_ascii_control()), "{value:?}");
+        }
+    }
+}
+
+/// What is stored can be read again, and an answer fits only an envelope that the index finds.
+fn check_links(found: &Found) {
+    for stored in values(found, Field::Acknowledgement) {
+        let answer = Acknowledgement::parse(stored).unwrap();
+        let spellings = answer.spellings();
+        for stored in values(found, Field::Envelope) {
+            let envelope = Envelope::parse(stored).unwrap();
+            let _ = answer.outcome_for(&envelope);
+            if spellings.iter().any(|spelling| answer.answers(&envelope, spelling)) {
+                assert_eq!(
+                    answer.unpadded_key().as_deref().unwrap_or(answer.key),
+                    envelope.unpadded_key().as_deref().unwrap_or(envelope.key)
+                );
+            }
+        }
+    }
+}
+
+fn in_x12(data: &[u8]) -> Vec<u8> {
+    let before = format!("{X12_HEADING}ST*850*1~BIN*{}*", data.len());
+    [before.as_bytes(), data, b"~REF*PO*P1~SE*4*1~GE*1*42~IEA*1*000000042~"].concat()
+}
+
+fn in_edifact(data: &[u8]) -> Vec<u8> {
+    let before = format!("UNB+UNOC:4+A+B+20260101:1200+1'UNO+P+1:7+13:PDF+{}'", data.len());
+    let after = format!("UNP+{}+P'UNH+1+ORDERS'UNT+2+1'UNZ+2+1'", data.len());
+    [before.as_bytes(), data, after.as_bytes()].concat()
+}
