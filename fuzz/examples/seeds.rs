@@ -23,7 +23,8 @@ fn main() {
     let messages: Vec<_> = outbounds().iter().enumerate().map(message).collect();
     let envelope = format!("AS2-From: \"A a\"\r\nAS2-To: B\r\nMessage-ID: {MESSAGE_ID}\r\n");
     let by_hand = ENTITIES.map(|entity| [&envelope, entity].concat().into_bytes());
-    let requests: Vec<_> = messages.iter().map(wire).chain(by_hand).collect();
+    let misdeclared = messages.iter().step_by(4).flat_map(misdeclared);
+    let requests: Vec<_> = messages.iter().map(wire).chain(by_hand).chain(misdeclared).collect();
     save("mime", PIECE_SIZE, &requests);
     save("message", PIECE_SIZE, &requests);
     save("cms", PIECE_SIZE, &structures());
@@ -43,6 +44,14 @@ fn save(target: &str, prefix: &[u8], seeds: &[Vec<u8>]) {
 
 fn wire(packed: &Packed) -> Vec<u8> {
     [&packed.headers.to_bytes()[..], b"\r\n", &packed.body].concat()
+}
+
+/// With a Message-ID in Latin-1 and text before the body: declared as base64, and really in base64.
+fn misdeclared(packed: &Packed) -> [Vec<u8>; 2] {
+    let first: &[u8] = b"Message-ID: <1@Gr\xf6\xdfe>\r\nContent-Transfer-Encoding: base64\r\n";
+    let body = [b"This is an S/MIME signed message\r\n", &packed.body[..]].concat();
+    let encoded = openssl::base64::encode_block(&body).into_bytes();
+    [body, encoded].map(|body| [first, &packed.headers.to_bytes(), b"\r\n", &body].concat())
 }
 
 fn signings() -> [Signing; 3] {
@@ -153,7 +162,12 @@ fn receipts() -> Vec<Vec<u8>> {
     let reply = |answer: &Answer, signer| {
         wire(&build_receipt(&request, answer, signer, "<2@receiver.example>", NOW).unwrap())
     };
+    let with_comments = String::from_utf8(reply(&unpacked.answer(), None))
+        .unwrap()
+        .replace("; processed", " (a; b); processed (stored: (yes) \\))")
+        .replace(", sha-256", " (no algorithm)");
     vec![
+        with_comments.into_bytes(),
         reply(&unpacked.answer(), None),
         reply(&Answer::duplicate(unpacked.mic.clone()), None),
         reply(&refusal, None),

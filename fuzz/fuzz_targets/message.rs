@@ -33,7 +33,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 });
 
 fn receive(request: &Request, body: &[u8], size: usize) -> Result<(Unpacked, Vec<Part>), Failure> {
-    let (mut unpacker, mut parts) = (Unpacker::new(request, policy()), Vec::new());
+    let policy = Policy { mic_as_requested: body.len().is_multiple_of(2), ..policy() };
+    let (mut unpacker, mut parts) = (Unpacker::new(request, policy), Vec::new());
     for mut piece in body.chunks(size) {
         while !piece.is_empty() {
             piece = &piece[unpacker.push(piece, &mut parts)..];
