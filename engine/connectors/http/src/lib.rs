@@ -2,14 +2,14 @@
 
 pub mod answer;
 mod client;
+mod diagnostic;
 mod errors;
 pub mod mask;
 mod poster;
 mod settings;
-mod trial;
 
 pub use client::{Destination, HttpClient, OutgoingRequest, body_of, identity_of};
+pub use diagnostic::{PartnerDiagnostic, try_partner};
 pub use errors::check_response;
 pub use poster::HttpPosterTarget;
 pub use settings::HttpPoster;
-pub use trial::{PartnerTrial, try_partner};

@@ -1,6 +1,7 @@
 //! The HTTP client: one per core, with kept-alive connections. It follows no redirects.
 
 mod connect;
+mod diagnostic;
 mod early;
 mod error;
 mod exchange;
@@ -8,17 +9,16 @@ mod idle;
 mod message;
 mod progress;
 mod response_head;
-mod trial;
 
 use std::rc::Rc;
 
 use async_lock::Semaphore;
 
+pub use self::diagnostic::{Diagnostic, diagnose};
 pub use self::error::{Error, Fault};
 use self::idle::{Idle, Route};
 pub use self::message::{Chunks, Ending, Proxy, Request, Response};
 pub use self::progress::Progress;
-pub use self::trial::{Trial, trial};
 use crate::ConnectionShares;
 pub use crate::head::RawHead;
 use crate::wire::Wire;

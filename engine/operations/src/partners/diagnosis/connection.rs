@@ -1,13 +1,13 @@
-//! Puts into words how far a trial got: name, connection, TLS, answer and login.
+//! Puts into words how far a diagnostic request got: name, connection, TLS, answer and login.
 
 use consign_answers::DiagnosisResult::{Failed, NotReached, NotUsed, Passed, Warning};
 use consign_answers::DiagnosisStep::{self, Connection, Http, Login, Name, Tls};
 use consign_cms::Certificate;
 use consign_config::Partner;
 use consign_connector_as2::TEST_TIMEOUT;
-use consign_connector_http::PartnerTrial;
+use consign_connector_http::PartnerDiagnostic;
 use consign_net::StatusCode;
-use consign_net::client::{Fault, Progress, Trial};
+use consign_net::client::{Diagnostic, Fault, Progress};
 use jiff::Timestamp;
 use url::Url;
 
@@ -28,11 +28,11 @@ pub(super) fn without_url() -> Vec<(DiagnosisStep, Finding)> {
 pub(super) fn judge(
     partner: &Partner,
     url: &Url,
-    trial: &PartnerTrial,
+    diagnostic: &PartnerDiagnostic,
     now: Timestamp,
 ) -> Vec<(DiagnosisStep, Finding)> {
-    let progress = &trial.with_login.progress;
-    let failure = failure(partner, url, &trial.with_login);
+    let progress = &diagnostic.with_login.progress;
+    let failure = failure(partner, url, &diagnostic.with_login);
     let finding = |step, status: Option<StatusCode>| match (step, &failure, status) {
         (_, Some((failed, text)), _) if step == *failed => (Failed, text.clone()),
         (Tls, ..) if url.scheme() != "https" => without_tls(partner),
@@ -41,16 +41,20 @@ pub(super) fn judge(
         (Connection, ..) if progress.connected_to.is_some() => connection(partner, progress),
         (Tls, ..) => tls(partner, progress, now),
         (Http, _, Some(status)) => answer::http(partner, status),
-        (Login, _, Some(status)) => answer::login(partner, status, trial.without_login),
+        (Login, _, Some(status)) => answer::login(partner, status, diagnostic.without_login),
         _ => (NotReached, String::new()),
     };
-    let status = trial.with_login.answer.as_ref().ok().copied();
+    let status = diagnostic.with_login.answer.as_ref().ok().copied();
     STEPS.map(|step| (step, finding(step, status))).into()
 }
 
-/// The step at which the trial ended without an answer from the server, and why.
-fn failure(partner: &Partner, url: &Url, trial: &Trial) -> Option<(DiagnosisStep, String)> {
-    let Trial { progress, answer } = trial;
+/// The step at which the request ended without an answer from the server, and why.
+fn failure(
+    partner: &Partner,
+    url: &Url,
+    diagnostic: &Diagnostic,
+) -> Option<(DiagnosisStep, String)> {
+    let Diagnostic { progress, answer } = diagnostic;
     let proxy = partner.proxy.as_ref();
     let fault = match answer {
         Ok(StatusCode::PROXY_AUTHENTICATION_REQUIRED) => {

@@ -15,7 +15,7 @@ use consign_answers::{
 use consign_cms::Certificate;
 use consign_config::{Config, Partner, Station};
 use consign_connector_as2::TEST_TIMEOUT;
-use consign_connector_http::{PartnerTrial, try_partner};
+use consign_connector_http::{PartnerDiagnostic, try_partner};
 use consign_hub::HubError;
 use consign_net::client::Fault;
 use futures_lite::FutureExt;
@@ -29,10 +29,10 @@ use crate::config::certificates::certificate_facts;
 use crate::error::Error;
 
 /// Each takes a thread until its time-outs end.
-const TRIALS_MAX: usize = 16;
+const DIAGNOSES_MAX: usize = 16;
 const CERTIFICATES_SHOWN_MAX: usize = 10;
 
-static TRIALS: Semaphore = Semaphore::const_new(TRIALS_MAX);
+static DIAGNOSES: Semaphore = Semaphore::const_new(DIAGNOSES_MAX);
 
 /// The result of one step, and the words for it.
 type Finding = (DiagnosisResult, String);
@@ -52,11 +52,11 @@ pub async fn diagnose_partner(
     let mut shown = Vec::new();
     let mut is_refused = false;
     if let Some(url) = &partner.url {
-        let trial = trial(ops, partner.clone(), url.clone()).await?;
-        findings = connection::judge(partner, url, &trial, now);
-        shown = trial.with_login.progress.certificates;
+        let diagnostic = try_server(ops, partner.clone(), url.clone()).await?;
+        findings = connection::judge(partner, url, &diagnostic, now);
+        shown = diagnostic.with_login.progress.certificates;
         is_refused = matches!(
-            trial.with_login.answer,
+            diagnostic.with_login.answer,
             Err(Fault::Untrusted(_) | Fault::WrongHost(_) | Fault::Expired)
         );
     }
@@ -93,18 +93,22 @@ fn stations<'a>(config: &'a Config, from: Option<&str>) -> Result<Vec<&'a Statio
     Ok(chosen)
 }
 
-async fn trial(ops: &Operations, partner: Arc<Partner>, url: Url) -> Result<PartnerTrial, Error> {
-    let permit = TRIALS.try_acquire().map_err(|_| {
+async fn try_server(
+    ops: &Operations,
+    partner: Arc<Partner>,
+    url: Url,
+) -> Result<PartnerDiagnostic, Error> {
+    let permit = DIAGNOSES.try_acquire().map_err(|_| {
         Error::unavailable(format_args!(
-            "{TRIALS_MAX} diagnoses are waiting for their servers; try again in a minute"
+            "{DIAGNOSES_MAX} diagnoses are waiting for their servers; try again in a minute"
         ))
     })?;
     let (done, result) = oneshot::channel();
     thread::Builder::new().name("diagnosis".into()).spawn(move || {
-        let trial = try_partner(&partner, &url, TEST_TIMEOUT);
+        let diagnostic = try_partner(&partner, &url, TEST_TIMEOUT);
         drop(permit);
         // Whoever asked may have left.
-        let _ = done.send(trial);
+        let _ = done.send(diagnostic);
     })?;
     let stopped = async {
         ops.stopped().await;

@@ -4,7 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use consign_config::Partner;
-use consign_net::client::{self, Chunks, Fault, Progress, Trial};
+use consign_net::client::{self, Chunks, Diagnostic, Fault, Progress};
 use consign_net::{Headers, Method, StatusCode};
 use consign_reactor::Backend;
 use futures_lite::stream;
@@ -12,9 +12,9 @@ use url::Url;
 
 use crate::client::{Destination, OutgoingRequest};
 
-pub struct PartnerTrial {
+pub struct PartnerDiagnostic {
     /// The request with the partner's `auth` and `headers`.
-    pub with_login: Trial,
+    pub with_login: Diagnostic,
     /// The answer to the same request without them. Only the difference can show that the server
     /// has looked at the login.
     pub without_login: Option<StatusCode>,
@@ -23,7 +23,11 @@ pub struct PartnerTrial {
 /// Makes up to two requests, each with `wait_max` to connect and as long for its answer.
 ///
 /// It makes the calling thread a reactor, so that no shard is involved. Give it a thread of its own.
-pub fn try_partner(partner: &Partner, url: &Url, wait_max: Duration) -> io::Result<PartnerTrial> {
+pub fn try_partner(
+    partner: &Partner,
+    url: &Url,
+    wait_max: Duration,
+) -> io::Result<PartnerDiagnostic> {
     let destination = Destination::to_partner(partner, url).within(wait_max);
     consign_reactor::run(Backend::Epoll, async {
         let mut login = Headers::default();
@@ -38,11 +42,11 @@ pub fn try_partner(partner: &Partner, url: &Url, wait_max: Duration) -> io::Resu
             }
             _ => None,
         };
-        PartnerTrial { with_login, without_login }
+        PartnerDiagnostic { with_login, without_login }
     })
 }
 
-async fn get(destination: Destination<'_>, headers: Headers) -> Trial {
+async fn get(destination: Destination<'_>, headers: Headers) -> Diagnostic {
     let tls = match destination.is_secure() {
         true => destination.build_tls().await.map(Some),
         false => Ok(None),
@@ -51,7 +55,7 @@ async fn get(destination: Destination<'_>, headers: Headers) -> Trial {
         Ok(tls) => tls,
         Err(error) => {
             let answer = Err(Fault::Request(error.to_string()));
-            return Trial { progress: Progress::default(), answer };
+            return Diagnostic { progress: Progress::default(), answer };
         }
     };
     let outgoing = OutgoingRequest {
@@ -62,5 +66,5 @@ async fn get(destination: Destination<'_>, headers: Headers) -> Trial {
         response_size_max: 0,
     };
     let proxy_login = destination.proxy_login();
-    client::trial(&destination.request(outgoing, tls.as_ref(), proxy_login.as_ref())).await
+    client::diagnose(&destination.request(outgoing, tls.as_ref(), proxy_login.as_ref())).await
 }
