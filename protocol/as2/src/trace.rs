@@ -12,8 +12,12 @@ use crate::{Rewriter, SignedForm};
 /// The first byte of a stored [`Trace`]. Add a version rather than change one.
 const STORED_VERSION: u8 = 1;
 /// A form is stored as its place in this list.
-const STORED_FORMS: [SignedForm; 3] =
-    [SignedForm::Exact, SignedForm::CrlfHeaders, SignedForm::CrlfThroughout];
+const STORED_FORMS: [SignedForm; SignedForm::ALL.len()] = [
+    SignedForm::Exact,
+    SignedForm::CrlfHeaders,
+    SignedForm::CrlfThroughout,
+    SignedForm::CrlfForEveryBreak,
+];
 /// A shorter run of a document is not looked for, unless the document ends with it.
 const PROBE_BYTES: usize = 64;
 /// Parsers give the entity's bytes ahead of the document's, by less than this.

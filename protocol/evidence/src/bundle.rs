@@ -133,7 +133,10 @@ impl<W: Write> Bundle<W> {
         let entry = ExchangeEntry {
             directory: exchange.directory,
             content: covers,
-            crlf_line_ends: form == SignedForm::CrlfThroughout,
+            crlf_line_ends: matches!(
+                form,
+                SignedForm::CrlfThroughout | SignedForm::CrlfForEveryBreak
+            ),
             signer: self.files.add_certificate(&exchange.signer)?,
             recipient: self.files.add_certificate(&exchange.recipient)?,
             receipt_signer: self.files.add_certificate(&exchange.receipt_signer)?,

@@ -16,29 +16,31 @@ pub(crate) struct Digests {
     pub exact: Vec<u8>,
     /// With CRLF for each bare LF.
     pub crlf: Vec<u8>,
+    /// With CRLF for each bare LF and each bare CR.
+    pub crlf_for_every_break: Vec<u8>,
 }
 
 pub(crate) struct Digester {
     size: u64,
-    exact: Hasher,
-    crlf: Hasher,
-    rewriter: Rewriter,
+    forms: [(Rewriter, Hasher); 3],
 }
 
 impl Digester {
     pub fn new(digest: Digest) -> Self {
-        let rewriter = Rewriter::new(SignedForm::CrlfThroughout);
-        Self { size: 0, exact: Hasher::new(digest), crlf: Hasher::new(digest), rewriter }
+        let forms = [SignedForm::Exact, SignedForm::CrlfThroughout, SignedForm::CrlfForEveryBreak];
+        Self { size: 0, forms: forms.map(|form| (Rewriter::new(form), Hasher::new(digest))) }
     }
 
     pub fn update(&mut self, bytes: &[u8]) {
         self.size += bytes.len() as u64;
-        self.exact.update(bytes);
-        self.rewriter.push(bytes, |piece| self.crlf.update(piece));
+        for (rewriter, hasher) in &mut self.forms {
+            rewriter.push(bytes, |piece| hasher.update(piece));
+        }
     }
 
     pub fn finish(self) -> Digests {
-        Digests { size: self.size, exact: self.exact.finish(), crlf: self.crlf.finish() }
+        let [exact, crlf, crlf_for_every_break] = self.forms.map(|(_, hasher)| hasher.finish());
+        Digests { size: self.size, exact, crlf, crlf_for_every_break }
     }
 }
 

@@ -163,6 +163,11 @@ impl<'a> Examiner<'a> {
                 self.note(format!("The content holds {path}.{remark}"), command);
             } else if self.entry.crlf_line_ends && inside.exact == document.crlf {
                 self.note(format!("The content holds {path}, with CRLF for each bare LF."), None);
+            } else if self.entry.crlf_line_ends && inside.exact == document.crlf_for_every_break {
+                self.note(
+                    format!("The content holds {path}, with CRLF for each bare CR and LF."),
+                    None,
+                );
             } else {
                 self.fault(CONTENT, &format!("holds another document than {path}"));
             }

@@ -53,7 +53,7 @@ pub(crate) struct Document {
 pub(crate) struct ExchangeEntry {
     pub directory: String,
     pub content: Option<Covers>,
-    /// The sender signed the documents with CRLF for each bare LF.
+    /// The sender signed the documents with CRLF for each bare LF, or each bare CR as well.
     pub crlf_line_ends: bool,
     /// Certificates, by SHA-256 fingerprint.
     pub signer: Option<String>,

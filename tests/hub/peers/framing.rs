@@ -81,6 +81,26 @@ fn a_receipt_that_claims_base64_counts_in_the_answer_and_on_its_own() {
     }
 }
 
+#[test]
+fn a_text_that_was_signed_with_crlf_for_each_cr_and_lf_has_evidence() {
+    let hub = Hub::start(&format!("{NO_LAYERS}{INBOX}"));
+    let signed = b"Content-Type: text/plain\r\n\r\na\r\nb\r\nc";
+    let signing = consign_as2::Signing::new(identity("acme"));
+    let digest = Digest::Sha256.of(signed);
+    let signature = consign_cms::sign_detached(&signing, &digest, jiff::Timestamp::now()).unwrap();
+    let body = format!(
+        "--b\r\nContent-Type: text/plain\r\n\r\na\rb\nc\r\n--b\r\n\
+         Content-Type: application/pkcs7-signature\r\n\r\n{}\r\n--b--\r\n",
+        encode_block(&signature)
+    );
+    let packed = Partner::pack(&signed_only("1"), "a", b"");
+    let packed = with_header(&packed, "Content-Type", Some("multipart/signed; boundary=b"));
+    assert_eq!(disposition_of(&hub, &Packed { body: body.into(), ..packed }), "processed");
+    let message = newest(&hub, "delivered");
+    assert_history(&message, &["over CRLF for each CR and LF"]);
+    assert_evidence_holds(&hub, &message);
+}
+
 /// Rewrites the signature of a `multipart/signed`. `change` gets its three signed attributes, and
 /// returns whether they are to be signed again, as they stand then.
 pub fn with_attributes(packed: &Packed, change: fn(&mut [Vec<u8>]) -> bool) -> Packed {

@@ -56,3 +56,12 @@ fn the_stored_form_is_frozen() {
     assert_eq!(rebuilt, b"<\r\ndoc>");
     assert!(trace.rebuild(&b""[..], |_| Ok(&b"do"[..]), &mut rebuilt).is_err());
 }
+
+#[test]
+fn every_signed_form_is_read_back() {
+    use SignedForm::{CrlfForEveryBreak, CrlfHeaders, CrlfThroughout, Exact};
+    for (code, form) in (0..).zip([Exact, CrlfHeaders, CrlfThroughout, CrlfForEveryBreak]) {
+        let stored = Tracer::default().finish(form, Some(b"SIG".to_vec())).unwrap().to_bytes();
+        assert_eq!((stored[1], Trace::from_bytes(&stored).unwrap().form), (code, form));
+    }
+}
