@@ -53,7 +53,7 @@ fn ta1(number: &str) -> String {
 fn assert_routed_as_orders(documents: &[String]) -> Hub {
     let hub = Hub::start(&format!("{}{INBOX}{ROUTES}", outbox("")));
     for (number, text) in documents.iter().enumerate() {
-        fs::write(hub.path(&format!("outbox/{number}-folder")), text).unwrap();
+        fs::write(hub.path(format!("outbox/{number}-folder")), text).unwrap();
         hub.send(&format!("&file_name={number}-api"), text.as_bytes());
         receive(&hub, &format!("{number}-as2"), text);
     }
