@@ -122,6 +122,13 @@ fn consume(hub: &Hub, counts: &mut BTreeMap<String, usize>) {
     }
 }
 
+/// A delivery that is under way at five kills in a row fails, as it may be their cause. On a busy
+/// machine that would happen by chance, unless older work gets to finish now and then.
+fn wait_for_work_from_before(hub: &Hub, time: jiff::Timestamp) {
+    let unfinished = format!("/messages?status=in_progress,retrying&until={time}&limit=1");
+    eventually("older work to finish", || hub.items(&unfinished).is_empty().then_some(()));
+}
+
 #[test]
 fn every_acknowledged_message_is_delivered_exactly_once() {
     // A cluster has a fault test of its own, and is too slow in a debug build to end every attempt
@@ -140,11 +147,16 @@ fn every_acknowledged_message_is_delivered_exactly_once() {
             (0..SENDERS).map(|n| scope.spawn(move || send_orders(&urls[n], n, is_over))).collect();
         let dropper = scope.spawn(|| drop_files(&outbox, is_over));
         let killing = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            let mut killed_at = jiff::Timestamp::now();
             for kill in 0..kills {
+                if kill % 4 == 3 {
+                    wait_for_work_from_before(&hub, killed_at);
+                }
                 // The poller takes nothing in its first second, and each kill must hit both directions.
                 eventually("outbound traffic", || (!acme.files("inbox").is_empty()).then_some(()));
                 std::thread::sleep(Duration::from_millis(random.u64(0..300)));
                 hub.kill();
+                killed_at = jiff::Timestamp::now();
                 if kill % 4 == 3 {
                     acme.crash_and_restart();
                 }
