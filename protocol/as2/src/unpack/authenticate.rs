@@ -61,7 +61,8 @@ impl SignedContent {
                 if reading.ends_in_cr {
                     self.pass_on(b"\r", context);
                 }
-                let requested = context.overriding_mic_digest().and_then(|digest| {
+                let other = context.overriding_mic_digest().filter(|it| *it != signature.digest);
+                let requested = other.and_then(|digest| {
                     Some((digest, self.digest_value(digest, reading.form, reading.ends_in_cr)?))
                 });
                 context.findings.mic = requested.or(Some((signature.digest, reading.digest_value)));

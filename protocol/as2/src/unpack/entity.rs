@@ -116,7 +116,7 @@ impl Body {
         let is_attachment = role == EntityRole::Attachment;
         let structure =
             if is_attachment { Structure::Document } else { Structure::of(content_type.value()) };
-        let decoder = BodyDecoder::new(&headers, &content_type, structure)?;
+        let decoder = BodyDecoder::new(&headers, structure, content_type.get("boundary"))?;
 
         let mut mic = None;
         if !is_attachment && !matches!(structure, Structure::Cms | Structure::Signed) {

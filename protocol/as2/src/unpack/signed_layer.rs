@@ -86,7 +86,7 @@ fn read_signature(mut part: &[u8]) -> Result<SignedData, Problem> {
     let Some(Head::Headers { headers, .. }) = HeadReader::new(true).read(&mut part)? else {
         return Err(unreadable_signature(&"the signature part is missing"));
     };
-    let mut decoder = BodyDecoder::new(&headers, &headers.content_type(), Structure::Cms)?;
+    let mut decoder = BodyDecoder::new(&headers, Structure::Cms, None)?;
     let mut encoded = decoder.push(part)?.to_vec();
     encoded.extend_from_slice(decoder.finish()?);
     read_signed_data(&encoded).map_err(|error| unreadable_signature(&error))

@@ -1,6 +1,6 @@
 //! Undoes a transfer encoding, also where peers are known to declare the wrong one.
 
-use consign_mime::{Error, Headers, Parameterized, TransferDecoder};
+use consign_mime::{Error, Headers, TransferDecoder};
 
 use crate::media_type::Structure;
 
@@ -24,16 +24,17 @@ enum Doubt {
 }
 
 impl BodyDecoder {
+    /// `boundary` is that of a multipart.
     pub(super) fn new(
         headers: &Headers,
-        content_type: &Parameterized,
         structure: Structure,
+        boundary: Option<&str>,
     ) -> Result<Self, Error> {
         let doubt = match structure {
             _ if headers.transfer_encoding() == "quoted-printable" => Doubt::None,
             Structure::Cms => Doubt::Cms,
             Structure::Signed | Structure::Attachments | Structure::Report => {
-                Doubt::Multipart(Box::new(Preamble::new(content_type)))
+                Doubt::Multipart(Box::new(Preamble::new(boundary.unwrap_or_default())))
             }
             Structure::Notification | Structure::Document => Doubt::None,
         };
@@ -98,8 +99,7 @@ struct Preamble {
 }
 
 impl Preamble {
-    fn new(content_type: &Parameterized) -> Self {
-        let boundary = content_type.get("boundary").unwrap_or_default();
+    fn new(boundary: &str) -> Self {
         let delimiter = [b"--", boundary.as_bytes()].concat();
         Self { delimiter, decoder: TransferDecoder::base64(), decoded: Vec::new(), bytes_read: 0 }
     }
