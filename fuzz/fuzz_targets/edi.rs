@@ -64,10 +64,7 @@ fn check_links(found: &Found) {
             let envelope = Envelope::parse(stored).unwrap();
             let _ = answer.outcome_for(&envelope);
             if spellings.iter().any(|spelling| answer.answers(&envelope, spelling)) {
-                assert_eq!(
-                    answer.unpadded_key().as_deref().unwrap_or(answer.key),
-                    envelope.unpadded_key().as_deref().unwrap_or(envelope.key)
-                );
+                assert_eq!(answer.unpadded_key(), envelope.unpadded_key());
             }
         }
     }

@@ -3,6 +3,8 @@
 //! Both are stored with a message as text, in fields that tabs set apart. No value holds a tab
 //! or another control character. A count may be followed, within its field, by a list of groups.
 
+use std::borrow::Cow;
+
 /// Of one EDIFACT interchange, the groups whose sizes are stored.
 pub(crate) const GROUPS_MAX: usize = 20;
 pub(crate) const LIST_SEPARATOR: &str = "\x1f";
@@ -96,11 +98,12 @@ pub(crate) fn listed_group(reference: &str) -> Option<&str> {
     Some(unpadded_if_numeric(reference)).filter(|it| (1..=REFERENCE_BYTES_MAX).contains(&it.len()))
 }
 
-/// The key of an interchange with the zeros before its number left out, if it has any.
-fn unpadded_key(key: &str) -> Option<String> {
-    let (number, parties) = key.strip_prefix("i\t")?.split_once('\t')?;
-    let shorter = unpadded_if_numeric(number);
-    (shorter != number).then(|| format!("i\t{shorter}\t{parties}"))
+/// An interchange's key without the zeros before its number. A group's key has none.
+fn unpadded_key(key: &str) -> Cow<'_, str> {
+    match key.strip_prefix("i\t").and_then(|rest| rest.split_once('\t')) {
+        Some((number, parties)) => format!("i\t{}\t{parties}", unpadded_if_numeric(number)).into(),
+        None => key.into(),
+    }
 }
 
 pub(crate) fn interchange_key(number: &str, sender: &str, receiver: &str) -> String {
@@ -140,8 +143,8 @@ impl<'a> Envelope<'a> {
         Some(Self { key, documents: documents.parse().unwrap_or(0), groups })
     }
 
-    /// An acknowledgement of it has this key too, or `key` itself, however it pads the number.
-    pub fn unpadded_key(&self) -> Option<String> {
+    /// An acknowledgement of it has this key too, however it pads the number.
+    pub fn unpadded_key(&self) -> Cow<'a, str> {
         unpadded_key(self.key)
     }
 
@@ -207,7 +210,7 @@ impl<'a> Acknowledgement<'a> {
     }
 
     /// See [`Envelope::unpadded_key`].
-    pub fn unpadded_key(&self) -> Option<String> {
+    pub fn unpadded_key(&self) -> Cow<'a, str> {
         unpadded_key(self.key)
     }
 

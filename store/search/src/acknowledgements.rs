@@ -55,13 +55,11 @@ impl dyn Search + '_ {
     ) -> Result<Vec<AcknowledgementLink>, SearchError> {
         let mut links = Vec::new();
         for envelope in envelopes(&entry.facts) {
-            let unpadded = envelope.unpadded_key();
-            let key = unpadded.as_deref().unwrap_or(envelope.key);
-            for other in self.possible_answers(entry, &envelope)? {
-                let fits = |answer: &Acknowledgement| {
-                    answer.unpadded_key().as_deref().unwrap_or(answer.key) == key
-                        && is_taken_in(&other)
-                };
+            let key = envelope.unpadded_key();
+            let word = Word::of_answers_to(&entry.facts, &key);
+            for other in self.later_with_word(word, entry.id, ANSWERS_MAX)? {
+                let fits =
+                    |answer: &Acknowledgement| answer.unpadded_key() == key && is_taken_in(&other);
                 for answer in answers(&other.facts).filter(fits) {
                     let answered = self.answered(&other, &answer)?;
                     let is_this = |it: &Answered| it.message == entry.id && it.key == envelope.key;
@@ -72,24 +70,6 @@ impl dyn Search + '_ {
             }
         }
         Ok(links)
-    }
-
-    /// Oldest first. In a cluster, an answer that an earlier version stored has only the word for
-    /// the number as it is written, so the unpadded key does not find all.
-    fn possible_answers(
-        &self,
-        entry: &ListedMessage,
-        envelope: &Envelope,
-    ) -> Result<Vec<ListedMessage>, SearchError> {
-        let mut found = Vec::new();
-        for key in [Some(envelope.key), envelope.unpadded_key().as_deref()].into_iter().flatten() {
-            let word = Word::of_answers_to(&entry.facts, key);
-            found.extend(self.later_with_word(word, entry.id, ANSWERS_MAX)?);
-        }
-        found.sort_by_key(|other| other.id);
-        found.dedup_by_key(|other| other.id);
-        found.truncate(ANSWERS_MAX);
-        Ok(found)
     }
 
     fn answered(

@@ -83,11 +83,10 @@ pub fn words_of(facts: &Facts, summary: &StateSummary) -> Vec<Word> {
     words.extend(types.map(|it| Word::folded(WordKind::DocumentType, it)));
     words.extend(searchable(facts).map(|value| Word::folded(WordKind::Searchable, value)));
     for answer in answers(facts) {
-        // The envelope may pad the number otherwise, so both also go by the unpadded one.
-        for key in [Some(answer.key), answer.unpadded_key().as_deref()].into_iter().flatten() {
-            let values = [&*facts.to, &facts.from, key].map(str::as_bytes);
-            words.push(Word::new(WordKind::Answers, values));
-        }
+        // The envelope may pad the number otherwise, so both go by the unpadded one.
+        let key = answer.unpadded_key();
+        let values = [&*facts.to, &facts.from, &key].map(str::as_bytes);
+        words.push(Word::new(WordKind::Answers, values));
     }
     if summary.needs_attention {
         words.push(Word::new(WordKind::NeedsAttention, []));
