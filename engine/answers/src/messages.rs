@@ -141,7 +141,7 @@ pub struct Delivery {
     pub state: DeliveryState,
     pub attempts: u32,
     pub next_attempt_at: Option<Time>,
-    /// When an awaited receipt is overdue.
+    /// When the delivery fails unless its receipt has come. A resend puts that off.
     pub receipt_due_at: Option<Time>,
     /// When the request goes again unless its receipt has come, if the partner has `resend`.
     pub resend_at: Option<Time>,
