@@ -13,7 +13,7 @@ use crate::statuses::{INBOX, assert_history, async_partner};
 
 const ALLOWED: &str = "receipt_hosts = [\"127.0.0.1\"]\n";
 
-fn asking_at(url: &str) -> Outbound {
+pub fn asking_at(url: &str) -> Outbound {
     let receipt = Some(ReceiptWanted { signed: true, url: Some(url.to_owned()) });
     Outbound { receipt, ..Partner::outbound("1") }
 }

@@ -6,7 +6,9 @@ use consign_as2::{MicCheck, Packed, Part};
 use flate2::Compression;
 use flate2::read::{GzEncoder, ZlibEncoder};
 
-use crate::fixtures::{NO_LAYERS, newest, noise, plain, sender, stage, with_header};
+use crate::fixtures::{
+    NO_LAYERS, assert_evidence_holds, newest, noise, plain, sender, stage, with_header,
+};
 use crate::harness::{Endpoint, Hub, Partner, Reply, free_port};
 use crate::statuses::{INBOX, assert_history, async_partner};
 
@@ -38,12 +40,7 @@ fn a_message_is_inflated_and_its_mic_is_that_of_the_inflated_body() {
         assert!(hub.files("inbox")[&number.to_string()] == content);
         let message = newest(&hub, "delivered");
         assert!(stage(&hub, &message, "received").body == packed.body);
-
-        let path = format!("/messages/{}/evidence", message["id"].as_str().unwrap());
-        std::fs::write(hub.path("evidence.zip"), hub.api("GET", &path, b"").body).unwrap();
-        let verified = hub.command(&["evidence", "verify", "evidence.zip"]).output().unwrap();
-        let said = String::from_utf8_lossy(&verified.stdout);
-        assert!(verified.status.success() && said.contains("is the content's."), "{verified:?}");
+        assert_evidence_holds(&hub, &message);
     }
 }
 

@@ -5,17 +5,13 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::thread;
 
-use openssl::asn1::Asn1Time;
-use openssl::hash::MessageDigest;
 use openssl::ssl::SslVersion;
-use openssl::x509::extension::KeyUsage;
-use openssl::x509::{X509, X509Name};
 use serde_json::{Value, json};
 
 use crate::fixtures::{sender, text_reply};
 use crate::harness::{
-    AsksForCertificate, Endpoint, Hub, Partner, Reply, Seen, TlsCertificate, TlsServer, free_port,
-    identity,
+    AsksForCertificate, Endpoint, Hub, Partner, Reply, Seen, TlsCertificate, TlsServer, Usage,
+    free_port, issue,
 };
 
 const LOGIN: &str = "auth = { username = \"hub\", password = \"s3cret\" }\n\
@@ -238,30 +234,11 @@ fn it_goes_through_the_proxy_and_shows_our_client_certificate_as_a_delivery_does
     }
 }
 
-/// Writes `NAME.crt` and `NAME.key`, as a certificate with that key usage and last day.
-fn write_key(hub: &Hub, name: &str, usage: &mut KeyUsage, days: i64) {
-    let key = identity(name).private_key().to_owned();
-    let day = |day: i64| Asn1Time::from_unix(jiff::Timestamp::now().as_second() + day * 86_400);
-    let mut subject = X509Name::builder().unwrap();
-    subject.append_entry_by_text("CN", name).unwrap();
-    let (subject, mut builder) = (subject.build(), X509::builder().unwrap());
-    builder.set_version(2).unwrap();
-    builder.set_subject_name(&subject).unwrap();
-    builder.set_issuer_name(&subject).unwrap();
-    builder.set_not_before(&day(-100).unwrap()).unwrap();
-    builder.set_not_after(&day(days).unwrap()).unwrap();
-    builder.set_pubkey(&key).unwrap();
-    builder.append_extension(usage.build().unwrap()).unwrap();
-    builder.sign(&key, MessageDigest::sha256()).unwrap();
-    fs::write(hub.path(format!("{name}.crt")), builder.build().to_pem().unwrap()).unwrap();
-    fs::write(hub.path(format!("{name}.key")), key.private_key_to_pem_pkcs8().unwrap()).unwrap();
-}
-
 #[test]
 fn both_sides_certificates_are_judged_for_the_purpose_that_each_has() {
     let (hub, server) = (Hub::start(""), Endpoint::start(|_| Reply::Status(200)));
-    write_key(&hub, "signer", KeyUsage::new().digital_signature(), 10);
-    write_key(&hub, "recipient", KeyUsage::new().key_encipherment(), -1);
+    issue(&hub, "signer", "signer", Usage::Signing, -100..10);
+    issue(&hub, "recipient", "recipient", Usage::Encryption, -100..-1);
     let base = fs::read_to_string(hub.path("consign.toml")).unwrap();
     let diagnose = |our_keys: &str, theirs: &str, more: &str| {
         let key =

@@ -118,6 +118,15 @@ pub fn stage(hub: &Hub, message: &Value, stage: &str) -> Answer {
     )
 }
 
+#[track_caller]
+pub fn assert_evidence_holds(hub: &Hub, message: &Value) {
+    let path = format!("/messages/{}/evidence", message["id"].as_str().unwrap());
+    std::fs::write(hub.path("evidence.zip"), hub.api("GET", &path, b"").body).unwrap();
+    let verified = hub.command(&["evidence", "verify", "evidence.zip"]).output().unwrap();
+    let said = String::from_utf8_lossy(&verified.stdout);
+    assert!(verified.status.success() && said.contains("is the content's."), "{verified:?}");
+}
+
 /// All names in a directory, hidden ones too, except the marker by which nodes know a shared folder.
 pub fn names(hub: &Hub, directory: &str) -> Vec<String> {
     let entries = std::fs::read_dir(hub.path(directory)).into_iter().flatten().flatten();

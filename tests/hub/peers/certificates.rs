@@ -1,55 +1,11 @@
 //! Parties with a certificate for each purpose, and partners that keep to one of our keys.
 
 use consign_as2::{Policy, Receipt, ReceiptSignature, Request};
-use consign_cms::{Certificate, Identity};
-use openssl::asn1::Asn1Time;
-use openssl::bn::BigNum;
-use openssl::hash::MessageDigest;
-use openssl::x509::extension::KeyUsage;
-use openssl::x509::{X509, X509Name};
+use consign_cms::Identity;
 
-use super::{assert_evidence_holds, check, post_asking_at};
-use crate::fixtures::newest;
-use crate::harness::{Endpoint, Hub, Partner, Reply, Seen, eventually, identity};
-
-#[derive(Clone, Copy)]
-enum Usage {
-    Any,
-    Signing,
-    Encryption,
-    Authority,
-}
-
-/// Writes `NAME.crt` and `NAME.key`, valid for 400 days. The tests share a few keys, since each takes long to make.
-fn issue(hub: &Hub, name: &str, key_of: &str, usage: Usage, age_days: i64) -> Identity {
-    let key = identity(key_of).private_key().to_owned();
-    let mut subject = X509Name::builder().unwrap();
-    subject.append_entry_by_text("CN", name).unwrap();
-    let (subject, mut builder) = (subject.build(), X509::builder().unwrap());
-    let start = jiff::Timestamp::now().as_second() - age_days * 86_400;
-    builder.set_version(2).unwrap();
-    builder.set_serial_number(&BigNum::from_u32(1).unwrap().to_asn1_integer().unwrap()).unwrap();
-    builder.set_subject_name(&subject).unwrap();
-    builder.set_issuer_name(&subject).unwrap();
-    builder.set_not_before(&Asn1Time::from_unix(start).unwrap()).unwrap();
-    builder.set_not_after(&Asn1Time::from_unix(start + 400 * 86_400).unwrap()).unwrap();
-    builder.set_pubkey(&key).unwrap();
-    let extension = match usage {
-        Usage::Any => None,
-        Usage::Signing => Some(KeyUsage::new().critical().digital_signature().build()),
-        Usage::Encryption => Some(KeyUsage::new().key_encipherment().build()),
-        Usage::Authority => Some(KeyUsage::new().key_cert_sign().build()),
-    };
-    if let Some(extension) = extension {
-        builder.append_extension(extension.unwrap()).unwrap();
-    }
-    builder.sign(&key, MessageDigest::sha256()).unwrap();
-    let certificate = Certificate::from_der(&builder.build().to_der().unwrap()).unwrap();
-    let issued = Identity::new(certificate, key).unwrap();
-    let [certificate, key] = ["crt", "key"].map(|ending| hub.path(format!("{name}.{ending}")));
-    consign_config::keys::save(&issued, &certificate, &key).unwrap();
-    issued
-}
+use super::{check, post_asking_at};
+use crate::fixtures::{assert_evidence_holds, newest};
+use crate::harness::{Endpoint, Hub, Partner, Reply, Seen, Usage, eventually, identity, issue};
 
 /// Our station has the keys `ours`. `partners` starts in the table of `acme`.
 fn config(ours: &[&str], url: &str, partners: &str) -> String {
@@ -105,10 +61,10 @@ fn assert_signed_by(headers: &consign_as2::Headers, body: &[u8], signer: &Identi
 #[test]
 fn key_usage_chooses_the_certificate_on_both_sides_whichever_is_newer() {
     let (mut hub, partner) = (Hub::prepare(""), Endpoint::start(|_| Reply::Status(200)));
-    let they_decrypt = issue(&hub, "their-encryption", "acme", Usage::Encryption, 100);
-    let they_sign = issue(&hub, "their-signing", "acme-new", Usage::Signing, 10);
-    let we_sign = issue(&hub, "our-signing", "hub", Usage::Signing, 100);
-    let we_decrypt = issue(&hub, "our-encryption", "hub-new", Usage::Encryption, 10);
+    let they_decrypt = issue(&hub, "their-encryption", "acme", Usage::Encryption, -100..300);
+    let they_sign = issue(&hub, "their-signing", "acme-new", Usage::Signing, -10..390);
+    let we_sign = issue(&hub, "our-signing", "hub", Usage::Signing, -100..300);
+    let we_decrypt = issue(&hub, "our-encryption", "hub-new", Usage::Encryption, -10..390);
     let theirs = "certificates = [\"their-encryption.crt\", \"their-signing.crt\"]";
     hub.write_whole_config(&config(&["our-signing", "our-encryption"], &partner.url, theirs));
     let (code, said) = check(&hub);
@@ -133,11 +89,11 @@ fn key_usage_chooses_the_certificate_on_both_sides_whichever_is_newer() {
 #[test]
 fn check_warns_of_certificates_that_cannot_serve_or_cannot_be_told_apart() {
     let hub = Hub::prepare("");
-    issue(&hub, "signing", "acme", Usage::Signing, 5);
-    issue(&hub, "encryption", "acme", Usage::Encryption, 5);
-    issue(&hub, "authority", "acme-new", Usage::Authority, 50);
-    issue(&hub, "one", "acme", Usage::Any, 5);
-    issue(&hub, "other", "acme-new", Usage::Any, 5);
+    issue(&hub, "signing", "acme", Usage::Signing, -5..395);
+    issue(&hub, "encryption", "acme", Usage::Encryption, -5..395);
+    issue(&hub, "authority", "acme-new", Usage::Authority, -50..350);
+    issue(&hub, "one", "acme", Usage::Any, -5..395);
+    issue(&hub, "other", "acme-new", Usage::Any, -5..395);
     for (ours, theirs, warning) in [
         (&["hub"][..], "\"signing.crt\"", "signing.crt does not allow encryption"),
         (&["hub"], "\"encryption.crt\"", "encryption.crt does not allow signing"),
@@ -157,8 +113,8 @@ fn check_warns_of_certificates_that_cannot_serve_or_cannot_be_told_apart() {
 #[test]
 fn one_partner_goes_on_seeing_our_old_key_in_messages_and_receipts() {
     let (mut hub, partner) = (Hub::prepare(""), Endpoint::start(|_| Reply::Status(200)));
-    let old = issue(&hub, "old", "hub", Usage::Any, 100);
-    let new = issue(&hub, "new", "hub-new", Usage::Any, 10);
+    let old = issue(&hub, "old", "hub", Usage::Any, -100..300);
+    let new = issue(&hub, "new", "hub-new", Usage::Any, -10..390);
     let partners = format!(
         "certificates = [\"acme.crt\"]\nsign_with = \"old.crt\"\n[partners.other]\nas2_id = \"OTHER\"\n\
          certificates = [\"acme.crt\"]\nreceipt = \"none\"\nurl = \"{}\"",
@@ -199,8 +155,8 @@ fn one_partner_goes_on_seeing_our_old_key_in_messages_and_receipts() {
 #[test]
 fn a_newer_certificate_for_signing_does_not_hide_that_the_one_for_encryption_expires() {
     let mut hub = Hub::prepare("");
-    let expiring = issue(&hub, "encryption", "acme", Usage::Encryption, 390);
-    issue(&hub, "signing", "acme-new", Usage::Signing, 5);
+    let expiring = issue(&hub, "encryption", "acme", Usage::Encryption, -390..10);
+    issue(&hub, "signing", "acme-new", Usage::Signing, -5..395);
     let both = ["signing.crt", "encryption.crt"].map(|name| std::fs::read(hub.path(name)).unwrap());
     std::fs::write(hub.path("both.pem"), both.concat()).unwrap();
     let partner = Endpoint::start(|_| Reply::Status(200));

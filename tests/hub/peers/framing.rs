@@ -5,8 +5,9 @@ use consign_cms::Digest;
 use openssl::base64::{decode_block, encode_block};
 use openssl::hash::MessageDigest;
 
-use super::assert_evidence_holds;
-use crate::fixtures::{Connection, NO_LAYERS, names, newest, plain, sender, with_header};
+use crate::fixtures::{
+    Connection, NO_LAYERS, assert_evidence_holds, names, newest, plain, sender, with_header,
+};
 use crate::harness::{Endpoint, Hub, Partner, Reply, identity, request};
 use crate::statuses::{INBOX, assert_history, async_partner};
 

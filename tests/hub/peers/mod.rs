@@ -9,9 +9,9 @@ mod receipts;
 mod resend;
 mod tls;
 
-use consign_as2::{Outbound, ReceiptWanted};
-use serde_json::Value;
+use consign_as2::Outbound;
 
+use crate::async_receipts::asking_at;
 use crate::harness::{Hub, Partner};
 
 /// The exit status of `consign check`, and its errors and warnings.
@@ -22,17 +22,7 @@ fn check(hub: &Hub) -> (i32, String) {
 
 /// Has `acme` send a message that asks for its receipt at `url`.
 fn post_asking_at(hub: &Hub, message_id: &str, url: &str) {
-    let receipt = Some(ReceiptWanted { signed: true, url: Some(url.to_owned()) });
-    let packed =
-        Partner::pack(&Outbound { receipt, ..Partner::outbound(message_id) }, "a", b"order");
+    let outbound = Outbound { message_id: format!("<{message_id}@acme>"), ..asking_at(url) };
+    let packed = Partner::pack(&outbound, "a", b"order");
     assert_eq!(Partner::post(&hub.as2_url(), &packed).unwrap().status, 200);
-}
-
-#[track_caller]
-fn assert_evidence_holds(hub: &Hub, message: &Value) {
-    let path = format!("/messages/{}/evidence", message["id"].as_str().unwrap());
-    std::fs::write(hub.path("evidence.zip"), hub.api("GET", &path, b"").body).unwrap();
-    let verified = hub.command(&["evidence", "verify", "evidence.zip"]).output().unwrap();
-    let said = String::from_utf8_lossy(&verified.stdout);
-    assert!(verified.status.success() && said.contains("is the content's."), "{verified:?}");
 }

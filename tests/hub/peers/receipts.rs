@@ -6,9 +6,9 @@ use consign_as2::{MicCheck, Packed, Part};
 use consign_cms::Digest;
 use openssl::base64::encode_block;
 
-use super::assert_evidence_holds;
 use crate::fixtures::{
-    Connection, NO_LAYERS, PROCESSED, bare_receipt, newest, noise, sender, with_header,
+    Connection, NO_LAYERS, PROCESSED, assert_evidence_holds, bare_receipt, newest, noise, sender,
+    with_header,
 };
 use crate::harness::{Endpoint, Hub, Partner, Reply, Seen, history};
 use crate::statuses::{INBOX, assert_history, async_partner};
