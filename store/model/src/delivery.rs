@@ -143,6 +143,11 @@ impl Delivery {
         }
     }
 
+    pub fn restart_retry_budget(&mut self, now: Time) {
+        self.budget_attempts = self.attempts;
+        self.budget_since = now;
+    }
+
     /// `None` for a receipt that we owe.
     pub fn target(&self) -> Option<&SmolStr> {
         self.queue.target()

@@ -78,6 +78,12 @@ impl Attributes {
         self.0.push((name.into(), value.into()));
     }
 
+    /// Replaces every value of that name. `None` leaves it without one.
+    pub fn set(&mut self, name: &str, value: Option<String>) {
+        self.0.retain(|(key, _)| key != name);
+        self.0.extend(value.map(|value| (name.into(), value)));
+    }
+
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
     }

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::read::Setting;
 
 /// Certificates that start this close together are a pair, not an old one and its successor.
-const PAIR_GAP_MAX: SignedDuration = SignedDuration::from_hours(24);
+pub const PAIR_GAP_MAX: SignedDuration = SignedDuration::from_hours(24);
 
 /// What a certificate is used for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

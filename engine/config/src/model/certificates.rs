@@ -1,9 +1,7 @@
 //! A party's certificates: reading them, and warning of their dates and key sizes.
 
-use std::time::Duration;
-
 use consign_cms::Certificate;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use smol_str::SmolStr;
@@ -14,7 +12,7 @@ use crate::formats::{self, Either, List, leaf_certificates};
 use crate::read::Setting;
 use crate::values::Secret;
 
-const EXPIRY_WARNING: Duration = Duration::from_hours(30 * 24);
+const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PartnerCertificate {
@@ -94,13 +92,18 @@ pub(super) fn warn_of_key_size(setting: &Setting, certificate: &Certificate) {
     }
 }
 
+/// Whether a certificate's end is near enough for a warning, or has passed.
+pub fn expires_soon(end: Timestamp, now: Timestamp) -> bool {
+    now.duration_until(end) < EXPIRY_WARNING
+}
+
 pub(super) fn warn_of_dates(setting: &Setting, certificate: &Certificate, from: Option<Timestamp>) {
     let now = Timestamp::now();
     let end = certificate.not_after();
     let day = end.strftime("%F");
     if end < now {
         setting.warn(format!("certificate {certificate} expired on {day}; replace it"));
-    } else if now.duration_until(end).unsigned_abs() < EXPIRY_WARNING {
+    } else if expires_soon(end, now) {
         setting.warn(format!(
             "certificate {certificate} expires on {day}; add its successor beside it"
         ));

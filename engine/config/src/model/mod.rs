@@ -21,8 +21,8 @@ mod source;
 mod station;
 mod target;
 
-pub use certificate_choice::Purpose;
-pub use certificates::PartnerCertificate;
+pub use certificate_choice::{PAIR_GAP_MAX, Purpose};
+pub use certificates::{PartnerCertificate, expires_soon};
 pub use conditions::{Conditions, Direction, EdiParties, Mismatch, RouteInput};
 pub use kind_settings::{AnySettings, KindSettings};
 pub use partner::{

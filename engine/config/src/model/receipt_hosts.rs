@@ -33,23 +33,25 @@ impl Partner {
     /// Whether the login and `headers` may go there with a receipt. Anyone can name that address,
     /// so it must be the server of `url`, or a listed host and port, and no step down from HTTPS.
     pub fn allows_login_at(&self, url: &Url) -> bool {
-        let is_https = url.scheme() == "https";
-        if let Some(own) = &self.url {
-            if own.origin() == url.origin() {
-                return true;
-            }
-            if own.scheme() == "https" && !is_https {
-                return false;
-            }
+        if self.url.as_ref().is_some_and(|own| own.origin() == url.origin()) {
+            return true;
+        }
+        if self.is_step_down_from_https(url) {
+            return false;
         }
         self.receipt_hosts.iter().any(|listed| {
             let is_port = match listed.port {
                 Some(port) => url.port_or_known_default() == Some(port),
                 // Other ports of the host may be anyone's.
-                None => is_https && url.port().is_none(),
+                None => url.scheme() == "https" && url.port().is_none(),
             };
             is_port && url.host().is_some_and(|host| listed.host == host)
         })
+    }
+
+    /// Whether the partner's own `url` has TLS, and this one has none.
+    pub fn is_step_down_from_https(&self, url: &Url) -> bool {
+        url.scheme() != "https" && self.url.as_ref().is_some_and(|own| own.scheme() == "https")
     }
 }
 

@@ -1,5 +1,7 @@
 //! A partner's `resend`: sending a request again when its asynchronous receipt is overdue.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -7,7 +9,6 @@ use super::partner::{Partner, Receipt};
 use crate::define_formats;
 use crate::formats::{self, Format};
 use crate::read::Setting;
-use crate::values::WrittenDuration;
 
 /// Each resend adds lines to the message's history.
 const TIMES_MAX: u32 = 100;
@@ -15,9 +16,9 @@ const TIMES_MAX: u32 = 100;
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
 pub struct Resend {
     /// How long to wait for the receipt before each resend. Only for a partner that detects repeats.
-    #[serde(with = "formats::QuotedDuration")]
+    #[serde(with = "formats::Duration")]
     #[schemars(example = &"2h")]
-    pub after: WrittenDuration,
+    pub after: Duration,
     /// The most resends of one message.
     #[serde(with = "Times")]
     #[schemars(extend("default" = 1))]
@@ -44,7 +45,7 @@ pub(super) fn check(partner: &Partner, table: &Setting) {
         table.at("resend").error(
             "is only for asynchronous receipts; set receipt = \"async\", or remove `resend`",
         );
-    } else if resend.after.duration >= partner.receipt_timeout.duration {
+    } else if resend.after >= partner.receipt_timeout.duration {
         table.at("resend").at("after").error(format!(
             "is not shorter than `receipt_timeout`, {}, so the delivery would fail first; shorten \
              it, or lengthen that",

@@ -60,9 +60,7 @@ pub async fn post(attempt: &Attempt) -> Result<AttemptReport, AttemptError> {
 }
 
 fn why_no_login(partner: &Partner, url: &Url) -> String {
-    let is_step_down =
-        url.scheme() == "http" && partner.url.as_ref().is_some_and(|own| own.scheme() == "https");
-    if is_step_down {
+    if partner.is_step_down_from_https(url) {
         return "which gets no `auth` or `headers` without TLS; ask the partner for an HTTPS address"
             .to_owned();
     }

@@ -18,7 +18,7 @@ impl Draft<'_> {
     pub(super) fn await_receipt(&mut self, index: u16, answer: Text) {
         let (timeout, text) = self.rules.receipt_timeout(self.queue(index).recipient());
         let until = self.now + timeout;
-        self.set_detail(index, RECEIPT_TIMEOUT, Some(&text));
+        self.set_detail(index, RECEIPT_TIMEOUT, Some(text.into()));
         self.wait_until(index, until);
         self.delivery(index).last_error = None;
         self.record_for(index, Event::AwaitingReceipt { answer, until });
@@ -44,13 +44,11 @@ impl Draft<'_> {
     /// Each resend has a retry budget of its own.
     fn queue_resend(&mut self, index: u16, policy: ResendPolicy) {
         let resend = self.resends(index) + 1;
-        self.set_detail(index, RESENDS, Some(&resend.to_string()));
+        self.set_detail(index, RESENDS, Some(resend.to_string()));
         self.mark_unanswered(index);
         self.enter(index, DeliveryState::Queued, None);
         let now = self.now;
-        let delivery = self.delivery(index);
-        delivery.budget_attempts = delivery.attempts;
-        delivery.budget_since = now;
+        self.delivery(index).restart_retry_budget(now);
         self.record_for(index, Event::ResendDue { resend, times: policy.times });
     }
 
@@ -70,7 +68,7 @@ impl Draft<'_> {
     fn wait_until(&mut self, index: u16, until: Time) {
         let resend_at = self.resend_policy(index).map(|policy| self.now + policy.after);
         let resend_at = resend_at.filter(|&at| at < until);
-        self.set_detail(index, RECEIPT_DUE_AT, resend_at.map(|_| until.to_string()).as_deref());
+        self.set_detail(index, RECEIPT_DUE_AT, resend_at.map(|_| until.to_string()));
         self.enter(index, DeliveryState::AwaitingReceipt, Some(resend_at.unwrap_or(until)));
     }
 
@@ -104,13 +102,10 @@ impl Draft<'_> {
     }
 
     /// `None` removes it.
-    fn set_detail(&mut self, index: u16, name: &'static str, value: Option<&str>) {
+    fn set_detail(&mut self, index: u16, name: &str, value: Option<String>) {
         let progress = self.delivery(index).progress.as_mut();
         if let Some(request) = progress.and_then(|progress| progress.requests.last_mut()) {
-            request.details.0.retain(|(other, _)| other != name);
-            if let Some(value) = value {
-                request.details.push(name, value);
-            }
+            request.details.set(name, value);
         }
     }
 }

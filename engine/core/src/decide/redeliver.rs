@@ -68,8 +68,7 @@ impl Draft<'_> {
         delivery.resolution = None;
         delivery.is_misaddressed = false;
         delivery.interruptions = 0;
-        delivery.budget_attempts = delivery.attempts;
-        delivery.budget_since = now;
+        delivery.restart_retry_budget(now);
         let is_outcome_unknown = is_outcome_unknown(delivery);
         if repack || has_new_key || is_outcome_unknown {
             let progress = delivery.progress.get_or_insert_default();

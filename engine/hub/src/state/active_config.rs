@@ -189,7 +189,7 @@ impl Rules for ActiveConfig {
 
     fn resend(&self, partner: &str) -> Option<ResendPolicy> {
         let resend = self.config.partners.get(partner)?.resend.as_ref()?;
-        Some(ResendPolicy { after: resend.after.duration, times: resend.times })
+        Some(ResendPolicy { after: resend.after, times: resend.times })
     }
 
     fn reminders(&self) -> u32 {

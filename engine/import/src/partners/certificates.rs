@@ -5,6 +5,7 @@
 
 use anyhow::Result;
 use consign_cms::Certificate;
+use consign_config::PAIR_GAP_MAX;
 use jiff::{SignedDuration, Timestamp};
 use toml_edit::{Datetime, Value};
 
@@ -12,9 +13,6 @@ use super::directions::Directions;
 use crate::draft::ImportDraft;
 use crate::keys;
 use crate::openas2::{Installation, KeystoreEntry, Mentions};
-
-/// `consign check` warns of certificates that start this close together, unless one has a `from`.
-const PAIR_GAP_MAX: SignedDuration = SignedDuration::from_hours(24);
 
 pub fn save(
     mentions: &Mentions<'_>,
@@ -58,6 +56,7 @@ fn is_rival(other: &Certificate, recipient: &Certificate) -> bool {
 fn start_after_rivals(recipient: &Certificate, all: &[&KeystoreEntry]) -> Option<Timestamp> {
     let rivals = all.iter().map(|it| &it.certificate).filter(|it| is_rival(it, recipient));
     let last_start = rivals.map(Certificate::not_before).max()?;
+    // `consign check` warns of certificates that start closer together, unless one has a `from`.
     if recipient.not_before().duration_since(last_start) > PAIR_GAP_MAX {
         return None;
     }

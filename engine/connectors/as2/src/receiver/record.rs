@@ -46,11 +46,7 @@ impl<'a> IntakeRecord<'a> {
 
     /// Evidence finds the certificate by this fingerprint.
     pub fn set_receipt_signer(&mut self, fingerprint: Option<String>) {
-        let details = &mut self.facts.details;
-        details.0.retain(|(name, _)| name != RECEIPT_SIGNER);
-        if let Some(fingerprint) = fingerprint {
-            details.push(RECEIPT_SIGNER, fingerprint);
-        }
+        self.facts.details.set(RECEIPT_SIGNER, fingerprint);
     }
 
     /// Leaves a trace of a message that takes long to arrive, in case we crash meanwhile. It

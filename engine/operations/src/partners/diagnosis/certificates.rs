@@ -3,18 +3,13 @@
 use consign_answers::DiagnosisResult::{self, Failed, NotUsed, Passed, Warning};
 use consign_answers::DiagnosisStep;
 use consign_cms::Certificate;
-use consign_config::{Partner, Purpose, Receipt, Station};
-use jiff::{SignedDuration, Timestamp};
+use consign_config::{Partner, Purpose, Receipt, Station, expires_soon};
+use jiff::Timestamp;
 
 use super::Finding;
 
-const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(30 * 24);
 const RENEW_OURS: &str = "make a new key with `consign keys new`, and give them its certificate";
 const RENEW_THEIRS: &str = "ask the partner for a current one";
-
-pub(super) fn expires_soon(end: Timestamp, now: Timestamp) -> bool {
-    now.duration_until(end) < EXPIRY_WARNING
-}
 
 pub(super) fn judge(
     partner: &Partner,

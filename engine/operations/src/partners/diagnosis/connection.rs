@@ -3,7 +3,7 @@
 use consign_answers::DiagnosisResult::{Failed, NotReached, NotUsed, Passed, Warning};
 use consign_answers::DiagnosisStep::{self, Connection, Http, Login, Name, Tls};
 use consign_cms::Certificate;
-use consign_config::Partner;
+use consign_config::{Partner, expires_soon};
 use consign_connector_as2::TEST_TIMEOUT;
 use consign_connector_http::PartnerDiagnostic;
 use consign_net::StatusCode;
@@ -11,7 +11,6 @@ use consign_net::client::{Diagnostic, Fault, Progress};
 use jiff::Timestamp;
 use url::Url;
 
-use super::certificates::expires_soon;
 use super::{Finding, answer};
 
 const STEPS: [DiagnosisStep; 5] = [Name, Connection, Tls, Http, Login];
