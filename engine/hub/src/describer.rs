@@ -38,7 +38,7 @@ fn merge(mut found: Identifiers, identifiers: &mut Attributes) {
         identifiers.0.retain(|(name, value)| {
             Field::from_name(name).map(|field| found.add(field, value)).is_none()
         });
-        latest.into_vec().iter().for_each(|(field, value)| found.add(*field, value));
+        found.append(&latest);
     }
     let named = |(field, value): (Field, String)| (SmolStr::new_static(field.name()), value);
     identifiers.0.extend(found.into_vec().into_iter().map(named));

@@ -163,6 +163,8 @@ impl Reader {
         found.add(Field::Sender, &sender);
         found.add(Field::Receiver, &receiver);
         found.add(Field::ControlNumber, &number);
+        // Syntax version 4 adds 2 to 4, for tests of syntax only and for echoes.
+        found.add_usage(matches!(&*unb.value(11), "1" | "2" | "3" | "4"));
         let key = (!number.is_empty()).then(|| interchange_key(&number, &sender, &receiver));
         self.interchange = key.map(|key| Interchange { key, ..Interchange::default() });
     }

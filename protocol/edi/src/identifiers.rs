@@ -6,7 +6,7 @@ pub enum Field {
     DocumentType,
     Sender,
     Receiver,
-    /// That of an order, an invoice or a ship notice, or of the order that one refers to.
+    /// A document's own number, or that of an order, invoice or shipment that it refers to.
     BusinessNumber,
     /// The interchange's.
     ControlNumber,
@@ -16,12 +16,15 @@ pub enum Field {
     Envelope,
     /// An [`Acknowledgement`](crate::Acknowledgement) in its stored form.
     Acknowledgement,
+    /// `test` if an interchange is one, and then `production` too if another is not. Nearly all
+    /// documents are for production alone, and so spend no room on it.
+    Usage,
     /// The name of a field that had more values than are kept.
     Overflow,
 }
 
 impl Field {
-    pub const ALL: [Field; 10] = [
+    pub const ALL: [Field; 11] = [
         Field::DocumentType,
         Field::Sender,
         Field::Receiver,
@@ -31,6 +34,7 @@ impl Field {
         Field::MessageControlNumber,
         Field::Envelope,
         Field::Acknowledgement,
+        Field::Usage,
         Field::Overflow,
     ];
 
@@ -46,6 +50,7 @@ impl Field {
             Field::MessageControlNumber => "message_control_number",
             Field::Envelope => "edi_envelope",
             Field::Acknowledgement => "edi_acknowledgement",
+            Field::Usage => "edi_usage",
             Field::Overflow => "edi_overflow",
         }
     }
@@ -73,6 +78,7 @@ pub struct Identifiers {
     /// Places in `found`, in the order of their contents.
     sorted: Vec<u16>,
     counts: [u16; Field::ALL.len()],
+    has_production: bool,
 }
 
 impl Identifiers {
@@ -91,6 +97,33 @@ impl Identifiers {
         }
         self.sorted.insert(rank, self.found.len() as u16);
         self.found.push((field, value.to_owned()));
+    }
+
+    /// Takes in an interchange's test indicator.
+    pub(crate) fn add_usage(&mut self, is_test: bool) {
+        if is_test {
+            self.add(Field::Usage, "test");
+        }
+        self.has_production |= !is_test;
+        if self.has_production && self.has(Field::Usage) {
+            self.add(Field::Usage, "production");
+        }
+    }
+
+    /// Adds those of a further document of the same message.
+    pub fn append(&mut self, other: &Identifiers) {
+        let is_production = |it: &Identifiers| it.has(Field::Sender) && !it.has(Field::Usage);
+        let has_production = is_production(self) || is_production(other);
+        for (field, value) in &other.found {
+            self.add(*field, value);
+        }
+        if has_production {
+            self.add_usage(false);
+        }
+    }
+
+    fn has(&self, field: Field) -> bool {
+        self.counts[field as usize] > 0
     }
 
     /// False once a value has been left out, so that further ones need not be read.

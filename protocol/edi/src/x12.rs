@@ -15,11 +15,12 @@ pub(crate) fn may_want(start: &[u8; 6]) -> bool {
         [b'S', b'T', ..] | [b'G', b'S', ..] | [b'A' | b'I', b'K', ..] | [b'T', b'A', b'1', ..] => {
             true
         }
+        [b'B', b'2' | b'3', separator, ..] if !separator.is_ascii_alphanumeric() => true,
         [a, b, c, ..] => !business_numbers(&[*a, *b, *c]).is_empty(),
     }
 }
 
-/// The positions of a document's own number, and of the purchase order that it refers to.
+/// The positions of a document's own number, and of the documents that it refers to.
 #[inline]
 fn business_numbers(tag: &[u8]) -> &'static [usize] {
     match tag {
@@ -27,11 +28,23 @@ fn business_numbers(tag: &[u8]) -> &'static [usize] {
         b"BEG" | b"BAK" | b"BCH" | b"BCA" => &[3],
         // 810 invoice, 880 grocery invoice.
         b"BIG" | b"G01" => &[2, 4],
-        // 856 ship notice, 940 warehouse shipping order.
-        b"BSN" | b"W05" => &[2],
+        // 856 ship notice, 824 application advice.
+        b"BSN" | b"BGN" => &[2],
         b"PRF" => &[1],
-        // 945 warehouse shipping advice.
+        // 940 warehouse shipping order, 945 its advice.
+        b"W05" => &[2, 3],
         b"W06" => &[2, 6],
+        // 204 load tender, 210 freight invoice, 214 shipment status. All have the shipment's number.
+        b"B2" => &[4],
+        b"B3" => &[2, 3],
+        b"B10" => &[1, 2],
+        // 820 remittance: the payment, and each invoice that it pays.
+        b"TRN" | b"RMR" => &[2],
+        // 824: each document that it judges.
+        b"OTI" => &[3],
+        // 830 planning schedule, 862 shipping schedule.
+        b"BFR" => &[2, 3, 11],
+        b"BSS" => &[2, 7, 10],
         _ => &[],
     }
 }
@@ -43,6 +56,8 @@ pub(crate) struct Reader {
     /// `997` or `999`, within one.
     acknowledgement_type: Option<&'static str>,
     answer: Option<Answer>,
+    is_remittance: bool,
+    is_advice: bool,
 }
 
 /// A 997 or a 999, as far as it has been read.
@@ -106,6 +121,8 @@ impl Reader {
                 self.acknowledgement_type =
                     ["997", "999"].into_iter().find(|it| *it == document_type);
                 self.answer = None;
+                self.is_remittance = document_type == "820";
+                self.is_advice = document_type == "824";
             }
             b"AK1" => {
                 let key = self.answered_group(segment);
@@ -122,6 +139,7 @@ impl Reader {
             b"REF" if segment.code(1) == "PO" => {
                 found.add(Field::BusinessNumber, &segment.value(2));
             }
+            tag if !self.has_numbers_in(tag) => {}
             tag => {
                 for &position in business_numbers(tag) {
                     found.add(Field::BusinessNumber, &segment.value(position));
@@ -130,11 +148,21 @@ impl Reader {
         }
     }
 
+    /// Health care documents use these tags too, for numbers that mean something else.
+    fn has_numbers_in(&self, tag: &[u8]) -> bool {
+        match tag {
+            b"TRN" | b"RMR" => self.is_remittance,
+            b"BGN" | b"OTI" => self.is_advice,
+            _ => true,
+        }
+    }
+
     fn start_interchange(&mut self, isa: Segment<'_>, found: &mut Identifiers) {
         let (sender, receiver, number) = (isa.value(6), isa.value(8), isa.value(13));
         found.add(Field::Sender, &sender);
         found.add(Field::Receiver, &receiver);
         found.add(Field::ControlNumber, &number);
+        found.add_usage(isa.code(15) == "T");
         if !number.is_empty() {
             let key = interchange_key(&number, &sender, &receiver);
             found.add(Field::Envelope, &Envelope::stored(key, 0, &[]));

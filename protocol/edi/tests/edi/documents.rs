@@ -36,6 +36,42 @@ fn released_separators_are_data() {
 }
 
 #[test]
+fn the_usage_is_named_only_where_an_interchange_is_a_test() {
+    let (live, test) = (order(), order().replace("*P*>~", "*t*>~"));
+    let edifact_test = INVOIC.replace("+REF7'UNH", "+REF7++++++1'UNH");
+    for (text, expected) in [
+        (live.clone(), &[][..]),
+        (INVOIC.replace("+REF7'UNH", "+REF7++++1'UNH"), &[]),
+        (test.repeat(2), &["test"]),
+        (edifact_test.clone(), &["test"]),
+        (format!("{live}{test}"), &["test", "production"]),
+        (format!("{edifact_test}{live}"), &["test", "production"]),
+    ] {
+        assert_eq!(values(&scan(&text), Field::Usage), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_test_beside_a_production_attachment_has_both_usages() {
+    let scanned = |text: &str| {
+        let mut scanner = consign_edi::Scanner::default();
+        scanner.push(text.as_bytes());
+        scanner.finish()
+    };
+    let (live, test) = (order(), order().replace("*P*>~", "*T*>~"));
+    for (first, second, expected) in [
+        (&*live, &*live, &[][..]),
+        (&test, "a letter", &["test"]),
+        (&live, &test, &["test", "production"]),
+        (&test, &live, &["test", "production"]),
+    ] {
+        let mut found = scanned(first);
+        found.append(&scanned(second));
+        assert_eq!(values(&found.into_vec(), Field::Usage), expected);
+    }
+}
+
+#[test]
 fn each_document_gives_its_own_number_and_the_order_it_refers_to() {
     for (segments, expected) in [
         ("BAK*00*AD*P1*20260101~", &["P1"][..]),
@@ -44,7 +80,15 @@ fn each_document_gives_its_own_number_and_the_order_it_refers_to() {
         ("BIG*20260101*I1*20251201*P1~REF*PO*P2~REF*POX*NO~", &["I1", "P1", "P2"]),
         ("BSN*00*S1*20260101*1200~HL*1**O~PRF*P1~HL*2**O~PRF*P2~PRF*P1~", &["S1", "P1", "P2"]),
         ("G01*20260101*I1**P1~", &["I1", "P1"]),
-        ("W05*N*O1~", &["O1"]),
+        ("W05*N*O1*P1~", &["O1", "P1"]),
+        ("B2**SCAC**S1**PP~B2A*00*LT~", &["S1"]),
+        ("B3**I1*S1*PP**20260101*100~B3A*NO*NO~", &["I1", "S1"]),
+        ("B10*PRO1*S1*SCAC~", &["PRO1", "S1"]),
+        ("ST*820*1~BPR*C*9*C*ACH~TRN*1*PAY1~RMR*IV*I1**4~RMR*IV*I2**5~", &["PAY1", "I1", "I2"]),
+        ("ST*824*1~BGN*00*A1*20260101~OTI*TR*IV*I1~", &["A1", "I1"]),
+        ("BFR*05*F1*R1*DL*A*20260101*20260301*20260101***P1~", &["F1", "R1", "P1"]),
+        ("BSS*05*D1*20260101*DL*20260101*20260108*R1***P1~", &["D1", "R1", "P1"]),
+        ("ST*834*1~BGN*00*NO*20260101~ST*270*2~TRN*1*NO~", &[]),
         ("W06*F*O1*20260101*S1**P1~", &["O1", "P1"]),
         ("BEG*00*SA*A>B~BEGX*00*SA*NO~", &["A>B"]),
     ] {
