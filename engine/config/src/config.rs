@@ -10,8 +10,8 @@ use url::Url;
 use crate::folders::{self, OwnFiles};
 use crate::kinds::Kinds;
 use crate::model::{
-    Api, Partner, Route, RouteIndex, RouteInput, RouteVerdict, Routing, Settings, Smtp, Source,
-    SourceSettings, Station, Target,
+    Api, Direction, EdiIdIndex, Partner, Route, RouteIndex, RouteInput, RouteVerdict, Routing,
+    Settings, Smtp, Source, SourceSettings, Station, Target,
 };
 use crate::origin::Origin;
 use crate::problem::Problem;
@@ -42,6 +42,7 @@ pub struct Config {
     pub(crate) own_files: OwnFiles,
     pub(crate) stations_by_as2_id: HashMap<SmolStr, Arc<Station>>,
     pub(crate) partners_by_as2_id: HashMap<SmolStr, Arc<Partner>>,
+    pub(crate) partners_by_edi_id: EdiIdIndex,
     pub(crate) route_index: RouteIndex,
 }
 
@@ -54,6 +55,12 @@ impl Config {
     /// AS2 IDs are case-sensitive; pass it unquoted.
     pub fn partner_by_as2_id(&self, as2_id: &str) -> Option<&Arc<Partner>> {
         self.partners_by_as2_id.get(as2_id)
+    }
+
+    /// The partner whose `edi_ids` name this receiver. Letter case and padding do not count.
+    /// `qualifier` is empty if the envelope has none, and then only an ID without one fits.
+    pub fn partner_by_edi_id(&self, qualifier: &str, id: &str) -> Option<&Arc<Partner>> {
+        self.partners_by_edi_id.find(qualifier, id)
     }
 
     /// Where partners send asynchronous receipts: a receiver's `public_url`, or else the address of
@@ -79,12 +86,21 @@ impl Config {
     }
 
     pub fn route(&self, input: &RouteInput<'_>) -> Routing {
-        self.route_index.route(&self.routes, input)
+        self.route_index.route(&self.routes, input, self.partner_tags(input))
     }
 
     /// One verdict for each route, in the order of the file.
     pub fn explain(&self, input: &RouteInput<'_>) -> Vec<RouteVerdict> {
-        self.routes.iter().map(|route| route.verdict(input)).collect()
+        crate::model::explain(&self.routes, input, self.partner_tags(input))
+    }
+
+    /// Those of the sender of an inbound message, or of the recipient of an outbound one.
+    fn partner_tags(&self, input: &RouteInput<'_>) -> &[SmolStr] {
+        let name = match input.direction {
+            Direction::Inbound => input.from,
+            Direction::Outbound => input.to,
+        };
+        self.partners.get(name).map_or(&[], |partner| &partner.tags)
     }
 
     /// Why a source must not take files from its directory as that is now, if it must not. A link

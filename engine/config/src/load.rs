@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 
 use crate::config::Config;
 use crate::kinds::Kinds;
-use crate::model::{Partner, Route, RouteIndex, RouteInput, Smtp, Station};
+use crate::model::{EdiIdIndex, Partner, Route, RouteIndex, RouteInput, Smtp, Station};
 use crate::origin::Origin;
 use crate::problem::{ConfigError, Problem};
 use crate::read::{self, Data, Node, Setting};
@@ -82,6 +82,7 @@ fn read_sections(root: &Setting, kinds: &Kinds) -> Option<Config> {
         read_at: jiff::Timestamp::now(),
         stations_by_as2_id: by_as2_id(&root.at("stations"), &stations, |it| &it.as2_id),
         partners_by_as2_id: by_as2_id(&root.at("partners"), &partners, |it| &it.as2_id),
+        partners_by_edi_id: EdiIdIndex::new(&root.at("partners"), &partners),
         route_index: RouteIndex::new(&routes, |name| partners.contains_key(name)),
         api: api?,
         settings: settings?,

@@ -13,6 +13,7 @@ pub mod identifier {
     pub const EDI_SENDER: &str = Field::Sender.name();
     pub const EDI_RECEIVER: &str = Field::Receiver.name();
     pub const BUSINESS_NUMBER: &str = Field::BusinessNumber.name();
+    pub const EDI_USAGE: &str = Field::Usage.name();
 }
 
 pub(crate) fn plan(config: &Config, facts: &Facts, group: &str) -> Plan {
@@ -47,6 +48,7 @@ pub fn route_input<T>(facts: &Facts, group: &str, ask: impl FnOnce(&RouteInput) 
         edi_receivers: &receivers,
         edi_envelopes: &envelopes(facts, &senders, &receivers),
         business_numbers: &all(identifier::BUSINESS_NUMBER),
+        edi_usages: &all(identifier::EDI_USAGE),
     })
 }
 

@@ -33,6 +33,8 @@ pub struct RouteSample {
     pub document_type: Option<String>,
     pub edi_sender: Option<String>,
     pub edi_receiver: Option<String>,
+    /// `test`, or `production` if left out.
+    pub usage: Option<String>,
 }
 
 /// Refuses a value that the source would never give a message.
@@ -137,10 +139,14 @@ impl RouteSample {
             content: model::Content::InMemory(Vec::new()),
             digest: [0; 16],
         });
+        if self.usage.as_deref().is_some_and(|it| !matches!(it, "test" | "production")) {
+            return Err(Error::in_field("usage", "must be test or production"));
+        }
         for (name, value) in [
             (identifier::DOCUMENT_TYPE, self.document_type),
             (identifier::EDI_SENDER, self.edi_sender),
             (identifier::EDI_RECEIVER, self.edi_receiver),
+            (identifier::EDI_USAGE, self.usage),
         ] {
             if let Some(value) = value {
                 facts.identifiers.push(name, value);

@@ -13,7 +13,7 @@ use super::resolve::RealDirectories;
 use super::users::{Poller, Writer};
 use crate::model::{RouteInput, Routing, Stage};
 use crate::read::Setting;
-use crate::values::{Field, Globs};
+use crate::values::{Field, Globs, NO_DOCUMENT_TYPE};
 
 /// A name can change on its first round, as from `a.edi` to `a.edi.done`, and match no more.
 const ROUNDS_MIN: usize = 3;
@@ -47,6 +47,7 @@ struct SampleEdi {
     document_types: Vec<SmolStr>,
     senders: Vec<SmolStr>,
     receivers: Vec<SmolStr>,
+    usages: Vec<SmolStr>,
 }
 
 pub(super) fn find<'a>(
@@ -73,6 +74,7 @@ pub(super) fn find<'a>(
         document_types: first(route, "document_type"),
         senders: first(route, "edi_sender"),
         receivers: first(route, "edi_receiver"),
+        usages: first(route, "usage"),
     };
     let contents: BTreeSet<_> = routes.iter().map(content).collect();
 
@@ -147,6 +149,7 @@ impl<'a> Search<'a> {
             document_types: &content.document_types,
             edi_senders: &content.senders,
             edi_receivers: &content.receivers,
+            edi_usages: &content.usages,
             ..poller.settings.route_input()
         };
         let routing = (self.route)(&message);
@@ -159,6 +162,9 @@ impl<'a> Search<'a> {
                 Field::From => message.from,
                 Field::To => message.to,
                 Field::Group => routing.group.as_str(),
+                Field::DocumentType => {
+                    content.document_types.first().map_or(NO_DOCUMENT_TYPE, |it| it)
+                }
                 _ => "0",
             });
             let mut directory = self.folders.places.of(&writer.fixed_directory).path.clone();

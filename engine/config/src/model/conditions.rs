@@ -7,12 +7,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use smol_str::SmolStr;
 
+use super::tags::Tag;
 use crate::define_formats;
 use crate::formats::{self, Format, List, Text};
 use crate::read::Setting;
 use crate::values::Globs;
-
-/// The group of a message that neither its source nor a route put into another.
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -31,6 +30,23 @@ impl Direction {
     }
 }
 
+/// What an interchange's test indicator says.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum EdiUsage {
+    Production,
+    Test,
+}
+
+impl EdiUsage {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Production => "production",
+            Self::Test => "test",
+        }
+    }
+}
+
 /// A route matches if every condition does. A list matches if any of its values does.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -44,6 +60,10 @@ pub struct Conditions {
     /// Names of stations or partners.
     #[serde(with = "List::<formats::PartyName>")]
     pub to: Vec<SmolStr>,
+    /// Of the partner that sends an inbound message, or gets an outbound one.
+    #[serde(with = "List::<Tag>")]
+    #[schemars(title = "Partner's tag", example = &["retail"])]
+    pub tag: Vec<SmolStr>,
     /// Names of sources, or api.
     #[serde(with = "List::<formats::SourceName>")]
     pub source: Vec<SmolStr>,
@@ -65,6 +85,10 @@ pub struct Conditions {
     #[serde(with = "List::<WholeValue>")]
     #[schemars(title = "EDI receiver")]
     pub edi_receiver: Vec<SmolStr>,
+    /// By the test indicator of the interchange. What is not EDI counts as production.
+    #[serde(with = "OneUsage")]
+    #[schemars(title = "Test or production")]
+    pub usage: Option<EdiUsage>,
     /// The group that the message came with.
     #[serde(with = "Groups")]
     pub group: Vec<SmolStr>,
@@ -72,6 +96,7 @@ pub struct Conditions {
 
 define_formats! {
     OneDirection: Direction = Setting::read, written as Direction {};
+    OneUsage: EdiUsage = Setting::read, written as EdiUsage {};
     MediaTypes: Globs = media_types, written as formats::Patterns {};
     DocumentType: SmolStr = document_type, written as Text {};
     WholeValue: SmolStr = whole_value, written as Text {};
@@ -147,6 +172,8 @@ pub struct RouteInput<'a> {
     /// Empty unless the document names more than one sender or receiver.
     pub edi_envelopes: &'a [EdiParties],
     pub business_numbers: &'a [SmolStr],
+    /// Empty unless an interchange is a test.
+    pub edi_usages: &'a [SmolStr],
 }
 
 /// The names that one EDI envelope is from and for: those of the interchange, then of the group.
@@ -155,6 +182,9 @@ pub struct EdiParties {
     pub senders: Vec<SmolStr>,
     pub receivers: Vec<SmolStr>,
 }
+
+/// The `condition` of a [`Mismatch`] whose `actual` are the routes that leave a fallback unused.
+pub(super) const FALLBACK: &str = "fallback";
 
 /// A condition that a message does not meet.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -168,6 +198,9 @@ pub struct Mismatch {
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.condition == FALLBACK {
+            return write!(f, "it is a fallback, and {} took the message", self.actual.join(", "));
+        }
         let actual = if self.actual.is_empty() { "not set".into() } else { self.actual.join(", ") };
         let expected = self.expected.join(" or ");
         write!(f, "{} is {actual}, and the route asks for {expected}", self.condition)
@@ -179,7 +212,9 @@ enum Comparison<'a> {
     Direction(&'a [Direction], Direction),
     Name(&'a [SmolStr], &'a str),
     Pattern(Option<&'a Globs>, Option<&'a str>),
-    Edi(&'a [SmolStr], &'a [SmolStr]),
+    AnyOf(&'a [SmolStr], &'a [SmolStr]),
+    /// A file goes whole, so one that mixes test and production is neither.
+    Usage(Option<EdiUsage>, &'a [SmolStr]),
 }
 
 impl Comparison<'_> {
@@ -190,10 +225,13 @@ impl Comparison<'_> {
             Self::Pattern(wanted, actual) => {
                 wanted.is_none_or(|globs| actual.is_some_and(|actual| globs.is_match(actual)))
             }
-            Self::Edi(wanted, actual) => {
+            Self::AnyOf(wanted, actual) => {
                 let is_wanted =
                     |a: &SmolStr| wanted.iter().any(|w| w.eq_ignore_ascii_case(a.trim()));
                 wanted.is_empty() || actual.iter().any(is_wanted)
+            }
+            Self::Usage(wanted, actual) => {
+                wanted.is_none_or(|wanted| usages(actual).all(|it| it == wanted.name()))
             }
         }
     }
@@ -210,15 +248,24 @@ impl Comparison<'_> {
             Self::Pattern(wanted, actual) => {
                 (texts(wanted.into_iter().flat_map(Globs::patterns)), texts(actual))
             }
-            Self::Edi(wanted, actual) => (texts(wanted), texts(actual)),
+            Self::AnyOf(wanted, actual) => (texts(wanted), texts(actual)),
+            Self::Usage(wanted, actual) => {
+                let actual: Vec<_> = usages(actual).collect();
+                (texts(wanted.map(EdiUsage::name)), vec![actual.join(" mixed with ")])
+            }
         };
         Mismatch { condition, expected, actual }
     }
 }
 
+fn usages(named: &[SmolStr]) -> impl Iterator<Item = &str> {
+    let implied = named.is_empty().then_some(EdiUsage::Production.name());
+    named.iter().map(SmolStr::as_str).chain(implied)
+}
+
 impl Conditions {
-    pub(super) fn are_met(&self, input: &RouteInput<'_>) -> bool {
-        self.tests(input).iter().all(|(_, test)| test.passes())
+    pub(super) fn are_met(&self, input: &RouteInput<'_>, tags: &[SmolStr]) -> bool {
+        self.tests(input, tags).iter().all(|(_, test)| test.passes())
     }
 
     pub(super) fn ask_for_edi_parties(&self) -> bool {
@@ -226,17 +273,21 @@ impl Conditions {
     }
 
     pub(super) fn take_envelope(&self, parties: &EdiParties) -> bool {
-        Comparison::Edi(&self.edi_sender, &parties.senders).passes()
-            && Comparison::Edi(&self.edi_receiver, &parties.receivers).passes()
+        Comparison::AnyOf(&self.edi_sender, &parties.senders).passes()
+            && Comparison::AnyOf(&self.edi_receiver, &parties.receivers).passes()
     }
 
-    pub(super) fn mismatches(&self, input: &RouteInput<'_>) -> Vec<Mismatch> {
-        let failed = self.tests(input).into_iter().filter(|(_, test)| !test.passes());
+    pub(super) fn mismatches(&self, input: &RouteInput<'_>, tags: &[SmolStr]) -> Vec<Mismatch> {
+        let failed = self.tests(input, tags).into_iter().filter(|(_, test)| !test.passes());
         failed.map(|(condition, test)| test.mismatch(condition)).collect()
     }
 
-    /// Cheap tests come first.
-    fn tests<'a>(&'a self, input: &RouteInput<'a>) -> [(&'static str, Comparison<'a>); 10] {
+    /// Cheap tests come first. `tags` are those of the message's partner.
+    fn tests<'a>(
+        &'a self,
+        input: &RouteInput<'a>,
+        tags: &'a [SmolStr],
+    ) -> [(&'static str, Comparison<'a>); 12] {
         let media_type = input.content_type.and_then(|text| text.split(';').next()).map(str::trim);
         [
             ("direction", Comparison::Direction(&self.direction, input.direction)),
@@ -244,9 +295,11 @@ impl Conditions {
             ("from", Comparison::Name(&self.from, input.from)),
             ("to", Comparison::Name(&self.to, input.to)),
             ("group", Comparison::Name(&self.group, input.group.unwrap_or(DEFAULT_GROUP))),
-            ("document_type", Comparison::Edi(&self.document_type, input.document_types)),
-            ("edi_sender", Comparison::Edi(&self.edi_sender, input.edi_senders)),
-            ("edi_receiver", Comparison::Edi(&self.edi_receiver, input.edi_receivers)),
+            ("tag", Comparison::AnyOf(&self.tag, tags)),
+            ("usage", Comparison::Usage(self.usage, input.edi_usages)),
+            ("document_type", Comparison::AnyOf(&self.document_type, input.document_types)),
+            ("edi_sender", Comparison::AnyOf(&self.edi_sender, input.edi_senders)),
+            ("edi_receiver", Comparison::AnyOf(&self.edi_receiver, input.edi_receivers)),
             ("file_name", Comparison::Pattern(self.file_name.as_ref(), input.file_name)),
             ("content_type", Comparison::Pattern(self.content_type.as_ref(), media_type)),
         ]

@@ -8,6 +8,7 @@ mod algorithms;
 mod certificate_choice;
 mod certificates;
 mod conditions;
+mod edi_ids;
 mod kind_settings;
 mod partner;
 mod partner_headers;
@@ -19,11 +20,14 @@ mod settings;
 mod smtp;
 mod source;
 mod station;
+mod tags;
 mod target;
 
 pub use certificate_choice::{PAIR_GAP_MAX, Purpose};
 pub use certificates::{PartnerCertificate, expires_soon};
-pub use conditions::{Conditions, Direction, EdiParties, Mismatch, RouteInput};
+pub use conditions::{Conditions, Direction, EdiParties, EdiUsage, Mismatch, RouteInput};
+pub use edi_ids::EdiId;
+pub(crate) use edi_ids::EdiIdIndex;
 pub use kind_settings::{AnySettings, KindSettings};
 pub use partner::{
     Compress, DigestNames, MicDigest, NoCertificate, Partner, Receipt, TransferEncoding,
@@ -32,13 +36,14 @@ pub use receipt_hosts::ReceiptHost;
 pub use resend::Resend;
 pub use route::Route;
 pub(crate) use route::default_route_name;
-pub(crate) use router::RouteIndex;
+pub(crate) use router::{RouteIndex, explain};
 pub use router::{RouteVerdict, RoutedTarget, Routing};
 pub use settings::{Api, Settings};
 pub(crate) use smtp::SmtpKeys;
 pub use smtp::{Smtp, SmtpSecurity};
 pub use source::{As2Address, Source, SourceSettings};
 pub use station::{Station, StationKey};
+pub(crate) use tags::warn_of_unknown_tags;
 pub use target::{
     As2Overrides, DeliveredStage, QueueKind, Rate, Retry, Stage, Target, TargetSettings,
 };

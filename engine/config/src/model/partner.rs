@@ -13,10 +13,12 @@ use url::Url;
 use super::algorithms;
 use super::certificate_choice::{self, Purpose};
 use super::certificates::{ClientCertificates, PartnerCertificate, PartnerCertificates};
+use super::edi_ids::{EdiId, QualifiedId};
 use super::partner_headers::{self, PartnerHeaders};
 use super::receipt_hosts::{HostAndPort, ReceiptHost};
 use super::resend::{self, Resend, ResendTable};
 use super::station::As2Id;
+use super::tags::Tag;
 use crate::define_formats;
 use crate::formats::{self, List};
 use crate::read::Setting;
@@ -40,6 +42,14 @@ pub struct Partner {
     /// All verify. Of those for encryption, the valid one that started last encrypts.
     #[serde(default, with = "PartnerCertificates")]
     pub certificates: Vec<PartnerCertificate>,
+    /// Their receiver IDs in EDI envelopes, each with or without its qualifier.
+    #[serde(default, with = "List::<QualifiedId>")]
+    #[schemars(title = "EDI IDs", example = &["ACME", "01:123456789"])]
+    pub edi_ids: Vec<EdiId>,
+    /// A route can ask for all partners with a tag.
+    #[serde(default, with = "List::<Tag>")]
+    #[schemars(example = &["retail"])]
+    pub tags: Vec<SmolStr>,
 
     #[serde(with = "algorithms::Signing")]
     #[schemars(title = "Signature")]

@@ -20,6 +20,9 @@ pub struct Route {
     pub name: SmolStr,
     #[schemars(flatten)]
     pub conditions: Conditions,
+    /// Take only the messages that no ordinary route gives a target.
+    #[serde(default)]
+    pub fallback: bool,
     #[serde(default, with = "TargetNames")]
     #[schemars(title = "To these targets", extend("x-group" = "Deliver"))]
     pub targets: Vec<SmolStr>,

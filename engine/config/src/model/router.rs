@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use smol_str::SmolStr;
 
-use super::conditions::{Mismatch, RouteInput};
+use super::conditions::{FALLBACK, Mismatch, RouteInput};
 use super::route::Route;
 use crate::values::Field;
 use consign_model::DEFAULT_GROUP;
@@ -39,17 +39,22 @@ pub struct RouteVerdict {
 }
 
 impl RouteIndex {
-    /// `routes` are those that the index was made from.
-    pub(crate) fn route(&self, routes: &[Route], input: &RouteInput<'_>) -> Routing {
+    /// `routes` are those that the index was made from, and `tags` those of the message's partner.
+    pub(crate) fn route(
+        &self,
+        routes: &[Route],
+        input: &RouteInput<'_>,
+        tags: &[SmolStr],
+    ) -> Routing {
         let mut group = input.group.filter(|group| *group != DEFAULT_GROUP).map(SmolStr::new);
         let mut targets = Vec::new();
-        let mut matched = Vec::new();
-        let candidates = self.candidates(input);
-        for route in candidates.into_iter().filter_map(|position| routes.get(position)) {
-            if !route.conditions.are_met(input) {
-                continue;
-            }
-            matched.push(route);
+        let candidates = self.candidates(input).into_iter().filter_map(|at| routes.get(at));
+        let mut matched: Vec<_> =
+            candidates.filter(|route| route.conditions.are_met(input, tags)).collect();
+        if matched.iter().any(|route| route.overrides_fallbacks()) {
+            matched.retain(|route| !route.fallback);
+        }
+        for route in &matched {
             for name in &route.targets {
                 add_target(&mut targets, name, &[]);
             }
@@ -67,9 +72,29 @@ impl RouteIndex {
 }
 
 impl Route {
-    pub(crate) fn verdict(&self, input: &RouteInput<'_>) -> RouteVerdict {
-        RouteVerdict { route: self.name.clone(), mismatches: self.conditions.mismatches(input) }
+    /// A route that only sets the group takes no message.
+    fn overrides_fallbacks(&self) -> bool {
+        !self.fallback && !self.targets.is_empty()
     }
+}
+
+/// One verdict for each route. `tags` are those of the message's partner.
+pub(crate) fn explain(
+    routes: &[Route],
+    input: &RouteInput<'_>,
+    tags: &[SmolStr],
+) -> Vec<RouteVerdict> {
+    let takes = |it: &&Route| it.overrides_fallbacks() && it.conditions.are_met(input, tags);
+    let takers: Vec<_> = routes.iter().filter(takes).map(|it| it.name.to_string()).collect();
+    let verdict = |route: &Route| {
+        let mut mismatches = route.conditions.mismatches(input, tags);
+        if route.fallback && !takers.is_empty() {
+            let actual = takers.clone();
+            mismatches.push(Mismatch { condition: FALLBACK, expected: Vec::new(), actual });
+        }
+        RouteVerdict { route: route.name.clone(), mismatches }
+    };
+    routes.iter().map(verdict).collect()
 }
 
 fn add_target(targets: &mut Vec<RoutedTarget>, name: &SmolStr, follows: &[SmolStr]) {

@@ -12,4 +12,4 @@ pub use duration::WrittenDuration;
 pub use globs::Globs;
 pub use headers::ExtraHeaders;
 pub use secret::{MASK, Secret};
-pub use template::{Field, Template};
+pub use template::{Field, NO_DOCUMENT_TYPE, Template};

@@ -4,6 +4,9 @@ use std::fmt;
 
 use crate::suggest;
 
+/// What `{document_type}` is in a file name if the document is not EDI.
+pub const NO_DOCUMENT_TYPE: &str = "other";
+
 /// A placeholder. Each setting allows some of them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Field {
@@ -32,6 +35,7 @@ impl Field {
         Self::Date,
         Self::Group,
         Self::As2MessageId,
+        Self::DocumentType,
     ];
     /// What a route's `set_group` may hold.
     pub const GROUP: &[Self] = &[

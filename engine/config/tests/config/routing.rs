@@ -39,6 +39,7 @@ fn each_condition_matches_or_is_named_as_the_reason() {
         ("content_type", "'application/edi-*'", "'application/edi'"),
         ("group", "'default'", "'orders'"),
         ("document_type", "860", "'810'"),
+        ("usage", "'production'", "'test'"),
     ] {
         let routes = [matching, other].map(|value| format!("{key} = {value}\ntargets = 'a'"));
         let config = config(&[&routes[0], &routes[1]]);
@@ -47,6 +48,57 @@ fn each_condition_matches_or_is_named_as_the_reason() {
         assert_eq!(verdicts[0].mismatches, []);
         assert_eq!(verdicts[1].mismatches[0].condition, key);
     }
+}
+
+#[test]
+fn a_file_that_mixes_test_and_production_is_neither() {
+    let config = config(&["usage = 'test'\ntargets = 'a'", "usage = 'production'\ntargets = 'b'"]);
+    let usages = ["test".into(), "production".into()];
+    let test = RouteInput { edi_usages: &usages[..1], ..order() };
+    assert_eq!(config.route(&test).routes, ["route-1"]);
+    let mixed = RouteInput { edi_usages: &usages, ..order() };
+    assert_eq!(config.route(&mixed).targets, []);
+    assert_eq!(
+        config.explain(&mixed)[0].mismatches[0].to_string(),
+        "usage is test mixed with production, and the route asks for test"
+    );
+}
+
+#[test]
+fn a_tag_is_that_of_the_partner_on_the_far_side() {
+    let partner = "[partners.shop]\nas2_id = 'SHOP'\ntags = ['north', 'Retail']\n";
+    let routes =
+        "[[routes]]\ntag = 'RETAIL'\ntargets = 'a'\n[[routes]]\ntag = 'retial'\ntargets = 'b'";
+    let config = Site::new().load([PARTIES, partner, TARGETS, routes].concat()).unwrap();
+    for (direction, from, to, matches) in [
+        (Direction::Inbound, "shop", "hub", true),
+        (Direction::Outbound, "hub", "shop", true),
+        (Direction::Inbound, "acme", "hub", false),
+        (Direction::Inbound, "stranger", "shop", false),
+    ] {
+        let routes = config.route(&RouteInput { direction, from, to, ..order() }).routes;
+        assert_eq!(routes.len(), usize::from(matches), "{from} to {to}");
+    }
+    let warning = "no partner has the tag `retial`; did you mean `retail`?";
+    assert!(config.warnings.iter().any(|it| it.message == warning), "{:?}", config.warnings);
+}
+
+#[test]
+fn a_fallback_takes_only_what_no_other_route_gives_a_target() {
+    let config = config(&[
+        "fallback = true\ndirection = 'inbound'\ntargets = 'b'",
+        "document_type = '850'\ntargets = 'a'",
+        "set_group = 'all'",
+    ]);
+    assert_eq!(config.route(&order()).routes, ["route-2", "route-3"]);
+    assert_eq!(
+        config.explain(&order())[0].mismatches[0].to_string(),
+        "it is a fallback, and route-2 took the message"
+    );
+    let letter = RouteInput { document_types: &[], ..order() };
+    assert_eq!(config.route(&letter).routes, ["route-1", "route-3"]);
+    assert_eq!(config.explain(&letter)[0].mismatches, []);
+    assert_eq!(config.route(&RouteInput { direction: Direction::Outbound, ..letter }).targets, []);
 }
 
 #[test]

@@ -20,6 +20,7 @@ const LABELS: Record<string, string> = {
   document_type: "Document type",
   edi_sender: "EDI sender",
   edi_receiver: "EDI receiver",
+  usage: "Test or production",
   group: "Group",
 };
 
@@ -76,6 +77,8 @@ export function RouteTester() {
           {keys.map((key) =>
             key === "from" || key === "to" ? (
               <Select key={key} {...parties} placeholder="Choose…" required {...field(key)} />
+            ) : key === "usage" ? (
+              <Select key={key} options={["test"]} placeholder="production" {...field(key)} />
             ) : (
               <TextInput key={key} {...field(key)} />
             ),

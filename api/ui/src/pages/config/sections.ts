@@ -20,7 +20,7 @@ const shown = (key: string) => (entry: Entry, schema: Schema) => {
 };
 const enabled = (entry: Entry) => (entry.enabled === false ? "No" : "Yes");
 
-const NOT_CONDITIONS = ["name", "targets", "then", "set_group"];
+const NOT_CONDITIONS = ["name", "fallback", "targets", "then", "set_group"];
 
 function conditions(route: Entry, schema: Schema): string {
   const set = (schema["x-order"] ?? []).filter(
@@ -29,6 +29,7 @@ function conditions(route: Entry, schema: Schema): string {
   const said = set.map(
     (key) => `${key.replace("_", " ")} is ${asList(route[key]).map(asText).join(" or ")}`,
   );
+  if (route.fallback === true) said.push("no other route takes it");
   return said.join(", and ") || "always";
 }
 
@@ -42,6 +43,7 @@ export const SECTIONS: Section[] = [
     columns: {
       "AS2 ID": shown("as2_id"),
       URL: shown("url"),
+      Tags: shown("tags"),
       Signature: shown("sign"),
       Encryption: shown("encrypt"),
       Receipt: shown("receipt"),

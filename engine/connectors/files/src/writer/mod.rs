@@ -24,9 +24,10 @@ use std::sync::Arc;
 
 use self::resume::{StagedFile, Whereabouts};
 use crate::writer::settings::FileWriter;
-use consign_config::Field;
+use consign_config::{Field, NO_DOCUMENT_TYPE};
 use consign_connector::{Attempt, AttemptError, AttemptReport, Document, Shard, TargetConnector};
 use consign_hub::ServiceRole;
+use consign_hub::identifier;
 use consign_model::{DeliveryId, Fault, INLINE_BYTES_MAX, SmolStr};
 
 use self::batch::Batcher;
@@ -229,6 +230,9 @@ fn relative_path(attempt: &Attempt, settings: &FileWriter, document: &Document<'
         Field::To => Some(facts.to.to_string()),
         Field::Date => Some(facts.created_at.timestamp().strftime("%Y-%m-%d").to_string()),
         Field::Group => Some(attempt.group.to_string()),
+        Field::DocumentType => Some(
+            facts.identifiers.get(identifier::DOCUMENT_TYPE).unwrap_or(NO_DOCUMENT_TYPE).into(),
+        ),
         Field::As2MessageId => {
             facts.as2_message_id.as_deref().map(|it| consign_as2::normalize_message_id(it).into())
         }
