@@ -32,6 +32,7 @@ mod receiver;
 mod refusals;
 mod roles;
 mod rollover;
+mod routes;
 mod second_copies;
 mod sender;
 mod serve;
