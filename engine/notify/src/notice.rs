@@ -43,7 +43,9 @@ impl Notice {
         let deliveries = &change.state.deliveries;
         let delivery = alert.delivery.and_then(|index| deliveries.get(usize::from(index)));
         let last_line = change.lines.last().map(|line| line.text());
+        let of_ack = delivery.and_then(|it| Some(it.ack.as_ref()?.alert_text()));
         let text = match alert.kind {
+            AlertKind::AckOverdue | AlertKind::AckRejected => of_ack.as_deref().unwrap_or_default(),
             AlertKind::MessageNotRouted => "no route matches; add one, then redispatch",
             AlertKind::DeliveryStalled => "the target is not running or cannot keep up",
             AlertKind::MessageFailed | AlertKind::ReceiptUndelivered => {

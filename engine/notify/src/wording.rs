@@ -44,6 +44,8 @@ fn headline(kind: &str) -> &'static str {
         AlertKind::DeliveryStalled => "a delivery is stalled",
         AlertKind::MessageNotRouted => "a message matches no route",
         AlertKind::ReceiptUndelivered => "a receipt did not reach its partner",
+        AlertKind::AckOverdue => "an acknowledgement is overdue",
+        AlertKind::AckRejected => "a partner rejected a document",
     });
     let of_hub = SystemAlertKind::ALL.iter().find(|it| it.name() == kind).map(|it| it.headline());
     // Only a later release can have saved a kind that is neither.

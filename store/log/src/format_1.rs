@@ -147,6 +147,7 @@ impl From<State> for model::State {
             verdict: old.verdict,
             holds_key: old.holds_key,
             dismissed: old.dismissed,
+            has_unapplied_acks: false,
             revision: old.revision,
             modified_at: old.modified_at,
             modified_by: old.modified_by,

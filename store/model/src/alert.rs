@@ -11,6 +11,15 @@ named! {
         DeliveryStalled = "delivery_stalled",
         MessageNotRouted = "message_not_routed",
         ReceiptUndelivered = "receipt_undelivered",
+        AckOverdue = "ack_overdue",
+        AckRejected = "ack_rejected",
+    }
+}
+
+impl AlertKind {
+    /// Whether it is about an EDI acknowledgement, and so about a delivery that has not failed.
+    pub fn is_about_ack(self) -> bool {
+        matches!(self, AlertKind::AckOverdue | AlertKind::AckRejected)
     }
 }
 

@@ -3,7 +3,7 @@
 use rkyv::{Archive, Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::{Attributes, Content, Fault, QueueKey, Ticket, Time};
+use crate::{Ack, Attributes, Content, Fault, QueueKey, Ticket, Time};
 
 /// The name, among a request's details, of the end of its receipt timeout while a resend is due first.
 pub const RECEIPT_DUE_AT: &str = "receipt_due_at";
@@ -63,6 +63,9 @@ pub struct Delivery {
     pub is_misaddressed: bool,
     /// A test of the connection: it is tried once, and its failure needs no person.
     pub is_test: bool,
+    /// `None` unless an EDI acknowledgement is expected for it, or has come.
+    #[rkyv(with = rkyv::with::Niche)]
+    pub ack: Option<Box<Ack>>,
 }
 
 /// What attempts have stored so that the next one makes no second copy.
@@ -140,6 +143,7 @@ impl Delivery {
             interruptions: 0,
             is_misaddressed: false,
             is_test: false,
+            ack: None,
         }
     }
 

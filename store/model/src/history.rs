@@ -147,6 +147,17 @@ events! {
         "the receipt is overdue, so the same request is queued again: resend {resend} of {times}";
     ResendFailed { fault: Box<Fault>, until: Time } = "resend_failed",
         "the resend failed: {fault}; the receipt is still awaited until {until}";
+
+    AckAwaited { until: Time } = "ack_awaited", "awaiting the acknowledgement until {until}";
+    AckAccepted { answer: MessageId, says: Text } = "ack_accepted", "{says}, in message {answer}";
+    AckRejected { answer: MessageId, says: Text } = "ack_rejected", "{says}, in message {answer}";
+    AckFault { fault: Text } = "ack_fault", "{fault}";
+    AckOverdue { due_at: Time } = "ack_overdue", "the acknowledgement was due at {due_at}";
+    AckClosed { kind: AlertKind } = "ack_closed", "alert {kind} closed";
+    AckWaived = "ack_waived",
+        "the acknowledgement is no longer awaited, since expect_ack no longer asks for it";
+    /// In the history of the acknowledgement itself.
+    AckApplied { answers: Text } = "ack_applied", "{answers}";
 }
 
 impl Event {

@@ -37,6 +37,7 @@ macro_rules! named {
     };
 }
 
+mod ack;
 mod alert;
 mod change;
 mod content;
@@ -50,6 +51,7 @@ mod state;
 mod text;
 mod time;
 
+pub use ack::{Ack, AckAnswer, AckStatus};
 pub use alert::{Alert, AlertKind};
 pub use change::{Change, ChangeKind, Message};
 pub use content::{Blob, Content, ContentKey, INLINE_BYTES_MAX};

@@ -4,7 +4,7 @@ use rkyv::{Archive, Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use crate::{
-    Alert, AlertKind, Content, Delivery, DeliveryState, MessageId, QueueKey, Request, Time,
+    Ack, Alert, AlertKind, Content, Delivery, DeliveryState, MessageId, QueueKey, Request, Time,
 };
 
 /// The group of a message that neither its source nor a route put into another.
@@ -46,6 +46,8 @@ pub struct State {
     pub holds_key: bool,
     /// A person has discarded a message that has no deliveries.
     pub dismissed: bool,
+    /// It holds EDI acknowledgements that have yet to be applied to the messages that they answer.
+    pub has_unapplied_acks: bool,
     pub revision: u32,
     pub modified_at: Time,
     pub modified_by: SmolStr,
@@ -71,6 +73,7 @@ impl State {
             verdict: Verdict::Pending,
             holds_key: false,
             dismissed: false,
+            has_unapplied_acks: false,
             revision: 0,
             modified_at: Time::default(),
             modified_by: SmolStr::default(),
@@ -111,12 +114,37 @@ impl State {
     }
 
     /// It has an error that nobody has resolved, or no route. A stall is neither: it ends by itself
-    /// once the target runs.
+    /// once the target runs. Nor is an alert about an acknowledgement, whose delivery has succeeded.
     pub fn needs_attention(&self) -> bool {
-        self.alerts.iter().any(|alert| alert.kind != AlertKind::DeliveryStalled)
+        let mut kinds = self.alerts.iter().map(|alert| alert.kind);
+        kinds.any(|kind| kind != AlertKind::DeliveryStalled && !kind.is_about_ack())
     }
 
-    /// No work is left and no person is needed, so it may leave memory and, in time, the disk.
+    /// Each delivery's acknowledgement that is pending, overdue or answered.
+    pub fn acks(&self) -> impl Iterator<Item = &Ack> {
+        let acks = self.deliveries.iter().filter_map(|delivery| delivery.ack.as_deref());
+        acks.filter(|ack| ack.status.is_some())
+    }
+
+    /// The one that stands for the message: with several partners, the most urgent.
+    pub fn ack(&self) -> Option<&Ack> {
+        self.acks().max_by_key(|ack| ack.urgency())
+    }
+
+    /// When its acknowledgements next need work: at once for those that it holds, and when they are
+    /// due for those that it awaits.
+    pub fn next_ack_check(&self) -> Option<Time> {
+        let at_once = self.has_unapplied_acks.then_some(Time(0));
+        at_once.or_else(|| self.acks().filter_map(Ack::deadline).min())
+    }
+
+    /// Retention may remove it.
+    pub fn may_expire(&self) -> bool {
+        self.is_finished() && self.alerts.is_empty() && self.next_ack_check().is_none()
+    }
+
+    /// No delivery is left and no error needs a person, so it may leave memory. It may still await
+    /// an acknowledgement.
     pub fn is_finished(&self) -> bool {
         let is_settled = match self.verdict {
             Verdict::Refused | Verdict::Expired => true,
@@ -143,6 +171,9 @@ impl State {
             };
             Some((kind, Some(index)))
         });
+        let of_acks = (0..)
+            .zip(&self.deliveries)
+            .filter_map(|(index, delivery)| Some((delivery.ack.as_ref()?.alert()?, Some(index))));
         let alert = |(kind, delivery)| {
             let open =
                 self.alerts.iter().find(|open| (open.kind, open.delivery) == (kind, delivery));
@@ -155,7 +186,8 @@ impl State {
                 acknowledged: None,
             })
         };
-        self.alerts = of_message.into_iter().chain(of_deliveries).map(alert).collect();
+        self.alerts =
+            of_message.into_iter().chain(of_deliveries).chain(of_acks).map(alert).collect();
     }
 
     pub fn after(&self) -> Option<MessageId> {

@@ -91,6 +91,10 @@ impl AlertEntry {
                         &it.text
                     })
                     .to_owned(),
+                AlertKind::AckOverdue | AlertKind::AckRejected => {
+                    let ack = delivery.and_then(|it| it.ack.as_ref());
+                    ack.map(|ack| ack.alert_text().into()).unwrap_or_default()
+                }
             };
             let Alert { revision, kind, delivery: index, raised_at, .. } = *alert;
             AlertEntry {

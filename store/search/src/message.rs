@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use consign_edi::Field;
 use consign_model::{
-    Delivery, DeliveryState, Direction, Facts, Links, MessageId, SmolStr, State, Status, Time,
+    Ack, Delivery, DeliveryState, Direction, Facts, Links, MessageId, SmolStr, State, Status, Time,
     Verdict,
 };
 
@@ -24,7 +24,7 @@ pub struct ListedMessage {
 pub struct StateSummary {
     pub status: Status,
     pub needs_attention: bool,
-    /// Retention may remove it.
+    /// See [`State::is_finished`].
     pub is_finished: bool,
     /// Those of its open alerts.
     pub causes: Vec<CauseId>,
@@ -40,6 +40,10 @@ pub struct StateSummary {
     pub sent_at: Option<Time>,
     /// It is accepted, and no person has discarded or replaced it.
     pub is_meant: bool,
+    /// See [`State::ack`].
+    pub ack: Option<Box<Ack>>,
+    /// See [`State::next_ack_check`].
+    pub next_ack_check: Option<Time>,
 }
 
 impl StateSummary {
@@ -70,6 +74,8 @@ impl StateSummary {
                 .collect(),
             sent_at: sent_at(state),
             is_meant: state.verdict == Verdict::Accepted && !is_withdrawn,
+            ack: state.ack().cloned().map(Box::new),
+            next_ack_check: state.next_ack_check(),
         })
     }
 }

@@ -40,6 +40,8 @@ impl CountedGroup {
             Origin::Messages(AlertKind::MessageFailed | AlertKind::ReceiptUndelivered) => 1,
             Origin::Messages(AlertKind::MessageNotRouted) => 2,
             Origin::Messages(AlertKind::DeliveryStalled) => 3,
+            Origin::Messages(AlertKind::AckRejected) => 4,
+            Origin::Messages(AlertKind::AckOverdue) => 5,
         };
         (urgency, self.counts.oldest_at, self.cause)
     }
@@ -84,7 +86,7 @@ fn count_system_alerts(alerts: Vec<SystemAlert>) -> impl Iterator<Item = Counted
 }
 
 /// The open alerts by cause, each group with its remedies: those about the hub itself, then errors,
-/// what is not routed, and stalls.
+/// what is not routed, stalls, and acknowledgements.
 pub async fn list_alert_groups(
     ops: &Arc<Operations>,
     filter: AlertFilter,

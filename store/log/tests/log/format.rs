@@ -5,8 +5,9 @@
 
 use consign_log::{Checkpoint, CheckpointWriter, IndexEntry, Location, Position, Unfinished};
 use consign_model::{
-    Alert, AlertKind, Attributes, Blob, Delivery, DeliveryState, Event, Fault, FaultKind, Line,
-    Links, Part, Posting, Progress, QueueKey, Request, Resolution, Resume, Ticket, Verdict,
+    Ack, AckAnswer, AckStatus, Alert, AlertKind, Attributes, Blob, Delivery, DeliveryState, Event,
+    Fault, FaultKind, Line, Links, Part, Posting, Progress, QueueKey, Request, Resolution, Resume,
+    Ticket, Verdict,
 };
 
 use super::*;
@@ -99,6 +100,29 @@ fn delivery(row: usize) -> Delivery {
         interruptions: 46,
         is_misaddressed: row == 1,
         is_test: row == 2,
+        ack: (row < 4).then(|| Box::new(ack(row))),
+    }
+}
+
+fn ack(row: usize) -> Ack {
+    let faults = vec!["fault".into()];
+    Ack {
+        partner: "answerer".into(),
+        status: Some(nth("pending overdue accepted rejected", row, AckStatus::from_name)),
+        is_expected: row == 0,
+        waiting_since: Some(Time(51)),
+        due_at: Some(Time(52)),
+        answered_at: Some(Time(53)),
+        redelivered_at: Some(Time(54)),
+        closed: Some(("closer".into(), Time(55))),
+        awaited: vec![56],
+        answers: vec![AckAnswer {
+            envelope: 57,
+            message: id(58),
+            digest: 59,
+            is_rejection: true,
+            faults,
+        }],
     }
 }
 
@@ -119,6 +143,7 @@ fn state(row: usize) -> State {
         verdict: nth(verdicts, row, Verdict::from_name),
         holds_key: row == 0,
         dismissed: row == 1,
+        has_unapplied_acks: row == 2,
         revision: 31,
         modified_at: Time(32),
         modified_by: "modifier".into(),
@@ -204,6 +229,14 @@ fn events() -> Vec<Event> {
         Restored { taken_at: Time(1) },
         ResendDue { resend: 1, times: 2 },
         ResendFailed { fault: fault(), until: Time(1) },
+        AckAwaited { until: Time(1) },
+        AckAccepted { answer: id(1), says: a() },
+        AckRejected { answer: id(1), says: a() },
+        AckFault { fault: a() },
+        AckOverdue { due_at: Time(1) },
+        AckClosed { kind: AlertKind::AckRejected },
+        AckWaived,
+        AckApplied { answers: a() },
     ]
 }
 
@@ -317,6 +350,7 @@ fn this_release_reads_the_golden_bytes() {
 /// What is left of a state that has been through format 1.
 fn as_of_format_1(mut state: State) -> State {
     state.alerts.retain(|alert| alert.kind != AlertKind::ReceiptUndelivered);
+    state.has_unapplied_acks = false;
     state.links.iter_mut().for_each(|links| links.earlier_recipients.clear());
     let delivery = &mut state.deliveries[0];
     let has_gone = [DeliveryState::AwaitingReceipt, DeliveryState::Delivered];
@@ -325,6 +359,7 @@ fn as_of_format_1(mut state: State) -> State {
     delivery.interruptions = 0;
     delivery.is_misaddressed = false;
     delivery.is_test = false;
+    delivery.ack = None;
     let is_queued = delivery.state == DeliveryState::Queued;
     delivery.ready_since = is_queued.then_some(state.modified_at);
     delivery.deadline.take_if(|_| is_queued || delivery.state == DeliveryState::Delivering);
