@@ -15,8 +15,8 @@ use crate::app::{App, Routes};
 use crate::parameters::{self, Declarations};
 use crate::routes::{
     actions, alerts, backups, bulk, cluster, config, csv, downloads, events, jobs, keys, logs,
-    messages, monitoring, partners, queues, reconciliation, sections, services, session, submit,
-    users,
+    messages, monitoring, partners, pauses, queues, reconciliation, sections, services, session,
+    submit, users,
 };
 use crate::{auth, consistency, console, openapi, problem};
 
@@ -64,6 +64,7 @@ fn for_viewers() -> Routes {
         .routes(routes!(monitoring::get_activity))
         .routes(routes!(partners::list_partner_health))
         .routes(routes!(partners::list_usage))
+        .routes(routes!(pauses::list_pauses))
         .routes(routes!(keys::list_certificate_use))
         .routes(routes!(keys::download_station_profile))
         .routes(routes!(keys::download_certificate))
@@ -105,6 +106,8 @@ fn releases() -> Routes {
         .routes(routes!(services::forget_mount))
         .routes(routes!(services::release_held_file))
         .routes(routes!(services::release_hold))
+        .routes(routes!(pauses::pause_partner))
+        .routes(routes!(pauses::resume_partner))
 }
 
 fn for_admins() -> Routes {

@@ -25,6 +25,7 @@ mod manual;
 mod memory;
 mod notices;
 mod ordering;
+mod pauses;
 mod peers;
 mod poller;
 mod poster;

@@ -27,6 +27,8 @@ const TABLE: &str = "
     viewer   GET        certificates certificates/{fingerprint} certificates/{fingerprint}/use
     viewer   GET        usage stations/{name}/profile jobs jobs/{id} holds held-files
     viewer   GET        alerts/groups reconciliation/{id}/members cluster
+    viewer   GET        partner-pauses
+    operator POST       partners/{name}/pause partners/{name}/resume
     operator DELETE     cluster/nodes/{name}
     operator POST       messages messages/{id}/replace
     operator POST       messages/redeliver messages/redispatch messages/move messages/discard

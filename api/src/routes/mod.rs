@@ -15,6 +15,7 @@ pub(crate) mod logs;
 pub(crate) mod messages;
 pub(crate) mod monitoring;
 pub(crate) mod partners;
+pub(crate) mod pauses;
 pub(crate) mod queues;
 pub(crate) mod reconciliation;
 pub(crate) mod sections;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::pauses::Pause;
 use crate::remedies::Remedy;
 use crate::values::{
     DeliveryId, DeliveryState, Direction, MessageId, Resolution, Stage, Status, Time,
@@ -162,9 +163,11 @@ pub struct Delivery {
 pub struct WaitReason {
     /// What it waits for, in words.
     pub waiting_for: Option<String>,
-    /// The same for programs: `stopped`, `concurrency`, `rate`, `receipt_cap`, `partner_down`,
+    /// The same for programs: `stopped`, `paused`, `concurrency`, `rate`, `receipt_cap`, `partner_down`,
     /// `order`, `after`, `then`, `next_attempt` or `failed`.
     pub hold: Option<String>,
+    /// Null unless `hold` is `paused`.
+    pub pause: Option<Pause>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

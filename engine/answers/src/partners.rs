@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::pauses::Pause;
 use crate::values::{MessageId, Status, Time};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize, ToSchema)]
@@ -62,6 +63,8 @@ pub struct PartnerHealth {
     /// When the oldest of those was produced.
     pub oldest_at: Option<Time>,
     pub down_since: Option<Time>,
+    /// Null unless a person has paused deliveries to them.
+    pub pause: Option<Pause>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

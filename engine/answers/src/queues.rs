@@ -29,8 +29,25 @@ pub struct Queue {
     pub down_since: Option<Time>,
     /// Whether its sources push back.
     pub at_threshold: bool,
-    /// When the last in line will start, while it is the target's `rate` that holds the queue.
+    /// When the last in line will start, while it is `rate` that holds the queue.
     pub estimated_finish_at: Option<Time>,
+    /// This and the next two are the partner's where it sets them, and else the target's. Null is
+    /// automatic.
+    pub concurrency: Option<u32>,
+    /// Starts per second. Null is no limit.
+    pub rate: Option<f64>,
+    /// Null if the target is no longer configured.
+    pub retry: Option<RetrySettings>,
+}
+
+/// Durations are written as in the configuration, such as `30s`.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct RetrySettings {
+    pub attempts: u32,
+    pub interval: String,
+    pub backoff: f64,
+    pub max_interval: String,
+    pub expiry: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -22,6 +22,7 @@ pub enum RemedyAction {
     /// Ask why the message of this ID is not routed.
     TestRoutes,
     TestPartner,
+    ResumePartner,
     StartTarget,
     /// This and the next three: look at that entry of the configuration.
     EditPartner,

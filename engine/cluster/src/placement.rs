@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::hash::Hasher;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use consign_core::{Plan, QueuePolicy, ResendPolicy, Rules};
 use consign_hub::{ActiveConfig, NodeReport, NodeState, ServiceRole};
-use consign_model::{Facts, MessageId, QueueKey, SmolStr};
+use consign_model::{Facts, MessageId, QueueKey, SmolStr, Time};
 use siphasher::sip::SipHasher13;
 
 use crate::membership::{Membership, StopProgress};
@@ -126,7 +127,7 @@ impl Placement {
     /// Whether this node may start an attempt now.
     pub fn may_attempt(&self, queue: &QueueKey) -> bool {
         let policy = self.config.queue(queue);
-        policy.is_running
+        policy.allows_attempts()
             && self.workers(queue).any(|it| it.is_own)
             && (!needs_lease(&policy) || self.leased.contains(queue))
     }
@@ -148,6 +149,10 @@ impl Rules for Placement {
         // A holder that may no longer run the target only waits for its attempts to end.
         self.leased.contains(queue)
             && (self.workers(queue).any(|it| it.is_own) || self.workers(queue).next().is_none())
+    }
+
+    fn pauses(&self, queue: &QueueKey, now: Time) -> Vec<Range<Time>> {
+        self.config.pauses(queue, now)
     }
 
     fn route(&self, facts: &Facts, group: &str) -> Plan {

@@ -1,13 +1,16 @@
 //! What the engine needs to know of the configuration.
 
+use std::ops::Range;
 use std::time::Duration;
 
-use consign_model::{Facts, MessageId, QueueKey, SmolStr};
+use consign_model::{Facts, MessageId, QueueKey, SmolStr, Time};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct QueuePolicy {
     /// False while the target is stopped, or it or the partner is not configured.
     pub is_running: bool,
+    /// A person has paused its partner, which holds it on purpose.
+    pub is_paused: bool,
     pub is_sequential: bool,
     /// `None` leaves it to the gate.
     pub concurrency: Option<u32>,
@@ -46,6 +49,7 @@ impl Default for QueuePolicy {
         };
         QueuePolicy {
             is_running: true,
+            is_paused: false,
             is_sequential: false,
             concurrency: None,
             spacing: None,
@@ -57,6 +61,10 @@ impl Default for QueuePolicy {
 }
 
 impl QueuePolicy {
+    pub fn allows_attempts(&self) -> bool {
+        self.is_running && !self.is_paused
+    }
+
     /// Whether a delivery must be given its place by the gate before it is stored.
     pub fn needs_tickets(&self) -> bool {
         self.is_sequential || self.high_threshold.is_some()
@@ -69,7 +77,7 @@ impl QueuePolicy {
 
     /// Whether a new delivery may start on a spare credit, before the gate has heard of it.
     pub fn allows_spare_credits(&self) -> bool {
-        self.is_running && !self.can_hold() && !self.needs_tickets()
+        self.allows_attempts() && !self.can_hold() && !self.needs_tickets()
     }
 }
 
@@ -126,6 +134,8 @@ pub trait Rules {
     /// The station as which a target sends this message, if it is an AS2 sender.
     fn station(&self, target: &str, facts: &Facts) -> Option<SmolStr>;
     fn queue(&self, queue: &QueueKey) -> QueuePolicy;
+    /// When a queue has been paused, oldest first. A pause that is in force ends at `now`.
+    fn pauses(&self, queue: &QueueKey, now: Time) -> Vec<Range<Time>>;
     /// Whether this process is the one to attempt a message's delivery in a queue. In a cluster
     /// every node's gate knows all deliveries, and grants only its own.
     fn is_local(&self, _queue: &QueueKey, _message: MessageId) -> bool {

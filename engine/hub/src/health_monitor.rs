@@ -1,5 +1,5 @@
 //! A thread that watches what no event reports: disk space, certificates, partners that are down,
-//! and sources that could not start.
+//! sources that could not start, and the ends of pauses.
 
 use std::time::Duration;
 
@@ -54,6 +54,7 @@ fn run(hub: &Hub) {
     let mut disk = DiskWatch::default();
     let mut cluster_monitor = ClusterMonitor::default();
     for round in (0..).take_while(|_| !hub.is_draining()) {
+        hub.end_due_pauses();
         hub.maintain(&hub.config());
         if round % ROUNDS_PER_CHECK == 0 {
             hub.end_empty_hold();

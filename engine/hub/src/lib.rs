@@ -22,6 +22,7 @@ mod metrics;
 mod node_report;
 mod observe;
 mod partner_down;
+mod pauses;
 mod placement;
 mod routing;
 mod service_faults;
@@ -53,7 +54,7 @@ pub use services::{Service, ServiceState};
 pub use shared_config::{SharedConfig, SharedConfigError};
 pub use shared_folders::{MarkedFolder, SharingError};
 pub use state::{
-    ActiveConfig, AlertCause, ConfigEntry, HeldFile, HeldFileReason, Hold, Holds, ServiceFault,
-    ServiceRole, SystemAlert, SystemAlertKind, sender_parties,
+    ActiveConfig, AlertCause, ConfigEntry, HeldFile, HeldFileReason, Hold, Holds, Pause,
+    ServiceFault, ServiceRole, SystemAlert, SystemAlertKind, sender_parties,
 };
 pub use troubles::Troubles;

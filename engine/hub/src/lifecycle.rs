@@ -67,24 +67,24 @@ impl Hub {
         receiver.await.map_err(|_| HubError::Stopping)?
     }
 
-    pub(crate) fn change_active_blocking(
+    pub(crate) fn change_active_blocking<T>(
         &self,
-        change: impl FnOnce(&Hub, &mut ActiveConfig) -> Result<(), HubError>,
-    ) -> Result<(), HubError> {
+        change: impl FnOnce(&Hub, &mut ActiveConfig) -> Result<T, HubError>,
+    ) -> Result<T, HubError> {
         let _changing = self.0.changing.lock().unwrap_or_else(PoisonError::into_inner);
         let mut active = (**self.0.active.load()).clone();
-        change(self, &mut active)?;
+        let result = change(self, &mut active)?;
         self.0.active.store(Arc::new(active));
         self.maintain(&self.config());
         if self.cluster().is_none() {
-            return block_on(self.restart_services());
+            return block_on(self.restart_services()).map(|()| result);
         }
         let leased = self.leased_pollers();
         block_on(self.restart_services())?;
         let followed = Some(self.leased_pollers()).filter(|now| *now == leased);
         self.health().followed_leases = followed;
         self.wait_for_folder_checks();
-        Ok(())
+        Ok(result)
     }
 
     async fn restart_services(&self) -> Result<(), HubError> {

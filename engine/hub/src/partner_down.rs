@@ -1,13 +1,14 @@
 //! The alert for a queue whose other side is down.
 //!
 //! Gates are not stored, so after a restart they know of no outage. The alert therefore closes only
-//! on evidence: an answer, an empty queue, or the removal of its target or partner.
+//! on evidence: an answer, an empty queue, or the removal of its target or partner. A pause closes
+//! it too, since a person has then seen to the partner.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use consign_config::Config;
-use consign_core::QueueReport;
+use consign_core::{QueueReport, WaitReason};
 use consign_model::{QueueKey, Time};
 
 use crate::error::HubError;
@@ -31,6 +32,9 @@ impl Hub {
         let mut reports = self.queue_reports().await?;
         reports.sort_by(|a, b| a.queue.cmp(&b.queue));
         self.recall_outages(&mut reports);
+        for report in reports.iter_mut().filter(|it| it.wait_reason == Some(WaitReason::Paused)) {
+            report.down_since = None;
+        }
         Ok(reports)
     }
 

@@ -210,6 +210,12 @@ impl Gauges {
             (labels, (service.state == ServiceState::Running).into())
         });
         self.family("service_running", "1 while a source or target runs", services);
+        let rules = hub.rules();
+        let pauses = rules.config.partners.keys().map(|name| {
+            let is_paused = rules.paused_partners().contains_key(name.as_str());
+            (vec![("partner", name.to_string())], is_paused.into())
+        });
+        self.family("partner_paused", "1 while deliveries to a partner are paused", pauses);
         let expiries = configured_certificates(&hub.config()).into_iter().map(|it| {
             let labels = vec![
                 ("role", it.role.name().into()),

@@ -40,8 +40,8 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
 
     pub(crate) fn claim_granted(&self, queue: QueueKey, position: QueuePosition, is_probe: bool) {
         let claim = self.edit_queued(&queue, position, |draft, index| {
-            // The target may have been stopped while the grant was on its way.
-            draft.rules.queue(&queue).is_running.then(|| draft.claim(index, is_probe))?
+            // The target may have been stopped, or the partner paused, while the grant was on its way.
+            draft.rules.queue(&queue).allows_attempts().then(|| draft.claim(index, is_probe))?
         });
         let Some(claim) = claim.flatten() else {
             let unused = ToGate::Release(position, Reachability::Unknown, Duration::ZERO);

@@ -4,6 +4,7 @@ mod demo;
 mod jobs;
 mod messages;
 mod operations;
+mod pauses;
 mod send;
 
 use std::fs::File;

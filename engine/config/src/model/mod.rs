@@ -12,6 +12,7 @@ mod edi_ids;
 mod kind_settings;
 mod partner;
 mod partner_headers;
+mod partner_queue;
 mod receipt_hosts;
 mod resend;
 mod route;
@@ -32,6 +33,7 @@ pub use kind_settings::{AnySettings, KindSettings};
 pub use partner::{
     Compress, DigestNames, MicDigest, NoCertificate, Partner, Receipt, TransferEncoding,
 };
+pub use partner_queue::{PartnerRetry, QueueSettings};
 pub use receipt_hosts::ReceiptHost;
 pub use resend::Resend;
 pub use route::Route;

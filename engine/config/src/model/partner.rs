@@ -15,10 +15,12 @@ use super::certificate_choice::{self, Purpose};
 use super::certificates::{ClientCertificates, PartnerCertificate, PartnerCertificates};
 use super::edi_ids::{EdiId, QualifiedId};
 use super::partner_headers::{self, PartnerHeaders};
+use super::partner_queue::{PartnerRetry, PartnerRetryTable};
 use super::receipt_hosts::{HostAndPort, ReceiptHost};
 use super::resend::{self, Resend, ResendTable};
 use super::station::As2Id;
 use super::tags::Tag;
+use super::target::{Rate, RatePerPeriod};
 use crate::define_formats;
 use crate::formats::{self, List};
 use crate::read::Setting;
@@ -84,6 +86,19 @@ pub struct Partner {
     /// Where their asynchronous receipts may go, besides the URL's host.
     #[serde(default, with = "List::<HostAndPort>")]
     pub receipt_hosts: Vec<ReceiptHost>,
+
+    /// In place of the sender's.
+    #[serde(default, with = "formats::Count")]
+    #[schemars(title = "Deliveries at once")]
+    #[schemars(extend("x-group" = "Queue and retries", "x-advanced" = true))]
+    pub concurrency: Option<u32>,
+    /// A number per second, or per period, in place of the sender's.
+    #[serde(default, with = "RatePerPeriod")]
+    #[schemars(example = &"600/m")]
+    pub rate: Option<Rate>,
+    /// Each key that is set here takes the place of the sender's.
+    #[serde(default, with = "PartnerRetryTable")]
+    pub retry: PartnerRetry,
 
     /// An EC key always signs with ECDSA.
     #[serde(with = "algorithms::Scheme")]

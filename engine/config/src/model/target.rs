@@ -180,8 +180,8 @@ define_formats! {
     /// The format of a target's `stage`.
     pub DeliveredStage: Stage = stage, written as Stage { "default": "unpacked" };
     RetryTable: Retry = retry, written as Retry {};
-    Backoff: f64 = backoff, written as f64 { "minimum": 1, "maximum": BACKOFF_MAX };
-    RatePerPeriod: Rate = rate, written as String { "type": ["number", "string"] };
+    pub(super) Backoff: f64 = backoff, written as f64 { "minimum": 1, "maximum": BACKOFF_MAX };
+    pub(super) RatePerPeriod: Rate = rate, written as String { "type": ["number", "string"] };
 }
 
 fn stage(setting: &Setting) -> Option<Stage> {

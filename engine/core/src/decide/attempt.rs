@@ -239,9 +239,9 @@ impl Draft<'_> {
     ) {
         let QueuePolicy { retry: policy, is_sequential, .. } = self.rules.queue(&self.queue(index));
         let now = self.now;
+        let budget_since = self.budget_start(index);
         let delivery = self.delivery(index);
         let (attempts, used) = (delivery.attempts, delivery.attempts - delivery.budget_attempts);
-        let budget_since = delivery.budget_since;
         let asked = retry_after.unwrap_or_default().min(RETRY_AFTER_MAX);
         // No other delivery can probe for the head of a sequential queue, so once the other side is
         // down it does so itself, at no cost. It goes by stored counts, so a restart changes nothing.

@@ -10,6 +10,7 @@ mod correct;
 mod dispatch;
 mod end;
 mod intake;
+mod pause;
 mod readdress;
 mod receipt;
 mod receipt_wait;

@@ -43,6 +43,7 @@ impl Draft<'_> {
     /// does not count, since its queue was held on purpose.
     pub fn stall(&mut self, index: u16, held_until: Time) {
         let (rules, now) = (self.rules, self.now);
+        let held_until = held_until.max(self.last_paused(index));
         let delivery = self.delivery(index);
         if delivery.state != DeliveryState::Queued || delivery.ready_since.is_some() {
             return;

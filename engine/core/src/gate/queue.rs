@@ -149,6 +149,10 @@ impl Gate {
         mut send: impl FnMut(FromGate),
     ) -> Option<Time> {
         self.backlog.set_sequential(policy.is_sequential);
+        if policy.is_paused {
+            // Failures from before a pause say nothing about the partner after it.
+            self.outage.forget_failures();
+        }
         let may_lend = policy.allows_spare_credits() && self.breaker.down_since.is_none();
         let concurrency = self.concurrency(policy, now);
         if !may_lend || !self.backlog.eligible.is_empty() || self.credits_out > concurrency {
@@ -249,7 +253,7 @@ impl Gate {
     /// Why the next in line does not go.
     pub fn limit_or_outage(&self, policy: &QueuePolicy, now: Time) -> Option<WaitReason> {
         match self.limit(policy, now) {
-            Some(WaitReason::Stopped) => Some(WaitReason::Stopped),
+            halt @ Some(WaitReason::Paused | WaitReason::Stopped) => halt,
             _ if self.breaker.down_since.is_some() => Some(WaitReason::PartnerDown),
             limit => limit,
         }
@@ -279,7 +283,9 @@ impl Gate {
     fn limit(&self, policy: &QueuePolicy, now: Time) -> Option<WaitReason> {
         // Each attempt under way may end up awaiting a receipt.
         let outstanding = self.backlog.count(Phase::AwaitingReceipt) + u64::from(self.credits_out);
-        if !policy.is_running {
+        if policy.is_paused {
+            Some(WaitReason::Paused)
+        } else if !policy.is_running {
             Some(WaitReason::Stopped)
         } else if policy.awaiting_max.is_some_and(|most| outstanding >= most.into()) {
             Some(WaitReason::ReceiptCap)

@@ -109,7 +109,8 @@ impl Gate {
             awaiting_receipt: backlog.count(Phase::AwaitingReceipt),
             failed: backlog.count(Phase::Failed),
             oldest: first.map(|(position, _)| position.message.time()),
-            wait_reason: (self.limit_on_next(policy, now))
+            wait_reason: (policy.is_paused.then_some(WaitReason::Paused))
+                .or_else(|| self.limit_on_next(policy, now))
                 .or_else(|| self.blockage())
                 .or_else(|| self.wait_reason(*first?.0, policy, now)),
             down_since: self.outage.down_since(),
@@ -179,10 +180,11 @@ impl Gate {
         let entry = self.backlog.entries.get(&position)?;
         match entry.phase {
             Phase::Committing | Phase::Delivering | Phase::AwaitingReceipt => None,
+            Phase::Failed => Some(WaitReason::Failed),
+            _ if policy.is_paused => Some(WaitReason::Paused),
             Phase::AwaitingRetry => Some(WaitReason::NextAttempt),
             Phase::AwaitingMessage => Some(WaitReason::After),
             Phase::AwaitingTargets => Some(WaitReason::Then),
-            Phase::Failed => Some(WaitReason::Failed),
             Phase::Ready if entry.is_granted => None,
             Phase::Ready => {
                 match self.backlog.head(entry.group.name()).filter(|&head| head != position) {

@@ -8,6 +8,7 @@ use consign_model::MessageId;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum WaitReason {
     Stopped,
+    Paused,
     Concurrency,
     Rate,
     ReceiptCap,
@@ -32,6 +33,7 @@ impl WaitReason {
     pub fn name(self) -> &'static str {
         match self {
             WaitReason::Stopped => "stopped",
+            WaitReason::Paused => "paused",
             WaitReason::Concurrency => "concurrency",
             WaitReason::Rate => "rate",
             WaitReason::ReceiptCap => "receipt_cap",
@@ -51,8 +53,9 @@ impl fmt::Display for WaitReason {
             WaitReason::Stopped => {
                 "the target to run: it is stopped, or it or its partner is not configured"
             }
-            WaitReason::Concurrency => "its turn: the target is at its concurrency",
-            WaitReason::Rate => "its turn at the target's rate",
+            WaitReason::Paused => "the end of its partner's pause",
+            WaitReason::Concurrency => "its turn: the queue is at its concurrency",
+            WaitReason::Rate => "its turn at the queue's rate",
             WaitReason::ReceiptCap => "receipts: the queue is at max_awaiting_receipt",
             WaitReason::PartnerDown => "the other side, which is down; one delivery is probing it",
             WaitReason::Order { head, has_failed } => {

@@ -1,14 +1,17 @@
 //! The configuration in force with the services' switches and holds, as the engine's rules.
 
+use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use consign_config::{As2Overrides, Config, QueueKind, Source, Target};
+use consign_config::{As2Overrides, Config, QueueKind, QueueSettings, Source, Target};
 use consign_core::{Plan, QueuePolicy, ResendPolicy, RetryPolicy, Rules};
 use consign_model::{Facts, QueueKey, SmolStr, Time};
 
 use super::holds::{Hold, Holds};
+use super::pauses::Pause;
 use super::switches::{ServiceRole, Switches};
 
 /// A partner that misses its receipt sends the message again, so we try often and for a day.
@@ -64,6 +67,19 @@ impl ActiveConfig {
         !self.is_draining && self.switches.get(role, name).unwrap_or(is_enabled)
     }
 
+    /// By the partner's name. A pause outlasts its partner's removal, so that putting the partner
+    /// back sends nothing that a person has held.
+    pub fn paused_partners(&self) -> &BTreeMap<String, Pause> {
+        &self.switches.pauses.in_force
+    }
+
+    /// The pause that holds a queue. The receipts that we owe are never held.
+    pub fn pause_of(&self, queue: &QueueKey) -> Option<&Pause> {
+        let partner = queue.target().and(queue.partner())?;
+        let pause = self.paused_partners().get(partner.as_str())?;
+        self.config.partners.contains_key(partner).then_some(pause)
+    }
+
     fn sender(&self, target: &str) -> Option<As2Overrides<'_>> {
         self.config.targets.get(target)?.settings.as2_overrides()
     }
@@ -106,23 +122,31 @@ impl Rules for ActiveConfig {
         let Some(target) = self.config.targets.get(target) else {
             return QueuePolicy { is_running: false, ..QueuePolicy::default() };
         };
-        let has_partner =
-            partner.as_ref().is_none_or(|name| self.config.partners.contains_key(name));
+        let profile = partner.as_ref().and_then(|name| self.config.partners.get(name));
+        let has_partner = partner.is_none() || profile.is_some();
+        let QueueSettings { concurrency, rate, retry } =
+            target.queue_settings(profile.map(Arc::as_ref));
         QueuePolicy {
             is_running: has_partner && self.should_target_run(target),
+            is_paused: self.pause_of(queue).is_some(),
             is_sequential: target.queue == QueueKind::Sequential,
-            concurrency: target.concurrency,
-            spacing: target.rate.map(|rate| rate.interval()),
+            concurrency,
+            spacing: rate.map(|rate| rate.interval()),
             awaiting_max: target.max_awaiting_receipt,
             high_threshold: target.high_threshold,
             retry: RetryPolicy {
-                attempts: target.retry.attempts,
-                interval: target.retry.interval,
-                backoff: target.retry.backoff,
-                interval_max: target.retry.max_interval,
-                expiry: target.retry.expiry,
+                attempts: retry.attempts,
+                interval: retry.interval,
+                backoff: retry.backoff,
+                interval_max: retry.max_interval,
+                expiry: retry.expiry,
             },
         }
+    }
+
+    fn pauses(&self, queue: &QueueKey, now: Time) -> Vec<Range<Time>> {
+        let partner = queue.target().and(queue.partner());
+        partner.map(|partner| self.switches.pauses.periods(partner, now)).unwrap_or_default()
     }
 
     fn exception_target(&self, target: &str) -> Option<SmolStr> {

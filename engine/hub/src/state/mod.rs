@@ -7,6 +7,7 @@ mod alert_list;
 mod alert_merge;
 mod health;
 mod holds;
+mod pauses;
 mod switches;
 
 pub use active_config::{ActiveConfig, sender_parties};
@@ -16,5 +17,7 @@ pub(crate) use alert_list::{AlertList, StoredAlerts, SystemAlerts};
 pub(crate) use health::{FolderState, Health, Sharing};
 pub use health::{HeldFile, HeldFileReason, ServiceFault};
 pub use holds::{Hold, Holds};
+pub use pauses::Pause;
+pub(crate) use pauses::Pauses;
 pub use switches::ServiceRole;
 pub(crate) use switches::Switches;

@@ -1,8 +1,11 @@
-//! The sources and targets that a person has started or stopped against their `enabled`.
+//! The sources and targets that a person has started or stopped against their `enabled`, and the
+//! partners that a person has paused.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+
+use super::pauses::Pauses;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,6 +28,8 @@ impl ServiceRole {
 pub(crate) struct Switches {
     sources: BTreeMap<String, bool>,
     targets: BTreeMap<String, bool>,
+    #[serde(default)]
+    pub pauses: Pauses,
 }
 
 impl Switches {

@@ -16,11 +16,22 @@ use super::allowed::AllowedActions;
 use super::view::{show_details, show_message};
 use crate::Operations;
 use crate::error::Error;
+use crate::partners::pause::{describe_pause, show_pause};
 
-pub(crate) fn wait_reason(reason: Option<consign_hub::WaitReason>) -> WaitReason {
+pub(crate) fn wait_reason(
+    hub: &Hub,
+    queue: &model::QueueKey,
+    reason: Option<consign_hub::WaitReason>,
+) -> WaitReason {
+    let rules = hub.rules();
+    let pause = rules.pause_of(queue).filter(|_| reason == Some(consign_hub::WaitReason::Paused));
     WaitReason {
-        waiting_for: reason.map(|it| it.to_string()),
+        waiting_for: reason.map(|reason| match pause {
+            Some(pause) => format!("{reason}: {} is {}", queue.recipient(), describe_pause(pause)),
+            None => reason.to_string(),
+        }),
         hold: reason.map(|it| it.name().into()),
+        pause: pause.map(show_pause),
     }
 }
 
@@ -53,7 +64,7 @@ pub(crate) async fn show_delivery(
         last_error: delivery.last_error.as_ref().map(|fault| fault.to_string()),
         last_error_code: delivery.last_error.as_ref().map(|fault| fault.code.to_string()),
         resolution: delivery.resolution.map(Resolution),
-        wait: wait_reason(hub.wait_reason(id.message, delivery).await?),
+        wait: wait_reason(hub, &delivery.queue, hub.wait_reason(id.message, delivery).await?),
         as2_message_id: request.map(|request| request.message_id.clone()),
         details: request.map(|request| show_details(&request.details)).unwrap_or_default(),
     })

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use consign_answers::{LatestMessage, List, MessageId, PartnerHealth, Status, Time};
-use consign_hub::{QueueReport, SystemAlertKind};
+use consign_hub::{ActiveConfig, QueueReport, SystemAlertKind};
 use consign_model as model;
 use consign_model::Direction;
 use consign_search::{Filter, Search, SearchError};
 
+use super::pause::show_pause;
 use super::silence::is_unusual;
 use crate::Operations;
 use crate::error::Error;
@@ -53,6 +54,7 @@ pub(crate) fn is_silent(index: &dyn Search, name: &str) -> Result<bool, SearchEr
 
 fn health(
     index: &dyn Search,
+    rules: &ActiveConfig,
     queues: &[QueueReport],
     refused_partners: &[String],
     name: &str,
@@ -85,6 +87,7 @@ fn health(
         retrying: theirs().map(|queue| queue.retrying).sum(),
         oldest_at: theirs().filter_map(|queue| queue.oldest).min().map(Time),
         down_since: theirs().filter_map(|queue| queue.down_since).min().map(Time),
+        pause: rules.paused_partners().get(name).map(show_pause),
     })
 }
 
@@ -97,17 +100,18 @@ pub async fn list_partner_health(
     let refused = ops.hub.open_alert_subjects(SystemAlertKind::PartnerRefused);
     let after = paging.cursor::<String>()?.unwrap_or_default();
     let limit = paging.limit()?;
-    let config = ops.hub.config();
+    let rules = ops.hub.rules();
     let queues = ops.hub.queues().await?;
     ops.search
         .query(move |index| {
-            let mut names = config.partners.keys().filter(|name| name.as_str() > after.as_str());
+            let mut names =
+                rules.config.partners.keys().filter(|name| name.as_str() > after.as_str());
             let mut items = Vec::new();
             while items.len() < limit
                 && let Some(name) = names.next()
             {
                 if silent.is_none() || silent == Some(is_silent(index, name)?) {
-                    items.push(health(index, &queues, &refused, name)?);
+                    items.push(health(index, &rules, &queues, &refused, name)?);
                 }
             }
             let next_cursor = names.next().and(items.last()).map(|last| last.name.clone());

@@ -1,8 +1,10 @@
-//! What an operator asks about partners: their health, a diagnosis, a test, their share of the disk.
+//! What an operator asks about partners: their health, a diagnosis, a test, a pause, their share
+//! of the disk.
 
 mod checks;
 mod diagnosis;
 mod health;
+pub(crate) mod pause;
 mod pin;
 mod silence;
 mod test_message;
@@ -15,6 +17,7 @@ use consign_config::{Config, Partner};
 
 pub use self::diagnosis::diagnose_partner;
 pub use self::health::list_partner_health;
+pub use self::pause::{list_pauses, pause_partner, resume_partner};
 pub use self::pin::pin_server_certificate;
 pub use self::test_message::test_partner;
 pub use self::usage::list_usage;

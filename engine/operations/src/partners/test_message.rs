@@ -12,6 +12,7 @@ use consign_model::{Content, DeliveryState, Direction, Facts, SmolStr};
 
 use super::checks::{test_checks, test_remedy};
 use super::find_partner;
+use super::pause::describe_pause;
 use crate::Operations;
 use crate::error::Error;
 
@@ -106,6 +107,14 @@ pub async fn test_partner(
 ) -> Result<TestReport, Error> {
     let config = ops.hub.config();
     let partner = find_partner(&config, &name)?;
+    // The test would wait for the pause, and then go when nobody expects it.
+    if let Some(pause) = ops.hub.rules().paused_partners().get(&name) {
+        return Err(Error::conflict(format_args!(
+            "partner {name} is {}, so no test is sent; resume it first, or run a diagnosis, which \
+             sends no document",
+            describe_pause(pause)
+        )));
+    }
     let id = ops.hub.new_id(None);
     let station = station(&config, from.as_deref())?;
     let submission = submission(id, station, &name, &user.name);

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use consign_answers::{List, Queue, Time};
-use consign_config::{Config, QueueKind};
+use consign_answers::{List, Queue, RetrySettings, Time};
+use consign_config::{QueueKind, Retry};
 use consign_hub::{Hub, HubError, QueueReport, WaitReason};
 use consign_model::{QueueKey, SmolStr};
 
@@ -11,9 +11,24 @@ use crate::Operations;
 use crate::error::Error;
 use crate::messages::detail::wait_reason;
 
-fn show_queue(report: QueueReport, config: &Config) -> Queue {
+fn show_retry(retry: Retry) -> RetrySettings {
+    let text = |duration| humantime::format_duration(duration).to_string();
+    RetrySettings {
+        attempts: retry.attempts,
+        interval: text(retry.interval),
+        backoff: retry.backoff,
+        max_interval: text(retry.max_interval),
+        expiry: retry.expiry.map(text),
+    }
+}
+
+fn show_queue(report: QueueReport, hub: &Hub) -> Queue {
+    let config = hub.config();
     let target = report.queue.target().cloned().unwrap_or_default();
-    let rate = config.targets.get(&target).and_then(|target| target.rate);
+    let partner = report.queue.partner().and_then(|name| config.partners.get(name));
+    let settings =
+        config.targets.get(&target).map(|it| it.queue_settings(partner.map(Arc::as_ref)));
+    let rate = settings.and_then(|settings| settings.rate);
     let unsent = report.depth - report.delivering - report.awaiting_receipt;
     let time_left = rate
         .filter(|_| report.wait_reason == Some(WaitReason::Rate))
@@ -29,10 +44,13 @@ fn show_queue(report: QueueReport, config: &Config) -> Queue {
         awaiting_receipt: report.awaiting_receipt,
         failed: report.failed,
         oldest_at: report.oldest.map(Time),
-        wait: wait_reason(report.wait_reason),
+        wait: wait_reason(hub, &report.queue, report.wait_reason),
         down_since: report.down_since.map(Time),
         at_threshold: report.is_at_threshold,
         estimated_finish_at: time_left.map(|left| Time(consign_model::Time::now() + left)),
+        concurrency: settings.and_then(|settings| settings.concurrency),
+        rate: rate.map(|rate| rate.per_second),
+        retry: settings.map(|settings| show_retry(settings.retry)),
     }
 }
 
@@ -69,6 +87,5 @@ pub(crate) async fn queue_reports(hub: &Hub) -> Result<Vec<QueueReport>, HubErro
 /// Every queue with its depth, by name.
 pub async fn list_queues(ops: &Arc<Operations>) -> Result<List<Queue>, Error> {
     let reports = queue_reports(&ops.hub).await?;
-    let config = ops.hub.config();
-    Ok(reports.into_iter().map(|report| show_queue(report, &config)).collect())
+    Ok(reports.into_iter().map(|report| show_queue(report, &ops.hub)).collect())
 }

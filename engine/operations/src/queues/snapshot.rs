@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use consign_answers::{DeliveryId, DeliveryState, List, MessageId, QueueEntry, Time, choices};
 use consign_hub::{Hub, QueueCount, QueuePosition, SnapshotRow, Transmission};
-use consign_model::{Facts, SmolStr, Ticket};
+use consign_model::{Facts, QueueKey, SmolStr, Ticket};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
@@ -16,14 +16,14 @@ use crate::messages::allowed::{allowed_actions, read_all};
 use crate::messages::detail::wait_reason;
 use crate::paging::Paging;
 
-fn show_row(partner: Option<&SmolStr>, row: SnapshotRow) -> QueueEntry {
+fn show_row(hub: &Hub, queue: &QueueKey, row: SnapshotRow) -> QueueEntry {
     let QueuePosition { ticket, message } = row.position;
     QueueEntry {
         // A queue that hands out no tickets goes by the time in the ID.
         sequence: ticket.map_or(message.stamp, Ticket::get),
         message_id: MessageId(message),
         delivery_id: row.delivery.map(DeliveryId),
-        partner: partner.map(ToString::to_string),
+        partner: queue.partner().map(ToString::to_string),
         group: row.group.into(),
         produced_at: Time(message.time()),
         consuming: row.is_consuming,
@@ -33,7 +33,7 @@ fn show_row(partner: Option<&SmolStr>, row: SnapshotRow) -> QueueEntry {
             Transmission::PendingAcknowledgement => "pending_acknowledgement",
         }
         .into(),
-        wait: wait_reason(row.wait_reason),
+        wait: wait_reason(hub, queue, row.wait_reason),
         file_name: None,
         state: None,
         last_error: None,
@@ -139,15 +139,16 @@ pub async fn get_queue(
                 .map(|cursor| cursor.1);
             let more =
                 ops.hub.snapshot(queue.clone(), after, counted_in, limit + 1 - rows.len()).await?;
-            rows.extend(more.into_iter().map(|row| (queue.partner().cloned(), row)));
+            rows.extend(more.into_iter().map(|row| (queue.clone(), row)));
         }
     }
     let last = rows.get(limit - 1).filter(|_| rows.len() > limit);
-    let next_cursor = last.map(|(partner, row)| {
+    let next_cursor = last.map(|(queue, row)| {
+        let partner = queue.partner().map_or("", SmolStr::as_str);
         let QueuePosition { ticket, message } = row.position;
-        format!("{}.{message}.{}", ticket.map_or(0, Ticket::get), partner.as_deref().unwrap_or(""))
+        format!("{}.{message}.{partner}", ticket.map_or(0, Ticket::get))
     });
-    let items = rows.into_iter().take(limit).map(|(partner, row)| show_row(partner.as_ref(), row));
+    let items = rows.into_iter().take(limit).map(|(queue, row)| show_row(&ops.hub, &queue, row));
     let mut items: Vec<_> = items.collect();
     let ids: Vec<_> = items.iter().map(|entry| entry.message_id.0).collect();
     for (entry, message) in items.iter_mut().zip(read_all(&ops.hub, &ids).await?) {

@@ -4,10 +4,11 @@
 //! other. Names that are no target match nothing.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use consign_core::{Plan, PlannedTarget, QueuePolicy, ResendPolicy, Rules};
-use consign_model::{Facts, QueueKey, SmolStr};
+use consign_model::{Facts, QueueKey, SmolStr, Time};
 
 use super::secs;
 
@@ -16,6 +17,8 @@ const REMINDER_DELAYS: [Duration; 4] = [secs(10), secs(30), secs(120), secs(600)
 #[derive(Clone)]
 pub struct Config {
     pub targets: BTreeMap<&'static str, QueuePolicy>,
+    /// By target. The last one of a target that is paused has no end yet.
+    pub pauses: BTreeMap<&'static str, Vec<(Time, Option<Time>)>>,
     pub profile: u64,
     pub receipt_timeout: (Duration, SmolStr),
     pub resend: Option<ResendPolicy>,
@@ -29,6 +32,7 @@ impl Default for Config {
         let targets = ["as2", "files", "post", "spare"].map(|name| (name, QueuePolicy::default()));
         Config {
             targets: targets.into(),
+            pauses: BTreeMap::new(),
             profile: 1,
             receipt_timeout: (Duration::from_hours(24), "24h".into()),
             resend: None,
@@ -42,6 +46,17 @@ impl Default for Config {
 impl Config {
     pub fn target(&mut self, name: &'static str) -> &mut QueuePolicy {
         self.targets.entry(name).or_default()
+    }
+
+    pub fn set_paused(&mut self, target: &'static str, is_paused: bool, now: Time) {
+        if std::mem::replace(&mut self.target(target).is_paused, is_paused) == is_paused {
+            return;
+        }
+        let pauses = self.pauses.entry(target).or_default();
+        match pauses.last_mut() {
+            Some((_, end @ None)) => *end = Some(now),
+            _ => pauses.push((now, None)),
+        }
     }
 
     pub fn queue_of(target: &str) -> QueueKey {
@@ -83,6 +98,11 @@ impl Rules for Config {
             .and_then(|target| self.targets.get(target.as_str()))
             .copied()
             .unwrap_or_else(other)
+    }
+
+    fn pauses(&self, queue: &QueueKey, now: Time) -> Vec<Range<Time>> {
+        let pauses = queue.target().and_then(|target| self.pauses.get(target.as_str()));
+        pauses.into_iter().flatten().map(|&(start, end)| start..end.unwrap_or(now)).collect()
     }
 
     fn exception_target(&self, target: &str) -> Option<SmolStr> {

@@ -61,6 +61,7 @@ impl World {
         let latest = self.model.borrow_mut().see(executor.now());
         cluster.shift_clock(latest.since(executor.now()).as_millis() as i64);
         cluster.configure(|config| config.targets.values_mut().for_each(|it| it.is_running = true));
+        cluster.configure(|config| config.set_paused("as2", false, executor.now()));
     }
 
     /// A person sees to errors. What is stalled, retrying or held must get on by itself.

@@ -32,7 +32,10 @@ impl World {
             61..65 => executor.spawn(self.clone().end_errors_in_bulk()),
             65..69 => executor.spawn(self.clone().correct()),
             69..72 => executor.spawn(self.clone().read_back()),
-            72..78 => cluster.configure(|config| {
+            72..74 => cluster.configure(|config| {
+                config.set_paused("as2", executor.percent(50), executor.now());
+            }),
+            74..78 => cluster.configure(|config| {
                 config.target(executor.pick(&TARGETS)).is_running = executor.percent(50);
             }),
             78..80 => cluster.configure(|config| config.profile += 1),

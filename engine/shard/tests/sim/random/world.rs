@@ -41,6 +41,7 @@ fn random_policy(executor: &Executor) -> QueuePolicy {
     };
     QueuePolicy {
         is_running: true,
+        is_paused: false,
         is_sequential: executor.percent(50),
         concurrency: executor.pick(&[Some(1), Some(2), None]),
         spacing: some(20, 1..3000).map(Duration::from_millis),
@@ -61,6 +62,7 @@ impl World {
             housekeeping_interval: secs(executor.number(2..20)),
         };
         let config = Config {
+            pauses: Default::default(),
             targets: TARGETS.map(|name| (name, random_policy(&executor))).into(),
             profile: 0,
             receipt_timeout: (secs(90), "90s".into()),

@@ -4,6 +4,7 @@ mod actions;
 mod copies;
 mod credits;
 mod intake;
+mod pauses;
 mod queues;
 mod receipts;
 mod resends;

@@ -1,4 +1,4 @@
-//! `consign partners`.
+//! `consign partners diagnose`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,25 +9,9 @@ use consign_answers::{Diagnosis, ServerCertificate, StoredFile};
 use serde::Serialize;
 
 use crate::client::output::{Output, align, cell, printable};
-use crate::client::{Answer, Client, Connection};
+use crate::client::{Answer, Client};
 
 const FINGERPRINT_DIGITS: usize = 64;
-
-/// Check the way to a partner
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    command: Command,
-    #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    connection: Connection,
-}
-
-#[derive(clap::Subcommand)]
-enum Command {
-    Diagnose(Diagnose),
-}
 
 /// Check name, connection, TLS, login and both sides' certificates, without sending a document
 ///
@@ -37,7 +21,7 @@ enum Command {
   consign partners diagnose acme
   consign partners diagnose acme --save-certificate acme-tls.crt
   consign partners diagnose acme --pin 3F:A9:1C:...:07")]
-struct Diagnose {
+pub struct Args {
     partner: String,
     /// The station whose keys to check [default: all]
     #[arg(long, value_name = "STATION")]
@@ -60,9 +44,7 @@ fn fingerprint(text: &str) -> Result<String, String> {
     Ok(digits.chunks(2).map(String::from_iter).collect::<Vec<_>>().join(":"))
 }
 
-pub fn run(Args { command, output, connection }: Args) -> anyhow::Result<ExitCode> {
-    let Command::Diagnose(args) = command;
-    let client = connection.client()?;
+pub fn run(args: &Args, client: &Client, output: Output) -> anyhow::Result<ExitCode> {
     let diagnose = || -> anyhow::Result<Answer<Diagnosis>> {
         client
             .post(&["partners", &args.partner, "diagnose"])
@@ -72,7 +54,7 @@ pub fn run(Args { command, output, connection }: Args) -> anyhow::Result<ExitCod
     let mut diagnosis = diagnose()?;
     let mut outcome = Ok(());
     if let Some(fingerprint) = &args.pin {
-        outcome = pin(&client, &diagnosis, fingerprint);
+        outcome = pin(client, &diagnosis, fingerprint);
         if outcome.is_ok() && !diagnosis.is_pinned {
             diagnosis = diagnose()?;
         }
