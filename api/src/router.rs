@@ -15,8 +15,8 @@ use crate::app::{App, Routes};
 use crate::parameters::{self, Declarations};
 use crate::routes::{
     actions, alerts, backups, bulk, cluster, config, csv, downloads, events, jobs, keys, logs,
-    messages, monitoring, partners, pauses, queues, reconciliation, sections, services, session,
-    submit, users,
+    mailboxes, messages, monitoring, partners, pauses, queues, reconciliation, sections, services,
+    session, submit, users,
 };
 use crate::{auth, consistency, console, openapi, problem};
 
@@ -97,6 +97,10 @@ fn for_operators() -> Routes {
         .routes(routes!(partners::test_partner))
         .routes(routes!(partners::diagnose_partner))
         .routes(routes!(cluster::forget_node))
+        .routes(routes!(mailboxes::claim_deliveries))
+        .routes(routes!(mailboxes::acknowledge_leases))
+        .routes(routes!(mailboxes::release_leases))
+        .routes(routes!(mailboxes::fail_leases))
 }
 
 /// What operators change on every node. Starting and stopping a service wait for the nodes by

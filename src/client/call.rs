@@ -22,6 +22,9 @@ const PROBLEM_BYTES_MAX: u64 = 1 << 20;
 struct Problem {
     detail: Option<String>,
     title: Option<String>,
+    /// From a mailbox that has refused other leases.
+    #[serde(default)]
+    settled: Vec<String>,
 }
 
 /// The hub answered, and said no.
@@ -29,6 +32,8 @@ struct Problem {
 pub struct Refusal {
     status: StatusCode,
     text: String,
+    /// The leases that a mailbox has settled all the same.
+    pub settled: Vec<String>,
 }
 
 impl Refusal {
@@ -56,6 +61,14 @@ impl Client {
         Call::new(self, Method::GET, path)
     }
 
+    /// For a path from the hub's root, with its query, that an answer has given.
+    pub fn get_link(&self, link: &str) -> anyhow::Result<Call<'_>> {
+        let inner = link.strip_prefix("/api/v1/").context("the hub gave a link outside its API")?;
+        let (path, query) = inner.split_once('?').unwrap_or((inner, ""));
+        let query = url::form_urlencoded::parse(query.as_bytes()).into_owned().collect();
+        Ok(Call { query, ..self.get(&Vec::from_iter(path.split('/'))) })
+    }
+
     pub fn post(&self, path: &[&str]) -> Call<'_> {
         Call::new(self, Method::POST, path)
     }
@@ -75,7 +88,7 @@ pub struct Call<'a> {
     client: &'a Client,
     method: Method,
     path: Vec<String>,
-    query: Vec<(&'static str, String)>,
+    query: Vec<(String, String)>,
     headers: Vec<(&'static str, String)>,
     silence_max: Duration,
 }
@@ -99,7 +112,7 @@ impl<'a> Call<'a> {
 
     /// Adds the parameter if it has a value.
     pub fn query(mut self, name: &'static str, value: Option<impl ToString>) -> Self {
-        self.query.extend(value.map(|value| (name, value.to_string())));
+        self.query.extend(value.map(|value| (name.to_owned(), value.to_string())));
         self
     }
 
@@ -223,6 +236,6 @@ impl<'a> Call<'a> {
             // The API names its parameter, for which the commands have a flag.
             Some(detail) => printable(&detail).replace("confirm=true", "--confirm"),
         };
-        Refusal { status, text }
+        Refusal { status, text, settled: problem.settled }
     }
 }

@@ -15,6 +15,7 @@ pub mod holds;
 pub mod import;
 pub mod jobs;
 pub mod keys;
+pub mod mailbox;
 pub mod messages;
 pub mod partners;
 pub mod password;

@@ -26,6 +26,7 @@ const SNAPSHOT: &[Column<QueueEntry>] = columns! {
     "GROUP": group,
     "PRODUCED": produced_at,
     "CONSUMING": consuming,
+    "CLAIMED BY": holder.claimed_by,
     "STATE": transmission_state,
     "WAITS FOR": wait.waiting_for,
 };

@@ -21,6 +21,7 @@ mod held_files;
 mod hostile;
 mod injected;
 mod limits;
+mod mailbox;
 mod manual;
 mod memory;
 mod notices;

@@ -12,6 +12,7 @@ pub(crate) mod events;
 pub(crate) mod jobs;
 pub(crate) mod keys;
 pub(crate) mod logs;
+pub(crate) mod mailboxes;
 pub(crate) mod messages;
 pub(crate) mod monitoring;
 pub(crate) mod partners;

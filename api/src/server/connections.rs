@@ -28,7 +28,8 @@ pub(super) enum Phase {
     /// In a request that has shown no valid credentials so far.
     Anonymous,
     User,
-    /// A user's event or log stream. Their own limit bounds them, so they are never shed.
+    /// A user's event or log stream, or a claim that waits. Their own limits bound them, so they are
+    /// never shed. They end when their client leaves.
     Stream,
 }
 
@@ -72,6 +73,11 @@ impl ConnectionState {
     /// The request has valid credentials, so it no longer gives way to strangers.
     pub fn note_user(&self) {
         self.enter(Phase::User);
+    }
+
+    /// A user's request waits for something to answer with.
+    pub fn note_long_poll(&self) {
+        self.enter(Phase::Stream);
     }
 
     pub(super) fn phase(&self) -> Phase {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::mailboxes::LeaseHolder;
 use crate::pauses::Pause;
 use crate::remedies::Remedy;
 use crate::values::{
@@ -151,6 +152,8 @@ pub struct Delivery {
     pub last_error_code: Option<String>,
     pub resolution: Option<Resolution>,
     #[serde(flatten)]
+    pub holder: LeaseHolder,
+    #[serde(flatten)]
     pub wait: WaitReason,
     /// The Message-ID of its latest AS2 request.
     pub as2_message_id: Option<String>,
@@ -163,7 +166,7 @@ pub struct Delivery {
 pub struct WaitReason {
     /// What it waits for, in words.
     pub waiting_for: Option<String>,
-    /// The same for programs: `stopped`, `paused`, `concurrency`, `rate`, `receipt_cap`, `partner_down`,
+    /// The same for programs: `stopped`, `paused`, `concurrency`, `claim`, `rate`, `receipt_cap`, `partner_down`,
     /// `order`, `after`, `then`, `next_attempt` or `failed`.
     pub hold: Option<String>,
     /// Null unless `hold` is `paused`.

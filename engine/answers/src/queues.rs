@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::mailboxes::LeaseHolder;
 use crate::messages::{AllowedAction, WaitReason};
 use crate::values::{DeliveryId, DeliveryState, MessageId, Time};
 
@@ -69,5 +70,7 @@ pub struct QueueEntry {
     pub file_name: Option<String>,
     pub state: Option<DeliveryState>,
     pub last_error: Option<String>,
+    #[serde(flatten)]
+    pub holder: LeaseHolder,
     pub actions: Vec<AllowedAction>,
 }

@@ -21,7 +21,7 @@ use crate::writes::UNWATCHED_DELAY;
 
 const RETRY: Duration = Duration::from_millis(250);
 /// A delivery that cannot be read would otherwise be granted again at once.
-const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(30);
+pub(crate) const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(30);
 /// See [`Node::delay_in`].
 const DELAY_PER_ATTEMPT: Duration = Duration::from_micros(400);
 const BUSY_DELAY_MAX: Duration = Duration::from_millis(25);

@@ -12,16 +12,16 @@ use consign_cms::Certificate;
 use consign_config::Config;
 use consign_control::{Collection, ControlError};
 use consign_core::{
-    ActionRequest, Admission, QueueCount, QueuePosition, QueueReport, ReceiptReport, SnapshotRow,
-    Submission, UnfinishedMessage, WaitReason,
+    ActionRequest, Admission, ClaimRequest, LeasedDelivery, QueueCount, QueuePosition, QueueReport,
+    ReceiptReport, Rejection, Settlement, SnapshotRow, Submission, UnfinishedMessage, WaitReason,
 };
 use consign_hub::{
     Backup, Cluster, DiskSpace, Engine, Feed, FeedPosition, HubError, StorageError,
     StorageErrorKind, UnfinishedCursor, Upload,
 };
 use consign_model::{
-    Content, Delivery, DeliveryId, DeliveryState, Facts, Message, MessageId, QueueKey, SmolStr,
-    State, Time,
+    Content, Delivery, DeliveryId, DeliveryState, Facts, LeaseId, Message, MessageId, QueueKey,
+    SmolStr, State, Time,
 };
 use consign_postgres::PostgresSearch;
 use consign_search::{Search, SearchError};
@@ -187,6 +187,22 @@ impl Engine for ClusterEngine {
         user: Option<SmolStr>,
     ) -> Result<(), HubError> {
         self.0.run_change(self.0.clone().receipt(delivery, report, user)).await
+    }
+
+    async fn claim(
+        &self,
+        queue: QueueKey,
+        request: ClaimRequest,
+    ) -> Result<Vec<LeasedDelivery>, HubError> {
+        self.0.run_change(self.0.clone().claim(queue, request)).await
+    }
+
+    async fn settle(
+        &self,
+        leases: Vec<LeaseId>,
+        settlement: Settlement,
+    ) -> Result<Vec<(LeaseId, Result<(), Rejection>)>, HubError> {
+        self.0.run_change(self.0.clone().settle(leases, settlement)).await
     }
 
     fn with_search(

@@ -25,6 +25,7 @@ mod heartbeat;
 mod import;
 mod intake;
 mod locks;
+mod mailbox;
 mod membership;
 mod node;
 mod peers;

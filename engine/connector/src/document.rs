@@ -22,22 +22,12 @@ impl Attempt {
     /// One for each attachment of `unpacked`, or the only one of another stage.
     pub fn documents(&self, stage: Stage) -> Result<Vec<Document<'_>>, AttemptError> {
         let facts = &self.facts;
-        let count = if stage == Stage::Unpacked { facts.parts.len().max(1) } else { 1 };
         let document = |index| {
-            let contents = facts.stage(stage, index).ok_or_else(|| {
-                let text = format!(
-                    "the message has no `{stage}` stage, which only an AS2 receiver makes, and it \
-                     came from {}; set the target's `stage` to \"unpacked\", or route the message \
-                     elsewhere",
-                    facts.source
-                );
-                AttemptError::permanent(
-                    Fault::incomplete("stage_missing", text).about(&facts.source),
-                )
-            })?;
+            let missing = || AttemptError::permanent(Fault::stage_missing(stage, &facts.source));
+            let contents = facts.stage(stage, index).ok_or_else(missing)?;
             Ok(Document { part: facts.parts.get(index), contents })
         };
-        (0..count).map(document).collect()
+        (0..facts.document_count(stage)).map(document).collect()
     }
 }
 

@@ -25,6 +25,7 @@ pub use decide::{
     Lease, Outcome, Preparation, ReceiptReport, ReceiptVerdict, Rejection, Selector, StoredReceipt,
     Submission, Trial, final_outcome, try_admission,
 };
+pub use decide::{ClaimRequest, LEASE_EXPIRED, LeasedDelivery, Settlement};
 pub use gate::{
     AUTOMATIC_CONCURRENCY_MIN, Gates, QueueCount, QueueLoad, QueueReport, Replies, SnapshotRow,
     Transmission, WaitReason,

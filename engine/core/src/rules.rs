@@ -12,6 +12,8 @@ pub struct QueuePolicy {
     /// A person has paused its partner, which holds it on purpose.
     pub is_paused: bool,
     pub is_sequential: bool,
+    /// Applications claim its deliveries, and no connector attempts them.
+    pub is_mailbox: bool,
     /// `None` leaves it to the gate.
     pub concurrency: Option<u32>,
     /// From one delivery's start to the next.
@@ -51,6 +53,7 @@ impl Default for QueuePolicy {
             is_running: true,
             is_paused: false,
             is_sequential: false,
+            is_mailbox: false,
             concurrency: None,
             spacing: None,
             awaiting_max: None,
@@ -61,8 +64,14 @@ impl Default for QueuePolicy {
 }
 
 impl QueuePolicy {
+    /// Whether a connector may start an attempt.
     pub fn allows_attempts(&self) -> bool {
-        self.is_running && !self.is_paused
+        self.is_running && !self.is_paused && !self.is_mailbox
+    }
+
+    /// Whether an application may claim a delivery.
+    pub fn allows_claims(&self) -> bool {
+        self.is_running && !self.is_paused && self.is_mailbox
     }
 
     /// Whether a delivery must be given its place by the gate before it is stored.

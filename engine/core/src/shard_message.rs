@@ -80,6 +80,9 @@ pub enum FromGate {
     Resume(QueuePosition),
     /// Sent once, to every shard: where the gate puts the credits that no delivery waits for.
     Spare(SpareCredits),
+    /// A mailbox has a delivery for the next claim. Sent once after each claim, and to no shard:
+    /// the engine wakes a claim that waits.
+    Claimable,
 }
 
 impl ShardMessage {
@@ -108,7 +111,7 @@ impl FromGate {
             FromGate::Grant { position, .. }
             | FromGate::Unclaimed { position, .. }
             | FromGate::Resume(position) => Some(position.message),
-            FromGate::Spare(_) => None,
+            FromGate::Spare(_) | FromGate::Claimable => None,
         }
     }
 }

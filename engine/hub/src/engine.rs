@@ -9,12 +9,12 @@ use bytes::Bytes;
 use consign_cms::Certificate;
 use consign_config::Config;
 use consign_core::{
-    ActionRequest, Admission, QueueCount, QueuePosition, QueueReport, ReceiptReport, SnapshotRow,
-    Submission, UnfinishedMessage, WaitReason,
+    ActionRequest, Admission, ClaimRequest, LeasedDelivery, QueueCount, QueuePosition, QueueReport,
+    ReceiptReport, Rejection, Settlement, SnapshotRow, Submission, UnfinishedMessage, WaitReason,
 };
 use consign_model::{
-    Change, Content, Delivery, DeliveryId, Facts, Message, MessageId, QueueKey, SmolStr, State,
-    Time,
+    Change, Content, Delivery, DeliveryId, Facts, LeaseId, Message, MessageId, QueueKey, SmolStr,
+    State, Time,
 };
 use consign_search::{Search, SearchError};
 
@@ -92,6 +92,22 @@ pub trait Engine: Send + Sync {
         report: ReceiptReport,
         user: Option<SmolStr>,
     ) -> Result<(), HubError>;
+
+    /// Claims what one queue of a mailbox has now, in its order. Callers want
+    /// [`Hub::claim_from_mailbox`](crate::Hub::claim_from_mailbox).
+    async fn claim(
+        &self,
+        queue: QueueKey,
+        request: ClaimRequest,
+    ) -> Result<Vec<LeasedDelivery>, HubError>;
+
+    /// Ends each of the leases that is still good, and says in any order what became of each. After
+    /// an error some may have been ended, and the call can be repeated.
+    async fn settle(
+        &self,
+        leases: Vec<LeaseId>,
+        settlement: Settlement,
+    ) -> Result<Vec<(LeaseId, Result<(), Rejection>)>, HubError>;
 
     // List.
 

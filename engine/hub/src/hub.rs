@@ -11,6 +11,7 @@ use consign_model::Time;
 use consign_search::{Search, SearchError};
 
 use crate::engine::Engine;
+use crate::mailbox::WaitingClaims;
 use crate::metrics::Metrics;
 use crate::shared_config::NodeConfig;
 use crate::state::{ActiveConfig, AlertList, Health, SystemAlerts};
@@ -24,6 +25,7 @@ pub(crate) struct Shared {
     health: Mutex<Health>,
     pub alerts: SystemAlerts,
     pub node_config: NodeConfig,
+    pub claims: WaitingClaims,
     metrics: Metrics,
     started_at: Time,
 }
@@ -66,6 +68,7 @@ impl Hub {
             health: Mutex::default(),
             alerts: SystemAlerts::new(alerts),
             node_config: NodeConfig::default(),
+            claims: WaitingClaims::default(),
             metrics: Metrics::new(),
             started_at: Time::now(),
         })))

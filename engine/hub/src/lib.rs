@@ -18,6 +18,7 @@ mod held_files;
 mod holds;
 mod hub;
 mod lifecycle;
+mod mailbox;
 mod metrics;
 mod node_report;
 mod observe;
@@ -34,9 +35,10 @@ mod troubles;
 
 pub use cluster::{Cluster, ClusterStatus, Duty, NodeState, NodeStatus, Session, Totals};
 pub use consign_core::{
-    Action, ActionRequest, Admission, Amendment, Intake, QueueCount, QueuePosition, QueueReport,
-    ReceiptReport, ReceiptVerdict, Rejection, Rules, Selector, SnapshotRow, StoredReceipt,
-    Submission, Transmission, Trial, UnfinishedMessage, WaitReason, try_admission,
+    Action, ActionRequest, Admission, Amendment, Intake, LeasedDelivery, QueueCount, QueuePosition,
+    QueueReport, ReceiptReport, ReceiptVerdict, Rejection, Rules, Selector, Settlement,
+    SnapshotRow, StoredReceipt, Submission, Transmission, Trial, UnfinishedMessage, WaitReason,
+    try_admission,
 };
 pub use describer::Describer;
 pub use disk_space::{DiskShortage, DiskSpace};
@@ -46,6 +48,7 @@ pub use health_monitor::StartError;
 pub use held_files::HELD_FILES_MAX;
 pub use hub::Hub;
 pub use lifecycle::STOP_GRACE;
+pub use mailbox::{Claimed, MailboxClaim, check_lease};
 pub use metrics::{Histogram, Metrics};
 pub use node_report::NodeReport;
 pub use partner_down::has_other_side;

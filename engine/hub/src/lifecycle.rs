@@ -75,6 +75,7 @@ impl Hub {
         let mut active = (**self.0.active.load()).clone();
         let result = change(self, &mut active)?;
         self.0.active.store(Arc::new(active));
+        self.0.claims.wake_all();
         self.maintain(&self.config());
         if self.cluster().is_none() {
             return block_on(self.restart_services()).map(|()| result);

@@ -1,7 +1,7 @@
 //! Counts and logs the changes that this process has stored.
 
-use consign_core::ChangeSummary;
-use consign_model::{DeliveryState, Event, Status, Time};
+use consign_core::{ChangeSummary, LEASE_EXPIRED};
+use consign_model::{DeliveryState, Event, QueueKey, Status, Time};
 
 use crate::hub::Hub;
 
@@ -15,7 +15,23 @@ impl Hub {
                 metrics.delivery_seconds.observe(Time::now().since(change.id.time()).as_secs_f64());
             }
         }
+        for line in &change.lines {
+            if let Some(event) = lease_event(&line.event)
+                && let Some(target) = line.queue.as_ref().and_then(QueueKey::target)
+            {
+                metrics.count_lease(target, event);
+            }
+        }
         log(change);
+    }
+}
+
+/// The leases that are acknowledged or failed count among the deliveries.
+fn lease_event(event: &Event) -> Option<&'static str> {
+    match event {
+        Event::Claimed { .. } => Some("claimed"),
+        Event::Released => Some("released"),
+        _ => event.fault().filter(|fault| fault.code == LEASE_EXPIRED).map(|_| "expired"),
     }
 }
 
@@ -28,6 +44,8 @@ fn is_routine(event: &Event) -> bool {
             | Event::Routed { .. }
             | Event::AttemptStarted { .. }
             | Event::ProbeStarted
+            | Event::Claimed { .. }
+            | Event::Released
             | Event::RetryDue
             | Event::ProgressSaved { .. }
             | Event::Packed { .. }

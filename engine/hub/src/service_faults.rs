@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use consign_core::Rules;
 use consign_model::SmolStr;
 
 use crate::hub::Hub;
@@ -105,6 +106,8 @@ impl Hub {
         health.troubled_sources.retain(|name, _| {
             active.config.sources.get(name).is_none_or(|source| self.is_source_here(source))
         });
+        // A mailbox makes no attempt that could clear the trouble of its target's earlier type.
+        health.troubled_queues.retain(|queue, _| !active.queue(queue).is_mailbox);
         drop(health);
         if self.is_config_behind() {
             return;

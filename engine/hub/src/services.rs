@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use consign_config::Config;
 use consign_control::{Collection, ONLY};
-use consign_core::Rejection;
+use consign_core::{Rejection, Rules};
 use consign_model::{QueueKey, SmolStr};
 
 use crate::error::HubError;
@@ -38,6 +38,8 @@ pub struct Service {
 impl Hub {
     /// What a queue's latest attempt ran into, or `None` if that went well.
     pub fn report_queue_health(&self, queue: QueueKey, trouble: Option<String>) {
+        // An attempt can end after its target has become a mailbox, and be the last.
+        let trouble = trouble.filter(|_| !self.rules().queue(&queue).is_mailbox);
         let troubled = &mut self.health().troubled_queues;
         match trouble {
             Some(text) => troubled.insert(queue, text),

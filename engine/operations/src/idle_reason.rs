@@ -1,7 +1,7 @@
 //! Why a target makes no attempts, and the remedy for each reason.
 
 use consign_answers::{Remedy, RemedyAction};
-use consign_hub::{Hub, Service, ServiceRole, ServiceState};
+use consign_hub::{Hub, Rules, Service, ServiceRole, ServiceState};
 use consign_model::QueueKey;
 
 /// Each names the target, or the partner where its own name says so.
@@ -16,6 +16,7 @@ pub(crate) enum IdleReason<'a> {
     Busy(&'a str),
     /// As `Busy`, where the partner sets the concurrency.
     PartnerBusy(&'a str),
+    Unclaimed(&'a str),
 }
 
 impl IdleReason<'_> {
@@ -36,6 +37,9 @@ impl IdleReason<'_> {
             (Some(service), _) => match service.state {
                 ServiceState::Stopped => IdleReason::Stopped(target),
                 ServiceState::Failed => IdleReason::Failed(target),
+                ServiceState::Running if hub.rules().queue(queue).is_mailbox => {
+                    IdleReason::Unclaimed(target)
+                }
                 ServiceState::Running if has_own_concurrency => {
                     IdleReason::PartnerBusy(queue.recipient())
                 }
@@ -79,6 +83,9 @@ impl IdleReason<'_> {
             IdleReason::Busy(target) => {
                 format!("target {target} cannot keep up; wait, or raise its concurrency")
             }
+            IdleReason::Unclaimed(target) => format!(
+                "no application has claimed it from mailbox {target}; check that one runs and keeps up"
+            ),
         }
     }
 
@@ -91,7 +98,9 @@ impl IdleReason<'_> {
             IdleReason::PartnerBusy(partner) => Remedy::of(RemedyAction::EditPartner, partner),
             IdleReason::Held(_) | IdleReason::Failed(_) => Remedy::new(RemedyAction::SeeServices),
             IdleReason::Stopped(target) => Remedy::of(RemedyAction::StartTarget, target),
-            IdleReason::Busy(target) => Remedy::of(RemedyAction::EditTarget, target),
+            IdleReason::Busy(target) | IdleReason::Unclaimed(target) => {
+                Remedy::of(RemedyAction::EditTarget, target)
+            }
         }
     }
 }

@@ -21,6 +21,7 @@ pub mod held_files;
 pub mod holds;
 mod idle_reason;
 pub mod jobs;
+pub mod mailboxes;
 pub mod messages;
 pub mod metrics;
 mod paging;
@@ -49,6 +50,7 @@ use crate::audit::Audit;
 use crate::backups::Backups;
 use crate::jobs::registry::Jobs;
 use crate::jobs::selection::Selections;
+use crate::mailboxes::ClaimedDocuments;
 use crate::search::Searches;
 use crate::users::directory::Users;
 
@@ -67,6 +69,7 @@ pub struct Operations {
     activity: Activity,
     jobs: Jobs,
     selections: Selections,
+    claimed_documents: ClaimedDocuments,
     config_path: PathBuf,
     /// Held from reading the configuration file until it is in force, so the last one read wins.
     configuring: Mutex<()>,

@@ -122,6 +122,9 @@ impl Gauges {
             self.family(name, help, series);
         };
         add("queue_depth", "Deliveries still to be sent or confirmed", &|it| it.depth as f64);
+        add("queue_delivering", "Deliveries with an attempt under way, or under a lease", &|it| {
+            it.delivering as f64
+        });
         add("queue_failed", "Failed deliveries that need a person", &|it| it.failed as f64);
         add("queue_awaiting_receipt", "Deliveries that await a receipt", &|it| {
             it.awaiting_receipt as f64
@@ -188,6 +191,11 @@ impl Gauges {
             "disk_reserve_bytes",
             "Free space below which new messages are refused",
             disk.reserve as f64,
+        );
+        self.single(
+            "mailbox_waiting_claims",
+            "Claims that wait for a delivery",
+            hub.waiting_claims() as f64,
         );
         self.single(
             "start_time_seconds",

@@ -34,6 +34,7 @@ impl Operations {
             activity: Activity::default(),
             jobs: Jobs::open(&hub),
             selections: Selections::new(&hub),
+            claimed_documents: Default::default(),
             hub,
             config_path,
             configuring: Mutex::new(()),

@@ -14,15 +14,16 @@ use consign_config::Config;
 use consign_connector::ShardStorage;
 use consign_control::SqliteStore;
 use consign_core::{
-    ActionRequest, Admission, QueueCount, QueuePosition, QueueReport, ReceiptReport, SnapshotRow,
-    Submission, UnfinishedMessage, WaitReason, gate_shard,
+    ActionRequest, Admission, ClaimRequest, LeasedDelivery, QueueCount, QueuePosition, QueueReport,
+    ReceiptReport, Rejection, Settlement, SnapshotRow, Submission, UnfinishedMessage, WaitReason,
+    gate_shard,
 };
 use consign_hub::{
     Backup, DiskSpace, Engine, Feed, FeedPosition, HubError, StorageError, UnfinishedCursor, Upload,
 };
 use consign_model::{
-    Content, Delivery, DeliveryId, DeliveryState, Facts, Message, MessageId, QueueKey, SmolStr,
-    State, Time,
+    Content, Delivery, DeliveryId, DeliveryState, Facts, LeaseId, Message, MessageId, QueueKey,
+    SmolStr, State, Time,
 };
 use consign_search::{Search, SearchError};
 use futures_lite::future::block_on;
@@ -169,6 +170,22 @@ impl Engine for Embedded {
         let apply =
             async move |shard: Rc<ShardThread>| shard.engine.receipt(delivery, &report, user).await;
         self.mailboxes.with(delivery.message, apply).await?.map_err(hub_error)
+    }
+
+    async fn claim(
+        &self,
+        queue: QueueKey,
+        request: ClaimRequest,
+    ) -> Result<Vec<LeasedDelivery>, HubError> {
+        self.mailboxes.claim(queue, request).await
+    }
+
+    async fn settle(
+        &self,
+        leases: Vec<LeaseId>,
+        settlement: Settlement,
+    ) -> Result<Vec<(LeaseId, Result<(), Rejection>)>, HubError> {
+        self.mailboxes.settle(leases, settlement).await
     }
 
     fn with_search(

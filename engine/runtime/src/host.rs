@@ -7,7 +7,7 @@ use std::sync::Arc;
 use consign_core::{ChangeSummary, ClaimedDelivery, Rules, ShardMessage};
 use consign_hub::{ActiveConfig, Hub};
 use consign_log::Mark;
-use consign_model::{Facts, MessageId, Time};
+use consign_model::{Facts, MessageId, QueueKey, Time};
 use consign_reactor::{Signal, pause};
 use consign_shard::Host;
 
@@ -85,6 +85,10 @@ impl Host for ShardHost {
 
     fn start(&self, attempt: ClaimedDelivery, facts: Option<Box<Facts>>) {
         self.attempts.put((attempt, facts));
+    }
+
+    fn announce_claimable(&self, queue: QueueKey) {
+        self.hub.announce_claimable(queue);
     }
 
     fn wake_by(&self, time: Time) {

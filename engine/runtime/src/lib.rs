@@ -13,6 +13,7 @@ mod error;
 mod feed;
 mod host;
 mod housekeeping;
+mod leases;
 mod log_ends;
 mod mailboxes;
 mod shard_thread;

@@ -40,15 +40,20 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
 
     pub(crate) fn claim_granted(&self, queue: QueueKey, position: QueuePosition, is_probe: bool) {
         let claim = self.edit_queued(&queue, position, |draft, index| {
-            // The target may have been stopped, or the partner paused, while the grant was on its way.
+            // The target may have been stopped or changed, or the partner paused, while the grant was on its way.
             draft.rules.queue(&queue).allows_attempts().then(|| draft.claim(index, is_probe))?
         });
         let Some(claim) = claim.flatten() else {
-            let unused = ToGate::Release(position, Reachability::Unknown, Duration::ZERO);
-            return self.emit(Output::Send(ShardMessage::ToGate(queue, unused)));
+            return self.return_credit(queue, position);
         };
         self.hold_credit(&claim, is_probe, false);
         self.emit(Output::Start(Box::new(claim), None));
+    }
+
+    /// For a credit on which no attempt has started.
+    pub(crate) fn return_credit(&self, queue: QueueKey, position: QueuePosition) {
+        let release = ToGate::Release(position, Reachability::Unknown, Duration::ZERO);
+        self.emit(Output::Send(ShardMessage::ToGate(queue, release)));
     }
 
     fn hold_credit(&self, claim: &ClaimedDelivery, is_probe: bool, is_plentiful: bool) {

@@ -102,7 +102,8 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
         result
     }
 
-    async fn edit_with<T>(
+    /// Does not wait until the change is durable.
+    pub(crate) async fn edit_with<T>(
         &self,
         id: MessageId,
         ticket_holder: MessageId,

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use consign_log::Mark;
-use consign_model::{Facts, MessageId, Time};
+use consign_model::{Facts, MessageId, QueueKey, Time};
 
 use consign_core::{ChangeSummary, ClaimedDelivery, Rules, ShardMessage};
 
@@ -16,6 +16,8 @@ pub trait Host {
     fn send(&self, shard: usize, shard_message: ShardMessage);
     /// `facts` are at hand if the claim came with the message.
     fn start(&self, attempt: ClaimedDelivery, facts: Option<Box<Facts>>);
+    /// A mailbox whose gate is on this shard has a delivery for the next claim.
+    fn announce_claimable(&self, queue: QueueKey);
     /// Has [`ShardEngine::tick`](crate::ShardEngine::tick) called at this time, or sooner.
     fn wake_by(&self, time: Time);
     /// The log is durable up to here. Told before any answer that depends on it leaves.

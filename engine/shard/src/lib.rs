@@ -15,6 +15,7 @@ mod edit;
 mod host;
 mod housekeeping;
 mod intake;
+mod mailbox;
 mod open;
 mod query;
 mod work;

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use consign_log::{Checkpoint, Disk, Location, LogError, Logged, Replay, Segments, TornTail};
-use consign_model::{ChangeKind, DeliveryState, MessageId};
+use consign_model::{ChangeKind, MessageId};
 
 use crate::commit::{Output, index_change};
 use crate::{Host, ShardEngine, ShardOptions};
@@ -64,9 +64,9 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
                 announce(id, None, &draft.state, &mut outgoing);
                 outgoing.drain(..).for_each(|shard_message| self.emit(Output::Send(shard_message)));
                 for index in 0..draft.state.deliveries.len() as u16 {
-                    match draft.state.deliveries[usize::from(index)].state {
-                        DeliveryState::Delivering => draft.interrupt(index),
-                        _ => draft.resume_reminders(index),
+                    match draft.state.deliveries[usize::from(index)].is_in_mid_attempt() {
+                        true => draft.interrupt(index),
+                        false => draft.resume_reminders(index),
                     }
                 }
             });

@@ -97,6 +97,7 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
             FromGate::Spare(credits) => {
                 drop(self.spare_credits.borrow_mut().insert(queue, credits))
             }
+            FromGate::Claimable => self.host.announce_claimable(queue),
         }
     }
 
@@ -187,14 +188,21 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
         Some(value)
     }
 
-    fn with_gates(&self, work: impl FnOnce(&mut Gates, &dyn Rules, Time, &mut Replies)) {
+    pub(crate) fn with_gates<T>(
+        &self,
+        work: impl FnOnce(&mut Gates, &dyn Rules, Time, &mut Replies) -> T,
+    ) -> T {
         let (mut gates, mut replies) = (self.gates.borrow_mut(), Replies::new());
-        work(&mut gates, &*self.host.rules(), self.host.now(), &mut replies);
+        let result = work(&mut gates, &*self.host.rules(), self.host.now(), &mut replies);
         if let Some(time) = gates.next_wake() {
             self.host.wake_by(time);
         }
-        replies
-            .into_iter()
-            .for_each(|(queue, reply)| self.send(ShardMessage::FromGate(queue, reply)));
+        for (queue, reply) in replies {
+            match reply {
+                FromGate::Claimable => self.handle_gate_reply(queue, reply),
+                _ => self.send(ShardMessage::FromGate(queue, reply)),
+            }
+        }
+        result
     }
 }

@@ -216,6 +216,6 @@ impl From<Progress> for model::Progress {
             kind: "file-writer".into(),
             bytes: serde_json::to_vec(&files).expect("a list of names is valid JSON"),
         });
-        Self { resume, requests, starts_afresh: repack, posting: Posting::default() }
+        Self { resume, requests, starts_afresh: repack, posting: Posting::default(), claim: None }
     }
 }

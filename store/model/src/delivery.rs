@@ -3,7 +3,7 @@
 use rkyv::{Archive, Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::{Ack, Attributes, Content, Fault, QueueKey, Ticket, Time};
+use crate::{Ack, Attributes, Claim, Content, DeliveryId, Fault, QueueKey, Ticket, Time};
 
 /// The name, among a request's details, of the end of its receipt timeout while a resend is due first.
 pub const RECEIPT_DUE_AT: &str = "receipt_due_at";
@@ -44,7 +44,8 @@ pub struct Delivery {
     pub lease: u32,
     /// Since when a queued delivery could go. Its reminders count from here.
     pub ready_since: Option<Time>,
-    /// By state: the next attempt; or the next resend, else the receipt timeout.
+    /// By state: the next attempt; the end of an application's lease; or the next resend, else the
+    /// receipt timeout.
     pub deadline: Option<Time>,
     /// `None` in a queue that keeps no order.
     #[rkyv(with = rkyv::with::Niche)]
@@ -77,6 +78,8 @@ pub struct Progress {
     /// The next attempt packs a new request, or may redo what `resume` leaves in doubt.
     pub starts_afresh: bool,
     pub posting: Posting,
+    /// Present once an application has claimed it from a mailbox.
+    pub claim: Option<Claim>,
 }
 
 /// How far a delivery that is not AS2 has come under its current idempotency key.
@@ -185,6 +188,33 @@ impl Delivery {
 
     pub fn posting(&self) -> Posting {
         self.progress.as_ref().map(|progress| progress.posting).unwrap_or_default()
+    }
+
+    /// The same in every attempt at the delivery `id`, until a person asks for another copy.
+    pub fn idempotency_key(&self, id: DeliveryId) -> String {
+        match self.posting().key_number {
+            0 => id.to_string(),
+            number => format!("{id}-r{number}"),
+        }
+    }
+
+    pub fn claim(&self) -> Option<&Claim> {
+        self.progress.as_ref()?.claim.as_ref()
+    }
+
+    /// `None` unless an application holds it. An attempt by a connector has no deadline.
+    pub fn lease_expires_at(&self) -> Option<Time> {
+        self.deadline.filter(|_| self.state == DeliveryState::Delivering)
+    }
+
+    /// The user or token that holds its lease.
+    pub fn holder(&self) -> Option<&SmolStr> {
+        self.lease_expires_at().and(self.claim()).map(|claim| &claim.holder)
+    }
+
+    /// Whether a connector has an attempt under way, which ends if its process does.
+    pub fn is_in_mid_attempt(&self) -> bool {
+        self.state == DeliveryState::Delivering && self.deadline.is_none()
     }
 
     pub fn next_attempt_at(&self) -> Option<Time> {

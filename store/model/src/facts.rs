@@ -148,6 +148,11 @@ impl Facts {
         stages.chain(&mut self.receipt).chain(&mut self.trace)
     }
 
+    /// How many documents a target delivers: each attachment of `unpacked`, or one of another stage.
+    pub fn document_count(&self, stage: Stage) -> usize {
+        if stage == Stage::Unpacked { self.parts.len().max(1) } else { 1 }
+    }
+
     /// The runs of bytes that, joined, make a stage; `part` picks among attachments.
     /// [`Message::stage`](crate::Message::stage) also finds a partner's receipt.
     pub fn stage(&self, stage: Stage, part: usize) -> Option<Vec<Content>> {

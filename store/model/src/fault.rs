@@ -5,7 +5,7 @@ use std::fmt;
 use rkyv::{Archive, Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::Text;
+use crate::{Stage, Text};
 
 named! {
     FaultKind {
@@ -39,6 +39,15 @@ impl Fault {
     /// The message lacks what its target needs.
     pub fn incomplete(code: impl Into<SmolStr>, text: impl ToString) -> Fault {
         Fault { kind: FaultKind::Incomplete, ..Fault::new(code, text) }
+    }
+
+    /// The message, which came from `source`, lacks the stage that its target delivers.
+    pub fn stage_missing(stage: Stage, source: &str) -> Fault {
+        let text = format!(
+            "the message has no `{stage}` stage, which only an AS2 receiver makes, and it came \
+             from {source}; set the target's `stage` to \"unpacked\", or route the message elsewhere"
+        );
+        Fault::incomplete("stage_missing", text).about(source)
     }
 
     pub fn about(self, subject: impl AsRef<str>) -> Fault {

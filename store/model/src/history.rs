@@ -158,6 +158,10 @@ events! {
         "the acknowledgement is no longer awaited, since expect_ack no longer asks for it";
     /// In the history of the acknowledgement itself.
     AckApplied { answers: Text } = "ack_applied", "{answers}";
+
+    Claimed { attempt: u32, holder: SmolStr, until: Time } = "claimed",
+        "attempt {attempt}: claimed by {holder}, under a lease until {until}";
+    Released = "released", "released by the application, and queued again";
 }
 
 impl Event {

@@ -40,6 +40,7 @@ macro_rules! named {
 mod ack;
 mod alert;
 mod change;
+mod claim;
 mod content;
 mod delivery;
 mod facts;
@@ -54,6 +55,7 @@ mod time;
 pub use ack::{Ack, AckAnswer, AckStatus};
 pub use alert::{Alert, AlertKind};
 pub use change::{Change, ChangeKind, Message};
+pub use claim::{Claim, ClaimEnd, LeaseId};
 pub use content::{Blob, Content, ContentKey, INLINE_BYTES_MAX};
 pub use delivery::{
     Delivery, DeliveryState, Posting, Progress, RECEIPT_DUE_AT, Request, Resolution, Resume,

@@ -19,7 +19,7 @@ pub(crate) fn is_abandoned(
     membership: &Membership,
 ) -> bool {
     let is_live = |&(own, session): &(u16, u64)| own == index && !membership.has_ended(session);
-    delivery.state == DeliveryState::Delivering && !attempts.iter().any(is_live)
+    delivery.is_in_mid_attempt() && !attempts.iter().any(is_live)
 }
 
 impl View {

@@ -66,6 +66,7 @@ pub(crate) struct View {
 
     /// What [`Node::change_view`] has yet to act on.
     grants: Vec<Grant>,
+    claimable: Vec<QueueKey>,
     has_new_queue: bool,
 }
 
@@ -86,6 +87,7 @@ impl View {
             wake_at: now,
             last_tick: now,
             grants: Vec::new(),
+            claimable: Vec::new(),
             has_new_queue: false,
         }
     }
@@ -111,9 +113,17 @@ impl View {
         Vec::from_iter(self.queues.keys().cloned()).iter().for_each(|queue| self.reassign(queue));
     }
 
-    fn with_gates(&mut self, work: impl FnOnce(&mut Gates, &Placement, Time, &mut Replies)) {
+    /// See [`Gates::take`].
+    pub fn take(&mut self, queue: &QueueKey, limit: usize) -> Vec<QueuePosition> {
+        self.with_gates(|gates, rules, now, replies| gates.take(queue, limit, rules, now, replies))
+    }
+
+    fn with_gates<T>(
+        &mut self,
+        work: impl FnOnce(&mut Gates, &Placement, Time, &mut Replies) -> T,
+    ) -> T {
         let mut replies = Replies::new();
-        work(&mut self.gates, &self.placement, Time::now(), &mut replies);
+        let result = work(&mut self.gates, &self.placement, Time::now(), &mut replies);
         for (queue, reply) in replies {
             match reply {
                 FromGate::Grant { position, is_probe } => {
@@ -126,8 +136,10 @@ impl View {
                 FromGate::Resume(position) => self.restart_reminders(&queue, position),
                 // Tickets come from the feed here, so none is ever asked for.
                 FromGate::Reserved { .. } => {}
+                FromGate::Claimable => self.claimable.push(queue),
             }
         }
+        result
     }
 }
 
@@ -137,6 +149,7 @@ impl Node {
         let mut view = self.view();
         let result = change(&mut view);
         let grants = std::mem::take(&mut view.grants);
+        let claimable = std::mem::take(&mut view.claimable);
         if std::mem::take(&mut view.has_new_queue) {
             self.wake_heartbeat.notify_one();
         }
@@ -145,6 +158,7 @@ impl Node {
             self.wake_chores.notify_one();
         }
         drop(view);
+        claimable.into_iter().for_each(|queue| self.hub().announce_claimable(queue));
         for grant in grants {
             self.spawn(self.clone().claim_granted(grant));
         }

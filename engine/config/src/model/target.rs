@@ -77,6 +77,12 @@ pub trait TargetSettings: AnySettings {
         None
     }
 
+    /// Present if it is a mailbox, from which applications claim: the lease of a claim that names
+    /// none.
+    fn mailbox_lease(&self) -> Option<Duration> {
+        None
+    }
+
     /// The local directory that it writes files to.
     fn directory(&self) -> Option<&Path> {
         None

@@ -4,6 +4,7 @@ use consign_config::Kinds;
 use consign_connector_as2::{As2ReceiverSource, As2SenderTarget, post_receipt};
 use consign_connector_files::{FilePollerSource, FileWriterTarget};
 use consign_connector_http::HttpPosterTarget;
+use consign_connector_mailbox::MailboxTarget;
 
 pub use consign_connector::Registry;
 pub use consign_connector_as2::{As2Receiver, As2Sender};
@@ -18,6 +19,7 @@ pub fn registry() -> Registry {
     registry.add_target::<FileWriterTarget>();
     registry.add_target::<HttpPosterTarget>();
     registry.add_target::<As2SenderTarget>();
+    registry.add_target::<MailboxTarget>();
     registry.set_receipt_poster(|attempt| Box::pin(post_receipt(attempt)));
     registry
 }

@@ -4,8 +4,10 @@ mod folder;
 mod poller;
 mod writer;
 
+pub use folder::rename_new;
 pub use poller::FilePollerSource;
 pub use poller::envelope::{polled_content_type, polled_submission};
 pub use poller::settings::FilePoller;
 pub use writer::FileWriterTarget;
+pub use writer::name::candidates as name_candidates;
 pub use writer::settings::FileWriter;

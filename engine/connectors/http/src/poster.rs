@@ -80,10 +80,7 @@ fn describing_headers(
     part: Option<(usize, usize)>,
 ) -> Headers {
     let (delivery, facts) = (attempt.lease.delivery, &attempt.facts);
-    let key = match attempt.delivery.posting().key_number {
-        0 => delivery.to_string(),
-        number => format!("{delivery}-r{number}"),
-    };
+    let key = attempt.delivery.idempotency_key(delivery);
     let mut headers = Headers::default();
     if let Some((number, count)) = part {
         headers.add("Idempotency-Key", format!("{key}.{number}"));

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use consign_model::{
     Delivery, DeliveryId, DeliveryState, Event, Fault, FaultKind, Request, Resume, SmolStr, Text,
+    Time,
 };
 
 use super::{Draft, Rejection, StoredReceipt, phase};
@@ -121,15 +122,7 @@ impl Draft<'_> {
         if !self.is_ready(index) {
             return None;
         }
-        self.enter(index, DeliveryState::Delivering, None);
-        let now = self.now;
-        let delivery = self.delivery(index);
-        if !delivery.other_side_may_have_it() {
-            delivery.attempted_at = now;
-        }
-        delivery.attempts += 1;
-        delivery.lease += 1;
-        let delivery = delivery.clone();
+        let delivery = self.begin_attempt(index, None).clone();
         let event = match is_probe {
             true => Event::ProbeStarted,
             false => Event::AttemptStarted { attempt: delivery.attempts },
@@ -138,6 +131,18 @@ impl Draft<'_> {
         let lease =
             Lease { delivery: DeliveryId { message: self.id, index }, number: delivery.lease };
         Some(ClaimedDelivery { lease, delivery, group: self.state.group.clone() })
+    }
+
+    pub(super) fn begin_attempt(&mut self, index: u16, deadline: Option<Time>) -> &mut Delivery {
+        self.enter(index, DeliveryState::Delivering, deadline);
+        let now = self.now;
+        let delivery = self.delivery(index);
+        if !delivery.other_side_may_have_it() {
+            delivery.attempted_at = now;
+        }
+        delivery.attempts += 1;
+        delivery.lease += 1;
+        delivery
     }
 
     fn holds(&self, lease: Lease) -> bool {
@@ -226,7 +231,7 @@ impl Draft<'_> {
     }
 
     /// From 0 to 1. The ID is random, so it spreads retries without making the decision impure.
-    fn jitter(&self, attempts: u32) -> f64 {
+    pub(super) fn jitter(&self, attempts: u32) -> f64 {
         f64::from(self.id.hash.rotate_right(attempts.wrapping_mul(7)) as u16) / 65536.0
     }
 
@@ -253,7 +258,14 @@ impl Draft<'_> {
         } else {
             policy.delay(used, self.jitter(attempts))
         };
-        let next = now + delay.max(asked);
+        self.retry_at(index, fault, now + delay.max(asked), used);
+    }
+
+    /// Fails the delivery instead if its retry policy is spent, after `used` attempts.
+    pub(super) fn retry_at(&mut self, index: u16, fault: Fault, next: Time, used: u32) {
+        let policy = self.rules.queue(&self.queue(index)).retry;
+        let budget_since = self.budget_start(index);
+        let attempts = self.delivery(index).attempts;
         let has_expired = policy.expiry.is_some_and(|expiry| next > budget_since + expiry);
         let is_last = has_expired || used >= policy.attempts;
         if is_last && self.resume_wait_after_resend(index, &fault) {

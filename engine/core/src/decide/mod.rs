@@ -10,6 +10,7 @@ mod correct;
 mod dispatch;
 mod end;
 mod intake;
+mod mailbox;
 mod pause;
 mod readdress;
 mod receipt;
@@ -31,6 +32,7 @@ pub use action::{Action, ActionRequest, Amendment};
 pub use attempt::{AttemptReport, ClaimedDelivery, Lease, Outcome, Preparation};
 pub use consequences::{final_outcome, phase};
 pub use intake::{Admission, Intake, Submission};
+pub use mailbox::{ClaimRequest, LEASE_EXPIRED, LeasedDelivery, Settlement};
 pub use receipt::{ReceiptReport, ReceiptVerdict, StoredReceipt};
 pub use select::Selector;
 pub use trial::{Trial, try_admission};
@@ -129,6 +131,14 @@ impl<'a> Draft<'a> {
         Some(Change { id, kind, facts: new_facts.map(Box::new), state, lines })
     }
 
+    /// The state that [`Draft::into_change`] will have.
+    pub fn state_once_stored(&self) -> State {
+        let mut copy = Draft::new(self.id, self.state.clone(), self.rules, self.now);
+        copy.user = self.user.clone();
+        copy.lines = self.lines.clone();
+        copy.into_change().map_or_else(|| self.state.clone(), |change| change.state)
+    }
+
     /// Adds a line to the history.
     pub fn record(&mut self, event: Event) {
         self.lines.push(Line { at: self.now, user: self.user.clone(), queue: None, event });
@@ -150,6 +160,12 @@ impl<'a> Draft<'a> {
 
     fn check_no_attempt_runs(&self, index: u16) -> Result<(), Rejection> {
         let delivery = &self.state.deliveries[usize::from(index)];
+        if let (Some(holder), Some(until)) = (delivery.holder(), delivery.lease_expires_at()) {
+            return conflict(format!(
+                "{}, since {holder} has claimed it; wait until that lease ends, by {until}",
+                describe(delivery)
+            ));
+        }
         if delivery.state == DeliveryState::Delivering || self.attempts_running.contains(&index) {
             return conflict(format!("{}; wait until the attempt ends", describe(delivery)));
         }

@@ -20,17 +20,16 @@ impl Draft<'_> {
             {
                 to_remind.push(index);
             }
-            if self.delivery(index).deadline.take_if(|deadline| *deadline <= now).is_none() {
-                continue;
-            }
+            let due = self.delivery(index).deadline.take_if(|deadline| *deadline <= now);
+            let Some(deadline) = due else { continue };
             match self.delivery(index).state {
                 DeliveryState::Retrying => {
                     self.enter(index, DeliveryState::Queued, None);
                     self.record_for(index, Event::RetryDue);
                 }
                 DeliveryState::AwaitingReceipt => self.receipt_is_overdue(index),
+                DeliveryState::Delivering => self.expire_lease(index, deadline),
                 DeliveryState::Queued
-                | DeliveryState::Delivering
                 | DeliveryState::Delivered
                 | DeliveryState::Failed
                 | DeliveryState::Stalled => {}

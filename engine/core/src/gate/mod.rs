@@ -6,6 +6,7 @@
 mod backlog;
 mod breaker;
 mod concurrency;
+mod mailbox;
 mod outage;
 mod queue;
 mod report;
@@ -78,6 +79,23 @@ impl Gates {
             let wake = gate.grant(&policy, now, |reply| replies.push((queue.clone(), reply)));
             self.set_wake(&queue, wake);
         }
+    }
+
+    /// Hands out credits for the next deliveries of a mailbox, in their order. Each goes back with
+    /// [`ToGate::Release`], once the claim on it has been stored or has come to nothing.
+    pub fn take(
+        &mut self,
+        queue: &QueueKey,
+        limit: usize,
+        rules: &dyn Rules,
+        now: Time,
+        replies: &mut Replies,
+    ) -> Vec<QueuePosition> {
+        let is_open = self.is_open();
+        let Some(gate) = self.gates.get_mut(queue).filter(|_| is_open) else { return Vec::new() };
+        let taken = gate.take(limit, &rules.queue(queue), now);
+        self.grant(queue, rules, now, replies);
+        taken
     }
 
     /// For when the rules have changed.

@@ -9,6 +9,7 @@ use super::WaitReason;
 use super::backlog::{Backlog, Group, Member};
 use super::breaker::Breaker;
 use super::concurrency::AutomaticConcurrency;
+use super::mailbox::LEASES_MAX;
 use super::outage::Outage;
 use crate::shard_message::{FromGate, Phase, Reachability, ToGate};
 use crate::{QueuePolicy, QueuePosition, SpareCredits};
@@ -21,6 +22,8 @@ pub(super) struct Gate {
     pub backlog: Backlog,
     pub breaker: Breaker,
     pub outage: Outage,
+    /// It has sent `Claimable` since the last claim.
+    pub has_announced: bool,
     /// The spare ones count too.
     credits_out: u32,
     spare: Option<SpareCredits>,
@@ -158,7 +161,10 @@ impl Gate {
         if !may_lend || !self.backlog.eligible.is_empty() || self.credits_out > concurrency {
             self.credits_out -= self.spare.as_ref().map_or(0, SpareCredits::take_all);
         }
-        let wake = self.grant_eligible(policy, now, &mut send);
+        let wake = match policy.is_mailbox {
+            true => self.announce(policy, now, &mut send),
+            false => self.grant_eligible(policy, now, &mut send),
+        };
         if may_lend && self.backlog.eligible.is_empty() && self.credits_out < concurrency {
             let spare = self.spare.get_or_insert_with(|| {
                 let spare = SpareCredits::default();
@@ -173,7 +179,18 @@ impl Gate {
     }
 
     fn concurrency(&self, policy: &QueuePolicy, now: Time) -> u32 {
-        policy.concurrency.unwrap_or_else(|| self.automatic.limit(now))
+        let automatic = || if policy.is_mailbox { LEASES_MAX } else { self.automatic.limit(now) };
+        policy.concurrency.unwrap_or_else(automatic)
+    }
+
+    /// What counts against the concurrency.
+    fn under_way(&self, policy: &QueuePolicy) -> u64 {
+        let leased = if policy.is_mailbox { self.backlog.count(Phase::Delivering) } else { 0 };
+        leased + u64::from(self.credits_out)
+    }
+
+    fn has_room(&self, policy: &QueuePolicy, now: Time) -> bool {
+        self.under_way(policy) < self.concurrency(policy, now).into()
     }
 
     /// Notes whether the queue is held on purpose, and restarts the reminders that were suspended.
@@ -181,7 +198,7 @@ impl Gate {
         let is_held = !self.backlog.eligible.is_empty()
             && match self.limit_or_outage(policy, now) {
                 // With every credit out, the next one could not go at any rate.
-                Some(WaitReason::Rate) => self.credits_out < self.concurrency(policy, now),
+                Some(WaitReason::Rate) => self.has_room(policy, now),
                 reason => reason.is_some_and(WaitReason::is_on_purpose),
             };
         if std::mem::replace(&mut self.is_held, is_held) || is_held {
@@ -212,15 +229,19 @@ impl Gate {
                 }
                 Some(_) => break,
             };
-            let (due, now_micros) = (self.next_start_micros(policy, now), now.0 * 1000);
-            let is_on_time = now_micros.saturating_sub(due) <= LATENESS_MICROS_MAX;
-            self.last_start_micros = Some(if is_on_time { due } else { now_micros });
-            self.credits_out += 1;
-            self.backlog.flag(position, |entry| entry.is_granted = true);
+            self.give_credit(position, policy, now);
             send(FromGate::Grant { position, is_probe });
         }
 
         None
+    }
+
+    pub fn give_credit(&mut self, position: QueuePosition, policy: &QueuePolicy, now: Time) {
+        let (due, now_micros) = (self.next_start_micros(policy, now), now.0 * 1000);
+        let is_on_time = now_micros.saturating_sub(due) <= LATENESS_MICROS_MAX;
+        self.last_start_micros = Some(if is_on_time { due } else { now_micros });
+        self.credits_out += 1;
+        self.backlog.flag(position, |entry| entry.is_granted = true);
     }
 
     /// While the other side is down, one delivery keeps retrying. The others take turns as probes that
@@ -262,6 +283,9 @@ impl Gate {
     /// Why the next in line does not go, where that is another node's. Its credits and its clock are
     /// not known here, so this goes by what limits the queue has.
     pub fn limit_elsewhere(&self, policy: &QueuePolicy, now: Time) -> Option<WaitReason> {
+        if policy.is_mailbox {
+            return self.limit(policy, now);
+        }
         let delivering = self.backlog.count(Phase::Delivering);
         let outstanding = self.backlog.count(Phase::AwaitingReceipt) + delivering;
         if !policy.is_running {
@@ -280,9 +304,9 @@ impl Gate {
         self.credits_out - self.spare.as_ref().map_or(0, SpareCredits::count)
     }
 
-    fn limit(&self, policy: &QueuePolicy, now: Time) -> Option<WaitReason> {
+    pub fn limit(&self, policy: &QueuePolicy, now: Time) -> Option<WaitReason> {
         // Each attempt under way may end up awaiting a receipt.
-        let outstanding = self.backlog.count(Phase::AwaitingReceipt) + u64::from(self.credits_out);
+        let outstanding = self.backlog.count(Phase::AwaitingReceipt) + self.under_way(policy);
         if policy.is_paused {
             Some(WaitReason::Paused)
         } else if !policy.is_running {
@@ -291,12 +315,14 @@ impl Gate {
             Some(WaitReason::ReceiptCap)
         } else if self.next_start_micros(policy, now) / 1000 > now.0 {
             Some(WaitReason::Rate)
+        } else if !self.has_room(policy, now) {
+            Some(WaitReason::Concurrency)
         } else {
-            (self.credits_out >= self.concurrency(policy, now)).then_some(WaitReason::Concurrency)
+            policy.is_mailbox.then_some(WaitReason::Claim)
         }
     }
 
-    fn next_start_micros(&self, policy: &QueuePolicy, now: Time) -> u64 {
+    pub fn next_start_micros(&self, policy: &QueuePolicy, now: Time) -> u64 {
         let micros = |spacing: Duration| u64::try_from(spacing.as_micros()).unwrap_or(u64::MAX);
         match (self.last_start_micros, policy.spacing) {
             // A last start in the future means that the clock has been set back.

@@ -10,6 +10,8 @@ pub enum WaitReason {
     Stopped,
     Paused,
     Concurrency,
+    /// An application's claim on its mailbox.
+    Claim,
     Rate,
     ReceiptCap,
     PartnerDown,
@@ -27,7 +29,7 @@ pub enum WaitReason {
 impl WaitReason {
     /// A delivery that is held on purpose is not reminded and cannot stall.
     pub fn is_on_purpose(self) -> bool {
-        !matches!(self, WaitReason::Stopped | WaitReason::Concurrency)
+        !matches!(self, WaitReason::Stopped | WaitReason::Concurrency | WaitReason::Claim)
     }
 
     pub fn name(self) -> &'static str {
@@ -35,6 +37,7 @@ impl WaitReason {
             WaitReason::Stopped => "stopped",
             WaitReason::Paused => "paused",
             WaitReason::Concurrency => "concurrency",
+            WaitReason::Claim => "claim",
             WaitReason::Rate => "rate",
             WaitReason::ReceiptCap => "receipt_cap",
             WaitReason::PartnerDown => "partner_down",
@@ -56,6 +59,7 @@ impl fmt::Display for WaitReason {
             WaitReason::Paused => "the end of its partner's pause",
             WaitReason::Concurrency => "its turn: the queue is at its concurrency",
             WaitReason::Rate => "its turn at the queue's rate",
+            WaitReason::Claim => "an application to claim it from the mailbox",
             WaitReason::ReceiptCap => "receipts: the queue is at max_awaiting_receipt",
             WaitReason::PartnerDown => "the other side, which is down; one delivery is probing it",
             WaitReason::Order { head, has_failed } => {

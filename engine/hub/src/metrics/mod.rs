@@ -43,6 +43,7 @@ pub struct Metrics {
     pub failed: Counter,
     intake: Counters<2>,
     deliveries: Counters<2>,
+    leases: Counters<2>,
     shard_intake: Counters<1>,
     notices: Counters<2>,
     unsent_alerts: Family<[(&'static str, Name); 1], Gauge>,
@@ -90,6 +91,11 @@ impl Metrics {
         self.deliveries
             .get_or_create(&[("target", Name(target.clone())), ("outcome", outcome)])
             .inc();
+    }
+
+    pub(crate) fn count_lease(&self, target: &SmolStr, event: &'static str) {
+        let event = Name(SmolStr::new_static(event));
+        self.leases.get_or_create(&[("target", Name(target.clone())), ("event", event)]).inc();
     }
 
     /// One attempt to send a notice by mail or to the webhook.
@@ -161,6 +167,12 @@ impl Metrics {
                 r,
                 "deliveries",
                 "Ends of delivery attempts and waits, by target and outcome",
+                Family::default(),
+            ),
+            leases: add(
+                r,
+                "mailbox_leases",
+                "Leases that were claimed, released or expired, by mailbox",
                 Family::default(),
             ),
             shard_intake: add(

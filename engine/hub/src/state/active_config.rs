@@ -130,6 +130,7 @@ impl Rules for ActiveConfig {
             is_running: has_partner && self.should_target_run(target),
             is_paused: self.pause_of(queue).is_some(),
             is_sequential: target.queue == QueueKind::Sequential,
+            is_mailbox: target.settings.mailbox_lease().is_some(),
             concurrency,
             spacing: rate.map(|rate| rate.interval()),
             awaiting_max: target.max_awaiting_receipt,

@@ -22,7 +22,10 @@ pub(crate) fn advice_for(hub: &Hub, message: &Message, allowed: &AllowedActions)
     let halted = open.clone().find_map(|(_, it)| {
         let reason = IdleReason::of(hub, &services, &it.queue)?;
         let is_due = matches!(it.state, DeliveryState::Queued | DeliveryState::Retrying);
-        let is_busy = matches!(reason, IdleReason::Busy(_) | IdleReason::PartnerBusy(_));
+        let is_busy = matches!(
+            reason,
+            IdleReason::Busy(_) | IdleReason::PartnerBusy(_) | IdleReason::Unclaimed(_)
+        );
         (it.state == DeliveryState::Stalled || is_due && !is_busy).then_some(reason)
     });
     if let Some((index, delivery)) = failed {

@@ -64,6 +64,7 @@ pub(crate) async fn show_delivery(
         last_error: delivery.last_error.as_ref().map(|fault| fault.to_string()),
         last_error_code: delivery.last_error.as_ref().map(|fault| fault.code.to_string()),
         resolution: delivery.resolution.map(Resolution),
+        holder: delivery.into(),
         wait: wait_reason(hub, &delivery.queue, hub.wait_reason(id.message, delivery).await?),
         as2_message_id: request.map(|request| request.message_id.clone()),
         details: request.map(|request| show_details(&request.details)).unwrap_or_default(),

@@ -31,6 +31,17 @@ pub async fn get_payload(
 ) -> Result<Payload, Error> {
     let stage = choice.stage.map_or(model::Stage::Unpacked, |it| it.0);
     let part = choice.part.unwrap_or(0);
+    if stage == model::Stage::Unpacked
+        && let Some(document) = ops.claimed_documents.take(id, part)
+    {
+        let file_name = file_name(id, stage, document.file_name.as_deref());
+        let size = document.bytes.len() as u64;
+        return Ok(Payload {
+            file_name,
+            size,
+            chunks: Box::pin(stream::once(Ok(document.bytes.into()))),
+        });
+    }
     let message = ops.hub.message(id).await?.ok_or_else(|| Error::no_message(id))?;
     let contents = message.stage(stage, part).ok_or_else(|| lacks(&message, stage, part))?;
     let size: u64 = contents.iter().map(Content::len).sum();
@@ -42,7 +53,9 @@ pub async fn get_payload(
             tracing::error!(message_id = %id, "a download is cut short: {error}");
         }
     });
-    Ok(Payload { file_name: file_name(&message, stage, part), size, chunks: Box::pin(chunks) })
+    let part = message.facts.parts.get(part).filter(|_| stage == model::Stage::Unpacked);
+    let file_name = file_name(id, stage, part.and_then(|part| part.file_name.as_deref()));
+    Ok(Payload { file_name, size, chunks: Box::pin(chunks) })
 }
 
 fn lacks(message: &model::Message, stage: model::Stage, part: usize) -> Error {
@@ -54,10 +67,8 @@ fn lacks(message: &model::Message, stage: model::Stage, part: usize) -> Error {
     })
 }
 
-fn file_name(message: &model::Message, stage: model::Stage, part: usize) -> String {
-    let part = message.facts.parts.get(part).filter(|_| stage == model::Stage::Unpacked);
-    let own = part.and_then(|part| safe_file_name(part.file_name.as_deref()?));
-    own.unwrap_or_else(|| format!("{}.{stage}", message.id))
+fn file_name(id: model::MessageId, stage: model::Stage, own: Option<&str>) -> String {
+    own.and_then(safe_file_name).unwrap_or_else(|| format!("{id}.{stage}"))
 }
 
 pub struct Payload {

@@ -37,6 +37,7 @@ fn show_row(hub: &Hub, queue: &QueueKey, row: SnapshotRow) -> QueueEntry {
         file_name: None,
         state: None,
         last_error: None,
+        holder: Default::default(),
         actions: Vec::new(),
     }
 }
@@ -51,6 +52,7 @@ fn add_delivery(
     entry.file_name = facts.file_name().map(str::to_owned);
     entry.state = Some(DeliveryState(delivery.state));
     entry.last_error = delivery.last_error.as_ref().map(|fault| fault.to_string());
+    entry.holder = delivery.into();
     entry.actions = allowed_actions(hub, id.message, &state, &facts, Some(id.index));
     Some(())
 }

@@ -5,9 +5,9 @@
 
 use consign_log::{Checkpoint, CheckpointWriter, IndexEntry, Location, Position, Unfinished};
 use consign_model::{
-    Ack, AckAnswer, AckStatus, Alert, AlertKind, Attributes, Blob, Delivery, DeliveryState, Event,
-    Fault, FaultKind, Line, Links, Part, Posting, Progress, QueueKey, Request, Resolution, Resume,
-    Ticket, Verdict,
+    Ack, AckAnswer, AckStatus, Alert, AlertKind, Attributes, Blob, Claim, ClaimEnd, Delivery,
+    DeliveryState, Event, Fault, FaultKind, Line, Links, Part, Posting, Progress, QueueKey,
+    Request, Resolution, Resume, Ticket, Verdict,
 };
 
 use super::*;
@@ -70,7 +70,9 @@ fn progress() -> Progress {
     let resume = Some(Resume { kind: "file-writer".into(), bytes });
     let posting =
         Posting { key_number: 43, parts_accepted: 44, is_unanswered: true, is_refused: false };
-    Progress { resume, requests: vec![request], starts_afresh: true, posting }
+    let end = Some(ClaimEnd::Released);
+    let claim = Some(Claim { holder: "holder".into(), nonce: 60, made_at: Time(61), end });
+    Progress { resume, requests: vec![request], starts_afresh: true, posting, claim }
 }
 
 /// Variants are named here, so that a change in their order changes the bytes.
@@ -237,6 +239,8 @@ fn events() -> Vec<Event> {
         AckClosed { kind: AlertKind::AckRejected },
         AckWaived,
         AckApplied { answers: a() },
+        Claimed { attempt: 1, holder: name(), until: Time(2) },
+        Released,
     ]
 }
 
@@ -365,6 +369,7 @@ fn as_of_format_1(mut state: State) -> State {
     delivery.deadline.take_if(|_| is_queued || delivery.state == DeliveryState::Delivering);
     if let Some(progress) = &mut delivery.progress {
         progress.posting = Posting::default();
+        progress.claim = None;
     }
     if let Some(fault) = &mut delivery.last_error {
         fault.code = "uncoded".into();

@@ -11,7 +11,7 @@
 
 mod batch;
 mod directories;
-mod name;
+pub mod name;
 mod publish;
 mod report;
 mod resume;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use consign_core::ChangeSummary;
 use consign_core::{ClaimedDelivery, IdGenerator, Rules, ShardMessage};
 use consign_log::{Mark, Watermark};
-use consign_model::{Facts, MessageId, Time};
+use consign_model::{Facts, MessageId, QueueKey, Time};
 use consign_shard::Host;
 use futures_lite::FutureExt;
 use futures_lite::future::yield_now;
@@ -19,6 +19,7 @@ use super::{Config, Executor, SimNode};
 /// Stands in for the workers and the log's readers. It must not call a node.
 pub trait Outside {
     fn start(self: Rc<Self>, attempt: ClaimedDelivery);
+    fn announce_claimable(&self, _queue: QueueKey) {}
     fn advance(&self, _shard: usize, _durable: &Watermark) {}
 }
 
@@ -86,6 +87,10 @@ impl Host for SimHost {
 
     fn start(&self, attempt: ClaimedDelivery, _: Option<Box<Facts>>) {
         self.process.outside.clone().start(attempt);
+    }
+
+    fn announce_claimable(&self, queue: QueueKey) {
+        self.process.outside.announce_claimable(queue);
     }
 
     fn wake_by(&self, time: Time) {

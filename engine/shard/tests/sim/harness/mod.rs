@@ -5,6 +5,7 @@ mod disk;
 mod ending;
 mod executor;
 mod host;
+mod mailbox;
 mod rules;
 
 use std::io::ErrorKind;
@@ -16,7 +17,7 @@ use consign_model::{Content, Direction, Facts, Part, Request, Time};
 pub use cluster::{Cluster, Crash, Layout, SimNode};
 pub use disk::{Drive, SimDisk};
 pub use ending::Ending;
-pub use executor::Executor;
+pub use executor::{Executor, Signal};
 pub use host::{Outside, Process};
 pub use rules::Config;
 

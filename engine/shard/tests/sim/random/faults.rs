@@ -142,5 +142,6 @@ impl World {
         self.executor.spawn(self.clone().read_back());
         (0..self.cursors.len()).for_each(|shard| self.executor.spawn(self.clone().follow(shard)));
         self.post_receipts_again();
+        self.start_applications();
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! `CONSIGN_SEEDS=17` replays a seed and prints its story; `CONSIGN_SEEDS=0..100000` runs a range.
 
+mod applications;
 mod ending;
 mod faults;
 mod model;
@@ -22,7 +23,7 @@ const FAILURES_MAX: usize = 20;
 const SEEDS_PER_REPORT: u64 = 10_000;
 
 /// A run of seeds in which one of these never happens proves less than it seems to.
-const MUST_HAPPEN: [&str; 31] = [
+const MUST_HAPPEN: [&str; 34] = [
     "attempt interrupted",
     "blob read back",
     "bulk action on an error",
@@ -38,6 +39,9 @@ const MUST_HAPPEN: [&str; 31] = [
     "exit on a full disk",
     "follower overtaken by retention",
     "kill",
+    "lease acknowledged",
+    "lease outlasted a crash",
+    "lease refused",
     "message copied forward",
     "message reduced to its key",
     "message removed",

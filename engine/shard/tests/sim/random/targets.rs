@@ -10,7 +10,7 @@ use consign_core::{
     StoredReceipt,
 };
 use consign_log::Disk;
-use consign_model::{Content, DeliveryId, DeliveryState, Resume};
+use consign_model::{ClaimEnd, Content, DeliveryId, DeliveryState, Resume};
 use consign_shard::ShardError;
 
 use super::users::receipt_for;
@@ -25,8 +25,10 @@ pub struct Remote {
     /// How often each delivery has been taken. The partner counts each good Message-ID once.
     pub copies: BTreeMap<DeliveryId, u32>,
     temporary_files: BTreeSet<String>,
-    /// The idempotency keys that the HTTP server has seen.
-    keys: BTreeSet<(DeliveryId, u32)>,
+    /// The idempotency keys that the HTTP server and the applications have seen.
+    pub keys: BTreeSet<(DeliveryId, u32)>,
+    /// The leases that applications hold, and how each will end its own.
+    pub leases: BTreeMap<(DeliveryId, u64), ClaimEnd>,
     /// By Message-ID: the bytes that came, and what the partner made of them.
     requests: BTreeMap<String, (Vec<u8>, ReceiptVerdict)>,
     /// The receipts that the partner posts until we have taken them.

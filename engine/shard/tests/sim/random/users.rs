@@ -12,13 +12,16 @@ use super::model::{BULK, CONFIRMING, NAMING, Sent, is_finished};
 use super::world::World;
 use crate::harness::{facts, secs};
 
-const ROUTES: [&str; 10] = [
+const ROUTES: [&str; 13] = [
     "as2",
     "as2",
     "as2-b,as2",
     "files",
     "post",
     "files,post",
+    "erp",
+    "erp",
+    "erp>files",
     "as2>files",
     "as2,post>files",
     "new",

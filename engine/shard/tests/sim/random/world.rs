@@ -6,15 +6,18 @@ use std::time::Duration;
 
 use consign_core::{ClaimedDelivery, QueuePolicy, ResendPolicy, RetryPolicy};
 use consign_log::{Follower, LogError, Spool, Watermark};
-use consign_model::{Content, MessageId};
+use consign_model::{Content, MessageId, QueueKey};
 use futures_lite::future::block_on;
 
 use super::Tally;
+use super::applications::MAILBOX;
 use super::model::Model;
 use super::targets::Remote;
-use crate::harness::{Cluster, Config, Crash, Executor, Layout, Outside, is_injected, secs};
+use crate::harness::{
+    Cluster, Config, Crash, Executor, Layout, Outside, Signal, is_injected, secs,
+};
 
-pub const TARGETS: [&str; 5] = ["as2", "as2-b", "files", "post", "spare"];
+pub const TARGETS: [&str; 6] = ["as2", "as2-b", "files", MAILBOX, "post", "spare"];
 
 pub struct World {
     pub cluster: Rc<Cluster>,
@@ -27,10 +30,12 @@ pub struct World {
     auditors: Vec<RefCell<Follower>>,
     /// Where each shard's slow reader is.
     pub cursors: Vec<Cell<u64>>,
+    /// The mailbox has something to claim.
+    pub announced: Signal,
     is_verbose: bool,
 }
 
-fn random_policy(executor: &Executor) -> QueuePolicy {
+fn random_policy(target: &str, executor: &Executor) -> QueuePolicy {
     let some = |chance, range| executor.percent(chance).then(|| executor.number(range));
     let retry = RetryPolicy {
         attempts: executor.number(1..6) as u32,
@@ -43,6 +48,7 @@ fn random_policy(executor: &Executor) -> QueuePolicy {
         is_running: true,
         is_paused: false,
         is_sequential: executor.percent(50),
+        is_mailbox: target == MAILBOX,
         concurrency: executor.pick(&[Some(1), Some(2), None]),
         spacing: some(20, 1..3000).map(Duration::from_millis),
         awaiting_max: some(50, 1..4).map(|most| most as u32),
@@ -63,7 +69,7 @@ impl World {
         };
         let config = Config {
             pauses: Default::default(),
-            targets: TARGETS.map(|name| (name, random_policy(&executor))).into(),
+            targets: TARGETS.map(|name| (name, random_policy(name, &executor))).into(),
             profile: 0,
             receipt_timeout: (secs(90), "90s".into()),
             resend: executor
@@ -80,6 +86,7 @@ impl World {
             trouble: Cell::new(executor.pick(&[0, 10, 30])),
             auditors: vec![RefCell::new(Follower::from_sequence(0)); layout.shards],
             cursors: vec![Cell::new(0); layout.shards],
+            announced: Signal::default(),
             executor,
             is_verbose,
         })
@@ -128,6 +135,10 @@ impl Outside for World {
     fn start(self: Rc<Self>, attempt: ClaimedDelivery) {
         self.model.borrow_mut().start(&attempt);
         self.executor.spawn(self.clone().work(attempt));
+    }
+
+    fn announce_claimable(&self, _queue: QueueKey) {
+        self.announced.raise();
     }
 
     fn advance(&self, shard: usize, durable: &Watermark) {

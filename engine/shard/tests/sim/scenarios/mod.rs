@@ -4,6 +4,7 @@ mod actions;
 mod copies;
 mod credits;
 mod intake;
+mod mailbox;
 mod pauses;
 mod queues;
 mod receipts;
@@ -20,7 +21,9 @@ use consign_core::{
     Action, ActionRequest, Admission, AttemptReport, ClaimedDelivery, Intake, Preparation,
     QueuePosition, ReceiptReport, ReceiptVerdict, Rejection, StoredReceipt, Submission, WaitReason,
 };
-use consign_model::{AlertKind, Content, Delivery, DeliveryId, Message, MessageId, Status, Time};
+use consign_model::{
+    AlertKind, Content, Delivery, DeliveryId, Message, MessageId, QueueKey, Status, Time,
+};
 use consign_shard::ShardError;
 
 use crate::harness::{self, Cluster, Config, Crash, Executor, Layout, Outside, request};
@@ -30,12 +33,17 @@ const DAY: Duration = Duration::from_hours(24);
 const TRANSIENT: Ending = Ending::Transient { retry_after: None };
 const PERMANENT: Ending = Ending::Failed;
 
+/// The attempts, and the mailboxes that have announced a delivery.
 #[derive(Default)]
-struct Started(RefCell<Vec<ClaimedDelivery>>);
+struct Started(RefCell<Vec<ClaimedDelivery>>, RefCell<Vec<QueueKey>>);
 
 impl Outside for Started {
     fn start(self: Rc<Self>, attempt: ClaimedDelivery) {
         self.0.borrow_mut().push(attempt);
+    }
+
+    fn announce_claimable(&self, queue: QueueKey) {
+        self.1.borrow_mut().push(queue);
     }
 }
 
