@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from . import folder, full_load, growth, latency, machine, peer, rates, scratch, waiting
+from . import folder, full_load, growth, latency, machine, mailbox, peer, rates, scratch, waiting
 from .setup import Build, Figures, LeftOut, Setup
 
 
@@ -30,6 +30,7 @@ WORKLOADS = {
     "backlog": Workload(waiting.backlog, writes_files=False),
     "growth": Workload(growth.growth, writes_files=False, is_quick=False),
     "intake": Workload(rates.intake, is_compared=True, writes_files=False),
+    "mailbox": Workload(mailbox.mailbox, writes_files=False),
     "full_secure_http": Workload(partial(full_load.to_http, "secure"), writes_files=False),
     "full_plain_http": Workload(partial(full_load.to_http, "plain"), writes_files=False),
     "large": Workload(rates.large),

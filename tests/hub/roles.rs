@@ -31,6 +31,8 @@ const TABLE: &str = "
     operator POST       partners/{name}/pause partners/{name}/resume
     operator DELETE     cluster/nodes/{name}
     operator POST       messages messages/{id}/replace
+    operator POST       mailboxes/{target}/claim mailboxes/{target}/acknowledge
+    operator POST       mailboxes/{target}/release mailboxes/{target}/fail
     operator POST       messages/redeliver messages/redispatch messages/move messages/discard
     operator POST       messages/{id}/redeliver messages/{id}/redispatch
     operator POST       messages/{id}/move messages/{id}/discard

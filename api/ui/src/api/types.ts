@@ -60,6 +60,8 @@ export interface Delivery {
   resolution: string | null;
   waiting_for: string | null;
   hold: string | null;
+  claimed_by: string | null;
+  lease_expires_at: string | null;
   as2_message_id: string | null;
   details: Record<string, string>;
 }

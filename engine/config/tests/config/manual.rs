@@ -40,6 +40,7 @@ fn every_key_is_in_the_manual() {
         ("targets", "file-writer"),
         ("targets", "http-poster"),
         ("targets", "as2-sender"),
+        ("targets", "mailbox"),
     ];
     let typed = kinds.map(|(section, kind)| format!("[{section}.x]\ntype = '{kind}'"));
     let tables = [

@@ -87,12 +87,13 @@ export const SECTIONS: Section[] = [
     title: "Targets",
     noun: "target",
     schemaName: "TargetConfig",
-    lead: "Where messages go: AS2 partners, folders and HTTP servers.",
+    lead: "Where messages go: AS2 partners, folders, HTTP servers and mailboxes.",
     columns: {
       Type: shown("type"),
       Where: (target) =>
         listed(target.url ?? target.directory ?? target.partner) ||
-        (target.type === "as2-sender" ? "the message's partner" : ""),
+        (target.type === "as2-sender" ? "the message's partner" : "") ||
+        (target.type === "mailbox" ? "the application that claims it" : ""),
       Queue: shown("queue"),
       Enabled: enabled,
     },

@@ -65,6 +65,8 @@ function Item({ message, delivery }: { message: MessageDetail; delivery: Deliver
             ),
           ],
           ["Next attempt", when(delivery.next_attempt_at)],
+          ["Claimed by", delivery.claimed_by],
+          ["Lease ends", when(delivery.lease_expires_at)],
           ["Next resend", when(delivery.resend_at)],
           ["Receipt due", when(delivery.receipt_due_at)],
           [

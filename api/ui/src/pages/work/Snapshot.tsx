@@ -9,7 +9,7 @@ import { Card, Page } from "../../components/Page";
 import { Pager } from "../../components/Pager";
 import { SteadyTable } from "../../components/SteadyTable";
 import type { Column } from "../../components/Table";
-import { Nothing, Time } from "../../components/Time";
+import { Ago, Nothing, Time } from "../../components/Time";
 import { shortId, words } from "../../format";
 import { path, useQuery, withQuery } from "../../router";
 import { ActionButtons } from "../message/ActionButtons";
@@ -26,13 +26,20 @@ interface Entry {
   state: string | null;
   waiting_for: string | null;
   last_error: string | null;
+  claimed_by: string | null;
+  lease_expires_at: string | null;
   actions: AllowedAction[];
 }
 
-function wait({ waiting_for, last_error }: Entry) {
-  if (!waiting_for && !last_error) return <Nothing />;
+function wait({ waiting_for, last_error, claimed_by, lease_expires_at }: Entry) {
+  if (!waiting_for && !last_error && !claimed_by) return <Nothing />;
   return (
     <>
+      {claimed_by && (
+        <>
+          <b>{claimed_by}</b>, which has claimed it; its lease ends <Ago at={lease_expires_at} />
+        </>
+      )}
       <HubText text={waiting_for ?? ""} />
       {last_error && (
         <p class="few-lines muted" title={last_error}>
