@@ -28,10 +28,10 @@ use consign_model::{
 use consign_search::{Search, SearchError};
 use futures_lite::future::block_on;
 
+use crate::channels::{CHUNKS_IN_FLIGHT_MAX, Channels};
 use crate::error::{hub_error, other_storage_error};
 use crate::feed::{LogFeed, sequence_before};
 use crate::log_ends::LogEndsWriter;
-use crate::mailboxes::{CHUNKS_IN_FLIGHT_MAX, Mailboxes};
 use crate::shard_thread::ShardThread;
 use crate::shared::Shared;
 use crate::upload::ShardUpload;
@@ -42,7 +42,7 @@ const UNFINISHED_PAGE_MAX: usize = 2048;
 
 pub(crate) struct Embedded {
     pub shared: Arc<Shared>,
-    pub mailboxes: Mailboxes,
+    pub channels: Channels,
     pub control: Arc<SqliteStore>,
     /// Set once every shard has recovered.
     pub catalog: OnceLock<Catalog>,
@@ -64,12 +64,12 @@ impl Engine for Embedded {
     }
 
     fn upload(&self, message: MessageId) -> Box<dyn Upload> {
-        Box::new(ShardUpload::new(self.mailboxes.clone(), message))
+        Box::new(ShardUpload::new(self.channels.clone(), message))
     }
 
     async fn begin(&self, submission: Submission) -> Result<(), HubError> {
         let id = submission.id;
-        self.mailboxes
+        self.channels
             .with(id, async move |shard| shard.engine.begin(submission).await)
             .await?
             .map_err(hub_error)
@@ -77,13 +77,13 @@ impl Engine for Embedded {
 
     async fn admit(&self, submission: Submission) -> Result<Admission, HubError> {
         let submission = Box::new(submission);
-        self.mailboxes.with(submission.id, async move |shard| shard.admit(submission).await).await?
+        self.channels.with(submission.id, async move |shard| shard.admit(submission).await).await?
     }
 
     async fn abandon(&self, submission: Submission) {
         // If the hub is stopping, the next start sweeps the blobs up.
         let _ = self
-            .mailboxes
+            .channels
             .with(submission.id, async move |shard| shard.engine.abandon(&submission))
             .await;
     }
@@ -96,11 +96,11 @@ impl Engine for Embedded {
     ) -> Result<(), HubError> {
         let replace =
             async move |shard: Rc<ShardThread>| shard.engine.replace(original, copy, confirm).await;
-        self.mailboxes.with(original, replace).await?.map_err(hub_error)
+        self.channels.with(original, replace).await?.map_err(hub_error)
     }
 
     async fn message(&self, id: MessageId) -> Result<Option<Message>, HubError> {
-        self.mailboxes
+        self.channels
             .with(id, async move |shard| shard.engine.message(id).await)
             .await?
             .map_err(hub_error)
@@ -108,7 +108,7 @@ impl Engine for Embedded {
 
     async fn state_and_facts(&self, id: MessageId) -> Result<Option<(State, Facts)>, HubError> {
         let read = async move |shard: Rc<ShardThread>| shard.engine.state_and_facts(id).await;
-        self.mailboxes.with(id, read).await?.map_err(hub_error)
+        self.channels.with(id, read).await?.map_err(hub_error)
     }
 
     async fn read(
@@ -126,7 +126,7 @@ impl Engine for Embedded {
                 }
             }
         };
-        self.mailboxes
+        self.channels
             .with(message, async move |shard| drop(consign_reactor::spawn(stream(shard))))
             .await?;
         Ok(receiver)
@@ -136,7 +136,7 @@ impl Engine for Embedded {
         let read = async move |shard: Rc<ShardThread>| {
             shard.storage().read(vec![content]).read_to_end().await
         };
-        Ok(self.mailboxes.with(message, read).await??)
+        Ok(self.channels.with(message, read).await??)
     }
 
     fn keep_certificate(&self, certificate: &Certificate) -> Result<(), StorageError> {
@@ -155,7 +155,7 @@ impl Engine for Embedded {
     }
 
     async fn act(&self, id: MessageId, request: ActionRequest) -> Result<bool, HubError> {
-        self.mailboxes
+        self.channels
             .with(id, async move |shard| shard.engine.act(id, &request).await)
             .await?
             .map_err(hub_error)
@@ -169,7 +169,7 @@ impl Engine for Embedded {
     ) -> Result<(), HubError> {
         let apply =
             async move |shard: Rc<ShardThread>| shard.engine.receipt(delivery, &report, user).await;
-        self.mailboxes.with(delivery.message, apply).await?.map_err(hub_error)
+        self.channels.with(delivery.message, apply).await?.map_err(hub_error)
     }
 
     async fn claim(
@@ -177,7 +177,7 @@ impl Engine for Embedded {
         queue: QueueKey,
         request: ClaimRequest,
     ) -> Result<Vec<LeasedDelivery>, HubError> {
-        self.mailboxes.claim(queue, request).await
+        self.channels.claim(queue, request).await
     }
 
     async fn settle(
@@ -185,7 +185,7 @@ impl Engine for Embedded {
         leases: Vec<LeaseId>,
         settlement: Settlement,
     ) -> Result<Vec<(LeaseId, Result<(), Rejection>)>, HubError> {
-        self.mailboxes.settle(leases, settlement).await
+        self.channels.settle(leases, settlement).await
     }
 
     fn with_search(
@@ -209,7 +209,7 @@ impl Engine for Embedded {
         let read = async move |shard: Rc<ShardThread>| {
             shard.engine.unfinished(after, UNFINISHED_PAGE_MAX).await
         };
-        let messages = self.mailboxes.on(partition, read).await?;
+        let messages = self.channels.on(partition, read).await?;
         let next = match messages.last() {
             Some(last) => UnfinishedCursor { partition, after: Some(last.id) },
             None => UnfinishedCursor { partition: partition + 1, after: None },
@@ -218,7 +218,7 @@ impl Engine for Embedded {
     }
 
     async fn queue_reports(&self) -> Result<Vec<QueueReport>, HubError> {
-        Ok(self.mailboxes.on_each(async |shard| shard.engine.queues()).await?.concat())
+        Ok(self.channels.on_each(async |shard| shard.engine.queues()).await?.concat())
     }
 
     async fn snapshot(
@@ -229,7 +229,7 @@ impl Engine for Embedded {
         limit: usize,
     ) -> Result<Vec<SnapshotRow>, HubError> {
         let shard = gate_shard(&queue, self.shards());
-        self.mailboxes
+        self.channels
             .on(shard, async move |shard| shard.engine.snapshot(&queue, after, counted_in, limit))
             .await
     }
@@ -245,13 +245,11 @@ impl Engine for Embedded {
         let queue = delivery.queue.clone();
         let position = QueuePosition { ticket: delivery.ticket, message };
         let shard = gate_shard(&queue, self.shards());
-        self.mailboxes
-            .on(shard, async move |shard| shard.engine.wait_reason(&queue, position))
-            .await
+        self.channels.on(shard, async move |shard| shard.engine.wait_reason(&queue, position)).await
     }
 
     async fn wait_for_queues(&self) -> Result<(), HubError> {
-        self.mailboxes.on_each(async |shard| shard.wait_for_gates().await).await.map(drop)
+        self.channels.on_each(async |shard| shard.wait_for_gates().await).await.map(drop)
     }
 
     fn feed_end(&self) -> FeedPosition {
@@ -305,15 +303,15 @@ impl Engine for Embedded {
     }
 
     async fn stop_outdated_services(&self) -> Result<(), HubError> {
-        self.mailboxes.on_each(async |shard| shard.stop_outdated_services().await).await.map(drop)
+        self.channels.on_each(async |shard| shard.stop_outdated_services().await).await.map(drop)
     }
 
     async fn start_services(&self) -> Result<Vec<(SmolStr, String)>, HubError> {
-        Ok(self.mailboxes.on_each(async |shard| shard.start_services().await).await?.concat())
+        Ok(self.channels.on_each(async |shard| shard.start_services().await).await?.concat())
     }
 
     async fn end_attempts(&self, grace: Duration) -> Result<(), HubError> {
-        self.mailboxes.on_each(async move |shard| shard.end_attempts(grace).await).await.map(drop)
+        self.channels.on_each(async move |shard| shard.end_attempts(grace).await).await.map(drop)
     }
 
     async fn seal(&self) -> Result<(), HubError> {
@@ -322,7 +320,7 @@ impl Engine for Embedded {
             shard.engine.seal().await;
             shard.engine.seal().await;
         };
-        self.mailboxes.on_each(seal).await.map(drop)
+        self.channels.on_each(seal).await.map(drop)
     }
 
     fn close(&self) {

@@ -9,10 +9,10 @@ use consign_hub::HubError;
 use consign_model::{LeaseId, MessageId, QueueKey};
 use futures_util::future::{join_all, try_join_all};
 
+use crate::channels::Channels;
 use crate::error::hub_error;
-use crate::mailboxes::Mailboxes;
 
-impl Mailboxes {
+impl Channels {
     fn by_shard<T>(
         &self,
         items: impl IntoIterator<Item = T>,

@@ -1,10 +1,11 @@
 //! The embedded engine: a thread for each shard, over that shard's log.
 //!
 //! [`start`] returns a [`Hub`](consign_hub::Hub) with this engine behind it. Other threads reach a
-//! shard only through its bounded mailbox.
+//! shard only through its bounded channel.
 
 mod backup;
 mod ballast;
+mod channels;
 mod content;
 mod disk;
 mod disk_space;
@@ -15,7 +16,6 @@ mod host;
 mod housekeeping;
 mod leases;
 mod log_ends;
-mod mailboxes;
 mod shard_thread;
 mod shared;
 mod start;

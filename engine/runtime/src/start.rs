@@ -18,11 +18,11 @@ use consign_reactor::{Backend, IoChoice, pin};
 use consign_shard::{ShardEngine, ShardOptions};
 
 use crate::ballast;
+use crate::channels::Channels;
 use crate::embedded::Embedded;
 use crate::error::StartError;
 use crate::feed::ShardLogs;
 use crate::host::ShardHost;
-use crate::mailboxes::Mailboxes;
 use crate::shard_thread::{Call, ShardThread};
 use crate::shared::Shared;
 
@@ -123,10 +123,10 @@ fn assemble(
         space: Default::default(),
         backups_running: Default::default(),
     });
-    let mailboxes = Mailboxes { shared: shared.clone(), calls: call_senders.into() };
+    let channels = Channels { shared: shared.clone(), calls: call_senders.into() };
     let engine = Embedded {
         shared,
-        mailboxes,
+        channels,
         control,
         catalog: OnceLock::new(),
         log_ends: Default::default(),

@@ -9,12 +9,12 @@ use consign_connector::{ShardStorage, SpoolPurpose};
 use consign_hub::{HubError, SpoolError, Upload};
 use consign_model::{Content, INLINE_BYTES_MAX, MessageId};
 
-use crate::mailboxes::{CHUNKS_IN_FLIGHT_MAX, Mailboxes};
+use crate::channels::{CHUNKS_IN_FLIGHT_MAX, Channels};
 use crate::shard_thread::ShardThread;
 
 /// Small content stays on the caller's thread. Larger content streams to its message's shard.
 pub(crate) struct ShardUpload {
-    mailboxes: Mailboxes,
+    channels: Channels,
     message: MessageId,
     small: Vec<u8>,
     large: Option<LargeUpload>,
@@ -52,8 +52,8 @@ impl Upload for ShardUpload {
 }
 
 impl ShardUpload {
-    pub fn new(mailboxes: Mailboxes, message: MessageId) -> ShardUpload {
-        ShardUpload { mailboxes, message, small: Vec::new(), large: None }
+    pub fn new(channels: Channels, message: MessageId) -> ShardUpload {
+        ShardUpload { channels, message, small: Vec::new(), large: None }
     }
 
     async fn start_spool(&mut self) -> Result<LargeUpload, HubError> {
@@ -72,7 +72,7 @@ impl ShardUpload {
         let start = async move |shard| {
             consign_reactor::spawn(async move { drop(sender.send(spool(shard).await)) });
         };
-        self.mailboxes.with(message, start).await?;
+        self.channels.with(message, start).await?;
         Ok(LargeUpload { chunks, result })
     }
 }

@@ -9,7 +9,7 @@ use consign_log::Segments;
 use consign_model::{Blob, MessageId, Time};
 use consign_shard::{ShardEngine, ShardOptions};
 
-use super::host::{self, Mailbox, SimHost};
+use super::host::{self, Channel, SimHost};
 use super::{Config, Drive, Executor, Outside, Process, SimDisk};
 
 /// Longer than any call to a node takes.
@@ -76,7 +76,7 @@ impl Cluster {
             config: self.config.clone(),
             outside,
             ids: IdGenerator::new((1, 2), self.executor.number(0..u64::MAX)),
-            mailboxes: (0..shards).map(|_| Mailbox::new(shards)).collect(),
+            channels: (0..shards).map(|_| Channel::new(shards)).collect(),
             exit: Default::default(),
             is_backing_up: Cell::default(),
         })));
@@ -153,7 +153,7 @@ impl Cluster {
     /// The hub looks at the clock every second, and so notices.
     pub fn shift_clock(&self, millis: i64) {
         self.executor.shift_clock(millis);
-        self.process().mailboxes.iter().for_each(|mailbox| mailbox.wake_by(Time(0)));
+        self.process().channels.iter().for_each(|channel| channel.wake_by(Time(0)));
     }
 
     /// Messages with the same key have the same hash.

@@ -24,7 +24,7 @@ pub trait Outside {
 }
 
 #[derive(Default)]
-pub struct Mailbox {
+pub struct Channel {
     /// One queue for each sender.
     notes: Vec<RefCell<VecDeque<ShardMessage>>>,
     has_notes: Signal,
@@ -34,9 +34,9 @@ pub struct Mailbox {
     pub is_keeping_house: Cell<bool>,
 }
 
-impl Mailbox {
-    pub(super) fn new(shards: usize) -> Mailbox {
-        Mailbox { notes: vec![RefCell::default(); shards], ..Mailbox::default() }
+impl Channel {
+    pub(super) fn new(shards: usize) -> Channel {
+        Channel { notes: vec![RefCell::default(); shards], ..Channel::default() }
     }
 
     pub(super) fn wake_by(&self, time: Time) {
@@ -52,7 +52,7 @@ pub struct Process {
     pub(super) config: Rc<RefCell<Rc<Config>>>,
     pub(super) outside: Rc<dyn Outside>,
     pub(super) ids: IdGenerator,
-    pub mailboxes: Vec<Mailbox>,
+    pub channels: Vec<Channel>,
     /// Why it has ended itself.
     pub exit: OnceCell<consign_log::LogError>,
     /// A backup holds retention back.
@@ -65,8 +65,8 @@ pub struct SimHost {
 }
 
 impl SimHost {
-    fn mailbox(&self) -> &Mailbox {
-        &self.process.mailboxes[self.shard]
+    fn channel(&self) -> &Channel {
+        &self.process.channels[self.shard]
     }
 }
 
@@ -80,9 +80,9 @@ impl Host for SimHost {
     }
 
     fn send(&self, shard: usize, note: ShardMessage) {
-        let mailbox = &self.process.mailboxes[shard];
-        mailbox.notes[self.shard].borrow_mut().push_back(note);
-        mailbox.has_notes.raise();
+        let channel = &self.process.channels[shard];
+        channel.notes[self.shard].borrow_mut().push_back(note);
+        channel.has_notes.raise();
     }
 
     fn start(&self, attempt: ClaimedDelivery, _: Option<Box<Facts>>) {
@@ -94,12 +94,12 @@ impl Host for SimHost {
     }
 
     fn wake_by(&self, time: Time) {
-        self.mailbox().wake_by(time);
+        self.channel().wake_by(time);
     }
 
     fn advance(&self, durable: Mark) {
-        self.mailbox().durable.advance(durable);
-        self.process.outside.advance(self.shard, &self.mailbox().durable);
+        self.channel().durable.advance(durable);
+        self.process.outside.advance(self.shard, &self.channel().durable);
     }
 
     fn recovered_up_to(&self, newest: MessageId) {
@@ -126,30 +126,30 @@ pub(super) async fn commit(node: Rc<SimNode>) {
 
 /// Each sender's notes keep their order; the seed picks among the senders.
 pub(super) async fn receive_notes(node: Rc<SimNode>) {
-    let (mailbox, executor) = (node.host().mailbox(), &node.host().process.executor);
+    let (channel, executor) = (node.host().channel(), &node.host().process.executor);
     loop {
-        let first = executor.number(0..mailbox.notes.len() as u64) as usize;
-        let mut senders = mailbox.notes[first..].iter().chain(&mailbox.notes[..first]);
+        let first = executor.number(0..channel.notes.len() as u64) as usize;
+        let mut senders = channel.notes[first..].iter().chain(&channel.notes[..first]);
         match senders.find_map(|notes| notes.borrow_mut().pop_front()) {
             Some(note) => {
                 executor.lag().await;
                 node.receive(note).await.unwrap();
             }
-            None => mailbox.has_notes.wait().await,
+            None => channel.has_notes.wait().await,
         }
     }
 }
 
 pub(super) async fn tick(node: Rc<SimNode>) {
     const NEVER: Time = Time(u64::MAX);
-    let (mailbox, executor) = (node.host().mailbox(), &node.host().process.executor);
+    let (channel, executor) = (node.host().channel(), &node.host().process.executor);
     loop {
-        mailbox.wake_at.set(NEVER);
+        channel.wake_at.set(NEVER);
         node.tick().await;
         yield_now().await;
-        while mailbox.wake_at.get() > executor.now() {
-            let changed = mailbox.wake_changed.wait();
-            match mailbox.wake_at.get() {
+        while channel.wake_at.get() > executor.now() {
+            let changed = channel.wake_changed.wait();
+            match channel.wake_at.get() {
                 NEVER => changed.await,
                 time => changed.or(executor.sleep(time.since(executor.now()))).await,
             }
@@ -159,13 +159,13 @@ pub(super) async fn tick(node: Rc<SimNode>) {
 
 /// Only a fault that was put in may make it fail.
 pub(super) async fn run_housekeeping(node: Rc<SimNode>, interval: Duration) {
-    let (mailbox, process) = (node.host().mailbox(), &node.host().process);
+    let (channel, process) = (node.host().channel(), &node.host().process);
     loop {
         process.executor.sleep(interval).await;
-        mailbox.is_keeping_house.set(true);
+        channel.is_keeping_house.set(true);
         if let Err(error) = node.run_housekeeping(|| !process.is_backing_up.get()).await {
             assert!(super::is_injected(&error), "housekeeping failed: {error}");
         }
-        mailbox.is_keeping_house.set(false);
+        channel.is_keeping_house.set(false);
     }
 }

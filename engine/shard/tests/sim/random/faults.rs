@@ -81,7 +81,7 @@ impl World {
     /// Checkpoints and retention are too brief for chance alone to hit them often.
     fn crash_in_housekeeping(&self) {
         let process = self.cluster.process();
-        let is_busy = || process.mailboxes.iter().any(|mailbox| mailbox.is_keeping_house.get());
+        let is_busy = || process.channels.iter().any(|channel| channel.is_keeping_house.get());
         if self.cluster.run_until(secs(60), is_busy) {
             self.cluster.fuse.set(self.executor.number(0..120));
         }
@@ -101,8 +101,8 @@ impl World {
         if !self.cluster.has_recovered() {
             self.count("crash in recovery");
         }
-        for (shard, mailbox) in process.mailboxes.iter().enumerate() {
-            let is_busy = mailbox.is_keeping_house.get();
+        for (shard, channel) in process.channels.iter().enumerate() {
+            let is_busy = channel.is_keeping_house.get();
             if is_busy && self.files(shard, "checkpoint") > 1 {
                 self.count("crash in a checkpoint");
             }

@@ -46,7 +46,7 @@ impl World {
         let mut follower = Follower::from_sequence(cursor.get());
         loop {
             let enough = self.executor.pick(&[1, 10, 100]);
-            let changes = follower.read(&segments, &process.mailboxes[shard].durable, enough).await;
+            let changes = follower.read(&segments, &process.channels[shard].durable, enough).await;
             for logged in changes.unwrap_or_else(|error| panic!("the follower fails: {error}")) {
                 assert!(logged.sequence >= cursor.get(), "the follower got a change twice");
                 let entry =

@@ -14,13 +14,13 @@ use crate::shared::Shared;
 pub(crate) const CHUNKS_IN_FLIGHT_MAX: usize = 2;
 
 #[derive(Clone)]
-pub(crate) struct Mailboxes {
+pub(crate) struct Channels {
     pub shared: Arc<Shared>,
     /// One for each shard.
     pub calls: Arc<[Sender<Call>]>,
 }
 
-impl Mailboxes {
+impl Channels {
     /// Runs `work` on a shard, to its end, even if the caller stops waiting.
     pub async fn on<T, F>(
         &self,
@@ -41,7 +41,7 @@ impl Mailboxes {
         receiver.await.map_err(|_| HubError::Stopping)
     }
 
-    /// As [`Mailboxes::on`], on the shard that has the message.
+    /// As [`Channels::on`], on the shard that has the message.
     pub fn with<T, F>(
         &self,
         id: MessageId,
