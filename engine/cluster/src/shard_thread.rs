@@ -26,19 +26,19 @@ pub(crate) struct Connectors {
     pub targets: Targets,
 }
 
-struct Mailbox {
+struct Channel {
     sender: Sender<Call>,
     receiver: Receiver<Call>,
     backlog: OnceLock<Backlog>,
 }
 
-pub(crate) struct Shards(Vec<Mailbox>);
+pub(crate) struct Shards(Vec<Channel>);
 
 impl Shards {
     pub fn new(count: usize) -> Shards {
         let channels = (0..count).map(|_| async_channel::bounded(CALLS_QUEUED_MAX));
-        let mailbox = |(sender, receiver)| Mailbox { sender, receiver, backlog: OnceLock::new() };
-        Shards(channels.map(mailbox).collect())
+        let channel = |(sender, receiver)| Channel { sender, receiver, backlog: OnceLock::new() };
+        Shards(channels.map(channel).collect())
     }
 
     /// For about how long every shard has work, even if no commit is made.
@@ -116,11 +116,11 @@ async fn serve(
     let sources = Sources::new(shard.clone(), registry.clone());
     let connectors = Rc::new(Connectors { sources, targets: Targets::new(shard, registry) });
     consign_reactor::pin(number, node.shards.count());
-    let mailbox = &node.shards.0[number];
-    mailbox.backlog.get_or_init(Backlog::of_this_shard);
+    let channel = &node.shards.0[number];
+    channel.backlog.get_or_init(Backlog::of_this_shard);
     let _ = report.send(Ok(()));
     // Each call has a caller that waits for it, which bounds the tasks they start.
-    while let Ok(call) = mailbox.receiver.recv().await {
+    while let Ok(call) = channel.receiver.recv().await {
         call(connectors.clone());
     }
 }
