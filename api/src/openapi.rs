@@ -1,6 +1,6 @@
 //! The parts of the OpenAPI document that no single route declares.
 
-use consign_config::{Kinds, Section};
+use consign_config::{FILE_KEY, Kinds, Section};
 use serde_json::{Value, json};
 use utoipa::openapi::extensions::Extensions;
 use utoipa::openapi::path::Operation;
@@ -14,10 +14,11 @@ use consign_answers::{CauseId, DeliveryId, Direction, MessageId, Role, Stage, St
 const JSON: &str = "application/json";
 const TOKEN_SCHEME: &str = "token";
 /// The sections of the configuration that have routes, each with the name of its component.
-const SECTIONS: [(Section, &str); 7] = [
+const SECTIONS: [(Section, &str); 8] = [
     (Section::Settings, "SettingsConfig"),
     (Section::Smtp, "SmtpConfig"),
     (Section::Stations, "StationConfig"),
+    (Section::PartnerDefaults, "PartnerDefaultsConfig"),
     (Section::Partners, "PartnerConfig"),
     (Section::Sources, "SourceConfig"),
     (Section::Targets, "TargetConfig"),
@@ -94,10 +95,10 @@ fn describe_configuration(document: &mut OpenApi, kinds: &Kinds) {
             },
             "required": ["items"],
         });
-        let path = format!("/api/v1/{}", section.name());
-        let bodies = match section {
-            Section::Settings | Section::Smtp => vec![(path, one)],
-            _ => vec![(format!("{path}/{{name}}"), one), (path, list)],
+        let path = format!("/api/v1/{}", section.name().replace('_', "-"));
+        let bodies = match section.has_entries() {
+            false => vec![(path, one)],
+            true => vec![(format!("{path}/{{name}}"), one), (path, list)],
         };
         for (path, body) in bodies {
             let Some(item) = document.paths.paths.get_mut(&path) else { continue };
@@ -114,20 +115,26 @@ fn describe_configuration(document: &mut OpenApi, kinds: &Kinds) {
     }
 }
 
-/// The schema of a section, or of one entry of it. In the API an entry also has its `name`.
+/// The schema of a section, or of one entry of it. In the API an entry also has its `name`,
+/// and either may have its `file`.
 fn resource_schema(file: &Value, section: Section) -> Value {
     let whole = &file["properties"][section.name()];
     let mut entry = match section {
-        Section::Api | Section::Settings | Section::Smtp => return whole.clone(),
-        Section::Routes => return whole["items"].clone(),
-        _ => whole["additionalProperties"].clone(),
+        Section::Routes => whole["items"].clone(),
+        _ if section.has_entries() => whole["additionalProperties"].clone(),
+        _ => whole.clone(),
     };
     let tables = match entry.get_mut("oneOf").and_then(Value::as_array_mut) {
         Some(kinds) => kinds.as_mut_slice(),
         None => std::slice::from_mut(&mut entry),
     };
     for table in tables {
-        table["properties"]["name"] = json!({ "type": "string", "description": "As in the path." });
+        let keys = &mut table["properties"];
+        if section.has_entries() && section != Section::Routes {
+            keys["name"] = json!({ "type": "string", "description": "As in the path." });
+        }
+        let description = "The included file that it is in or, if it is new, goes into.";
+        keys[FILE_KEY] = json!({ "type": "string", "description": description });
     }
     entry
 }

@@ -16,10 +16,17 @@ use crate::auth::Caller;
 use crate::change_request::{Change, ChangeOptions, etag};
 use crate::problem::Problem;
 
-/// The configuration file as it is on disk.
-#[utoipa::path(get, path = "/config", responses((status = 200, description = "The file", body = Configuration)))]
-pub(crate) async fn get_config(State(ops): Shared) -> Result<Response, Problem> {
-    let shown = config::read_file(&ops).await?;
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct FileChoice {
+    /// An included file, such as `partners/acme.toml`, in place of the main one.
+    file: Option<String>,
+}
+
+/// One file of the configuration as it is on disk.
+#[utoipa::path(get, path = "/config", params(FileChoice), responses((status = 200, description = "The file", body = Configuration)))]
+pub(crate) async fn get_config(State(ops): Shared, arguments: Arguments) -> Result<Response, Problem> {
+    let shown = config::read_file(&ops, arguments.finish::<FileChoice>()?.file).await?;
     Ok((etag(&shown.revision), Json(shown)).into_response())
 }
 
@@ -28,6 +35,11 @@ pub(crate) async fn get_config(State(ops): Shared) -> Result<Response, Problem> 
 pub(crate) struct Replacement {
     /// The whole file, as TOML.
     text: String,
+    /// Works like the parameter `file`.
+    file: Option<String>,
+    /// Has no effect.
+    #[serde(rename = "files")]
+    _files: Option<serde_json::Value>,
     /// Works like `If-Match`.
     revision: Option<String>,
     /// Must be as it was read.
@@ -41,22 +53,25 @@ pub(crate) struct Replacement {
     _not_in_force: Option<serde_json::Value>,
 }
 
-/// Replaces the file and puts it in force. A bad one is refused whole.
+/// Replaces one file and puts it in force. A bad one is refused whole.
+///
+/// A new file is created if `include` takes it in, and an included one that is left blank is removed.
 ///
 /// While the file on disk is not the one in force, this needs the revision.
-#[utoipa::path(put, path = "/config", params(ChangeOptions, ("If-Match" = Option<String>, Header, nullable = false)),
+#[utoipa::path(put, path = "/config", params(FileChoice, ChangeOptions, ("If-Match" = Option<String>, Header, nullable = false)),
     request_body(content((Replacement = "application/json"), (String = "application/toml"))),
     responses((status = 200, description = "The file, or what a dry run found", body = Replaced)))]
 pub(crate) async fn put_config(
     State(ops): Shared,
     Change(mut request): Change,
+    mut arguments: Arguments,
     headers: HeaderMap,
     body: String,
 ) -> Result<Response, Problem> {
     let is_json = headers
         .get(header::CONTENT_TYPE)
         .is_some_and(|it| it.as_bytes().starts_with(b"application/json"));
-    let Replacement { text, revision, config, .. } = match is_json {
+    let Replacement { text, file, revision, config, .. } = match is_json {
         true => serde_json::from_str(&body).map_err(|error| {
             Problem::bad_request(format_args!(
                 "send the file as TOML, or as JSON with it in `text`: {error}"
@@ -65,7 +80,8 @@ pub(crate) async fn put_config(
         false => Replacement { text: body, ..Replacement::default() },
     };
     request.revision = request.revision.or(revision);
-    Ok(match config::replace_file(&ops, request, text, config).await? {
+    let file = arguments.take::<FileChoice>()?.file.or(file);
+    Ok(match config::replace_file(&ops, request, file, text, config).await? {
         ChangeOutcome::Saved(shown) => {
             (etag(&shown.revision), Json(Replaced::Saved(shown))).into_response()
         }

@@ -184,6 +184,14 @@ single!(Settings, "/settings", get_settings, put_settings, delete_settings);
 
 single!(Smtp, "/smtp", get_smtp, put_smtp, delete_smtp);
 
+single!(
+    PartnerDefaults,
+    "/partner-defaults",
+    get_partner_defaults,
+    put_partner_defaults,
+    delete_partner_defaults
+);
+
 #[derive(Deserialize, ToSchema)]
 struct RouteOrder {
     items: Vec<ConfigTable>,
@@ -220,6 +228,7 @@ pub(crate) fn reading() -> Routes {
         routes!(get_route),
         routes!(get_settings),
         routes!(get_smtp),
+        routes!(get_partner_defaults),
     ];
     all.into_iter().fold(Routes::new(), Routes::routes)
 }
@@ -234,4 +243,5 @@ pub(crate) fn writing() -> Routes {
         .routes(routes!(put_routes))
         .routes(routes!(put_settings, delete_settings))
         .routes(routes!(put_smtp, delete_smtp))
+        .routes(routes!(put_partner_defaults, delete_partner_defaults))
 }

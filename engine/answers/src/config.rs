@@ -9,6 +9,9 @@ use crate::list::List;
 /// A mistake in the configuration, or a warning about it.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Mistake {
+    /// The included file that it is in. Absent for the main file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     pub line: Option<usize>,
     /// Such as `partners.acme.certificates[0]`; empty if no key is to blame.
     pub key: String,
@@ -32,14 +35,18 @@ pub struct ConfigChange {
 pub struct Configuration {
     /// Also the `ETag`.
     pub revision: String,
+    /// The name of the file in `text`.
+    pub file: String,
+    /// The main file and those that it includes, in their order.
+    pub files: Vec<String>,
     /// The file, as TOML.
     pub text: String,
-    /// All that the file sets, without defaults.
+    /// All that the files set, without defaults.
     #[schema(value_type = Object)]
     pub config: serde_json::Value,
     /// About the configuration in force.
     pub warnings: Vec<Mistake>,
-    /// Null unless the file has been edited by hand since it was put in force.
+    /// Null unless a file has been edited by hand since it was put in force.
     pub not_in_force: Option<HandEdit>,
 }
 
@@ -47,9 +54,11 @@ pub struct Configuration {
 pub struct HandEdit {
     /// The keys whose values differ from those in force.
     pub changed_keys: Vec<String>,
-    /// Why a reload would refuse the file.
+    /// The files that have been edited, added or removed.
+    pub changed_files: Vec<String>,
+    /// Why a reload would refuse them.
     pub errors: Vec<Mistake>,
-    /// The file is not TOML, so `config` shows what is in force instead.
+    /// A file is not TOML, so `config` shows what is in force instead.
     pub is_unreadable: bool,
 }
 
@@ -62,7 +71,8 @@ pub enum Replaced {
 
 /// The keys that the file sets, with secrets masked. An entry also has its `name`. In a `PUT`, a key
 /// that is left out goes back to its default, and a mask keeps its secret. Only an admin sees more
-/// of a URL than its scheme and host.
+/// of a URL than its scheme and host. What is in an included file also has that `file`; in a `PUT`
+/// of something new, `file` says where it goes.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[schema(value_type = Object)]
 pub struct ConfigTable(pub Map<String, Value>);

@@ -26,7 +26,7 @@ pub struct Config {
     pub partners: BTreeMap<SmolStr, Arc<Partner>>,
     pub sources: BTreeMap<SmolStr, Arc<Source>>,
     pub targets: BTreeMap<SmolStr, Arc<Target>>,
-    /// In the order of the file.
+    /// Those of the main file, then those of each included one.
     pub routes: Vec<Route>,
     /// The key, certificate and secret files that were read, which a backup must hold too.
     pub files: Vec<PathBuf>,
@@ -76,12 +76,9 @@ impl Config {
     /// Adds a warning about each change against `in_force` that a running hub cannot make.
     pub fn warn_of_changes_that_need_a_restart(&mut self, in_force: &Config, file: &Path) {
         if self.api.listen != in_force.api.listen {
-            self.warnings.push(Problem {
-                file: file.to_owned(),
-                line: None,
-                key: "api.listen".into(),
-                message: "the API moves to its new address at the next start".into(),
-            });
+            let warning =
+                Problem::new(file, None, "the API moves to its new address at the next start");
+            self.warnings.push(Problem { key: "api.listen".into(), ..warning });
         }
     }
 

@@ -18,7 +18,7 @@ pub(crate) fn create_directory(path: &Path) -> io::Result<()> {
     consign_durable::create_directory(path, 0o777).map_err(|error| naming(path, &error))
 }
 
-fn naming(path: &Path, error: &io::Error) -> io::Error {
+pub(crate) fn naming(path: &Path, error: &io::Error) -> io::Error {
     let remedy = match error.kind() {
         io::ErrorKind::AlreadyExists => "move it away or choose another name",
         _ => "check that its directory exists, is writable and has room",

@@ -8,12 +8,13 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
 use crate::formats::names::API_SOURCE;
+use crate::formats::{List, Text};
 use crate::model::{
     AnySettings, Api, KindSettings, Partner, Route, Settings, SmtpKeys, Source, SourceSettings,
     Station, Target, TargetSettings,
 };
 use crate::read::{Setting, Shape};
-use crate::schema;
+use crate::{partner_defaults, schema};
 use crate::stored_files::{FileLookup, NodeFiles, StoredFiles};
 
 /// The values that `type` can have, each with its settings type. It is cheap to clone.
@@ -98,22 +99,28 @@ impl Kinds {
             section["default"] = json!({});
             section
         };
+        let (partner, partner_defaults) = partner_defaults::schemas(schema::of::<Partner>());
+        let mut include = schema::of::<List<Text>>();
+        include["description"] = "Further files, such as \"partners/*.toml\".".into();
         json!({
             "$schema": "https://json-schema.org/draft/2020-12/schema",
             "title": "Consign's configuration",
             "type": "object",
             "properties": {
+                "include": include,
                 "api": always_present(schema::of::<Api>()),
                 "settings": always_present(schema::of::<Settings>()),
                 "smtp": schema::of::<SmtpKeys>(),
                 "stations": named(schema::of::<Station>()),
-                "partners": named(schema::of::<Partner>()),
+                "partner_defaults": partner_defaults,
+                "partners": named(partner),
                 "sources": named(entry_schema::<Source, _>("Source", &self.sources)),
                 "targets": named(entry_schema::<Target, _>("Target", &self.targets)),
                 "routes": { "type": "array", "items": schema::of::<Route>() },
             },
             "x-order": [
-                "api", "settings", "smtp", "stations", "partners", "sources", "targets", "routes",
+                "include", "api", "settings", "smtp", "stations", "partner_defaults", "partners",
+                "sources", "targets", "routes",
             ],
             "additionalProperties": false,
         })

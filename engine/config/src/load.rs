@@ -1,40 +1,44 @@
 //! Builds a [`Config`] from the file, section by section, and then checks it as a whole.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
 use smol_str::SmolStr;
 
 use crate::config::Config;
+use crate::includes::Includes;
 use crate::kinds::Kinds;
 use crate::model::{EdiIdIndex, Partner, Route, RouteIndex, RouteInput, Smtp, Station};
 use crate::origin::Origin;
 use crate::problem::{ConfigError, Problem};
-use crate::read::{self, Data, Node, Setting};
-use crate::{checks, folders, formats};
+use crate::read::{self, Data, Setting};
+use crate::texts::{Texts, path_of};
+use crate::{checks, folders, formats, partner_defaults};
 
 impl Config {
-    /// Reads and checks the file, and loads the keys and secrets that it names.
+    /// Reads and checks the file and those that it includes, and loads the keys and secrets that
+    /// they name.
     pub fn read(path: &Path, kinds: &Kinds) -> Result<Self, ConfigError> {
-        Self::from_text(&read::load_text(path)?, path, kinds)
+        Self::from_texts(Texts::read(path)?, path, kinds)
     }
 
     /// Checks `text` as if it were the content of `path`, which need not exist: relative paths
     /// start at its directory, and problems name it.
     pub fn from_text(text: &str, path: &Path, kinds: &Kinds) -> Result<Self, ConfigError> {
-        let tree = Node::root(read::document(text, path)?.as_table(), text);
-        let mut directory = std::path::absolute(path).map_err(|error| Problem {
-            file: path.into(),
-            line: None,
-            key: String::new(),
-            message: format!("its directory is unknown: {error}; give an absolute path"),
-        })?;
-        directory.pop();
-        if let Some(files) = &kinds.node_files {
-            directory.clone_from(&files.stored.directory);
-        }
-        let root = Setting::whole_file(tree, kinds, path.into(), directory);
+        Self::from_texts(Texts::with_files_beside(text.to_owned(), path)?, path, kinds)
+    }
+
+    /// As [`Config::from_text`], but no included file is looked for on disk.
+    pub fn from_texts(texts: Texts, path: &Path, kinds: &Kinds) -> Result<Self, ConfigError> {
+        Self::from_root(&root(&texts, path, kinds)?, texts, kinds)
+    }
+
+    pub(crate) fn from_root(
+        root: &Setting,
+        texts: Texts,
+        kinds: &Kinds,
+    ) -> Result<Self, ConfigError> {
         let reader = &root.reader;
 
         // A failed copy leaves this, and a reload of it would switch everything off.
@@ -42,31 +46,53 @@ impl Config {
             root.error("the file sets nothing; restore it, or delete it to start afresh");
         }
         root.check_keys();
-        let mut config = read_sections(&root, kinds);
-        checks::cycles(&root);
+        let mut config = read_sections(root, kinds);
+        checks::cycles(root);
         // An entry with a mistake is incomplete, and would seem to lack what it needs.
         if let Some(config) = config.as_mut().filter(|_| reader.errors.borrow().is_empty()) {
-            checks::needs(config, &root);
+            checks::needs(config, root);
             let route = |input: &RouteInput<'_>| config.route(input);
-            config.own_files = folders::check(&config.sources, &config.targets, &route, &root);
+            config.own_files = folders::check(&config.sources, &config.targets, &route, root);
         }
-        let problems = in_file_order(reader.errors.take());
+        let problems = reader.errors.take().in_file_order();
         let Some(mut config) = config.filter(|_| problems.is_empty()) else {
             return Err(ConfigError { problems });
         };
-        config.warnings = in_file_order(reader.warnings.take());
+        config.warnings = reader.warnings.take().in_file_order();
+        for (name, _) in texts.included.iter().filter(|(_, text)| text.is_empty()) {
+            let message = "is empty, as a failed copy would be; restore it or delete it";
+            config.warnings.push(Problem::new(&path_of(&reader.file, name), None, message).within(name));
+        }
         config.files = reader.files_read.take().into_iter().collect();
-        config.origin = Origin::new(text, &config.files, reader);
+        config.origin = Origin::new(texts, &config.files, reader);
         Ok(config)
     }
 }
 
-/// A table with a mistake is read more than once, so the same problem can have been noted again.
-fn in_file_order(mut problems: Vec<Problem>) -> Vec<Problem> {
-    let mut seen = HashSet::new();
-    problems.retain(|problem| seen.insert(problem.to_string()));
-    problems.sort_by_key(|problem| problem.line);
-    problems
+/// The tree of all files. It fails where a file is missing or is not TOML, since all that refer to
+/// its entries would seem wrong too.
+pub(crate) fn root(texts: &Texts, path: &Path, kinds: &Kinds) -> Result<Setting, ConfigError> {
+    texts.check_size(path)?;
+    let includes = Includes::of(&texts.main, path)?;
+    let mut problems = includes.missing(|name| texts.included.contains_key(name));
+    for name in texts.included.keys().filter(|name| includes.position(name).is_none()) {
+        let message = format!(
+            "`include` does not take in {name:?}; add a pattern for it, or choose a name that ends \
+             in .toml and fits one"
+        );
+        problems.push(Problem::new(path, None, message));
+    }
+    if !problems.is_empty() {
+        return Err(ConfigError { problems });
+    }
+    let mut directory = std::path::absolute(path).map_err(|error| {
+        Problem::new(path, None, format!("its directory is unknown: {error}; give an absolute path"))
+    })?;
+    directory.pop();
+    if let Some(files) = &kinds.node_files {
+        directory.clone_from(&files.stored.directory);
+    }
+    Ok(Setting::whole_file(read::join(texts, path)?, includes, kinds, path.into(), directory))
 }
 
 fn read_sections(root: &Setting, kinds: &Kinds) -> Option<Config> {
@@ -74,6 +100,7 @@ fn read_sections(root: &Setting, kinds: &Kinds) -> Option<Config> {
     let settings = root.child_or_default("settings").and_then(|table| table.read());
     let smtp = root.child("smtp").and_then(|table| Smtp::read(&table));
     let stations = named(root, "stations", Station::read);
+    partner_defaults::check(root);
     let partners = named(root, "partners", Partner::read);
     let sources = named(root, "sources", |name, table| kinds.read_source(name, table));
     let targets = named(root, "targets", |name, table| kinds.read_target(name, table));
@@ -127,13 +154,17 @@ fn routes(setting: &Setting) -> Vec<Route> {
         let form = "each route under its own [[routes]] heading, with double brackets";
         return setting.mistyped(form).unwrap_or_default();
     }
-    let mut names = HashSet::new();
+    let mut named = HashMap::new();
     let read = |(position, entry): (usize, Setting)| {
         let route = Route::read(position, &entry)?;
-        if !names.insert(route.name.clone()) {
-            entry
-                .at("name")
-                .error(format!("another route is named `{}` too; rename one", route.name));
+        let name = entry.at("name");
+        if let Some(other) = named.insert(route.name.clone(), name.clone()) {
+            let file = path_of(&other.reader.file, other.file_name());
+            let place = match other.file_name() == name.file_name() {
+                true => String::new(),
+                false => format!(", at {}:{}", file.display(), other.node.line),
+            };
+            name.error(format!("another route is named `{}` too{place}; rename one", route.name));
         }
         Some(route)
     };

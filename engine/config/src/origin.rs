@@ -5,10 +5,11 @@ use std::fmt;
 use std::path::PathBuf;
 
 use crate::read::{self, Reader};
+use crate::texts::Texts;
 
 #[derive(Default)]
 pub(crate) struct Origin {
-    pub text: String,
+    pub texts: Texts,
     /// Where relative paths start.
     pub directory: PathBuf,
     /// The SHA-256 of each key, certificate and secret file.
@@ -18,7 +19,7 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
-    pub fn new(text: &str, files: &[PathBuf], reader: &Reader) -> Origin {
+    pub fn new(texts: Texts, files: &[PathBuf], reader: &Reader) -> Origin {
         let contents = reader.contents.take();
         let digest = |path: &PathBuf| {
             let digest = match contents.get(path) {
@@ -28,7 +29,7 @@ impl Origin {
             Some((path.clone(), digest))
         };
         let digests = files.iter().filter_map(digest).collect();
-        Origin { text: text.to_owned(), directory: reader.directory.clone(), digests, contents }
+        Origin { texts, directory: reader.directory.clone(), digests, contents }
     }
 }
 

@@ -12,6 +12,7 @@ use crate::config::Config;
 use crate::keys::{self, KEY_FILE_BYTES_MAX, UPLOAD_DIRECTORY};
 use crate::problem::{ConfigError, Problem};
 use crate::read;
+use crate::texts::Texts;
 
 /// Keys, certificates and secrets. See [`Kinds::with_stored_files`](crate::Kinds::with_stored_files).
 #[derive(Default)]
@@ -85,9 +86,8 @@ fn is_older(path: &Path, than: Option<Timestamp>) -> bool {
 
 /// What a cluster stores of a configuration.
 impl Config {
-    /// It holds secrets.
-    pub fn text(&self) -> &str {
-        &self.origin.text
+    pub fn texts(&self) -> &Texts {
+        &self.origin.texts
     }
 
     /// Where its relative paths start.
@@ -119,7 +119,7 @@ fn read_from_disk(path: PathBuf) -> Result<(PathBuf, Vec<u8>), ConfigError> {
         Ok(content) => Ok((path, content)),
         Err(error) => {
             let message = format!("cannot be read: {error}; check the path and its permissions");
-            Err(Problem { file: path, line: None, key: String::new(), message }.into())
+            Err(Problem::new(&path, None, message).into())
         }
     }
 }

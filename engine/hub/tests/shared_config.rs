@@ -93,7 +93,7 @@ fn of_two_changes_to_one_version_the_second_is_refused() {
     assert_eq!(replace(1, "").unwrap(), 1, "nothing differs");
     assert_eq!(replace(1, "# by Ann").unwrap(), 2);
     assert!(matches!(replace(1, "# by Bob"), Err(SharedConfigError::Conflict)));
-    assert!(site.load().unwrap().text().ends_with("# by Ann"));
+    assert!(site.load().unwrap().texts().main.ends_with("# by Ann"));
 }
 
 #[test]

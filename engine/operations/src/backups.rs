@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use consign_answers::{BegunBackup, Principal};
+use consign_config::{Texts, path_of};
 use consign_hub::Backup;
 
 use crate::Operations;
@@ -69,7 +70,11 @@ pub async fn begin_backup(ops: &Arc<Operations>, user: Principal) -> Result<Begu
         let _guard = ops.configuring();
         // The backup gets the file on disk, so it needs the keys that this names.
         let config = ops.read_config().map_or_else(|_| ops.hub.config(), Arc::new);
-        Ok(ops.hub.begin_backup(&ops.config_path, &config.files)?)
+        let on_disk = Texts::read(&ops.config_path).unwrap_or_default();
+        let included = on_disk.included.keys().chain(config.texts().included.keys());
+        let included = included.map(|name| path_of(&ops.config_path, name)).filter(|it| it.is_file());
+        let files: Vec<_> = config.files.iter().cloned().chain(included).collect();
+        Ok(ops.hub.begin_backup(&ops.config_path, &files)?)
     };
     let (backup, offer) = ops.blocking(begin).await?;
     if ops.backups.running().len() >= BACKUPS_MAX {

@@ -37,6 +37,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let data = DataDir::open(&args.location.data)?;
     data.check_is_not_moved()?;
     let config_path = std::path::absolute(args.location.config_path())?;
+    consign_config::finish_change(&config_path)?;
     let config = Config::read(&config_path, consign_connectors::registry().kinds())?;
     let old_control = consign_runtime::open_control(&data)?;
 

@@ -157,6 +157,7 @@ fn is_first_run(location: &Location) -> bool {
 /// A mistake in an existing configuration is reported before anything is created.
 fn start_embedded(args: &Args, registry: &Registry) -> anyhow::Result<(Hub, PathBuf)> {
     let path = std::path::absolute(args.location.config_path())?;
+    consign_config::finish_change(&path)?;
     let read = || Config::read(&args.location.config_path(), registry.kinds());
     let existing = (!is_first_run(&args.location)).then(read).transpose()?;
     let data = DataDir::open_or_create(&args.location.data, args.shards)?;

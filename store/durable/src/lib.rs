@@ -26,7 +26,14 @@ pub fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => path.to_owned(),
         real => real?,
     };
-    let temporary = temporary_beside(&path, content)?;
+    stage_file(&path, content, &path)?;
+    sync(parent(&path))
+}
+
+/// Writes what is to replace `path` as `staged`, in the same directory, with the mode and owner
+/// that [`replace_file`] would give it. The name is durable once the caller syncs the directory.
+pub fn stage_file(path: &Path, content: &[u8], staged: &Path) -> io::Result<()> {
+    let temporary = temporary_beside(path, content)?;
     if let Ok(old) = path.metadata() {
         // Only root may give a file away. Anyone else keeps at least the group, if they are in it.
         let _ = fchown(temporary.as_file(), Some(old.uid()), Some(old.gid()))
@@ -34,8 +41,8 @@ pub fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
         temporary.as_file().set_permissions(old.permissions())?;
     }
     temporary.as_file().sync_all()?;
-    temporary.persist(&path)?;
-    sync(parent(&path))
+    temporary.persist(staged)?;
+    Ok(())
 }
 
 /// Creates what is missing of the path.

@@ -90,7 +90,7 @@ fn named_key(config: &Config, partner: &Partner, setting: &Setting) {
         None if partner.sign_with.is_none() => {}
         None => {
             let keys = config.stations.values().flat_map(|station| &station.keys);
-            let files: Vec<_> = keys.map(|key| key.file.as_str()).collect();
+            let files: Vec<_> = keys.map(|key| setting.as_written_here(&key.path)).collect();
             setting.error(format!(
                 "names no key of a station; add that key to the station's `keys`, remove \
                  `sign_with`, or name one of these: {}",

@@ -2,8 +2,10 @@
 
 use super::file::ConfigFile;
 use super::json;
+use super::view::View;
 use crate::config::Config;
-use crate::read;
+use crate::includes::Includes;
+use crate::texts::MAIN_FILE;
 
 impl Config {
     /// For an audit trail: the keys whose values differ from those of `earlier`, and the files that
@@ -11,7 +13,7 @@ impl Config {
     pub fn changes_since(&self, earlier: &Config) -> Vec<String> {
         let new = &self.origin;
         let old = &earlier.origin;
-        let mut changes = json::changed_keys(&old.text, &new.text);
+        let mut changes = json::changed_keys(&old.texts, &new.texts);
         for (path, digest) in &new.digests {
             if old.digests.get(path).is_some_and(|old| old != digest) {
                 changes.push(format!("the content of {}", path.display()));
@@ -22,26 +24,35 @@ impl Config {
 }
 
 impl ConfigFile {
-    /// Whether `config` was read from exactly this text.
+    /// Whether `config` was read from exactly these texts.
     pub fn is_source_of(&self, config: &Config) -> bool {
-        self.text_on_disk() == config.origin.text
+        *self.texts_on_disk() == config.origin.texts
     }
 
     /// The keys whose values differ from those that `config` was read from.
     pub fn keys_changed_since(&self, config: &Config) -> Vec<String> {
-        json::changed_keys(&config.origin.text, &self.text)
+        json::changed_keys(&config.origin.texts, &self.texts)
     }
 
-    /// For a file that is not TOML, sections and entries are then read from the text that `config`
-    /// came from. The whole text is still the broken one, so that it can be mended.
+    /// The files that have been edited, added or removed since `config` was read.
+    pub fn files_changed_since(&self, config: &Config) -> Vec<String> {
+        let on_disk = self.texts_on_disk();
+        // What a broken main file includes is not known.
+        let is_known = Includes::of(&on_disk.main, &self.path).is_ok();
+        let names = on_disk.differing(&config.origin.texts).into_iter();
+        names.filter(|name| is_known || *name == MAIN_FILE).map(|it| self.shown_name(it)).collect()
+    }
+
+    /// If a file is not TOML, sections and entries are then read from the texts that `config` came
+    /// from. Each whole text is still the one on disk, so that it can be mended.
     pub fn or_text_of(mut self, config: &Config) -> ConfigFile {
-        if read::document(&self.text, &self.path).is_err() {
-            self.broken_text = Some(std::mem::replace(&mut self.text, config.origin.text.clone()));
+        if !self.is_source_of(config) && View::of(&self.texts, &self.path, None).is_err() {
+            self.broken = Some(std::mem::replace(&mut self.texts, config.origin.texts.clone()));
         }
         self
     }
 
     pub fn is_stand_in(&self) -> bool {
-        self.broken_text.is_some()
+        self.broken.is_some()
     }
 }

@@ -1,30 +1,34 @@
-//! The file as an editor sees it, and a checked change to it.
+//! The files as an editor sees them, and a checked change to them.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value as Json;
-use toml_edit::DocumentMut;
 
-use super::entry::{self, Section};
+use super::entry::Section;
 use super::error::EditError;
 use super::secrecy::SecretRules;
-use super::{broken, json, layout, mask};
+use super::view::View;
+use super::{broken, json, mask};
 use crate::config::Config;
+use crate::includes::Includes;
+use crate::journal::{self, Writes};
 use crate::keys::{self, UPLOAD_DIRECTORY};
 use crate::kinds::Kinds;
 use crate::problem::{ConfigError, Problem};
+use crate::texts::{MAIN_FILE, Texts, path_of};
 use crate::values::Secret;
 use crate::{durable, read};
 
-/// The file as it was when it was opened. It need not pass the checks.
+/// The main file and those that it includes, as they were when they were opened. They need not pass
+/// the checks.
 #[derive(Clone)]
 pub struct ConfigFile {
     pub(super) path: PathBuf,
-    pub(super) text: String,
-    /// What is on disk, where `text` only stands in for it.
-    pub(super) broken_text: Option<String>,
+    pub(super) texts: Texts,
+    /// What is on disk, where `texts` only stand in for it.
+    pub(super) broken: Option<Texts>,
     pub(super) kinds: Kinds,
 }
 
@@ -34,100 +38,134 @@ pub struct ConfigDraft {
     pub config: Config,
     /// The keys whose values differ, for an audit trail.
     pub changed_keys: Vec<String>,
-    base: String,
+    base: Texts,
+    pub(super) writes: Writes,
     result: ConfigFile,
 }
 
 impl ConfigFile {
     pub fn read(path: &Path, kinds: &Kinds) -> Result<Self, ConfigError> {
-        let text = read::load_text(path)?;
-        Ok(Self { path: path.to_owned(), text, broken_text: None, kinds: kinds.clone() })
+        let texts = Texts::read(path)?;
+        Ok(Self { path: path.to_owned(), texts, broken: None, kinds: kinds.clone() })
     }
 
-    /// The same text, whose changes are checked with `kinds`.
+    /// The same texts, whose changes are checked with `kinds`.
     pub fn with_kinds(&self, kinds: Kinds) -> Self {
         Self { kinds, ..self.clone() }
     }
 
-    fn secret_rules(&self) -> SecretRules<'_> {
+    pub(super) fn secret_rules(&self) -> SecretRules<'_> {
         SecretRules::new(self.kinds.shape())
     }
 
-    pub(super) fn text_on_disk(&self) -> &str {
-        self.broken_text.as_deref().unwrap_or(&self.text)
+    pub(super) fn texts_on_disk(&self) -> &Texts {
+        self.broken.as_ref().unwrap_or(&self.texts)
     }
 
-    /// The whole text. One that is not TOML is shown only after [`Self::or_text_of`].
-    pub fn masked_text(&self) -> Result<String, ConfigError> {
-        match &self.broken_text {
-            Some(text) => Ok(broken::hide(text, &self.secret_rules())),
-            None => Ok(mask::hide(&self.text, &self.path, &self.secret_rules())?),
+    /// What people call the file of this name. That differs only for the main one.
+    pub fn shown_name(&self, name: &str) -> String {
+        match name {
+            MAIN_FILE => self.path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            _ => name.to_owned(),
         }
     }
 
-    /// All that the file sets, without defaults.
+    /// The reverse of [`Self::shown_name`].
+    pub(super) fn name_of<'n>(&self, shown: &'n str) -> &'n str {
+        if self.path.file_name().is_some_and(|main| main == shown) { MAIN_FILE } else { shown }
+    }
+
+    /// As people call them, in the order in which they count.
+    pub fn file_names(&self) -> Vec<String> {
+        let files = self.texts_on_disk().in_order(&self.path).into_iter();
+        files.map(|(name, _)| self.shown_name(name)).collect()
+    }
+
+    /// The main file's whole text.
+    pub fn masked_text(&self) -> Result<String, EditError> {
+        self.masked_text_of(MAIN_FILE)
+    }
+
+    /// One file's whole text. One that is not TOML is shown only after [`Self::or_text_of`].
+    pub fn masked_text_of(&self, name: &str) -> Result<String, EditError> {
+        let name = self.name_of(name);
+        let text = self.texts_on_disk().get(name);
+        let text = text.ok_or_else(|| EditError::NotFound(format!("file {name:?}")))?;
+        let rules = &self.secret_rules();
+        match mask::hide(text, &path_of(&self.path, name), rules) {
+            Err(_) if self.is_stand_in() => Ok(broken::hide(text, rules)),
+            hidden => Ok(hidden.map_err(|problem| problem.within(name))?),
+        }
+    }
+
+    /// All that the files set, without defaults.
     pub fn json(&self) -> Result<Json, ConfigError> {
-        Ok(json::from_item(self.masked_document()?.as_item()))
+        Ok(self.masked_view()?.joined())
     }
 
     /// A whole section, or with `name` one entry of it. Routes come as a list, each with its name.
+    /// What is in an included file has that file's name under the key `file`.
     pub fn get(&self, section: Section, name: Option<&str>) -> Result<Json, EditError> {
-        entry::get(&self.masked_document()?, section, name)
+        self.masked_view()?.get(section, name)
     }
 
-    /// Makes a section, or with `name` one entry, equal to `value`. Keys that are absent or null
-    /// go back to their defaults; lines whose values stay are not touched.
-    pub fn put(
-        &self,
-        section: Section,
-        name: Option<&str>,
-        value: &Json,
-    ) -> Result<ConfigDraft, EditError> {
-        let mut document = self.masked_document()?;
-        entry::put(&mut document, section, name, value);
-        self.replace_text(&layout::render(&document, &self.text))
-    }
-
-    pub fn delete(&self, section: Section, name: Option<&str>) -> Result<ConfigDraft, EditError> {
-        let mut document = self.masked_document()?;
-        entry::delete(&mut document, section, name)?;
-        match self.replace_text(&layout::render(&document, &self.text)) {
-            Err(EditError::Invalid(cause)) => Err(entry::in_use(&document, section, name, cause)),
-            other => other,
-        }
-    }
-
-    /// Takes a whole new text, usually an edited [`Self::masked_text`].
+    /// Takes a whole new text for the main file, usually an edited [`Self::masked_text`].
     pub fn replace_text(&self, text: &str) -> Result<ConfigDraft, EditError> {
+        self.replace_text_of(MAIN_FILE, text)
+    }
+
+    /// Takes a whole new text for one file, which may be a new one that `include` takes in.
+    pub fn replace_text_of(&self, name: &str, text: &str) -> Result<ConfigDraft, EditError> {
+        let name = self.name_of(name);
+        self.draft([(name.to_owned(), self.unmasked(name, text)?)].into())
+    }
+
+    /// Gives each mask in `text` the secret that it stands for in the file of this name.
+    pub(super) fn unmasked(&self, name: &str, text: &str) -> Result<String, ConfigError> {
         let rules = &self.secret_rules();
-        let text = match &self.broken_text {
+        let path = &path_of(&self.path, name);
+        let original = self.texts_on_disk().get(name).unwrap_or_default();
+        let restored = match self.is_stand_in() && read::document(original, path).is_err() {
             // A mask that is left after this has been edited, and stands for nothing.
-            Some(original) => {
-                mask::restore(&broken::restore(text, original, rules), "", &self.path, rules)?
-            }
-            None => mask::restore(text, &self.text, &self.path, rules)?,
+            true => mask::restore(&broken::restore(text, original, rules), "", path, rules),
+            false => mask::restore(text, original, path, rules),
         };
-        if text.len() as u64 > read::CONFIG_BYTES_MAX {
-            let message = format!("would exceed {} bytes; remove entries", read::CONFIG_BYTES_MAX);
-            return Err(Problem {
-                file: self.path.clone(),
-                line: None,
-                key: String::new(),
-                message,
+        restored.map_err(|error| error.within(name))
+    }
+
+    /// Checks the configuration with these texts in place of those that their files have. An
+    /// included file that is left blank is removed, unless `include` requires it.
+    pub(super) fn draft(&self, changed: BTreeMap<String, String>) -> Result<ConfigDraft, EditError> {
+        let base = self.texts_on_disk();
+        let mut texts = match changed.get(MAIN_FILE) {
+            // It may include other files now.
+            Some(main) => Texts::with_files_beside(main.clone(), &self.path)?,
+            None => base.clone(),
+        };
+        texts.set_all(changed.clone());
+        let includes = Includes::of(&texts.main, &self.path)?;
+        let mut writes = Writes::new();
+        for (name, text) in changed {
+            let is_optional = includes.position(&name).is_some() && !includes.requires(&name);
+            if is_optional && text.trim_start_matches('\u{feff}').trim().is_empty() {
+                texts.included.remove(&name);
+                writes.extend(base.get(&name).map(|_| (name, None)));
+            } else if base.get(&name) != Some(&text) {
+                writes.insert(name, Some(text.into_bytes()));
             }
-            .into());
         }
-        Ok(ConfigDraft {
-            config: Config::from_text(&text, &self.path, &self.kinds)?,
-            changed_keys: json::changed_keys(&self.text, &text),
-            base: self.text_on_disk().to_owned(),
-            result: Self {
-                path: self.path.clone(),
-                text,
-                broken_text: None,
-                kinds: self.kinds.clone(),
-            },
-        })
+        Ok(self.draft_of(Config::from_texts(texts, &self.path, &self.kinds)?, writes))
+    }
+
+    pub(super) fn draft_of(&self, config: Config, writes: Writes) -> ConfigDraft {
+        let texts = config.texts().clone();
+        ConfigDraft {
+            config,
+            changed_keys: json::changed_keys(&self.texts, &texts),
+            base: self.texts_on_disk().clone(),
+            writes,
+            result: Self { path: self.path.clone(), texts, broken: None, kinds: self.kinds.clone() },
+        }
     }
 
     /// Stores an uploaded certificate or key, in any form, and returns the relative path to name it
@@ -146,9 +184,8 @@ impl ConfigFile {
         }
     }
 
-    fn masked_document(&self) -> Result<DocumentMut, ConfigError> {
-        Ok(read::document(&mask::hide(&self.text, &self.path, &self.secret_rules())?, &self.path)?
-            .into_mut())
+    pub(super) fn masked_view(&self) -> Result<View, Problem> {
+        View::of(&self.texts, &self.path, Some(&self.secret_rules()))
     }
 }
 
@@ -158,15 +195,15 @@ impl ConfigDraft {
         (self.config, self.result)
     }
 
-    /// Replaces the file, unless someone has changed it since it was opened. Returns the
-    /// configuration to put in force, and the file as it is now.
+    /// Changes all files or none, unless someone has changed one since they were opened. Returns the
+    /// configuration to put in force, and the files as they are now.
     pub fn save(self) -> Result<(Config, ConfigFile), EditError> {
-        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-        let _guard = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
-        if read::load_text(&self.result.path)? != self.base {
+        let path = &self.result.path;
+        let _guard = journal::writing();
+        if Texts::with_files_beside(read::load_text(path)?, path)? != self.base {
             return Err(EditError::Conflict);
         }
-        durable::replace(&self.result.path, self.result.text.as_bytes())?;
+        journal::write(path, &self.writes)?;
         Ok((self.config, self.result))
     }
 }

@@ -1,10 +1,15 @@
 //! Converts between TOML and JSON, changing in the TOML only what differs.
 
+use std::path::Path;
+
 use serde_json::Value as Json;
-use toml_edit::{Array, Document, InlineTable, Item, TableLike, Value};
+use toml_edit::{Array, InlineTable, Item, TableLike, Value};
 
 use super::layout;
+use super::view::View;
+use crate::first_run::FILE_NAME;
 use crate::read::child_key;
+use crate::texts::Texts;
 
 /// People read these first, whatever order a client sends.
 const LEADING_KEYS: &[&str] = &["name", "type", "as2_id", "certificate", "username"];
@@ -75,9 +80,7 @@ pub(super) fn merge(item: &mut Item, wanted: &Json) {
             for key in old.keys().filter(|key| fields.get(*key).is_none_or(Json::is_null)) {
                 layout::remove_key(item, key);
             }
-            for (key, value) in in_reading_order(fields) {
-                merge_key(item, key, value);
-            }
+            merge_keys(item, in_reading_order(fields).map(|(key, value)| (key.as_str(), value)));
         }
         (Json::Array(old), Json::Array(new))
             if item.is_array() || (!new.is_empty() && new.iter().all(Json::is_object)) =>
@@ -94,23 +97,29 @@ pub(super) fn merge(item: &mut Item, wanted: &Json) {
     }
 }
 
-/// Makes one key of a table equal to `wanted`.
-pub(super) fn merge_key(parent: &mut Item, key: &str, wanted: &Json) {
+/// Makes these keys of a table equal to the values beside them.
+pub(super) fn merge_keys<'k>(parent: &mut Item, keys: impl Iterator<Item = (&'k str, &'k Json)>) {
     // Entries get a heading each; the tables inside them stay on one line.
-    let holds_entries = parent.as_table().is_some_and(|table| {
+    let mut holds_entries = parent.as_table().is_some_and(|table| {
         let only_headings = table.iter().all(|(_, item)| item.is_table());
         !table.is_dotted() && only_headings && (table.is_implicit() || !table.is_empty())
     });
     let Some(table) = parent.as_table_like_mut() else { return };
-    if let Some(item) = table.get_mut(key) {
-        return merge(item, wanted);
+    let mut has_new_value = false;
+    for (key, wanted) in keys {
+        if let Some(item) = table.get_mut(key) {
+            merge(item, wanted);
+        } else if holds_entries && wanted.is_object() {
+            let mut entry = layout::new_table().into();
+            merge(&mut entry, wanted);
+            table.insert(key, entry);
+        } else {
+            table.insert(key, to_value(wanted).into());
+            holds_entries = false;
+            has_new_value = true;
+        }
     }
-    if holds_entries && wanted.is_object() {
-        let mut entry = layout::new_table().into();
-        merge(&mut entry, wanted);
-        table.insert(key, entry);
-    } else {
-        table.insert(key, to_value(wanted).into());
+    if has_new_value {
         layout::tidy(parent);
     }
 }
@@ -146,8 +155,8 @@ pub(super) fn push(list: &mut Item, wanted: &Json) {
     }
 }
 
-pub(super) fn changed_keys(old: &str, new: &str) -> Vec<String> {
-    let json = |text| Document::parse(text).map_or(Json::Null, |it| from_item(it.as_item()));
+pub(super) fn changed_keys(old: &Texts, new: &Texts) -> Vec<String> {
+    let json = |texts| View::of(texts, Path::new(FILE_NAME), None).map_or(Json::Null, |it| it.joined());
     let mut keys = Vec::new();
     compare("", &json(old), &json(new), &mut keys);
     keys

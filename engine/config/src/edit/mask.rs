@@ -45,6 +45,7 @@ pub(super) fn restore(
             Some(span) => replacements.push((found.span, original[(*span).clone()].to_owned())),
             None => problems.push(Problem {
                 file: path.to_owned(),
+                included_file: None,
                 line: Some(found.line),
                 key: found.key,
                 message: format!("{MASK} stands for a secret only where it was shown, unchanged; type the secret again"),

@@ -1,4 +1,4 @@
-//! Changes the file for the API and the console.
+//! Changes the configuration's files for the API and the console.
 //!
 //! Open a [`ConfigFile`], ask it for a [`ConfigDraft`], and save that. A draft exists only if the whole
 //! result passes every check. All that is read has its secrets masked, and a mask that comes back
@@ -12,12 +12,15 @@ mod file;
 mod json;
 mod layout;
 mod mask;
+mod parts;
 mod revision;
 mod secrecy;
 mod urls;
+mod view;
 
 pub use entry::Section;
 pub use error::EditError;
 pub use file::{ConfigDraft, ConfigFile};
 pub use revision::RevisionKey;
 pub use urls::url_without_path;
+pub use view::FILE_KEY;

@@ -6,6 +6,7 @@ use super::resolve::{RealDirectory, real_path};
 use crate::keys::UPLOAD_DIRECTORY;
 use crate::model::SourceSettings;
 use crate::read::Reader;
+use crate::texts::path_of;
 
 /// What a hub keeps directly in its data directory, by which a poller's pattern is judged.
 const DATA_FILES: &[&str] = &[
@@ -23,11 +24,13 @@ const DATA_SUBDIRECTORIES: &[&str] = &["blobs", "catalog", "certificates"];
 /// All paths have their links followed.
 #[derive(Debug, Default)]
 pub(crate) struct OwnFiles {
-    /// The configuration file, then the keys, certificates and secrets that it names.
+    /// The configuration's files, then the keys, certificates and secrets that it names.
     files: Vec<PathBuf>,
     /// It is the data directory too, unless `--config` names another place.
     config_directory: PathBuf,
     uploads: PathBuf,
+    /// Where `include` looks, each with how many levels below it count too.
+    included: Vec<(PathBuf, usize)>,
 }
 
 impl OwnFiles {
@@ -35,8 +38,12 @@ impl OwnFiles {
         // On a node of a cluster it need not be in `reader.directory`.
         let config_file = std::path::absolute(&reader.file).unwrap_or_else(|_| reader.file.clone());
         let named = reader.files_read.borrow();
+        let texts = reader.file_names.iter().map(|name| path_of(&config_file, name));
+        let beside = |directory| real_path(&config_file.with_file_name(".").join(directory));
+        let included = reader.includes.directories().into_iter();
         Self {
-            files: [&config_file].into_iter().chain(&*named).map(|it| real_path(it)).collect(),
+            files: texts.chain(named.iter().cloned()).map(|it| real_path(&it)).collect(),
+            included: included.map(|(directory, depth)| (beside(directory), depth)).collect(),
             config_directory: real_path(&reader.directory),
             uploads: real_path(&reader.directory.join(UPLOAD_DIRECTORY)),
         }
@@ -57,6 +64,11 @@ impl OwnFiles {
                  directory of its own",
                 place.path.join(name).display()
             )),
+            None if poller.takes_file("new.toml") && self.is_included(place, false) => Some(
+                "is where `include` looks, so a new file of the configuration would be sent away \
+                 and deleted; poll a directory of its own"
+                    .into(),
+            ),
             None => self.own_directory(place).map(|what| {
                 format!(
                     "is {what}, which would be sent away and deleted; poll a directory of its own"
@@ -74,12 +86,21 @@ impl OwnFiles {
         let is_data_directory = place.data_directory.as_ref() == Some(&place.path);
         let what = match is_data_directory && !adds_directory {
             true => "the data directory itself",
+            false if self.is_included(place, adds_directory) => "where `include` looks",
             false => self.own_directory(place)?,
         };
         Some(format!(
             "is {what}, where a partner's file could pass for one of the hub's; write to a \
              directory of its own, such as \"inbox\""
         ))
+    }
+
+    /// Whether `include` could take in a file there or, with `or_below`, in a directory below.
+    fn is_included(&self, place: &RealDirectory, or_below: bool) -> bool {
+        self.included.iter().any(|(directory, depth)| match place.path.strip_prefix(directory) {
+            Ok(rest) => rest.iter().count() + usize::from(or_below) <= *depth,
+            Err(_) => or_below && directory.starts_with(&place.path),
+        })
     }
 
     fn own_directory(&self, place: &RealDirectory) -> Option<&'static str> {

@@ -95,8 +95,15 @@ pub(crate) fn leaf_certificates(
 
 fn authorities(setting: &Setting) -> Option<Vec<X509>> {
     let read = |element: &Setting| {
-        let (named, file) = NamedFile::open(element.clone(), Path::read(element)?, None)?;
-        named.accept(file.certificates().map(<[X509]>::to_vec))
+        let path = Path::read(element)?;
+        let known = &setting.reader.authorities;
+        if let Some(certificates) = known.borrow().get(&path) {
+            return Some(certificates.clone());
+        }
+        let (named, file) = NamedFile::open(element.clone(), path, None)?;
+        let certificates = named.accept(file.certificates())?.to_vec();
+        known.borrow_mut().insert(named.path, certificates.clone());
+        Some(certificates)
     };
     Some(setting.elements().iter().filter_map(read).flatten().collect())
 }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use smol_str::SmolStr;
 
 use super::definition::{Format, List};
-use crate::define_formats;
+use crate::{define_formats, includes};
 use crate::read::{Data, Setting};
 use crate::values::{Field, Globs, Template, WrittenDuration};
 
@@ -29,7 +29,7 @@ define_formats! {
     pub Size: u64 = size, written as Text {};
     pub SizeOrZero: u64 = size_or_zero, written as Text {};
     pub Time: Timestamp = timestamp, written as String {};
-    /// A relative path starts at the directory of the configuration file.
+    /// A relative path starts at the directory of the file that holds it.
     pub Path: PathBuf = path, written as Text {};
     pub ListenAddress: SocketAddr = listen_address, written as String {};
     pub MailAddress: String = mail_address, written as String {};
@@ -106,7 +106,8 @@ fn path(setting: &Setting) -> Option<PathBuf> {
     if text.starts_with("~/") {
         return setting.refuse("starts with ~, which only a shell expands; write the whole path");
     }
-    Some(setting.reader.directory.join(text).components().collect())
+    let path = includes::from_main(setting.file_name(), text.as_str().as_ref());
+    Some(setting.reader.directory.join(path).components().collect())
 }
 
 fn listen_address(setting: &Setting) -> Option<SocketAddr> {

@@ -21,7 +21,7 @@ use super::resend::{self, Resend, ResendTable};
 use super::station::As2Id;
 use super::tags::Tag;
 use super::target::{Rate, RatePerPeriod};
-use crate::define_formats;
+use crate::{define_formats, partner_defaults};
 use crate::formats::{self, List};
 use crate::read::Setting;
 use crate::values::{
@@ -231,6 +231,7 @@ pub enum NoCertificate {
 
 impl Partner {
     pub(crate) fn read(name: &str, table: &Setting) -> Option<Self> {
+        partner_defaults::check_declined(table);
         let mut partner = Self { name: name.into(), ..table.read()? };
         formats::credentials_from_url(table, &mut partner.auth);
         formats::inherit_proxy(table, &mut partner.proxy);

@@ -4,7 +4,7 @@
 
 use super::setting::Setting;
 use super::tree::{Data, child_key};
-use crate::suggest;
+use crate::{includes, partner_defaults, suggest};
 
 impl Setting {
     /// Checks this value and all that it holds.
@@ -21,6 +21,10 @@ impl Setting {
         for (name, child) in self.entries() {
             if shape.keys.is_empty() || shape.key(name).is_some() {
                 child.check_keys();
+            } else if let Some(refusal) = partner_defaults::refusal(&self.node.key, name) {
+                child.error(refusal);
+            } else if name == includes::KEY {
+                child.error("is under a heading; move it above the main file's first [heading]");
             } else {
                 child.error(format!("unknown key; {}", suggest::remedy(name, self.known_keys())));
             }
@@ -39,7 +43,7 @@ impl Setting {
         if child.is_none() && !self.has_misspelling_of(name) {
             let mut problem = self.problem(format!("is missing; add {name} = {example}"));
             problem.key = child_key(&problem.key, name);
-            self.reader.errors.borrow_mut().push(problem);
+            self.report(&self.reader.errors, problem);
         }
         child
     }

@@ -4,12 +4,15 @@
 //! default or gives up on that one entry, so one pass finds every mistake.
 
 mod deserializer;
+mod join;
 mod keys;
+mod problems;
 mod setting;
 mod shape;
 mod text;
 mod tree;
 
+pub(crate) use join::{Joined, join};
 pub(crate) use setting::Reader;
 pub use setting::Setting;
 pub(crate) use shape::{Secrecy, Shape};

@@ -8,26 +8,37 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use openssl::x509::X509;
 use smol_str::SmolStr;
 
+use super::join::Joined;
+use super::problems::Problems;
 use super::shape::{Shape, is_same_word};
 use super::tree::{Data, Node};
+use crate::includes::{Includes, rebase_path};
 use crate::kinds::Kinds;
+use crate::partner_defaults;
 use crate::problem::Problem;
 use crate::stored_files::NodeFiles;
+use crate::texts::MAIN_FILE;
 
 /// What one pass over the file knows and gathers.
 pub(crate) struct Reader {
-    /// As the user named it.
+    /// The main file, as the user named it.
     pub file: PathBuf,
+    /// The files' names, which [`Node::file`] counts.
+    pub file_names: Vec<String>,
+    pub includes: Includes,
     /// Absolute; relative paths start here.
     pub directory: PathBuf,
-    pub errors: RefCell<Vec<Problem>>,
-    pub warnings: RefCell<Vec<Problem>>,
+    pub errors: RefCell<Problems>,
+    pub warnings: RefCell<Problems>,
     pub files_read: RefCell<BTreeSet<PathBuf>>,
     /// Of the files that were read through `node_files`.
     pub contents: RefCell<BTreeMap<PathBuf, Vec<u8>>>,
     node_files: Option<NodeFiles>,
+    /// Each file is parsed once, though all partners may inherit it.
+    pub authorities: RefCell<HashMap<PathBuf, Vec<X509>>>,
     /// The names in each section. An entry is named here even if it has mistakes, so that these are
     /// not reported again wherever it is used.
     pub names: HashMap<String, BTreeSet<String>>,
@@ -42,21 +53,32 @@ pub struct Setting {
     pub(crate) node: Rc<Node>,
     /// Absent where the schema does not know the value.
     pub(super) shape: Option<Arc<Shape>>,
+    /// The partner that it was reached through.
+    partner: Option<Rc<Node>>,
 }
 
 impl Setting {
     pub(crate) fn whole_file(
-        root: Rc<Node>,
+        Joined { root, names: file_names, problems }: Joined,
+        includes: Includes,
         kinds: &Kinds,
         file: PathBuf,
         directory: PathBuf,
     ) -> Self {
         let shape = kinds.shape().clone();
+        let root = partner_defaults::inherit(root, &shape);
+        let mut errors = Problems::default();
+        for problem in problems {
+            errors.add(problem, None);
+        }
         let names_in = |node: &Node| node.entries().iter().map(|(name, _)| name.clone()).collect();
         let reader = Reader {
             file,
+            file_names,
+            includes,
             directory,
-            errors: RefCell::default(),
+            errors: RefCell::new(errors),
+            authorities: RefCell::default(),
             warnings: RefCell::default(),
             files_read: RefCell::default(),
             contents: RefCell::default(),
@@ -65,21 +87,33 @@ impl Setting {
             root: root.clone(),
             root_shape: shape.clone(),
         };
-        Self { reader: Rc::new(reader), node: root, shape: Some(shape) }
+        Self { reader: Rc::new(reader), node: root, shape: Some(shape), partner: None }
+    }
+
+    /// That of the file which holds this value.
+    pub(crate) fn file_name(&self) -> &str {
+        &self.reader.file_names[self.node.file]
+    }
+
+    /// How the file that holds this value would write an absolute path.
+    pub(crate) fn as_written_here(&self, path: &Path) -> String {
+        let path = path.strip_prefix(&self.reader.directory).unwrap_or(path);
+        rebase_path(&path.to_string_lossy(), MAIN_FILE, self.file_name())
     }
 
     pub(super) fn problem(&self, message: impl Display) -> Problem {
-        Problem {
-            file: self.reader.file.clone(),
-            line: Some(self.node.line),
-            key: self.node.key.clone(),
-            message: message.to_string(),
-        }
+        Problem::at(&self.reader.file, self.file_name(), &self.node, message.to_string())
+    }
+
+    pub(super) fn report(&self, list: &RefCell<Problems>, problem: Problem) {
+        let is_default = self.node.key.starts_with(partner_defaults::SECTION);
+        let heir = self.partner.as_ref().filter(|_| is_default);
+        list.borrow_mut().add(problem, heir.map(|partner| partner.key.as_str()));
     }
 
     /// Reports a mistake, which refuses the file. The message gives the cause, then the remedy.
     pub fn error(&self, message: impl Display) {
-        self.reader.errors.borrow_mut().push(self.problem(message));
+        self.report(&self.reader.errors, self.problem(message));
     }
 
     /// Reports a mistake and returns `None`.
@@ -95,7 +129,7 @@ impl Setting {
 
     /// Reports what is allowed but probably not meant.
     pub fn warn(&self, message: impl Display) {
-        self.reader.warnings.borrow_mut().push(self.problem(message));
+        self.report(&self.reader.warnings, self.problem(message));
     }
 
     /// Names the kind of value found, never the value, which may be a secret.
@@ -141,7 +175,7 @@ impl Setting {
     }
 
     pub fn is_table(&self) -> bool {
-        matches!(self.node.data, Data::Table(_))
+        self.node.is_table()
     }
 
     /// The whole file.
@@ -149,12 +183,28 @@ impl Setting {
         self.with(self.reader.root.clone(), Some(&self.reader.root_shape))
     }
 
-    fn with(&self, node: Rc<Node>, shape: Option<&Arc<Shape>>) -> Self {
-        Self { reader: self.reader.clone(), node, shape: shape.cloned() }
+    pub(crate) fn with(&self, node: Rc<Node>, shape: Option<&Arc<Shape>>) -> Self {
+        let partner = self.partner.clone();
+        Self { reader: self.reader.clone(), node, shape: shape.cloned(), partner }
     }
 
     fn entry(&self, name: &str, node: &Rc<Node>) -> Self {
-        self.with(node.clone(), self.shape.as_ref().and_then(|shape| shape.child(name, node)))
+        let shape = self.shape.as_ref().and_then(|shape| shape.child(name, node));
+        let mut entry = self.with(node.clone(), shape);
+        if self.node.key == "partners" {
+            entry.partner = Some(node.clone());
+        }
+        entry
+    }
+
+    /// That of a key of this table.
+    pub(crate) fn shape_of(&self, name: &str) -> Option<&Arc<Shape>> {
+        self.shape.as_ref()?.key(name)
+    }
+
+    /// That of each entry in a section of this table.
+    pub(crate) fn shape_of_entries(&self, name: &str) -> Option<&Arc<Shape>> {
+        self.shape_of(name)?.entries.as_ref()
     }
 
     /// What the file sets under this key of the table.
@@ -166,7 +216,7 @@ impl Setting {
     pub(crate) fn child_or_default(&self, name: &str) -> Option<Self> {
         let default = || {
             let value = self.shape.as_ref()?.key(name)?.default.as_ref()?;
-            let node = Node::from_default(value, &self.node.key, self.node.line);
+            let node = Node::from_default(value, &self.node);
             Some(self.entry(name, &node))
         };
         self.child(name).filter(|child| !child.node.is_refused.get()).or_else(default)

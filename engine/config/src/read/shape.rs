@@ -52,7 +52,7 @@ impl Shape {
         let kinds = schema["oneOf"].as_array();
         Arc::new(Self {
             keys: texts("x-order").map(key).collect(),
-            required: texts("required").collect(),
+            required: texts("required").chain(texts("x-required")).collect(),
             entries: keyword("additionalProperties").filter(|it| it.is_object()).map(Self::new),
             elements: keyword("items").map(Self::new),
             kinds: kinds.and_then(|kinds| kinds.iter().map(kind).collect()),

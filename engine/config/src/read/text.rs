@@ -27,7 +27,7 @@ pub(crate) fn file(path: &Path, bytes_max: u64) -> io::Result<Vec<u8>> {
 }
 
 pub(crate) fn load_text(path: &Path) -> Result<String, Problem> {
-    let problem = |line, message| Problem { file: path.into(), line, key: String::new(), message };
+    let problem = |line, message: String| Problem::new(path, line, message);
     let bytes = file(path, CONFIG_BYTES_MAX).map_err(|error| {
         problem(None, format!("cannot be read: {error}; check the path and its permissions"))
     })?;
@@ -47,7 +47,7 @@ pub(crate) fn document<'t>(text: &'t str, path: &Path) -> Result<Document<&'t st
         let written = line.and_then(|line| text.lines().nth(line - 1)).unwrap_or_default();
         let cause = error.message().trim().replace('\n', ", ");
         let message = format!("not valid TOML: {cause}; {}", syntax_remedy(&cause, written));
-        Problem { file: path.into(), line, key: String::new(), message }
+        Problem::new(path, line, message)
     })
 }
 

@@ -9,12 +9,16 @@ use std::rc::Rc;
 use serde_json::Value as Json;
 use toml_edit::{Item, Key, TableLike, Value};
 
+type Span = Option<Range<usize>>;
+
 pub(crate) struct Node {
     /// Such as `partners.acme.certificates[0]`.
     pub key: String,
+    /// Counts the configuration's files in their order. The main file is 0.
+    pub file: usize,
     pub line: usize,
     /// The bytes of the value.
-    pub span: Option<Range<usize>>,
+    pub span: Span,
     pub data: Data,
     /// A mistake in it has been reported, so it is left out when its table is read again.
     pub is_refused: Cell<bool>,
@@ -31,17 +35,39 @@ pub(crate) enum Data {
 }
 
 impl Node {
-    fn new(key: String, line: usize, span: Option<Range<usize>>, data: Data) -> Rc<Self> {
-        Rc::new(Self { key, line, span, data, is_refused: Cell::new(false) })
+    fn new(key: String, (file, line): (usize, usize), span: Span, data: Data) -> Rc<Self> {
+        Rc::new(Self { key, file, line, span, data, is_refused: Cell::new(false) })
     }
 
+    /// Of one text by itself.
     pub fn root(table: &dyn TableLike, text: &str) -> Rc<Self> {
-        Self::new(String::new(), 1, None, Lines::new(text.as_bytes()).table(table, "", 1))
+        Self::root_of_file(table, text, 0, 0)
     }
 
-    /// A default from the schema, which is blamed on the `key` and `line` of its table.
-    pub fn from_default(value: &Json, key: &str, line: usize) -> Rc<Self> {
-        let node = |value| Self::from_default(value, key, line);
+    /// `routes_before` is the number of routes in earlier files, from which its own are counted on.
+    pub fn root_of_file(
+        table: &dyn TableLike,
+        text: &str,
+        file: usize,
+        routes_before: usize,
+    ) -> Rc<Self> {
+        let builder = Builder { lines: Lines::new(text.as_bytes()), file, routes_before };
+        Self::new(String::new(), (file, 1), None, builder.table(table, "", 1))
+    }
+
+    /// The root of a tree that is put together from others.
+    pub fn top(entries: Vec<(String, Rc<Node>)>) -> Rc<Self> {
+        Self::new(String::new(), (0, 1), None, Data::Table(entries))
+    }
+
+    /// Another value, which is blamed on this one's place.
+    pub fn with_data(&self, data: Data) -> Rc<Self> {
+        Self::new(self.key.clone(), (self.file, self.line), None, data)
+    }
+
+    /// A default from the schema, which is blamed on its `table`.
+    pub fn from_default(value: &Json, table: &Node) -> Rc<Self> {
+        let node = |value| Self::from_default(value, table);
         let data = match value {
             Json::String(text) => Data::Text(text.clone()),
             Json::Bool(flag) => Data::Flag(*flag),
@@ -55,7 +81,19 @@ impl Node {
             }
             Json::Null => Data::Table(Vec::new()),
         };
-        Self::new(key.to_owned(), line, None, data)
+        table.with_data(data)
+    }
+
+    pub fn is_table(&self) -> bool {
+        matches!(self.data, Data::Table(_))
+    }
+
+    /// The elements of a list. A single value counts as a list of one.
+    pub fn elements(self: &Rc<Self>) -> &[Rc<Node>] {
+        match &self.data {
+            Data::List(elements) => elements,
+            _ => std::slice::from_ref(self),
+        }
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -97,9 +135,23 @@ impl Lines {
     pub fn at(&self, offset: usize) -> usize {
         self.breaks.partition_point(|at| *at < offset) + 1
     }
+}
 
-    fn of(&self, span: Option<Range<usize>>, otherwise: usize) -> usize {
-        span.map_or(otherwise, |span| self.at(span.start))
+/// Makes the nodes of one file.
+struct Builder {
+    lines: Lines,
+    file: usize,
+    routes_before: usize,
+}
+
+impl Builder {
+    fn of(&self, span: Span, otherwise: usize) -> usize {
+        span.map_or(otherwise, |span| self.lines.at(span.start))
+    }
+
+    fn element_key(&self, path: &str, position: usize) -> String {
+        let before = if path == "routes" { self.routes_before } else { 0 };
+        format!("{path}[{}]", before + position)
     }
 
     fn table(&self, table: &dyn TableLike, path: &str, line: usize) -> Data {
@@ -107,7 +159,7 @@ impl Lines {
             let key = child_key(path, name);
             let line = self.of(table.key(name).and_then(Key::span), line);
             let data = self.item(item, &key, line);
-            (name.to_owned(), Node::new(key, line, item.span(), data))
+            (name.to_owned(), Node::new(key, (self.file, line), item.span(), data))
         };
         Data::Table(table.iter().map(entry).collect())
     }
@@ -119,10 +171,10 @@ impl Lines {
             Item::Table(table) => self.table(table, path, line),
             Item::ArrayOfTables(tables) => {
                 let element = |(position, table): (usize, &toml_edit::Table)| {
-                    let key = format!("{path}[{position}]");
+                    let key = self.element_key(path, position);
                     let line = self.of(table.span(), line);
                     let data = self.table(table, &key, line);
-                    Node::new(key, line, table.span(), data)
+                    Node::new(key, (self.file, line), table.span(), data)
                 };
                 Data::List(tables.iter().enumerate().map(element).collect())
             }
@@ -139,10 +191,10 @@ impl Lines {
             Value::InlineTable(table) => self.table(table, path, line),
             Value::Array(values) => {
                 let element = |(position, value): (usize, &Value)| {
-                    let key = format!("{path}[{position}]");
+                    let key = self.element_key(path, position);
                     let line = self.of(value.span(), line);
                     let data = self.value(value, &key, line);
-                    Node::new(key, line, value.span(), data)
+                    Node::new(key, (self.file, line), value.span(), data)
                 };
                 Data::List(values.iter().enumerate().map(element).collect())
             }

@@ -1,4 +1,4 @@
-//! The one configuration of a cluster: its text and the files that it names, in one control record.
+//! The one configuration of a cluster: its texts and the files that they name, in one control record.
 //!
 //! No node needs a key file on its disk, and none is written there. A change is stored only if the
 //! version that it began from is still the latest, and every node then adopts it. All of this blocks.
@@ -9,7 +9,7 @@ mod record;
 
 use std::path::{Path, PathBuf};
 
-use consign_config::{Config, ConfigError, Kinds};
+use consign_config::{Config, ConfigError, Kinds, Texts};
 use consign_control::{Collection, Control, ControlError, ONLY};
 
 pub(crate) use self::node::{NodeConfig, node_of_refusal};
@@ -56,7 +56,8 @@ impl SharedConfig {
     ) -> Result<Option<Config>, SharedConfigError> {
         let Some(record) = Record::read(control)? else { return Ok(None) };
         // This comes first, since a problem names its line in the copy.
-        copy::write(copy_path, &record.text, |old| record.has_had_text(old))?;
+        let is_unedited = Texts::read(copy_path).is_ok_and(|old| record.has_had_texts(&old));
+        copy::write(copy_path, &record.texts(), |_, _| is_unedited)?;
         record.to_config(kinds, copy_path).map(Some)
     }
 

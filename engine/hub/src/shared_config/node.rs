@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use consign_config::{Config, ConfigError, ConfigFile, FILE_NAME, FileLookup, Kinds, StoredFiles};
+use consign_config::{Config, ConfigError, ConfigFile, FILE_NAME, FileLookup, Kinds, StoredFiles, Texts};
 
 use super::record::Record;
 use super::{SharedConfig, SharedConfigError, copy};
@@ -27,7 +27,7 @@ struct State {
     /// As last read. They include the uploads since the version in force.
     files: Option<Arc<StoredFiles>>,
     /// What the copy holds unless it is edited, until the text in force is written to it.
-    outdated_copy: Option<String>,
+    outdated_copy: Option<Texts>,
 }
 
 /// The node that a `config_refused` alert is about.
@@ -76,10 +76,10 @@ impl Hub {
     pub fn reload_config_copy(&self) -> Result<(Arc<Config>, Arc<Config>), SharedConfigError> {
         let mut state = self.config_state();
         self.restore_missing_copy(&state);
-        let read_copy = || std::fs::read(self.copy_path()).ok();
+        let read_copy = || Texts::read(&self.copy_path()).ok();
         let earlier = self.config();
-        let unedited = state.outdated_copy.as_deref().unwrap_or(earlier.text());
-        let hand_edit = read_copy().filter(|text| text != unedited.as_bytes());
+        let unedited = state.outdated_copy.as_ref().unwrap_or(earlier.texts());
+        let hand_edit = read_copy().filter(|texts| texts != unedited);
         // An outdated copy would undo what another node has changed.
         self.adopt(&mut state)?;
         if hand_edit.is_some() && hand_edit != read_copy() {
@@ -117,10 +117,9 @@ impl Hub {
     fn restore_missing_copy(&self, state: &State) {
         let (path, config) = (self.copy_path(), self.config());
         if !path.exists() {
-            let text = state.outdated_copy.as_deref().unwrap_or(config.text());
+            let texts = state.outdated_copy.as_ref().unwrap_or(config.texts());
             // Reading it then tells of a failure.
-            let _ =
-                consign_durable::create_file(&path, text.as_bytes(), consign_durable::OWNER_ONLY);
+            let _ = copy::write(&path, texts, |_, _| false);
         }
     }
 
@@ -137,7 +136,7 @@ impl Hub {
         state.files = Some(record.stored_files());
         let in_force = self.config();
         // A database that has been restored may give a number again.
-        if record.version == in_force.stored_version && record.text == in_force.text() {
+        if record.version == in_force.stored_version && record.has_texts_of(&in_force) {
             return match state.outdated_copy {
                 Some(_) => self.note_outcome(self.update_copy(state)),
                 None => Ok(()),
@@ -168,7 +167,7 @@ impl Hub {
 
     fn put_in_force(&self, state: &mut State, mut config: Config) -> Result<Arc<Config>, HubError> {
         let earlier = self.config();
-        state.outdated_copy.get_or_insert_with(|| earlier.text().to_owned());
+        state.outdated_copy.get_or_insert_with(|| earlier.texts().clone());
         config.warn_of_changes_that_need_a_restart(&earlier, &self.copy_path());
         for warning in &config.warnings {
             tracing::warn!("{warning}");
@@ -183,8 +182,8 @@ impl Hub {
     }
 
     fn update_copy(&self, state: &mut State) -> Result<(), SharedConfigError> {
-        let unedited = state.outdated_copy.as_deref().map(str::as_bytes);
-        copy::write(&self.copy_path(), self.config().text(), |old| Some(old) == unedited)?;
+        let unedited = |name: &str| Some(state.outdated_copy.as_ref()?.get(name)?.as_bytes());
+        copy::write(&self.copy_path(), self.config().texts(), |name, old| unedited(name) == Some(old))?;
         state.outdated_copy = None;
         Ok(())
     }

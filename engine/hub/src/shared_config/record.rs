@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
-use consign_config::{Config, FileLookup, Kinds, StoredFile, StoredFiles, keys};
+use consign_config::{Config, FileLookup, Kinds, StoredFile, StoredFiles, Texts, keys};
 use consign_control::{Collection, Control, ControlError, ONLY};
 use consign_model::Time;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -24,7 +24,9 @@ pub(super) struct Record {
     pub version: u64,
     /// When this version was read, in milliseconds since the Unix epoch.
     read_at: u64,
-    pub text: String,
+    text: String,
+    #[serde(default)]
+    included: BTreeMap<String, String>,
     /// Where relative paths start.
     pub directory: PathBuf,
     files: BTreeMap<PathBuf, File>,
@@ -50,8 +52,14 @@ fn from_base64<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D:
     BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
 }
 
-fn hash(text: &[u8]) -> String {
-    blake3::hash(text).to_hex()[..32].to_owned()
+fn hash(texts: &Texts) -> String {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(texts.main.as_bytes());
+    for part in texts.included.iter().flat_map(|(name, text)| [name, text]) {
+        // UTF-8 never has this byte.
+        hasher.update(&[0xFF]).update(part.as_bytes());
+    }
+    hasher.finalize().to_hex()[..32].to_owned()
 }
 
 impl Record {
@@ -64,14 +72,15 @@ impl Record {
         let is_stored = |(path, content): (&PathBuf, &Vec<u8>)| {
             self.files.get(path).is_some_and(|file| file.content == *content)
         };
-        if self.version > 0 && self.text == config.text() && named.iter().all(is_stored) {
+        if self.version > 0 && self.has_texts_of(config) && named.iter().all(is_stored) {
             return false;
         }
         self.version += 1;
         self.read_at = Time::from(config.read_at).0;
-        self.earlier_texts.push_back(hash(self.text.as_bytes()));
+        self.earlier_texts.push_back(hash(&self.texts()));
         self.earlier_texts.drain(..self.earlier_texts.len().saturating_sub(EARLIER_TEXTS_MAX));
-        config.text().clone_into(&mut self.text);
+        self.text.clone_from(&config.texts().main);
+        self.included.clone_from(&config.texts().included);
         config.directory().clone_into(&mut self.directory);
         self.files.retain(|path, file| {
             file.is_named = false;
@@ -115,8 +124,16 @@ impl Record {
     }
 
     /// Tells a copy that is merely outdated from one that a person has edited.
-    pub fn has_had_text(&self, text: &[u8]) -> bool {
-        self.earlier_texts.contains(&hash(text))
+    pub fn has_had_texts(&self, texts: &Texts) -> bool {
+        self.earlier_texts.contains(&hash(texts))
+    }
+
+    pub fn has_texts_of(&self, config: &Config) -> bool {
+        self.text == config.texts().main && self.included == config.texts().included
+    }
+
+    pub fn texts(&self) -> Texts {
+        Texts { main: self.text.clone(), included: self.included.clone() }
     }
 
     pub fn stored_files(&self) -> Arc<StoredFiles> {
@@ -131,7 +148,7 @@ impl Record {
     /// Problems name `copy_path`, which is not read.
     pub fn to_config(&self, kinds: &Kinds, copy_path: &Path) -> Result<Config, SharedConfigError> {
         let kinds = kinds.with_stored_files(self.stored_files(), FileLookup::StoredOnly);
-        let mut config = Config::from_text(&self.text, copy_path, &kinds)
+        let mut config = Config::from_texts(self.texts(), copy_path, &kinds)
             .map_err(SharedConfigError::Unusable)?;
         config.read_at = Time(self.read_at).timestamp();
         config.stored_version = self.version;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, MutexGuard, PoisonError};
 
-use consign_answers::{ConfigChange, Mistake};
+use consign_answers::{ConfigChange, Mistake, choices};
 use consign_config::{
     Config, ConfigDraft, ConfigError, ConfigFile, EditError, FileLookup, RevisionKey, Section,
 };
@@ -66,6 +66,7 @@ impl Operations {
 
     /// What a reload would put in force.
     pub(crate) fn read_config(&self) -> Result<Config, ConfigError> {
+        consign_config::finish_change(&self.config_path)?;
         Config::read(&self.config_path, &self.hub.kinds_for(FileLookup::DiskFirst))
     }
 
@@ -74,6 +75,7 @@ impl Operations {
         if self.hub.cluster().is_some() {
             return self.hub.open_config_copy();
         }
+        consign_config::finish_change(&self.config_path)?;
         let in_force = self.hub.config();
         Ok((ConfigFile::read(&self.config_path, &in_force.kinds)?, in_force))
     }
@@ -189,10 +191,11 @@ impl Operations {
         }
     }
 
-    /// Whoever names the revision on disk has seen the whole file, hand edits included.
+    /// Whoever names the revision of all that is on disk has been told of the hand edits in it.
     pub(crate) fn replace_file(
         &self,
         request: &ChangeRequest,
+        name: &str,
         text: &str,
         config_as_read: Option<&serde_json::Value>,
     ) -> Result<ChangeOutcome, Error> {
@@ -200,6 +203,9 @@ impl Operations {
         self.catch_up_with_config()?;
         let (file, in_force) = self.read_config_file()?;
         match &request.revision {
+            Some(seen) if file.is_source_of(&in_force) => {
+                EditError::unless_current(seen, &file.revision_of_file(self.revision_key(), name))?;
+            }
             Some(seen) => EditError::unless_current(seen, &file.revision(self.revision_key()))?,
             None => self.expect_in_force(&file, &in_force)?,
         }
@@ -210,7 +216,7 @@ impl Operations {
                 "cannot be changed here; edit `text`, and leave `config` out",
             ));
         }
-        self.save(request, &in_force, file.replace_text(text)?)
+        self.save(request, &in_force, file.replace_text_of(name, text)?)
     }
 
     /// A change must neither put somebody's hand edit in force unseen, nor overwrite it.
@@ -222,7 +228,7 @@ impl Operations {
         Err(Error::conflict(format_args!(
             "{}{} has changed on disk since it was put in force, so nothing is saved; an admin \
                  can review it under Settings, and then reload it or save it whole",
-            self.config_name(),
+            choices(file.files_changed_since(in_force)),
             place.unwrap_or_default()
         )))
     }

@@ -86,7 +86,7 @@ impl Orphans {
                  waits in reconciliation",
                 deliveries(count)
             );
-            Mistake { line: None, key, message }
+            Mistake { file: None, line: None, key, message }
         })
     }
 

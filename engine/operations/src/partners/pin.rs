@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use consign_answers::{Party, StoredFile};
 use consign_cms::Certificate;
-use consign_config::Section;
+use consign_config::{FILE_KEY, MAIN_FILE, Section, WITHOUT_DEFAULTS, rebase_path};
 use openssl::x509::X509;
 use serde_json::{Value, json};
 
@@ -29,16 +29,12 @@ pub async fn pin_server_certificate(
     ops.blocking(move |ops| {
         let label = format!("{name}-tls");
         let stored = store_key_file(ops, (&label, Some(Party::Partner)), &pem, None)?;
-        let path = json!(stored.path);
         ops.edit(&request, (Section::Partners, Some(&name)), |file| {
             let mut entry = file.get(Section::Partners, Some(&name))?;
-            let mut files = match entry["tls"]["ca"].take() {
-                Value::Array(files) => files,
-                Value::Null => Vec::new(),
-                single => vec![single],
-            };
+            let path = json!(rebase_path(&stored.path, MAIN_FILE, file_of(&entry)));
+            let mut files = trusted_files(&entry, &file.get(Section::PartnerDefaults, None)?);
             if !files.contains(&path) {
-                files.push(path.clone());
+                files.push(path);
             }
             entry["tls"]["ca"] = files.into();
             Ok(ops.with_latest_uploads(file)?.put(Section::Partners, Some(&name), &entry)?)
@@ -46,6 +42,27 @@ pub async fn pin_server_certificate(
         Ok(stored)
     })
     .await
+}
+
+/// The partner's `tls.ca`. Its own list takes the place of an inherited one, so it starts with that.
+fn trusted_files(partner: &Value, defaults: &Value) -> Vec<Value> {
+    if !partner["tls"]["ca"].is_null() || elements(&partner[WITHOUT_DEFAULTS]).contains(&json!("tls")) {
+        return elements(&partner["tls"]["ca"]).to_vec();
+    }
+    let inherited = elements(&defaults["tls"]["ca"]).iter().filter_map(Value::as_str);
+    inherited.map(|path| rebase_path(path, file_of(defaults), file_of(partner)).into()).collect()
+}
+
+fn elements(list: &Value) -> &[Value] {
+    match list {
+        Value::Array(elements) => elements,
+        Value::Null => &[],
+        single => std::slice::from_ref(single),
+    }
+}
+
+fn file_of(part: &Value) -> &str {
+    part[FILE_KEY].as_str().unwrap_or(MAIN_FILE)
 }
 
 /// The first certificate alone, so that no other comes to be trusted with it.

@@ -33,6 +33,8 @@ pub fn restored_name(
 
 struct Relocation<'a> {
     old_directory: &'a Path,
+    /// That of the file which is being changed, from the main file's.
+    subdirectory: &'a Path,
     keys: &'a BTreeMap<PathBuf, PathBuf>,
     moved: BTreeMap<PathBuf, PathBuf>,
 }
@@ -46,24 +48,41 @@ impl VisitMut for Relocation<'_> {
 
     fn visit_string_mut(&mut self, text: &mut Formatted<String>) {
         let written = Path::new(text.value().trim());
-        let old = self.old_directory.join(written);
+        let from_main = from_main(self.subdirectory, written);
+        let old = self.old_directory.join(&from_main);
         let Some(name) = self.keys.get(&old) else { return };
-        if Path::new("/").join(name) != Path::new("/").join(written) || written.is_absolute() {
+        if *name != from_main {
+            let up: PathBuf = self.subdirectory.iter().map(|_| Component::ParentDir).collect();
             let decor = text.decor().clone();
-            *text = Formatted::new(name.to_string_lossy().into_owned());
+            *text = Formatted::new(up.join(name).to_string_lossy().into_owned());
             *text.decor_mut() = decor;
             self.moved.insert(old, name.clone());
         }
     }
 }
 
-/// Has the configuration name its files by their restored names. Returns those that have moved.
+/// A path that is written in a file in `subdirectory`, as the main file would write it.
+fn from_main(subdirectory: &Path, written: &Path) -> PathBuf {
+    let mut path = subdirectory.to_owned();
+    for component in written.components().filter(|it| *it != Component::CurDir) {
+        let is_undone = component == Component::ParentDir && subdirectory.starts_with(&path) && path.pop();
+        if !is_undone {
+            path.push(component);
+        }
+    }
+    path
+}
+
+/// Has one file of the configuration, which is restored as `name`, name the files by their restored
+/// names. Returns those that have moved.
 pub fn relocate(
     configuration: &mut DocumentMut,
+    name: &Path,
     old_directory: &Path,
     keys: &BTreeMap<PathBuf, PathBuf>,
 ) -> BTreeMap<PathBuf, PathBuf> {
-    let mut relocation = Relocation { old_directory, keys, moved: BTreeMap::new() };
+    let subdirectory = name.parent().unwrap_or(name);
+    let mut relocation = Relocation { old_directory, subdirectory, keys, moved: BTreeMap::new() };
     relocation.visit_document_mut(configuration);
     relocation.moved
 }
@@ -80,14 +99,20 @@ mod tests {
         let keys = (1..).zip(keys).map(|(number, path)| {
             (path.into(), restored_name(Path::new(path), directory, number, |_| false))
         });
+        let keys = keys.collect();
         let text = "certificates = ['./a.crt', '/etc/consign/k/b.crt', '../c.crt'] # ours\n\
                     keys = [{ private_key = '/srv/d.key' }]\nfile_name = '/srv/d.key'\n";
         let mut document: DocumentMut = text.parse().unwrap();
-        assert_eq!(relocate(&mut document, directory, &keys.collect()).len(), 3);
+        assert_eq!(relocate(&mut document, Path::new("consign.toml"), directory, &keys).len(), 3);
         assert_eq!(
             document.to_string(),
             "certificates = ['./a.crt', \"k/b.crt\", \"keys/restored-3-c.crt\"] # ours\n\
              keys = [{ private_key = \"keys/restored-4-d.key\" }]\nfile_name = '/srv/d.key'\n"
         );
+
+        let text = "ca = ['b.crt', '../a.crt', '../../c.crt']\n";
+        let mut included: DocumentMut = text.parse().unwrap();
+        relocate(&mut included, Path::new("k/tls.toml"), directory, &keys);
+        assert_eq!(included.to_string(), text.replace("'../../c.crt'", "\"../keys/restored-3-c.crt\""));
     }
 }

@@ -180,21 +180,20 @@ impl Restored {
         index: &BackupIndex,
         small_files: &BTreeMap<PathBuf, Vec<u8>>,
     ) -> Result<(), ToolError> {
-        let path = self.directory.join(CONFIG_FILE);
-        let text = small_files.get(Path::new(CONFIG_FILE)).and_then(|it| str::from_utf8(it).ok());
-        let mut document: DocumentMut = text.and_then(|it| it.parse().ok()).unwrap_or_default();
-        let moved = keys::relocate(&mut document, &index.config_directory, &index.keys);
-        if !moved.is_empty() {
-            files::write(&path, document.to_string().as_bytes())?;
+        let is_toml = |name: &&PathBuf| name.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml"));
+        let included = index.keys.values().filter(is_toml).map(PathBuf::as_path);
+        for name in [Path::new(CONFIG_FILE)].into_iter().chain(included) {
+            let text = small_files.get(name).and_then(|it| str::from_utf8(it).ok());
+            let mut document: DocumentMut = text.and_then(|it| it.parse().ok()).unwrap_or_default();
+            let moved = keys::relocate(&mut document, name, &index.config_directory, &index.keys);
+            if !moved.is_empty() {
+                files::write(&self.directory.join(name), document.to_string().as_bytes())?;
+            }
+            self.report.notes.extend(moved.iter().map(|(old, new)| {
+                let new = self.directory.join(new);
+                format!("{} is now {}, and {} says so", old.display(), new.display(), name.display())
+            }));
         }
-        let notes = &mut self.report.notes;
-        notes.extend(moved.iter().map(|(old, new)| {
-            format!(
-                "{} is now {}, and {CONFIG_FILE} says so",
-                old.display(),
-                self.directory.join(new).display()
-            )
-        }));
         Ok(())
     }
 
