@@ -40,6 +40,7 @@ enum Command {
     Reshard(commands::storage::reshard::Args),
     Bench(Box<commands::bench::Args>),
     Check(commands::check::Args),
+    Config(Box<commands::config::Args>),
     #[command(subcommand)]
     Cert(commands::cert::Args),
     #[command(subcommand)]
@@ -78,6 +79,7 @@ fn main() -> ExitCode {
         Command::Reshard(args) => commands::storage::reshard::run(args),
         Command::Bench(args) => commands::bench::run(*args),
         Command::Check(args) => commands::check::run(args),
+        Command::Config(args) => commands::config::run(*args),
         Command::Import(args) => commands::import::run(args),
         Command::Cert(args) => commands::cert::run(args),
         Command::Evidence(args) => commands::evidence::run(args),

@@ -133,6 +133,8 @@ fn configuration() -> Routes {
         .routes(routes!(keys::retire_station_key))
         .routes(routes!(config::get_config, config::put_config))
         .routes(routes!(config::reload_config))
+        .routes(routes!(config::diff_config))
+        .routes(routes!(config::apply_config))
         .routes(routes!(keys::upload_certificate))
         .routes(routes!(partners::pin_server_certificate))
 }

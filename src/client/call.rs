@@ -4,6 +4,7 @@ use std::io::Read;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
+use consign_answers::Mistake;
 use http::{Method, Request, Response, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -25,6 +26,10 @@ struct Problem {
     /// From a mailbox that has refused other leases.
     #[serde(default)]
     settled: Vec<String>,
+    #[serde(default)]
+    errors: Vec<Mistake>,
+    #[serde(default)]
+    is_outdated: bool,
 }
 
 /// The hub answered, and said no.
@@ -34,11 +39,23 @@ pub struct Refusal {
     text: String,
     /// The leases that a mailbox has settled all the same.
     pub settled: Vec<String>,
+    mistakes: Vec<Mistake>,
+    is_outdated: bool,
 }
 
 impl Refusal {
     pub fn has_status(error: &anyhow::Error, status: StatusCode) -> bool {
         error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.status == status)
+    }
+
+    /// Those that the hub found in what was sent.
+    pub fn mistakes(error: &anyhow::Error) -> &[Mistake] {
+        error.downcast_ref::<Refusal>().map_or(&[], |refusal| &refusal.mistakes)
+    }
+
+    /// Whether somebody else has changed what the call began from.
+    pub fn is_outdated(error: &anyhow::Error) -> bool {
+        error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.is_outdated)
     }
 
     /// Whether a call that failed like this would fail again however often it was tried.
@@ -236,6 +253,7 @@ impl<'a> Call<'a> {
             // The API names its parameter, for which the commands have a flag.
             Some(detail) => printable(&detail).replace("confirm=true", "--confirm"),
         };
-        Refusal { status, text, settled: problem.settled }
+        let Problem { settled, errors: mistakes, is_outdated, .. } = problem;
+        Refusal { status, text, settled, mistakes, is_outdated }
     }
 }

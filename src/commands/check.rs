@@ -18,6 +18,9 @@ pub struct Args {
     /// Print the configuration's JSON Schema, for editors, and check nothing
     #[arg(long)]
     schema: bool,
+    /// Read no private key, secret file or environment variable, and list each that is passed over
+    #[arg(long, conflicts_with = "schema")]
+    no_secrets: bool,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -27,7 +30,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let path = args.location.config_path();
-    let config = Config::read(&path, &kinds)?;
+    if consign_config::has_unfinished_change(&path) {
+        eprintln!(
+            "warning: a change of these files is half made; the hub completes it as it starts"
+        );
+    }
+    let (config, passed_over) = match args.no_secrets {
+        true => Config::read_without_secrets(&path, &kinds)?,
+        false => (Config::read(&path, &kinds)?, Vec::new()),
+    };
+    for secret in &passed_over {
+        writeln!(std::io::stdout(), "passed over: {secret}")?;
+    }
     for warning in &config.warnings {
         eprintln!("warning: {warning}");
     }

@@ -6,6 +6,7 @@ pub mod cert;
 pub mod check;
 pub mod cluster;
 pub mod completions;
+pub mod config;
 pub mod deliveries;
 pub mod demo;
 pub mod errors;

@@ -4,7 +4,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use consign_answers::{ConfigChange, Configuration, Replaced, RouteTest};
+use consign_answers::{ConfigBundle, ConfigChange, ConfigDiff, Configuration, Replaced, RouteTest};
 use consign_operations::config::{self, ChangeOutcome};
 use consign_operations::route_test::{self, RouteSample};
 use serde::Deserialize;
@@ -25,7 +25,10 @@ pub(crate) struct FileChoice {
 
 /// One file of the configuration as it is on disk.
 #[utoipa::path(get, path = "/config", params(FileChoice), responses((status = 200, description = "The file", body = Configuration)))]
-pub(crate) async fn get_config(State(ops): Shared, arguments: Arguments) -> Result<Response, Problem> {
+pub(crate) async fn get_config(
+    State(ops): Shared,
+    arguments: Arguments,
+) -> Result<Response, Problem> {
     let shown = config::read_file(&ops, arguments.finish::<FileChoice>()?.file).await?;
     Ok((etag(&shown.revision), Json(shown)).into_response())
 }
@@ -106,6 +109,30 @@ pub(crate) async fn reload_config(
 ) -> Result<Json<ConfigChange>, Problem> {
     let dry_run = arguments.finish::<ReloadOptions>()?.dry_run == Some(true);
     Ok(Json(config::reload_config(&ops, user, dry_run).await?))
+}
+
+/// Compares a whole configuration with the one in force, by meaning. It changes nothing.
+#[utoipa::path(post, path = "/config/diff", request_body = ConfigBundle,
+    responses((status = 200, description = "What applying it would change", body = ConfigDiff)))]
+pub(crate) async fn diff_config(
+    State(ops): Shared,
+    Json(bundle): Json<ConfigBundle>,
+) -> Result<Json<ConfigDiff>, Problem> {
+    Ok(Json(config::diff_config(&ops, bundle).await?))
+}
+
+/// Replaces all files of the configuration at once, and puts them in force.
+///
+/// With the `revision` of a comparison in `If-Match`, it is refused if anything has changed since.
+#[utoipa::path(post, path = "/config/apply", request_body = ConfigBundle,
+    params(ChangeOptions, ("If-Match" = Option<String>, Header, nullable = false)),
+    responses((status = 200, description = "What has changed, or in a dry run would", body = ConfigDiff)))]
+pub(crate) async fn apply_config(
+    State(ops): Shared,
+    Change(request): Change,
+    Json(bundle): Json<ConfigBundle>,
+) -> Result<Json<ConfigDiff>, Problem> {
+    Ok(Json(config::apply_config(&ops, request, bundle).await?))
 }
 
 /// Shows where a message would go under the routes in force, and why. It changes nothing.

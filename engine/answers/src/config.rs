@@ -1,5 +1,7 @@
 //! The configuration file, and changes to it.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
@@ -82,4 +84,51 @@ pub struct ConfigTable(pub Map<String, Value>);
 pub enum Reordered {
     Saved(List<ConfigTable>),
     DryRun(ConfigChange),
+}
+
+/// A whole configuration, to compare with the hub's or to put in its place.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct ConfigBundle {
+    /// The main file, as TOML.
+    pub text: String,
+    /// The texts of the included files, by their paths from the main file's directory.
+    #[serde(default)]
+    #[schema(value_type = Object)]
+    pub included: BTreeMap<String, String>,
+    /// The keys, certificates and secrets that the texts name, in base64, by such paths. For one that
+    /// is left out, the hub uses its own.
+    #[serde(default)]
+    #[schema(value_type = Object)]
+    pub key_files: BTreeMap<String, String>,
+}
+
+/// How a whole configuration differs from the one that was in force. Secrets are masked.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct ConfigDiff {
+    /// That of the hub's configuration and key files. After a change, it is the new one.
+    pub revision: String,
+    /// Whether the hub's files have been changed.
+    pub applied: bool,
+    /// What differs in meaning.
+    pub differences: Vec<ConfigDifference>,
+    /// The key, certificate and secret files that both name, and whose content differs.
+    pub changed_key_files: Vec<String>,
+    /// The files of the configuration that are written or removed, even if only for a comment.
+    pub changed_files: Vec<String>,
+    /// The files that have been edited on the hub and are not in force, and that it overwrites. If
+    /// there are any, applying needs `confirm=true`.
+    pub hand_edits: Vec<String>,
+    pub warnings: Vec<Mistake>,
+    /// As in a `ConfigChange`.
+    pub waiting_deliveries: u64,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct ConfigDifference {
+    /// Such as `partners.acme.sign`. A route is known by its name, and `routes` is their order.
+    pub key: String,
+    /// Null for what is added.
+    pub old: Option<Value>,
+    /// Null for what is removed.
+    pub new: Option<Value>,
 }

@@ -54,7 +54,8 @@ impl Includes {
             let message = includes.add(node).err()?;
             Some(Problem { key: node.key.clone(), ..Problem::new(path, Some(node.line), message) })
         };
-        let problems: Vec<_> = list.elements().iter().map(AsRef::as_ref).filter_map(refusal).collect();
+        let problems: Vec<_> =
+            list.elements().iter().map(AsRef::as_ref).filter_map(refusal).collect();
         if problems.is_empty() { Ok(includes) } else { Err(ConfigError { problems }) }
     }
 
@@ -79,7 +80,8 @@ impl Includes {
                     "is one too many; use at most {WILDCARD_PATTERNS_MAX} patterns with wildcards"
                 ));
             }
-            let glob = GlobBuilder::new(text).literal_separator(true).case_insensitive(true).build();
+            let glob =
+                GlobBuilder::new(text).literal_separator(true).case_insensitive(true).build();
             let glob = glob.map_err(|error| format!("{error}; write it as \"partners/*.toml\""))?;
             self.wildcards.push((position, glob.compile_matcher()));
         } else if !is_toml(text) {
@@ -103,7 +105,7 @@ impl Includes {
     }
 
     /// A node's copy and a restored main file are called [`FILE_NAME`], whatever this one is called.
-    fn is_main(&self, name: &str) -> bool {
+    pub fn is_main(&self, name: &str) -> bool {
         name == FILE_NAME || self.path.file_name().is_some_and(|main| main == name)
     }
 
@@ -130,7 +132,8 @@ impl Includes {
 
     /// One problem for each plain name that `exists` denies.
     pub fn missing(&self, exists: impl Fn(&str) -> bool) -> Vec<Problem> {
-        let missing = self.patterns.iter().filter(|it| self.requires(&it.text) && !exists(&it.text));
+        let missing =
+            self.patterns.iter().filter(|it| self.requires(&it.text) && !exists(&it.text));
         let problem = |pattern: &Pattern| {
             let message = format!("there is no file {}; create it, or remove this", pattern.text);
             self.problem(pattern, message)
@@ -162,7 +165,8 @@ impl Includes {
             Some(pattern.directory.join(rest).to_string_lossy().into_owned())
         };
         let walk = WalkDir::new(&top).max_depth(pattern.depth + 1).follow_links(true).into_iter();
-        let entries = walk.filter_entry(|entry| entry.depth() == 0 || !is_litter(entry.file_name()));
+        let entries =
+            walk.filter_entry(|entry| entry.depth() == 0 || !is_litter(entry.file_name()));
         for (count, entry) in entries.enumerate() {
             if count == LISTED_MAX {
                 return Err(format!("searches over {LISTED_MAX} files; name a smaller directory"));
@@ -171,7 +175,9 @@ impl Includes {
                 Ok(entry) if entry.file_type().is_dir() => None,
                 Ok(entry) => name_of(entry.path()),
                 // Git keeps no empty directory. A link to nothing is reported when it is read.
-                Err(error) if error.io_error().is_some_and(|it| it.kind() == ErrorKind::NotFound) => {
+                Err(error)
+                    if error.io_error().is_some_and(|it| it.kind() == ErrorKind::NotFound) =>
+                {
                     error.path().and_then(name_of)
                 }
                 // To go on would drop the entries of files that are there.
@@ -183,7 +189,10 @@ impl Includes {
     }
 
     fn problem(&self, pattern: &Pattern, message: String) -> Problem {
-        Problem { key: pattern.key.clone(), ..Problem::new(&self.path, Some(pattern.line), message) }
+        Problem {
+            key: pattern.key.clone(),
+            ..Problem::new(&self.path, Some(pattern.line), message)
+        }
     }
 }
 

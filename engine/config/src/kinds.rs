@@ -14,8 +14,8 @@ use crate::model::{
     Station, Target, TargetSettings,
 };
 use crate::read::{Setting, Shape};
-use crate::{partner_defaults, schema};
 use crate::stored_files::{FileLookup, NodeFiles, StoredFiles};
+use crate::{partner_defaults, schema};
 
 /// The values that `type` can have, each with its settings type. It is cheap to clone.
 ///

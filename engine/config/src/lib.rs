@@ -29,9 +29,13 @@ mod stored_files;
 mod suggest;
 mod texts;
 mod values;
+mod without_secrets;
 
 pub use config::Config;
-pub use edit::{ConfigDraft, ConfigFile, EditError, FILE_KEY, RevisionKey, Section, url_without_path};
+pub use edit::{
+    Bundle, ConfigDraft, ConfigFile, Difference, EditError, FILE_KEY, RevisionKey, Section,
+    url_without_path,
+};
 pub use first_run::{FILE_NAME, first_run};
 pub use formats::names::API_SOURCE;
 pub use includes::rebase_path;

@@ -12,7 +12,7 @@ use crate::kinds::Kinds;
 use crate::model::{EdiIdIndex, Partner, Route, RouteIndex, RouteInput, Smtp, Station};
 use crate::origin::Origin;
 use crate::problem::{ConfigError, Problem};
-use crate::read::{self, Data, Setting};
+use crate::read::{self, Data, Options, Setting};
 use crate::texts::{Texts, path_of};
 use crate::{checks, folders, formats, partner_defaults};
 
@@ -31,7 +31,7 @@ impl Config {
 
     /// As [`Config::from_text`], but no included file is looked for on disk.
     pub fn from_texts(texts: Texts, path: &Path, kinds: &Kinds) -> Result<Self, ConfigError> {
-        Self::from_root(&root(&texts, path, kinds)?, texts, kinds)
+        Self::from_root(&root(&texts, path, kinds, Options::default())?, texts, kinds)
     }
 
     pub(crate) fn from_root(
@@ -61,7 +61,9 @@ impl Config {
         config.warnings = reader.warnings.take().in_file_order();
         for (name, _) in texts.included.iter().filter(|(_, text)| text.is_empty()) {
             let message = "is empty, as a failed copy would be; restore it or delete it";
-            config.warnings.push(Problem::new(&path_of(&reader.file, name), None, message).within(name));
+            config
+                .warnings
+                .push(Problem::new(&path_of(&reader.file, name), None, message).within(name));
         }
         config.files = reader.files_read.take().into_iter().collect();
         config.origin = Origin::new(texts, &config.files, reader);
@@ -71,7 +73,12 @@ impl Config {
 
 /// The tree of all files. It fails where a file is missing or is not TOML, since all that refer to
 /// its entries would seem wrong too.
-pub(crate) fn root(texts: &Texts, path: &Path, kinds: &Kinds) -> Result<Setting, ConfigError> {
+pub(crate) fn root(
+    texts: &Texts,
+    path: &Path,
+    kinds: &Kinds,
+    options: Options,
+) -> Result<Setting, ConfigError> {
     texts.check_size(path)?;
     let includes = Includes::of(&texts.main, path)?;
     let mut problems = includes.missing(|name| texts.included.contains_key(name));
@@ -86,16 +93,27 @@ pub(crate) fn root(texts: &Texts, path: &Path, kinds: &Kinds) -> Result<Setting,
         return Err(ConfigError { problems });
     }
     let mut directory = std::path::absolute(path).map_err(|error| {
-        Problem::new(path, None, format!("its directory is unknown: {error}; give an absolute path"))
+        Problem::new(
+            path,
+            None,
+            format!("its directory is unknown: {error}; give an absolute path"),
+        )
     })?;
     directory.pop();
     if let Some(files) = &kinds.node_files {
         directory.clone_from(&files.stored.directory);
     }
-    Ok(Setting::whole_file(read::join(texts, path)?, includes, kinds, path.into(), directory))
+    Ok(Setting::whole_file(
+        read::join(texts, path)?,
+        includes,
+        options,
+        kinds,
+        path.into(),
+        directory,
+    ))
 }
 
-fn read_sections(root: &Setting, kinds: &Kinds) -> Option<Config> {
+pub(crate) fn read_sections(root: &Setting, kinds: &Kinds) -> Option<Config> {
     let api = root.child_or_default("api").and_then(|table| table.read());
     let settings = root.child_or_default("settings").and_then(|table| table.read());
     let smtp = root.child("smtp").and_then(|table| Smtp::read(&table));

@@ -14,7 +14,7 @@ pub(crate) struct Origin {
     pub directory: PathBuf,
     /// The SHA-256 of each key, certificate and secret file.
     pub digests: BTreeMap<PathBuf, [u8; 32]>,
-    /// Only on a node of a cluster, which must store the very content that was checked.
+    /// Only those that were not just read from disk: a cluster stores the content that was checked.
     pub contents: BTreeMap<PathBuf, Vec<u8>>,
 }
 
@@ -30,6 +30,14 @@ impl Origin {
         };
         let digests = files.iter().filter_map(digest).collect();
         Origin { texts, directory: reader.directory.clone(), digests, contents }
+    }
+
+    /// The files that both name, and whose content differs.
+    pub fn changed_files(&self, old: &Origin) -> impl Iterator<Item = &PathBuf> {
+        let has_changed = |(path, digest): &(&PathBuf, &[u8; 32])| {
+            old.digests.get(*path).is_some_and(|it| it != *digest)
+        };
+        self.digests.iter().filter(has_changed).map(|(path, _)| path)
     }
 }
 

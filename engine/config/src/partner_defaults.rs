@@ -52,7 +52,8 @@ fn leave_required_to_loader(schema: &mut Json) {
     if let Some(required) = keywords.remove("required") {
         keywords.insert("x-required".into(), required);
     }
-    for alternative in keywords.get_mut("anyOf").and_then(Json::as_array_mut).into_iter().flatten() {
+    for alternative in keywords.get_mut("anyOf").and_then(Json::as_array_mut).into_iter().flatten()
+    {
         leave_required_to_loader(alternative);
     }
 }
@@ -69,7 +70,10 @@ pub(crate) fn inherit(root: Rc<Node>, shape: &Shape) -> Rc<Node> {
         return root;
     };
     let with_defaults = |(name, partner): &(String, Rc<Node>)| {
-        (name.clone(), if partner.is_table() { heir(partner, defaults, shape) } else { partner.clone() })
+        (
+            name.clone(),
+            if partner.is_table() { heir(partner, defaults, shape) } else { partner.clone() },
+        )
     };
     let section = |(key, node): &(String, Rc<Node>)| match key == Section::Partners.name() {
         true if node.is_table() => {

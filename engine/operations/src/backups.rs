@@ -72,7 +72,8 @@ pub async fn begin_backup(ops: &Arc<Operations>, user: Principal) -> Result<Begu
         let config = ops.read_config().map_or_else(|_| ops.hub.config(), Arc::new);
         let on_disk = Texts::read(&ops.config_path).unwrap_or_default();
         let included = on_disk.included.keys().chain(config.texts().included.keys());
-        let included = included.map(|name| path_of(&ops.config_path, name)).filter(|it| it.is_file());
+        let included =
+            included.map(|name| path_of(&ops.config_path, name)).filter(|it| it.is_file());
         let files: Vec<_> = config.files.iter().cloned().chain(included).collect();
         Ok(ops.hub.begin_backup(&ops.config_path, &files)?)
     };

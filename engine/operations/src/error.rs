@@ -72,7 +72,8 @@ impl Error {
 
     /// A mistake in one field of the request. The message follows its name in a sentence.
     pub fn in_field(key: &str, message: impl Display) -> Error {
-        let mistake = Mistake { file: None, line: None, key: key.into(), message: message.to_string() };
+        let mistake =
+            Mistake { file: None, line: None, key: key.into(), message: message.to_string() };
         Error::Invalid { detail: format!("`{key}` {message}"), mistakes: vec![mistake] }
     }
 
@@ -88,7 +89,12 @@ impl Error {
 }
 
 pub(crate) fn mistake(problem: &consign_config::Problem) -> Mistake {
-    Mistake { file: problem.included_file.clone(), line: problem.line, key: problem.key.clone(), message: problem.message.clone() }
+    Mistake {
+        file: problem.included_file.clone(),
+        line: problem.line,
+        key: problem.key.clone(),
+        message: problem.message.clone(),
+    }
 }
 
 impl From<HubError> for Error {

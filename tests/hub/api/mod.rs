@@ -6,6 +6,7 @@ mod attention;
 mod catalog;
 mod codes;
 mod config;
+mod includes;
 mod jobs;
 mod key_roll;
 mod lists;

@@ -1,5 +1,6 @@
 //! The commands that are clients of the API, and the demo.
 
+mod config;
 mod demo;
 mod jobs;
 mod messages;

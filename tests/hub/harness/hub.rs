@@ -100,6 +100,18 @@ impl Hub {
             .unwrap();
     }
 
+    /// Puts an `include` at the top of the configuration.
+    pub fn include(&self, pattern: &str) {
+        let text = fs::read_to_string(self.path("consign.toml")).unwrap();
+        self.write("consign.toml", format!("include = [{pattern:?}]\n{text}"));
+    }
+
+    /// Writes a file in the data directory, and creates the directories that it needs.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
     /// Replaces `more` and reloads.
     pub fn reconfigure(&self, more: &str) {
         self.write_config(more);

@@ -4,6 +4,7 @@
 
 mod clock;
 mod folder_kills;
+mod interrupted_apply;
 mod interrupted_renames;
 mod no_direct_io;
 mod shares;

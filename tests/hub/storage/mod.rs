@@ -6,6 +6,7 @@ mod damage;
 mod fixture;
 mod holds;
 mod housekeeping;
+mod included_files;
 mod lost_end;
 mod reshard;
 mod restore;

@@ -14,11 +14,7 @@ impl Config {
         let new = &self.origin;
         let old = &earlier.origin;
         let mut changes = json::changed_keys(&old.texts, &new.texts);
-        for (path, digest) in &new.digests {
-            if old.digests.get(path).is_some_and(|old| old != digest) {
-                changes.push(format!("the content of {}", path.display()));
-            }
-        }
+        changes.extend(new.changed_files(old).map(|it| format!("the content of {}", it.display())));
         changes
     }
 }

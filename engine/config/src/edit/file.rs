@@ -39,7 +39,7 @@ pub struct ConfigDraft {
     /// The keys whose values differ, for an audit trail.
     pub changed_keys: Vec<String>,
     base: Texts,
-    pub(super) writes: Writes,
+    writes: Writes,
     result: ConfigFile,
 }
 
@@ -135,7 +135,10 @@ impl ConfigFile {
 
     /// Checks the configuration with these texts in place of those that their files have. An
     /// included file that is left blank is removed, unless `include` requires it.
-    pub(super) fn draft(&self, changed: BTreeMap<String, String>) -> Result<ConfigDraft, EditError> {
+    pub(super) fn draft(
+        &self,
+        changed: BTreeMap<String, String>,
+    ) -> Result<ConfigDraft, EditError> {
         let base = self.texts_on_disk();
         let mut texts = match changed.get(MAIN_FILE) {
             // It may include other files now.
@@ -164,7 +167,12 @@ impl ConfigFile {
             changed_keys: json::changed_keys(&self.texts, &texts),
             base: self.texts_on_disk().clone(),
             writes,
-            result: Self { path: self.path.clone(), texts, broken: None, kinds: self.kinds.clone() },
+            result: Self {
+                path: self.path.clone(),
+                texts,
+                broken: None,
+                kinds: self.kinds.clone(),
+            },
         }
     }
 
@@ -190,6 +198,19 @@ impl ConfigFile {
 }
 
 impl ConfigDraft {
+    /// The files of the configuration that it writes or removes, as people call them.
+    pub fn changed_texts(&self) -> Vec<String> {
+        let names = self.base.differing(&self.result.texts);
+        let is_removed =
+            |(name, content): (&String, &Option<_>)| content.is_none().then(|| name.clone());
+        let mut names: Vec<_> =
+            names.into_iter().map(|name| self.result.shown_name(name)).collect();
+        names.extend(self.writes.iter().filter_map(is_removed));
+        names.sort();
+        names.dedup();
+        names
+    }
+
     /// As [`ConfigDraft::save`], for a caller that stores the configuration elsewhere.
     pub fn into_parts(self) -> (Config, ConfigFile) {
         (self.config, self.result)

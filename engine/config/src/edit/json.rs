@@ -156,7 +156,8 @@ pub(super) fn push(list: &mut Item, wanted: &Json) {
 }
 
 pub(super) fn changed_keys(old: &Texts, new: &Texts) -> Vec<String> {
-    let json = |texts| View::of(texts, Path::new(FILE_NAME), None).map_or(Json::Null, |it| it.joined());
+    let json =
+        |texts| View::of(texts, Path::new(FILE_NAME), None).map_or(Json::Null, |it| it.joined());
     let mut keys = Vec::new();
     compare("", &json(old), &json(new), &mut keys);
     keys
@@ -176,4 +177,17 @@ fn compare(path: &str, old: &Json, new: &Json, keys: &mut Vec<String>) {
         }
         _ => keys.push(path.to_owned()),
     }
+}
+
+/// The way to each value that differs, as its keys from the top.
+pub(super) fn differing_paths<'j>(old: &'j Json, new: &'j Json) -> Vec<Vec<&'j str>> {
+    let (Some(was), Some(is)) = (old.as_object(), new.as_object()) else {
+        return if old == new { Vec::new() } else { vec![Vec::new()] };
+    };
+    let keys = was.keys().chain(is.keys().filter(|key| !was.contains_key(*key)));
+    let below = |key: &'j String| {
+        let paths = differing_paths(&old[key], &new[key]).into_iter();
+        paths.map(move |path| [vec![key.as_str()], path].concat())
+    };
+    keys.flat_map(below).collect()
 }

@@ -5,6 +5,7 @@
 //! unchanged keeps the secret it stood for. Everything here blocks on the file system.
 
 mod broken;
+mod bundle;
 mod difference;
 mod entry;
 mod error;
@@ -12,15 +13,18 @@ mod file;
 mod json;
 mod layout;
 mod mask;
+mod meaning;
 mod parts;
 mod revision;
 mod secrecy;
 mod urls;
 mod view;
 
+pub use bundle::Bundle;
 pub use entry::Section;
 pub use error::EditError;
 pub use file::{ConfigDraft, ConfigFile};
+pub use meaning::Difference;
 pub use revision::RevisionKey;
 pub use urls::url_without_path;
 pub use view::FILE_KEY;

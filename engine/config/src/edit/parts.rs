@@ -12,10 +12,10 @@ use super::file::{ConfigDraft, ConfigFile};
 use super::view::{FILE_KEY, View};
 use super::{json, layout, mask};
 use crate::includes::{Includes, rebase_path};
+use crate::keys;
 use crate::problem::Problem;
 use crate::read::{self, child_key};
 use crate::texts::{MAIN_FILE, Texts, path_of};
-use crate::keys;
 
 impl ConfigFile {
     /// Makes a section, or with `name` one entry, equal to `value`. Keys that are absent or null
@@ -119,7 +119,9 @@ impl<'a> Edit<'a> {
         match value.as_object_mut().and_then(|keys| keys.remove(FILE_KEY)) {
             None | Some(Json::Null) => Ok(None),
             Some(Json::String(name)) => Ok(Some(self.source.name_of(&name).to_owned())),
-            Some(_) => Err(self.refusal(key, "is not text; name a file such as partners/acme.toml")),
+            Some(_) => {
+                Err(self.refusal(key, "is not text; name a file such as partners/acme.toml"))
+            }
         }
     }
 
@@ -136,7 +138,8 @@ impl<'a> Edit<'a> {
             // Its relative paths would lead elsewhere, and its comments would be lost.
             (Some(wanted), Some((file, _))) if wanted != file => {
                 let file = self.source.shown_name(file);
-                let message = format!("cannot be changed here, and is {file}; move the text itself");
+                let message =
+                    format!("cannot be changed here, and is {file}; move the text itself");
                 return Err(self.refusal(key, &message));
             }
             (_, Some((file, _))) => file.to_owned(),
@@ -196,7 +199,8 @@ impl<'a> Edit<'a> {
     fn put_route(&mut self, name: &str, value: &Json) -> Result<(), Problem> {
         let old = self.view.entry(self.section, name);
         let key = self.section.name();
-        let (file, mut value) = self.place(key, value, old.as_ref().map(|it| (it.file, it.value)))?;
+        let (file, mut value) =
+            self.place(key, value, old.as_ref().map(|it| (it.file, it.value)))?;
         if let Some(keys) = value.as_object_mut() {
             keys.entry("name").or_insert(name.into());
         }
@@ -221,7 +225,8 @@ impl<'a> Edit<'a> {
             let home = home.map_or(previous.clone(), |file| file.to_string());
             let file = self.take_file(&key, &mut route)?.unwrap_or(home);
             if (includes.position(&file), &file) < (includes.position(&previous), &previous) {
-                let (file, previous) = (self.source.shown_name(&file), self.source.shown_name(&previous));
+                let (file, previous) =
+                    (self.source.shown_name(&file), self.source.shown_name(&previous));
                 let message = format!(
                     "the routes of {file} come before those of {previous}; keep each file's routes \
                      together, or change the order in `include`"
@@ -250,9 +255,12 @@ impl<'a> Edit<'a> {
 
     fn delete(&mut self, name: Option<&str>) -> Result<(), EditError> {
         let places: Vec<_> = match name {
-            Some(name) => {
-                self.view.entry(self.section, name).iter().map(|it| (it.file, it.position)).collect()
-            }
+            Some(name) => self
+                .view
+                .entry(self.section, name)
+                .iter()
+                .map(|it| (it.file, it.position))
+                .collect(),
             None => self.view.parts(self.section).map(|(file, _)| (file, 0)).collect(),
         };
         for (file, position) in &places {

@@ -34,7 +34,9 @@ impl ConfigFile {
     pub fn revision_of_file(&self, key: RevisionKey, name: &str) -> String {
         let texts = self.texts_on_disk();
         match texts.get(self.name_of(name)).filter(|_| !texts.included.is_empty()) {
-            Some(text) => format!("{}.{}", self.revision(key), hash(key, [self.name_of(name), text])),
+            Some(text) => {
+                format!("{}.{}", self.revision(key), hash(key, [self.name_of(name), text]))
+            }
             None => self.revision(key),
         }
     }

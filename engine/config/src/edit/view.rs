@@ -31,7 +31,11 @@ pub(super) struct Entry<'a> {
 
 impl View {
     /// With `rules`, the secrets are masked.
-    pub fn of(texts: &Texts, path: &Path, rules: Option<&SecretRules<'_>>) -> Result<View, Problem> {
+    pub fn of(
+        texts: &Texts,
+        path: &Path,
+        rules: Option<&SecretRules<'_>>,
+    ) -> Result<View, Problem> {
         let json = |text: &str, path: &Path| {
             let masked = rules.map(|rules| mask::hide(text, path, rules)).transpose()?;
             let document = read::document(masked.as_deref().unwrap_or(text), path)?;

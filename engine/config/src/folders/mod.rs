@@ -11,7 +11,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use self::loops::{PollersByDirectory, RouteFn};
-pub(crate) use self::own_files::OwnFiles;
+pub(crate) use self::own_files::{OwnFiles, is_data};
 use self::resolve::RealDirectories;
 use self::users::{Poller, Writer};
 use crate::model::{Source, SourceSettings, Target};

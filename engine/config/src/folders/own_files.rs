@@ -110,7 +110,14 @@ impl OwnFiles {
         // Before the first start, nothing shows yet that this will be the data directory.
         let data_directory = place.data_directory.as_ref().unwrap_or(&self.config_directory);
         let first = place.path.strip_prefix(data_directory).ok()?.iter().next()?.to_str()?;
-        let is_log = first.strip_prefix("log-").is_some_and(|it| it.parse::<u32>().is_ok());
-        (is_log || DATA_SUBDIRECTORIES.contains(&first)).then_some("where the hub keeps its data")
+        is_data(first).then_some("where the hub keeps its data")
     }
+}
+
+/// Whether a hub keeps data under this name in its data directory.
+pub(crate) fn is_data(name: &str) -> bool {
+    let log = name.strip_prefix("log-").map(|rest| rest.trim_end_matches(".ends"));
+    log.is_some_and(|number| number.parse::<u32>().is_ok())
+        || DATA_SUBDIRECTORIES.contains(&name)
+        || DATA_FILES.contains(&name)
 }

@@ -89,7 +89,11 @@ pub(crate) fn leaf_certificates(
     setting: &Setting,
     password: Option<&Secret>,
 ) -> Option<Vec<Certificate>> {
-    let (named, file) = NamedFile::open(setting.clone(), Path::read(setting)?, password)?;
+    let path = Path::read(setting)?;
+    if password.is_some_and(|password| setting.is_stand_in(password)) {
+        return Some(vec![setting.pass_over_key(&path)?.certificate().clone()]);
+    }
+    let (named, file) = NamedFile::open(setting.clone(), path, password)?;
     named.accept(file.leaves())
 }
 
@@ -112,6 +116,7 @@ impl KeyPair {
     const KEYS: [&str; 4] = ["certificate", "private_key", "pkcs12", "password"];
 
     /// Loads the key and its certificate, and gives the other certificates that were found there.
+    /// Without secrets, the key and its certificate are stand-ins, and the real one is among those.
     pub(crate) fn open(self, table: &Setting) -> Option<(Identity, Vec<X509>)> {
         // Without the refused value the files would seem to have further mistakes.
         if Self::KEYS.iter().any(|key| table.has_refused(key)) {
@@ -119,11 +124,20 @@ impl KeyPair {
         }
         let open = |key, path| NamedFile::open(table.at(key), path, self.password.as_ref());
         let is_store = self.pkcs12.is_some();
-        let certificate_file = match (self.certificate, &self.private_key, self.pkcs12) {
-            (Some(path), _, None) => open("certificate", path),
-            (None, None, Some(path)) => open("pkcs12", path),
+        let (key, path) = match (self.certificate, &self.private_key, self.pkcs12) {
+            (Some(path), _, None) => ("certificate", path),
+            (None, None, Some(path)) => ("pkcs12", path),
             _ => return table.refuse("needs either `certificate` and `private_key`, or `pkcs12`"),
         };
+        if table.is_without_secrets() {
+            let Some(private_key) = self.private_key.filter(|it| *it != path) else {
+                return Some((table.at(key).pass_over_key(&path)?, Vec::new()));
+            };
+            let stand_in = table.at("private_key").pass_over_key(&private_key);
+            let (named, file) = open(key, path)?;
+            return Some((stand_in?, named.accept(file.certificates())?.to_vec()));
+        }
+        let certificate_file = open(key, path);
         let key_file = self.private_key.map(|path| open("private_key", path));
         let (named, file) = certificate_file?;
         let mut chain = named.accept(file.certificates())?.to_vec();

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use smol_str::SmolStr;
 
 use super::definition::{Format, List};
-use crate::{define_formats, includes};
 use crate::read::{Data, Setting};
 use crate::values::{Field, Globs, Template, WrittenDuration};
+use crate::{define_formats, includes};
 
 /// A century, so that adding any duration to the clock is safe.
 const DURATION_MAX: time::Duration = time::Duration::from_secs(36_525 * 86_400);

@@ -107,6 +107,9 @@ fn secret(setting: &Setting) -> Option<Secret> {
 
 fn secret_from_file(setting: &Setting) -> Option<Secret> {
     let path = Path::read(setting)?;
+    if setting.is_without_secrets() {
+        return Some(setting.pass_over_file(&path));
+    }
     let bytes = setting.accept(setting.read_file(&path, SECRET_BYTES_MAX).map_err(|error| {
         format!("{} cannot be read: {error}; check the path and its permissions", path.display())
     }))?;
@@ -119,6 +122,9 @@ fn secret_from_file(setting: &Setting) -> Option<Secret> {
 
 fn secret_from_environment(setting: &Setting) -> Option<Secret> {
     let name = setting.text()?;
+    if setting.is_without_secrets() {
+        return Some(setting.pass_over(format!("the environment variable {name}")));
+    }
     let value = std::env::var(&*name).map_err(|_| {
         format!("the environment variable {name} is not set; set it where Consign starts")
     });

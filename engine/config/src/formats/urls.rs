@@ -27,7 +27,13 @@ define_formats! {
 /// A URL with one of `schemes`. Errors never quote a URL, since it may hold a password.
 pub fn endpoint(setting: &Setting, schemes: &[&str]) -> Option<Endpoint> {
     let form = || format!("write it as \"{}://host:port\"", schemes.join("://…\" or \""));
-    let parsed = Url::parse(Password::read(setting)?.expose());
+    let text = Password::read(setting)?;
+    let parsed = match setting.is_stand_in(&text) {
+        // The scheme that goes with the most of the other keys.
+        true if schemes == HTTP => Url::parse(&format!("https://{}", text.expose())),
+        true => Url::parse(&format!("{}://{}", schemes.last()?, text.expose())),
+        false => Url::parse(text.expose()),
+    };
     let mut url =
         setting.accept(parsed.map_err(|why| format!("is not a URL: {why}; {}", form())))?;
     if !schemes.contains(&url.scheme()) || url.host_str().is_none_or(str::is_empty) {

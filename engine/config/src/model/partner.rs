@@ -21,12 +21,12 @@ use super::resend::{self, Resend, ResendTable};
 use super::station::As2Id;
 use super::tags::Tag;
 use super::target::{Rate, RatePerPeriod};
-use crate::{define_formats, partner_defaults};
 use crate::formats::{self, List};
 use crate::read::Setting;
 use crate::values::{
     BasicAuth, ClientTls, Endpoint, ExtraHeaders, Field, Secret, Template, WrittenDuration,
 };
+use crate::{define_formats, partner_defaults};
 
 /// Someone you exchange AS2 messages with.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use consign_cms::Identity;
+use consign_cms::{Certificate, Identity};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -19,7 +19,7 @@ use crate::read::Setting;
 const AS2_ID_BYTES_MAX: usize = 128;
 
 /// One of your own AS2 identities.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 pub struct Station {
     #[serde(skip)]
     pub name: SmolStr,
@@ -44,6 +44,14 @@ pub struct StationKey {
     pub signs: bool,
     /// It signs from this time on. It decrypts at once.
     pub from: Option<Timestamp>,
+}
+
+/// A certificate has only one private key.
+impl PartialEq for StationKey {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity.certificate() == other.identity.certificate()
+            && (&self.path, self.signs, self.from) == (&other.path, other.signs, other.from)
+    }
 }
 
 impl StationKey {
@@ -80,7 +88,9 @@ impl Station {
         if !station.keys.is_empty() && !station.keys.iter().any(|key| key.signs) {
             table.at("keys").warn("no key signs; remove `signs = false` from one");
         }
-        station.warn_of_certificates(&table.at("keys"));
+        if !table.is_without_secrets() {
+            station.warn_of_certificates(&table.at("keys"));
+        }
         Some(station)
     }
 
@@ -132,9 +142,16 @@ fn station_key(table: &Setting) -> Option<StationKey> {
         return table.mistyped("{ certificate = \"hub.crt\", private_key = \"hub.key\" }");
     }
     let KeyEntryKeys { key_pair, from, signs } = table.read()?;
-    let (identity, _) = key_pair.open(table)?;
-    warn_of_dates(table, identity.certificate(), from);
-    warn_of_key_size(table, identity.certificate());
+    let (identity, others) = key_pair.open(table)?;
+    let real = others.into_iter().next().filter(|_| table.is_without_secrets());
+    let real = real.and_then(|it| Certificate::from_x509(it).ok());
+    let certificate = real.as_ref().unwrap_or(identity.certificate());
+    warn_of_dates(
+        table,
+        certificate,
+        from.filter(|_| real.is_some() || !table.is_without_secrets()),
+    );
+    warn_of_key_size(table, certificate);
     let file = table.child("pkcs12").unwrap_or(table.at("certificate"));
     let path = formats::Path::read(&file)?;
     Some(StationKey { identity, file: file.text()?, path, signs, from })

@@ -58,7 +58,8 @@ impl Joiner<'_> {
             }
         }
         for section in Section::ALL {
-            let parts: Vec<_> = roots.iter().filter_map(|root| root.child(section.name())).collect();
+            let parts: Vec<_> =
+                roots.iter().filter_map(|root| root.child(section.name())).collect();
             entries.extend(self.section(section, &parts).map(|it| (section.name().to_owned(), it)));
         }
         Node::top(entries)

@@ -12,9 +12,10 @@ mod shape;
 mod text;
 mod tree;
 
-pub(crate) use join::{Joined, join};
-pub(crate) use setting::Reader;
+pub(crate) use join::join;
 pub use setting::Setting;
+pub(crate) use setting::{Options, Reader};
 pub(crate) use shape::{Secrecy, Shape};
+use text::too_large;
 pub(crate) use text::{CONFIG_BYTES_MAX, document, file, load_text};
 pub(crate) use tree::{Data, Node, child_key};

@@ -22,6 +22,14 @@ use crate::problem::Problem;
 use crate::stored_files::NodeFiles;
 use crate::texts::MAIN_FILE;
 
+/// How a reading differs from the usual one.
+#[derive(Default)]
+pub(crate) struct Options {
+    /// Contents that take the place of files, by their paths from the main file's directory.
+    pub supplied: BTreeMap<PathBuf, Vec<u8>>,
+    pub is_without_secrets: bool,
+}
+
 /// What one pass over the file knows and gathers.
 pub(crate) struct Reader {
     /// The main file, as the user named it.
@@ -33,8 +41,12 @@ pub(crate) struct Reader {
     pub directory: PathBuf,
     pub errors: RefCell<Problems>,
     pub warnings: RefCell<Problems>,
+    pub options: Options,
+    pub passed_over: RefCell<Problems>,
+    /// Also those that could not be read, or were passed over.
+    pub files_named: RefCell<BTreeSet<PathBuf>>,
     pub files_read: RefCell<BTreeSet<PathBuf>>,
-    /// Of the files that were read through `node_files`.
+    /// Of the files that were supplied, or read through `node_files`.
     pub contents: RefCell<BTreeMap<PathBuf, Vec<u8>>>,
     node_files: Option<NodeFiles>,
     /// Each file is parsed once, though all partners may inherit it.
@@ -61,6 +73,7 @@ impl Setting {
     pub(crate) fn whole_file(
         Joined { root, names: file_names, problems }: Joined,
         includes: Includes,
+        options: Options,
         kinds: &Kinds,
         file: PathBuf,
         directory: PathBuf,
@@ -80,6 +93,9 @@ impl Setting {
             errors: RefCell::new(errors),
             authorities: RefCell::default(),
             warnings: RefCell::default(),
+            options,
+            passed_over: RefCell::default(),
+            files_named: RefCell::default(),
             files_read: RefCell::default(),
             contents: RefCell::default(),
             node_files: kinds.node_files.clone(),
@@ -101,7 +117,7 @@ impl Setting {
         rebase_path(&path.to_string_lossy(), MAIN_FILE, self.file_name())
     }
 
-    pub(super) fn problem(&self, message: impl Display) -> Problem {
+    pub(crate) fn problem(&self, message: impl Display) -> Problem {
         Problem::at(&self.reader.file, self.file_name(), &self.node, message.to_string())
     }
 
@@ -149,6 +165,14 @@ impl Setting {
     /// Reads a file that this setting names, and [notes](Setting::note_file) it. On a node of a
     /// cluster the content may come from the database.
     pub fn read_file(&self, path: &Path, bytes_max: u64) -> io::Result<Vec<u8>> {
+        self.reader.files_named.borrow_mut().insert(path.to_owned());
+        let name = path.strip_prefix(&self.reader.directory).ok();
+        if let Some(content) = name.and_then(|name| self.reader.options.supplied.get(name)) {
+            if content.len() as u64 > bytes_max {
+                return Err(super::too_large(bytes_max));
+            }
+            return Ok(self.keep(path, content.clone()));
+        }
         let Some(files) = &self.reader.node_files else {
             return super::file(path, bytes_max).inspect(|_| self.note_file(path));
         };
@@ -160,9 +184,13 @@ impl Setting {
                 path.display()
             ));
         }
+        Ok(self.keep(path, found.content))
+    }
+
+    fn keep(&self, path: &Path, content: Vec<u8>) -> Vec<u8> {
         self.note_file(path);
-        self.reader.contents.borrow_mut().insert(path.to_owned(), found.content.clone());
-        Ok(found.content)
+        self.reader.contents.borrow_mut().insert(path.to_owned(), content.clone());
+        content
     }
 
     /// Notes a file that was read for this setting, so that backups hold it and no poller takes it.

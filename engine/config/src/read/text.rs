@@ -18,12 +18,13 @@ pub(crate) fn file(path: &Path, bytes_max: u64) -> io::Result<Vec<u8>> {
         return Err(io::Error::other("it is not a file"));
     }
     if metadata.len() > bytes_max {
-        return Err(io::Error::other(format!(
-            "it is larger than {}",
-            bytesize::ByteSize(bytes_max)
-        )));
+        return Err(too_large(bytes_max));
     }
     std::fs::read(path)
+}
+
+pub(super) fn too_large(bytes_max: u64) -> io::Error {
+    io::Error::other(format!("it is larger than {}", bytesize::ByteSize(bytes_max)))
 }
 
 pub(crate) fn load_text(path: &Path) -> Result<String, Problem> {

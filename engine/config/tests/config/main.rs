@@ -4,13 +4,16 @@
 mod edi_ids;
 mod editing;
 mod folders;
+mod includes;
 mod key_files;
 mod kinds;
 mod manual;
 mod mistakes;
+mod partner_defaults;
 mod rollover;
 mod routing;
 mod schema;
 mod secrets;
 mod settings;
 mod site;
+mod without_secrets;

@@ -54,11 +54,16 @@ impl Site {
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         std::fs::write(self.path(name), content).unwrap();
     }
 
     pub fn text(&self) -> String {
-        std::fs::read_to_string(self.path("consign.toml")).unwrap()
+        self.read("consign.toml")
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
     }
 
     pub fn load(&self, text: impl AsRef<[u8]>) -> Result<Config, ConfigError> {

@@ -18,7 +18,8 @@ pub(super) fn write(
         path: main.to_owned(),
         error: io::Error::other(problem.message),
     })?;
-    let surplus = on_disk.iter().filter(|name| texts.get(name).is_none()).map(|name| (&**name, None));
+    let surplus =
+        on_disk.iter().filter(|name| texts.get(name).is_none()).map(|name| (&**name, None));
     for (name, text) in texts.iter().map(|(name, text)| (name, Some(text))).chain(surplus) {
         let path = path_of(main, name);
         write_file(&path, text, |old| is_unedited(name, old))

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use consign_config::{Config, ConfigError, ConfigFile, FILE_NAME, FileLookup, Kinds, StoredFiles, Texts};
+use consign_config::{
+    Config, ConfigError, ConfigFile, FILE_NAME, FileLookup, Kinds, StoredFiles, Texts,
+};
 
 use super::record::Record;
 use super::{SharedConfig, SharedConfigError, copy};
@@ -183,7 +185,9 @@ impl Hub {
 
     fn update_copy(&self, state: &mut State) -> Result<(), SharedConfigError> {
         let unedited = |name: &str| Some(state.outdated_copy.as_ref()?.get(name)?.as_bytes());
-        copy::write(&self.copy_path(), self.config().texts(), |name, old| unedited(name) == Some(old))?;
+        copy::write(&self.copy_path(), self.config().texts(), |name, old| {
+            unedited(name) == Some(old)
+        })?;
         state.outdated_copy = None;
         Ok(())
     }

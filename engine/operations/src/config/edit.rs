@@ -94,7 +94,7 @@ impl Operations {
         Ok(file.with_kinds(self.hub.kinds_for(FileLookup::StoredFirst)))
     }
 
-    fn config_name(&self) -> String {
+    pub(super) fn config_name(&self) -> String {
         self.config_path.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
@@ -233,7 +233,6 @@ impl Operations {
         )))
     }
 
-    /// Every change of the file ends here: saved, audited, then put in force.
     fn save(
         &self,
         request: &ChangeRequest,
@@ -243,20 +242,32 @@ impl Operations {
         if request.is_dry_run {
             return Ok(ChangeOutcome::DryRun(self.compare(in_force, &draft.config, true)?));
         }
+        let audit = |config: &Config| self.audit_change(request, config.changes_since(in_force));
+        self.commit(request, in_force, draft, audit).map(ChangeOutcome::Saved)
+    }
+
+    /// Every change of the files ends here: saved, audited, then put in force.
+    pub(super) fn commit(
+        &self,
+        request: &ChangeRequest,
+        in_force: &Config,
+        draft: ConfigDraft,
+        audit: impl FnOnce(&Config),
+    ) -> Result<ConfigFile, Error> {
         if !request.is_confirmed {
             Orphans::caused_by(in_force, &draft.config, &self.queue_reports()?).refuse()?;
         }
         if self.hub.cluster().is_some() {
             let (config, file) = draft.into_parts();
             let config = self.hub.store_shared_config(in_force, config)?;
-            self.audit_change(request, config.changes_since(in_force));
+            audit(&config);
             self.log_orphans(&config)?;
-            return Ok(ChangeOutcome::Saved(file));
+            return Ok(file);
         }
         let (config, file) = draft.save()?;
-        self.audit_change(request, config.changes_since(in_force));
+        audit(&config);
         self.put_in_force(config)?;
-        Ok(ChangeOutcome::Saved(file))
+        Ok(file)
     }
 
     fn audit_change(&self, request: &ChangeRequest, changes: Vec<String>) {

@@ -22,7 +22,12 @@ fn hand_edit(ops: &Operations, file: &ConfigFile, in_force: &Config) -> Option<H
     })
 }
 
-fn show(ops: &Operations, file: &ConfigFile, in_force: &Config, name: &str) -> Result<Configuration, Error> {
+fn show(
+    ops: &Operations,
+    file: &ConfigFile,
+    in_force: &Config,
+    name: &str,
+) -> Result<Configuration, Error> {
     Ok(Configuration {
         revision: file.revision_of_file(ops.revision_key(), name),
         file: file.shown_name(name),
@@ -57,7 +62,10 @@ pub async fn reload_config(
 }
 
 /// With no `name`, the main file.
-pub async fn read_file(ops: &Arc<Operations>, name: Option<String>) -> Result<Configuration, Error> {
+pub async fn read_file(
+    ops: &Arc<Operations>,
+    name: Option<String>,
+) -> Result<Configuration, Error> {
     ops.blocking(move |ops| show_file(ops, name.as_deref().unwrap_or(MAIN_FILE))).await
 }
 
@@ -76,7 +84,11 @@ pub async fn replace_file(
             let name = if file.file_names().iter().any(|it| it == name) { name } else { MAIN_FILE };
             let in_force = ops.hub.config();
             // Another node may have changed it again already, which is no hand edit.
-            if file.is_source_of(&in_force) { show(ops, file, &in_force, name) } else { show_file(ops, name) }
+            if file.is_source_of(&in_force) {
+                show(ops, file, &in_force, name)
+            } else {
+                show_file(ops, name)
+            }
         })
     })
     .await

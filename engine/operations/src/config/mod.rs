@@ -1,5 +1,6 @@
 //! Reading, changing and reloading the configuration, with its keys and certificates.
 
+mod apply;
 mod certificate_use;
 pub(crate) mod certificates;
 mod change;
@@ -12,6 +13,7 @@ mod sections;
 mod station_profile;
 mod upload;
 
+pub use self::apply::{apply_config, diff_config};
 pub use self::certificate_use::list_certificate_use;
 pub use self::certificates::{CertificateFilter, list_certificates};
 pub use self::change::{ChangeOutcome, ChangeRequest, Versioned};

@@ -46,7 +46,9 @@ pub async fn pin_server_certificate(
 
 /// The partner's `tls.ca`. Its own list takes the place of an inherited one, so it starts with that.
 fn trusted_files(partner: &Value, defaults: &Value) -> Vec<Value> {
-    if !partner["tls"]["ca"].is_null() || elements(&partner[WITHOUT_DEFAULTS]).contains(&json!("tls")) {
+    if !partner["tls"]["ca"].is_null()
+        || elements(&partner[WITHOUT_DEFAULTS]).contains(&json!("tls"))
+    {
         return elements(&partner["tls"]["ca"]).to_vec();
     }
     let inherited = elements(&defaults["tls"]["ca"]).iter().filter_map(Value::as_str);

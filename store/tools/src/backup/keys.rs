@@ -65,7 +65,8 @@ impl VisitMut for Relocation<'_> {
 fn from_main(subdirectory: &Path, written: &Path) -> PathBuf {
     let mut path = subdirectory.to_owned();
     for component in written.components().filter(|it| *it != Component::CurDir) {
-        let is_undone = component == Component::ParentDir && subdirectory.starts_with(&path) && path.pop();
+        let is_undone =
+            component == Component::ParentDir && subdirectory.starts_with(&path) && path.pop();
         if !is_undone {
             path.push(component);
         }
@@ -113,6 +114,9 @@ mod tests {
         let text = "ca = ['b.crt', '../a.crt', '../../c.crt']\n";
         let mut included: DocumentMut = text.parse().unwrap();
         relocate(&mut included, Path::new("k/tls.toml"), directory, &keys);
-        assert_eq!(included.to_string(), text.replace("'../../c.crt'", "\"../keys/restored-3-c.crt\""));
+        assert_eq!(
+            included.to_string(),
+            text.replace("'../../c.crt'", "\"../keys/restored-3-c.crt\"")
+        );
     }
 }

@@ -180,7 +180,8 @@ impl Restored {
         index: &BackupIndex,
         small_files: &BTreeMap<PathBuf, Vec<u8>>,
     ) -> Result<(), ToolError> {
-        let is_toml = |name: &&PathBuf| name.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml"));
+        let is_toml =
+            |name: &&PathBuf| name.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml"));
         let included = index.keys.values().filter(is_toml).map(PathBuf::as_path);
         for name in [Path::new(CONFIG_FILE)].into_iter().chain(included) {
             let text = small_files.get(name).and_then(|it| str::from_utf8(it).ok());
@@ -191,7 +192,12 @@ impl Restored {
             }
             self.report.notes.extend(moved.iter().map(|(old, new)| {
                 let new = self.directory.join(new);
-                format!("{} is now {}, and {} says so", old.display(), new.display(), name.display())
+                format!(
+                    "{} is now {}, and {} says so",
+                    old.display(),
+                    new.display(),
+                    name.display()
+                )
             }));
         }
         Ok(())
