@@ -253,7 +253,12 @@ impl<'a> Call<'a> {
             // The API names its parameter, for which the commands have a flag.
             Some(detail) => printable(&detail).replace("confirm=true", "--confirm"),
         };
-        let Problem { settled, errors: mistakes, is_outdated, .. } = problem;
-        Refusal { status, text, settled, mistakes, is_outdated }
+        Refusal {
+            status,
+            text,
+            settled: problem.settled,
+            mistakes: problem.errors,
+            is_outdated: problem.is_outdated,
+        }
     }
 }

@@ -24,6 +24,7 @@ const TABLE: &str = "
     viewer   GET        alerts queues queues/{target} reprocessing reconciliation services
     viewer   GET        partners partners/{name} stations stations/{name} routes routes/{name}
     viewer   GET        sources sources/{name} targets targets/{name} settings smtp route-test
+    viewer   GET        partner-defaults
     viewer   GET        certificates certificates/{fingerprint} certificates/{fingerprint}/use
     viewer   GET        usage stations/{name}/profile jobs jobs/{id} holds held-files
     viewer   GET        alerts/groups reconciliation/{id}/members cluster
@@ -43,13 +44,14 @@ const TABLE: &str = "
     operator POST       services/{name}/start services/{name}/stop services/{name}/forget-mount
     operator POST       holds/{id}/release held-files/{id}/release alerts/acknowledge
     admin    GET,PUT    config
+    admin    POST       config/diff config/apply
     admin    POST       config/reload certificates keys stations/{name}/keys
     admin    POST       partners/{name}/pin
     admin    POST       stations/{name}/keys/{fingerprint}/switch
     admin    POST       stations/{name}/keys/{fingerprint}/standby
     admin    DELETE     stations/{name}/keys/{fingerprint}
     admin    PUT,DELETE partners/{name} stations/{name} sources/{name} targets/{name}
-    admin    PUT,DELETE routes/{name} settings smtp
+    admin    PUT,DELETE routes/{name} settings smtp partner-defaults
     admin    PUT        routes
     admin    GET,POST   users tokens
     admin    PATCH      users/{name}

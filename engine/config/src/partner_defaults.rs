@@ -29,6 +29,12 @@ pub(crate) fn schemas(mut partner: Json) -> (Json, Json) {
         keys.retain(|key, _| !identities.contains(&key));
     }
     defaults["description"] = "What every partner has, unless it sets the key itself.".into();
+    // The console's first group begins with an identity.
+    if let Some(first) =
+        inheritable.first().and_then(|key| defaults["properties"][key].as_object_mut())
+    {
+        first.entry("x-group").or_insert("All partners".into());
+    }
     defaults["required"] = json!([]);
     defaults["x-order"] = json!(inheritable);
 
@@ -39,6 +45,7 @@ pub(crate) fn schemas(mut partner: Json) -> (Json, Json) {
     partner["properties"][WITHOUT_DEFAULTS] = json!({
         "description": "The keys of the partner defaults that do not hold for this partner.",
         "anyOf": [key, { "type": "array", "items": key }],
+        "x-input": "choices",
         "x-group": "Defaults",
         "x-advanced": true,
     });

@@ -75,7 +75,7 @@ fn each_mistake_names_its_own_file_and_line() {
             "partners/b.toml:3: targets.w.directory: is where `include` looks",
         ),
         (
-            "[targets.w]\ntype = 'file-writer'\ndirectory = '../{from}'",
+            "[targets.w]\ntype = 'file-writer'\ndirectory = '..'\nfile_name = '{from}/a'",
             "partners/b.toml:3: targets.w.directory: is where `include` looks",
         ),
     ] {
