@@ -15,8 +15,8 @@ use crate::app::{App, Routes};
 use crate::parameters::{self, Declarations};
 use crate::routes::{
     actions, alerts, backups, bulk, cluster, config, csv, downloads, events, jobs, keys, logs,
-    mailboxes, messages, monitoring, partners, pauses, queues, reconciliation, sections, services,
-    session, submit, users,
+    mailboxes, messages, monitoring, partners, pauses, queues, reconciliation, reports, sections,
+    services, session, submit, users,
 };
 use crate::{auth, consistency, console, openapi, problem};
 
@@ -65,6 +65,8 @@ fn for_viewers() -> Routes {
         .routes(routes!(partners::list_partner_health))
         .routes(routes!(partners::list_usage))
         .routes(routes!(pauses::list_pauses))
+        .routes(routes!(reports::get_partner_report))
+        .routes(routes!(reports::export_partner_report))
         .routes(routes!(keys::list_certificate_use))
         .routes(routes!(keys::download_station_profile))
         .routes(routes!(keys::download_certificate))

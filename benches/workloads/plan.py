@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from . import folder, full_load, growth, latency, machine, mailbox, peer, rates, scratch, waiting
+from . import folder, full_load, growth, latency, machine, mailbox, peer, rates, report, scratch, waiting
 from .setup import Build, Figures, LeftOut, Setup
 
 
@@ -29,6 +29,7 @@ class Workload:
 WORKLOADS = {
     "backlog": Workload(waiting.backlog, writes_files=False),
     "growth": Workload(growth.growth, writes_files=False, is_quick=False),
+    "report": Workload(report.report, writes_files=False, is_quick=False),
     "intake": Workload(rates.intake, is_compared=True, writes_files=False),
     "mailbox": Workload(mailbox.mailbox, writes_files=False),
     "full_secure_http": Workload(partial(full_load.to_http, "secure"), writes_files=False),

@@ -109,6 +109,8 @@ ROWS = [
     Row("the same, restart after a crash", "growth.many_restart_seconds", "s", ("growth.few_restart_seconds",), "a tenth stored", at_most=3),
     Row("memory per finished message in the window", "growth.key_bytes", "B", at_most=40),
     Row("memory with {} beyond the window", "growth.beyond_window_mib", "MiB", at_most=50, size="growth.stored"),
+    Row("a month's report over {} messages of 300 partners", "report.seconds", "s", at_most=2, size="report.stored"),
+    Row("the same, the first time", "report.first_seconds", "s", at_most=2),
     Row("idle, memory", "idle.mib", "MiB", at_most=50),
     Row("idle, CPU", "idle.percent", "% of a core", at_most=1),
 ]  # fmt: skip

@@ -22,6 +22,7 @@ pub mod partners;
 pub mod password;
 pub mod queues;
 pub mod reconcile;
+pub mod reports;
 pub mod send;
 pub mod serve;
 pub mod services;

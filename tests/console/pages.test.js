@@ -71,7 +71,7 @@ test("every page passes axe, fits the screen and logs no error", async (context)
   const menu = await page
     .locator("nav a")
     .evaluateAll((links) => links.map((link) => link.pathname));
-  assert.equal(menu.length, 18);
+  assert.equal(menu.length, 19);
   const places = [...BELOW_THE_MENU, ...menu.toReversed()].map((path) => [path, path]);
   for (const status of ["delivered", "retrying", "error", "refused"]) {
     const { items } = await (await page.request.get(`/api/v1/messages?status=${status}`)).json();

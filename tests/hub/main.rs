@@ -32,6 +32,7 @@ mod poller;
 mod poster;
 mod receiver;
 mod refusals;
+mod reports;
 mod roles;
 mod rollover;
 mod routes;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::header;
+use axum::http::{HeaderName, header};
 use axum::response::IntoResponse;
 use consign_answers::Message;
 use consign_hub::identifier::{BUSINESS_NUMBER, DOCUMENT_TYPE};
@@ -18,14 +18,15 @@ use crate::arguments::Arguments;
 use crate::problem::Problem;
 
 const PAGE_MESSAGES: i64 = 1000;
-/// Without the byte order mark, Excel does not read UTF-8.
-const HEAD: &str = "\u{feff}id,created_at,status,direction,source,from,to,file_name,document_type,\
+/// Without it, Excel does not read UTF-8.
+pub(super) const BYTE_ORDER_MARK: char = '\u{feff}';
+const HEAD: &str = "id,created_at,status,direction,source,from,to,file_name,document_type,\
     business_number,as2_message_id,content_type,size,group,reference,targets,needs_attention,\
     sent_message_ids\r\n";
 
 /// Quoted, with an apostrophe before whatever would start a formula. A spreadsheet that splits at
 /// semicolons or tabs disregards our quotes, so a cell may also start after one of those.
-fn cell(text: &str) -> String {
+pub(super) fn cell(text: &str) -> String {
     let (mut cell, mut is_start) = (String::from('"'), true);
     for character in text.chars() {
         match character {
@@ -38,6 +39,13 @@ fn cell(text: &str) -> String {
         is_start = character == ';' || character.is_control() || is_start && is_skipped;
     }
     cell + "\""
+}
+
+pub(super) fn headers(file_name: &str) -> [(HeaderName, String); 2] {
+    [
+        (header::CONTENT_TYPE, "text/csv; charset=utf-8".into()),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{file_name}\"")),
+    ]
 }
 
 fn row(message: &Message) -> String {
@@ -94,11 +102,8 @@ pub(crate) async fn export_messages(
             page(&ops, filter, Some(cursor)).await.map(Some).map_err(io::Error::other)
         }
     });
-    let headers = [
-        (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
-        (header::CONTENT_DISPOSITION, "attachment; filename=\"messages.csv\""),
-    ];
-    Ok((headers, Body::from_stream(stream::once(Ok(format!("{HEAD}{first}"))).chain(rest))))
+    let first = stream::once(Ok(format!("{BYTE_ORDER_MARK}{HEAD}{first}")));
+    Ok((headers("messages.csv"), Body::from_stream(first.chain(rest))))
 }
 
 #[cfg(test)]

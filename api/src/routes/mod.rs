@@ -19,6 +19,7 @@ pub(crate) mod partners;
 pub(crate) mod pauses;
 pub(crate) mod queues;
 pub(crate) mod reconciliation;
+pub(crate) mod reports;
 pub(crate) mod sections;
 pub(crate) mod services;
 pub(crate) mod session;

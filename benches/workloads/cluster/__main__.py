@@ -18,7 +18,7 @@ from tests.cluster.servers import Minio, ServerError, postgres_programs
 
 from .. import machine, scratch
 from ..setup import FULL, QUICK, Build, LeftOut, Setup, digest, make_key, private_copy
-from . import cost, growth, scaling
+from . import cost, growth, report, scaling
 from .run import Run
 from .table import tables
 
@@ -26,6 +26,7 @@ from .table import tables
 WORKLOADS: dict[str, Callable[[Run], None]] = {
     "intake": cost.intake,
     "growth": growth.growth,
+    "report": report.report,
     "scale_out": scaling.sending,
     "scale_in": scaling.taking,
     "secure_out": cost.secure_out,

@@ -48,6 +48,8 @@ ROWS = [
     Row("the same, the slowest of all these", "growth.many.slowest_ms", "ms"),
     grown("the same, search for a part that no message has", ".part_ms", "ms"),
     Row("{} stored, database per plain message of 1 KiB", "growth.many.stored_bytes", "B", size="growth.many.size"),
+    Row("a month's report over {} messages of 300 partners", "report.node.seconds", "s", at_most=2, size="report.node.stored"),
+    Row("the same, the first time", "report.node.first_seconds", "s", at_most=2),
 ]  # fmt: skip
 
 #: The rows and the columns of the table of CPU shares.

@@ -28,6 +28,7 @@ mod paging;
 pub mod partners;
 pub mod queues;
 pub mod reconciliation;
+pub mod reports;
 pub mod route_test;
 mod search;
 pub mod services;
@@ -43,7 +44,7 @@ use std::sync::{Arc, Mutex};
 
 use consign_hub::Hub;
 use consign_model as model;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
 use crate::activity::windows::Activity;
 use crate::audit::Audit;
@@ -63,6 +64,8 @@ pub(crate) const CONCURRENT_MESSAGES_MAX: usize = 64;
 pub struct Operations {
     hub: Hub,
     search: Searches,
+    /// A permit for each report that may be in the making.
+    reports: Semaphore,
     backups: Backups,
     users: Users,
     audit: Audit,

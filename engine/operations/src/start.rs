@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use consign_hub::{Hub, SystemAlertKind};
 use tokio::runtime::Handle;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
 use crate::Operations;
 use crate::activity::series::keep_sampling;
@@ -18,6 +18,7 @@ use crate::jobs::registry::Jobs;
 use crate::jobs::run::resume_jobs;
 use crate::jobs::selection::Selections;
 use crate::jobs::takeover::keep_taking_over;
+use crate::reports::REPORTS_MAX;
 use crate::search::Searches;
 use crate::users::directory::Users;
 
@@ -28,6 +29,7 @@ impl Operations {
         hub.clear_alert(SystemAlertKind::ConfigRefused, REFUSED_SUBJECT);
         let ops = Arc::new(Operations {
             search: Searches::new(hub.clone()),
+            reports: Semaphore::new(REPORTS_MAX),
             backups: Backups::default(),
             users: Users::new(&hub),
             audit: Audit(hub.control().clone()),

@@ -20,6 +20,16 @@ pub(crate) fn refuse_if_past(key: &str, time: model::Time) -> Result<(), Error> 
     Ok(())
 }
 
+pub(crate) fn check_period(
+    since: Option<model::Time>,
+    until: Option<model::Time>,
+) -> Result<(), Error> {
+    if since.zip(until).is_some_and(|(since, until)| until < since) {
+        return Err(Error::in_field("until", "is before the start of the range; swap the two"));
+    }
+    Ok(())
+}
+
 /// For values that go on into headers, file names and the history.
 pub(crate) fn check_text(name: &str, text: Option<&str>) -> Result<(), Error> {
     match text.is_some_and(|text| text.len() > TEXT_BYTES_MAX || text.contains(char::is_control)) {

@@ -16,7 +16,7 @@ const DATABASE: &str = "catalog.sqlite";
 const IN_USE: &str = "in-use";
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 /// Raise it whenever the tables, the terms or the stored `Facts` change.
-const VERSION: u32 = 9;
+const VERSION: u32 = 10;
 const WRITE_AHEAD_LOG_BYTES_MAX: u64 = 64 << 20;
 
 /// Keys grow with time, so `messages` and its index are appended to. Everything with random keys
@@ -46,6 +46,7 @@ pub(crate) const TABLES: &str = "
     CREATE INDEX alerts_by_cause
         ON alerts (is_open, cause, kind, raised_at, target, partner, acknowledged_at);
     CREATE TABLE search_text (key INTEGER PRIMARY KEY, text BLOB);
+    CREATE TABLE report_rows (key INTEGER PRIMARY KEY, bytes BLOB);
     CREATE TABLE certificate_use (
         fingerprint TEXT, partner TEXT, station TEXT, purpose INTEGER, at INTEGER, message BLOB,
         PRIMARY KEY (fingerprint, partner, station, purpose)

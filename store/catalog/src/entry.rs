@@ -1,6 +1,6 @@
 //! The form of a message in a row.
 
-use consign_model::{Facts, MessageId};
+use consign_model::{Facts, MessageId, Time};
 use rkyv::rancor;
 use rkyv::util::AlignedVec;
 use rusqlite::Row;
@@ -16,6 +16,11 @@ pub(crate) const TWINS_MAX: i64 = 1 << TWIN_BITS;
 /// The first key that a message with this stamp can have.
 pub(crate) fn first_key(stamp: u64) -> i64 {
     stamp.min((i64::MAX >> TWIN_BITS) as u64).cast_signed() << TWIN_BITS
+}
+
+/// No message from this time on has a lower key.
+pub(crate) fn first_key_at(time: Time) -> i64 {
+    first_key(time.0.saturating_mul(1000))
 }
 
 /// Defines how a type goes into and comes out of a column.

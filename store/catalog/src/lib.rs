@@ -18,6 +18,7 @@ mod follow;
 mod list;
 mod neighbours;
 mod read;
+mod report_rows;
 mod search;
 mod search_text;
 mod shared;

@@ -3,10 +3,10 @@
 
 use std::cmp::Reverse;
 
-use consign_model::{MessageId, Status, Time};
+use consign_model::{MessageId, Status};
 use rusqlite::{OptionalExtension, Params, params};
 
-use crate::entry::{self, TWINS_MAX, first_key};
+use crate::entry::{self, TWINS_MAX, first_key, first_key_at};
 use crate::{CatalogError, Reader, terms};
 use consign_search::{Filter, ListCursor, ListedMessage, Page};
 
@@ -33,10 +33,9 @@ impl Reader<'_> {
         after: Option<ListCursor>,
         limit: usize,
     ) -> Result<Page, CatalogError> {
-        let key_at = |time: Time| first_key(time.0.saturating_mul(1000));
         let cursor = after.and_then(|cursor| i64::try_from(cursor.0).ok());
-        let end = cursor.unwrap_or(i64::MAX).min(filter.until.map_or(i64::MAX, key_at));
-        let (low, high) = (filter.since.map_or(0, key_at), end.saturating_sub(1));
+        let end = cursor.unwrap_or(i64::MAX).min(filter.until.map_or(i64::MAX, first_key_at));
+        let (low, high) = (filter.since.map_or(0, first_key_at), end.saturating_sub(1));
         let mut found = Scan { reader: self, filter, low, high, wanted: limit + 1 }.run()?;
         found.sort_by_key(|(key, _)| Reverse(*key));
         found.dedup_by_key(|(key, _)| *key);

@@ -79,6 +79,16 @@ impl Search for Reader<'_> {
         Ok(self.visit_earlier_with_words(words, before, limit, visit)?)
     }
 
+    fn report_page(
+        &self,
+        since: Option<Time>,
+        until: Option<Time>,
+        after: Option<ListCursor>,
+        limit: usize,
+    ) -> Result<ReportPage, SearchError> {
+        Ok(self.report_page(since, until, after, limit)?)
+    }
+
     fn certificate_uses(&self, fingerprint: &str) -> Result<Vec<CertificateUse>, SearchError> {
         Ok(self.certificate_uses(fingerprint)?)
     }

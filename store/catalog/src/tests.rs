@@ -118,6 +118,28 @@ fn compare(reader: &Reader, model: &Model) {
     assert_eq!(groups.values().map(|group| group.count).sum::<u64>(), open.len() as u64);
 }
 
+fn compare_report_rows(reader: &Reader, model: &Model) {
+    let (since, until) = (Time(100), Time(300));
+    let (mut found, mut cursor) = (Vec::new(), None);
+    loop {
+        let page = reader.report_page(Some(since), Some(until), cursor, 37).unwrap();
+        let rows = page.rows().map(Result::unwrap);
+        found.extend(rows.map(|it| (it.created_at, it.partner.to_owned(), it.status)));
+        cursor = page.next;
+        if cursor.is_none() {
+            break;
+        }
+    }
+    let within = model.iter().filter(|(id, _)| (since..until).contains(&id.time()));
+    let mut expected: Vec<_> = within
+        .map(|(id, (facts, state))| (id.time(), facts.from.to_string(), state.status().unwrap()))
+        .collect();
+    assert!(found.is_sorted_by_key(|row| row.0));
+    found.sort();
+    expected.sort();
+    assert_eq!(found, expected);
+}
+
 #[test]
 fn lists_counts_and_alerts_agree_with_the_latest_states_however_the_changes_are_batched() {
     let (mut random, mut model) = (Rng::with_seed(1), Model::new());
@@ -134,6 +156,7 @@ fn lists_counts_and_alerts_agree_with_the_latest_states_however_the_changes_are_
         write::apply(&transaction, batch).unwrap();
         transaction.commit().unwrap();
         compare(&Reader(&connection), &model);
+        compare_report_rows(&Reader(&connection), &model);
     }
 
     let mut batch = Batch::default();
@@ -142,7 +165,7 @@ fn lists_counts_and_alerts_agree_with_the_latest_states_however_the_changes_are_
         batch.add(Change { id, kind, facts: None, state, lines: Vec::new() });
     }
     write::apply(&connection, batch).unwrap();
-    for table in ["messages", "search_text", "alerts", "vocabulary"] {
+    for table in ["messages", "search_text", "report_rows", "alerts", "vocabulary"] {
         let rows =
             connection.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0));
         assert_eq!(rows, Ok(0), "removal left something in {table}");

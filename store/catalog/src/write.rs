@@ -6,6 +6,7 @@ use rusqlite::{CachedStatement, Connection, params};
 use crate::batch::{Batch, Latest};
 use crate::counts::Deltas;
 use crate::entry::{self, TWINS_MAX, encode_facts, encode_summary, first_key};
+use crate::report_rows::ReportRowWriter;
 use crate::{alerts, certificate_use, terms};
 use consign_search::{CertificateUses, ListedMessage, StateSummary};
 
@@ -17,6 +18,7 @@ struct Writer<'a> {
     delete: CachedStatement<'a>,
     put_text: CachedStatement<'a>,
     delete_text: CachedStatement<'a>,
+    report_rows: ReportRowWriter<'a>,
     /// Rows with higher keys cannot exist, which spares most new messages a look-up.
     last_key: i64,
     deltas: Deltas,
@@ -50,6 +52,7 @@ pub(crate) fn apply(connection: &Connection, batch: Batch) -> rusqlite::Result<(
         delete: connection.prepare_cached("DELETE FROM messages WHERE key = ?")?,
         put_text: connection.prepare_cached("INSERT OR FAIL INTO search_text VALUES (?, ?)")?,
         delete_text: connection.prepare_cached("DELETE FROM search_text WHERE key = ?")?,
+        report_rows: ReportRowWriter::new(connection)?,
         last_key: connection.prepare_cached(last_key)?.query_row([], |row| row.get(0))?,
         deltas: Deltas::default(),
         uses: CertificateUses::default(),
@@ -71,6 +74,7 @@ impl Writer<'_> {
             (None, None, _) | (None, _, None) => return Ok(()),
             (Some(old), None, _) => {
                 self.remove(key, &old)?;
+                self.report_rows.delete(key)?;
                 return alerts::remove(self.connection, id);
             }
             (Some(old), Some(summary), None) => self.update(key, old, summary, has_alerts)?,
@@ -82,6 +86,7 @@ impl Writer<'_> {
                 entry
             }
         };
+        self.report_rows.put(key, &consign_search::report_rows(id, &entry.facts, &state))?;
         self.uses.add(id, &entry.facts, &state);
         if had_alerts || has_alerts || !closed.is_empty() {
             let close_others_at = had_alerts.then_some(first_at);

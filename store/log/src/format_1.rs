@@ -197,8 +197,12 @@ impl Delivery {
         if new.is_receipt() && new.state == DeliveryState::Failed {
             new.resolution = Some(Resolution::Discarded);
         }
-        // Only AS2 requests recorded whether they were answered, so any other attempt may have arrived.
+        // The time of delivery was not stored. It is nearly always the message's last change.
         let is_delivered = new.state == DeliveryState::Delivered;
+        if is_delivered {
+            new.first_delivered_at = modified_at;
+        }
+        // Only AS2 requests recorded whether they were answered, so any other attempt may have arrived.
         let is_in_doubt = new.partner().is_none() && new.lease > 0 && !is_delivered;
         if is_in_doubt {
             new.progress.get_or_insert_default().posting.is_unanswered = true;

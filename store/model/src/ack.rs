@@ -117,7 +117,7 @@ impl Ack {
     }
 
     /// Of a message's several, the highest is the one to show.
-    pub(crate) fn urgency(&self) -> (bool, u8) {
+    pub fn urgency(&self) -> (bool, u8) {
         let rank = match self.status {
             None => 0,
             Some(AckStatus::Accepted) => 1,

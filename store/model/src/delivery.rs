@@ -58,6 +58,8 @@ pub struct Delivery {
     pub may_have_arrived: bool,
     /// The start of the first attempt that may have arrived, or else of the latest one.
     pub attempted_at: Time,
+    /// Zero until it is delivered. Delivering it again does not change it.
+    pub first_delivered_at: Time,
     /// How many attempts in a row were cut off by a crash.
     pub interruptions: u8,
     /// The document holds EDI of parties that the routes do not send to this target.
@@ -143,6 +145,7 @@ impl Delivery {
             progress: None,
             may_have_arrived: false,
             attempted_at: Time::default(),
+            first_delivered_at: Time::default(),
             interruptions: 0,
             is_misaddressed: false,
             is_test: false,

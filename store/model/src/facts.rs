@@ -8,6 +8,9 @@ use crate::{Content, MessageId, Time};
 /// The content type of a document whose source knew none.
 pub const UNKNOWN_TYPE: &str = "application/octet-stream";
 
+/// The detail that a message has if its `from` is a raw AS2 name, which may equal a partner's name.
+const SENDER: (&str, &str) = ("sender", "unidentified");
+
 named! {
     Direction {
         Inbound = "inbound",
@@ -115,6 +118,15 @@ impl Facts {
             identifiers: Attributes::default(),
             details: Attributes::default(),
         }
+    }
+
+    pub fn mark_from_stranger(&mut self) {
+        self.details.push(SENDER.0, SENDER.1);
+    }
+
+    /// Its sender was not identified as a partner, whatever `from` says.
+    pub fn is_from_stranger(&self) -> bool {
+        self.details.get(SENDER.0) == Some(SENDER.1)
     }
 
     pub fn file_name(&self) -> Option<&str> {

@@ -24,6 +24,27 @@ named! {
     }
 }
 
+impl Status {
+    /// That of an accepted message with these deliveries.
+    pub fn of_deliveries<'a, I>(deliveries: impl Fn() -> I) -> Status
+    where
+        I: Iterator<Item = &'a Delivery>,
+    {
+        const FIRST_THAT_FITS: [(DeliveryState, Status); 7] = [
+            (DeliveryState::Failed, Status::Error),
+            (DeliveryState::Stalled, Status::Stalled),
+            (DeliveryState::Retrying, Status::Retrying),
+            (DeliveryState::Queued, Status::InProgress),
+            (DeliveryState::Delivering, Status::InProgress),
+            (DeliveryState::AwaitingReceipt, Status::AwaitingReceipt),
+            (DeliveryState::Delivered, Status::Delivered),
+        ];
+        let any = |state| deliveries().any(|delivery| delivery.state == state);
+        let row = FIRST_THAT_FITS.into_iter().find(|&(state, _)| any(state));
+        row.map_or(Status::NotRouted, |(_, status)| status)
+    }
+}
+
 named! {
     /// What became of a message at intake.
     Verdict {
@@ -91,24 +112,13 @@ impl State {
 
     /// `None` for a record that is not shown as a message.
     pub fn status(&self) -> Option<Status> {
-        const FIRST_THAT_FITS: [(DeliveryState, Status); 7] = [
-            (DeliveryState::Failed, Status::Error),
-            (DeliveryState::Stalled, Status::Stalled),
-            (DeliveryState::Retrying, Status::Retrying),
-            (DeliveryState::Queued, Status::InProgress),
-            (DeliveryState::Delivering, Status::InProgress),
-            (DeliveryState::AwaitingReceipt, Status::AwaitingReceipt),
-            (DeliveryState::Delivered, Status::Delivered),
-        ];
-        let any = |state| self.target_deliveries().any(|(_, delivery)| delivery.state == state);
         match self.verdict {
             Verdict::Pending => Some(Status::Received),
             Verdict::Refused => Some(Status::Refused),
             Verdict::Failed => Some(Status::Error),
             Verdict::UnmatchedReceipt | Verdict::Expired => None,
             Verdict::Accepted => {
-                let row = FIRST_THAT_FITS.into_iter().find(|&(state, _)| any(state));
-                Some(row.map_or(Status::NotRouted, |(_, status)| status))
+                Some(Status::of_deliveries(|| self.target_deliveries().map(|(_, it)| it)))
             }
         }
     }

@@ -28,7 +28,7 @@ END $$;
 CREATE FUNCTION commit(
     node_session bigint, node_batch bigint, window_start uuid,
     ids uuid[], old_revisions int[], revisions int[], times bigint[], bodies bytea[], has_facts boolean[],
-    statuses smallint[], finished boolean[], word_lists bytea[], texts bytea[], keys uuid[],
+    statuses smallint[], finished boolean[], word_lists bytea[], texts bytea[], reports bytea[], keys uuid[],
     content_numbers bigint[], content_messages uuid[], content_bytes bytea[],
     alert_rows json, certificate_rows json,
     added_buckets int[], added_words bigint[], added_messages uuid[],
@@ -91,9 +91,10 @@ BEGIN
     SELECT generate_series(first, feed_end - 1), unnest(ids), unnest(times), unnest(bodies);
     IF 0 = ANY (old_revisions) THEN
         INSERT INTO messages
-        SELECT w.id, first + w.place - 1, first + w.place - 1, w.at, w.revision, w.status, w.is_finished, w.words, w.text
-        FROM unnest(ids, old_revisions, revisions, times, statuses, finished, word_lists, texts)
-            WITH ORDINALITY w (id, old_revision, revision, at, status, is_finished, words, text, place)
+        SELECT w.id, first + w.place - 1, first + w.place - 1, w.at, w.revision, w.status, w.is_finished, w.words, w.text,
+            w.report
+        FROM unnest(ids, old_revisions, revisions, times, statuses, finished, word_lists, texts, reports)
+            WITH ORDINALITY w (id, old_revision, revision, at, status, is_finished, words, text, report, place)
         WHERE w.old_revision = 0;
     END IF;
     IF 0 < ANY (old_revisions) THEN
@@ -101,9 +102,9 @@ BEGIN
             head = first + w.place - 1,
             facts_at = CASE WHEN w.has_facts THEN first + w.place - 1 ELSE m.facts_at END,
             modified_at = w.at, revision = w.revision, status = w.status, is_finished = w.is_finished,
-            words = coalesce(w.words, m.words), text = coalesce(w.text, m.text)
-        FROM unnest(ids, old_revisions, revisions, times, has_facts, statuses, finished, word_lists, texts)
-            WITH ORDINALITY w (id, old_revision, revision, at, has_facts, status, is_finished, words, text, place)
+            words = coalesce(w.words, m.words), text = coalesce(w.text, m.text), report_rows = w.report
+        FROM unnest(ids, old_revisions, revisions, times, has_facts, statuses, finished, word_lists, texts, reports)
+            WITH ORDINALITY w (id, old_revision, revision, at, has_facts, status, is_finished, words, text, report, place)
         WHERE w.old_revision > 0 AND m.id = w.id;
     END IF;
     IF cardinality(array_remove(keys, NULL)) > 0 THEN

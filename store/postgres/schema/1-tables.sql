@@ -63,7 +63,9 @@ CREATE TABLE messages (
     status smallint,
     is_finished boolean NOT NULL,
     words bytea NOT NULL,
-    text bytea NOT NULL
+    text bytea NOT NULL,
+    -- All that a report needs of it. Empty for what lists do not show.
+    report_rows bytea NOT NULL
 );
 -- 5 is Delivered, which nearly all messages are.
 CREATE INDEX messages_by_status ON messages (status, id) WHERE status <> 5;
@@ -81,7 +83,8 @@ ALTER TABLE contents ALTER bytes SET STORAGE EXTERNAL;
 ALTER TABLE changes ALTER sequence SET STATISTICS 0, ALTER message SET STATISTICS 0,
     ALTER at SET STATISTICS 0, ALTER record SET STATISTICS 0;
 ALTER TABLE contents ALTER number SET STATISTICS 0, ALTER message SET STATISTICS 0, ALTER bytes SET STATISTICS 0;
-ALTER TABLE messages ALTER words SET STATISTICS 0, ALTER text SET STATISTICS 0;
+ALTER TABLE messages ALTER words SET STATISTICS 0, ALTER text SET STATISTICS 0,
+    ALTER report_rows SET STATISTICS 0;
 
 -- `remains` is what answers a repeat once retention has removed the message.
 CREATE TABLE repeat_keys (key uuid PRIMARY KEY, message uuid NOT NULL, remains bytea);

@@ -20,7 +20,7 @@ use crate::write::Write;
 const TIMEOUT: Duration = Duration::from_secs(6);
 
 const COMMIT: &str = "SELECT * FROM commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13,
-    $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29)";
+    $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30)";
 
 /// It may be sent any number of times, and is stored once at most.
 pub struct Batch<'a> {
@@ -110,7 +110,7 @@ impl Batch<'_> {
             let writes = self.writes.iter();
             writes.flat_map(|write| write.contents.iter().map(|row| (write.record.change.id, row)))
         };
-        let own: [&(dyn ToSql + Sync); 19] = [
+        let own: [&(dyn ToSql + Sync); 20] = [
             &self.session.cast_signed(),
             &self.number.cast_signed(),
             &Id::first_at(self.window_start),
@@ -124,6 +124,7 @@ impl Batch<'_> {
             &self.column(|it| it.record.is_gone() || it.record.change.state.is_finished()),
             &self.column(|it| &it.word_list),
             &self.column(|it| &it.text),
+            &self.column(|it| &it.report_rows),
             &self.column(|it| it.repeat_key),
             &Vec::from_iter(contents().map(|(_, (number, _))| *number)),
             &Vec::from_iter(contents().map(|(message, _)| Id(message))),

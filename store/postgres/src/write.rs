@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use consign_model::{Content, ContentKey, Direction, Facts, MessageId, State};
-use consign_search::{AlertEntry, StateSummary, search_text};
+use consign_search::{AlertEntry, StateSummary, report_rows, search_text};
 use serde_json::{Value, json};
 
 use crate::connection::Connection;
@@ -69,6 +69,7 @@ pub struct Write {
     /// These two are `None` where the stored value stays.
     pub(crate) word_list: Option<Vec<u8>>,
     pub(crate) text: Option<Vec<u8>>,
+    pub(crate) report_rows: Vec<u8>,
     pub(crate) alerts: Vec<Value>,
 }
 
@@ -111,6 +112,7 @@ impl Write {
             word_list: (!has_same_words)
                 .then(|| words.iter().flat_map(|(_, word)| word.to_be_bytes()).collect()),
             text: (!has_same_text).then(|| new_listing.map(text_of).unwrap_or_default()),
+            report_rows: new_listing.map(|_| report_rows(id, &facts, state)).unwrap_or_default(),
             alerts: alert_rows(id, old.map(|(state, _)| state), state, &facts),
             record,
             facts,

@@ -10,6 +10,7 @@ mod certificate_use;
 mod filter;
 mod message;
 mod related;
+mod report_row;
 mod search_text;
 mod words;
 
@@ -24,6 +25,7 @@ pub use certificate_use::{CertificateUse, CertificateUses, Purpose};
 pub use filter::{DOCUMENT_TYPE, Filter, bare};
 pub use message::{ListCursor, ListedMessage, Page, StateSummary, StatusCount, searchable};
 pub use related::{AcknowledgementLink, Duplicates, Sameness};
+pub use report_row::{Flow, ReportPage, ReportRow, report_rows};
 pub use search_text::{needle, search_text};
 pub use words::{Word, WordKind, control_numbers, words_of};
 
@@ -89,6 +91,15 @@ pub trait Search {
         limit: usize,
         visit: &mut dyn FnMut(ListedMessage) -> ControlFlow<()>,
     ) -> Result<(), SearchError>;
+
+    /// The rows of up to `limit` of the messages that a list has for this period, oldest first.
+    fn report_page(
+        &self,
+        since: Option<Time>,
+        until: Option<Time>,
+        after: Option<ListCursor>,
+        limit: usize,
+    ) -> Result<ReportPage, SearchError>;
 
     fn certificate_uses(&self, fingerprint: &str) -> Result<Vec<CertificateUse>, SearchError>;
 

@@ -6,6 +6,7 @@ mod jobs;
 mod messages;
 mod operations;
 mod pauses;
+mod reports;
 mod send;
 
 use std::fs::File;

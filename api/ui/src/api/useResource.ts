@@ -15,8 +15,14 @@ const REST_MS_MAX = 10_000;
 /** For what no message changes, such as the configuration. */
 const SLOW_REST_MS = 4000;
 
-/** Reads `path`, if there is one, and again at each refresh, with one request at a time. */
-export function useResource<T>(path: string | undefined, { isSlow = false } = {}): Resource<T> {
+/**
+ * Reads `path`, if there is one, and again at each refresh, with one request at a time.
+ * Without `isLive`, only a refresh that the person has caused counts.
+ */
+export function useResource<T>(
+  path: string | undefined,
+  { isSlow = false, isLive = true } = {},
+): Resource<T> {
   const [state, setState] = useState<Resource<T> & { path: string }>();
   useEffect(() => {
     if (!path) return;
@@ -52,6 +58,7 @@ export function useResource<T>(path: string | undefined, { isSlow = false } = {}
 
     void read(path);
     const unsubscribe = refreshes.subscribe(() => {
+      if (!isLive && !refreshes.get().isUrgent) return;
       isUrgent ||= refreshes.get().isUrgent;
       if (isUrgent) endRest();
       void read(path);
@@ -60,6 +67,6 @@ export function useResource<T>(path: string | undefined, { isSlow = false } = {}
       abort.abort();
       unsubscribe();
     };
-  }, [path, isSlow]);
+  }, [path, isSlow, isLive]);
   return state && state.path === path ? state : {};
 }

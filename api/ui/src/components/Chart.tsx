@@ -6,6 +6,7 @@ import { theme } from "../shell/theme";
 import { useStore } from "../store";
 
 const HEIGHT = 170;
+const STEP_NAME_WIDTH = 110;
 
 export interface Line {
   label: string;
@@ -21,6 +22,8 @@ interface Props {
   data: uPlot.AlignedData;
   format: (value: number) => string;
   isLogarithmic?: boolean;
+  /** For points that each cover an hour, a day or the like: what to call the one that starts then. */
+  stepName?: (seconds: number) => string;
 }
 
 /** A canvas takes no CSS variables. */
@@ -31,7 +34,7 @@ function resolve(element: HTMLElement, name: string): string {
 
 function options(
   element: HTMLElement,
-  { lines, format, isLogarithmic }: Omit<Props, "data" | "label">,
+  { lines, format, isLogarithmic, stepName }: Omit<Props, "data" | "label">,
 ): uPlot.Options {
   const grid = { stroke: resolve(element, "line"), width: 1 };
   const axis = {
@@ -58,6 +61,8 @@ function options(
   return {
     width: element.clientWidth - 8,
     height: HEIGHT,
+    // The last name is centred on the right edge of the lines.
+    ...(stepName && { padding: [null, STEP_NAME_WIDTH / 3, null, null] }),
     cursor: { y: false, drag: { x: false, y: false } },
     scales: { y: isLogarithmic ? { distr: 3 } : { range: (_, __, max) => [0, max * 1.1 || 1] } },
     axes: [
@@ -67,6 +72,7 @@ function options(
         size: 26,
         space: 56,
         values: (_, splits, __, ___, step) => splits.map((at) => clock(at, step < 60 ? 19 : 16)),
+        ...(stepName && { splits: stepsToName, values: (_, splits) => splits.map(stepName) }),
       },
       {
         ...axis,
@@ -76,10 +82,20 @@ function options(
       },
     ],
     series: [
-      { label: "At", value: (_, at, __, index) => (index == null ? "latest" : clock(at, 19)) },
+      {
+        label: "At",
+        value: (_, at, __, index) => (index == null ? "latest" : (stepName?.(at) ?? clock(at, 19))),
+      },
       ...series,
     ],
   };
+}
+
+/** As many as have room, at even distances. */
+function stepsToName(plot: uPlot): number[] {
+  const starts = Array.from(plot.data[0]);
+  const distance = Math.ceil((starts.length * STEP_NAME_WIDTH) / plot.width);
+  return starts.filter((_, index) => index % distance === 0);
 }
 
 function lonePoints(values: ArrayLike<number | null | undefined>): number[] {
@@ -89,14 +105,18 @@ function lonePoints(values: ArrayLike<number | null | undefined>): number[] {
   );
 }
 
-export function Chart({ label, lines, data, format, isLogarithmic }: Props) {
+export function Chart({ label, lines, data, format, isLogarithmic, stepName }: Props) {
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | null>(null);
   const colours = useStore(theme);
   useEffect(() => {
     const element = box.current;
     if (!element) return;
-    const chart = new uPlot(options(element, { lines, format, isLogarithmic }), undefined, element);
+    const chart = new uPlot(
+      options(element, { lines, format, isLogarithmic, stepName }),
+      undefined,
+      element,
+    );
     const resize = new ResizeObserver(() =>
       chart.setSize({ width: element.clientWidth - 8, height: HEIGHT }),
     );
@@ -106,7 +126,7 @@ export function Chart({ label, lines, data, format, isLogarithmic }: Props) {
       resize.disconnect();
       chart.destroy();
     };
-  }, [lines, format, isLogarithmic, colours]);
+  }, [lines, format, isLogarithmic, stepName, colours]);
   useEffect(() => plot.current?.setData(data), [data, colours]);
   return <div class="chart" ref={box} role="group" aria-label={label} />;
 }

@@ -7,6 +7,7 @@ import { type Section, SECTIONS } from "../pages/config/sections";
 import { Dashboard } from "../pages/dashboard/Dashboard";
 import { MessagePage } from "../pages/message/MessagePage";
 import { Messages } from "../pages/messages/Messages";
+import { Reports } from "../pages/reports/Reports";
 import { Audit } from "../pages/system/Audit";
 import { Cluster } from "../pages/system/Cluster";
 import { Logs } from "../pages/system/Logs";
@@ -64,6 +65,7 @@ export const MENU: { title: string; pages: Place[] }[] = [
       },
       { at: "/jobs", label: "Jobs", page: () => <Jobs />, item: (id) => <JobPage id={id} /> },
       { at: "/alerts", label: "Alerts", page: () => <Alerts /> },
+      { at: "/reports", label: "Reports", page: () => <Reports /> },
     ],
   },
   { title: "Configuration", pages: SECTIONS.map(configPlace) },

@@ -201,7 +201,11 @@ impl<'a> Draft<'a> {
 
     fn deliver(&mut self, index: u16, how: Text) {
         self.enter(index, DeliveryState::Delivered, None);
+        let now = self.now;
         let delivery = self.delivery(index);
+        if delivery.first_delivered_at == Time::default() {
+            delivery.first_delivered_at = now;
+        }
         delivery.last_error = None;
         delivery.may_have_arrived = true;
         delivery.progress.take_if(|progress| progress.requests.is_empty());

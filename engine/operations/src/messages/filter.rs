@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer};
 use utoipa::IntoParams;
 
 use crate::error::Error;
+use crate::validate::check_period;
 
 /// Several values in one parameter, with commas between them.
 fn commas<'de, D, T>(deserializer: D) -> Result<Option<Vec<T>>, D::Error>
@@ -63,9 +64,7 @@ pub struct MessageFilter {
 
 impl MessageFilter {
     pub(crate) fn checked(self) -> Result<consign_search::Filter, Error> {
-        if self.since.zip(self.until).is_some_and(|(since, until)| until.0 < since.0) {
-            return Err(Error::in_field("until", "is before the start of the range; swap the two"));
-        }
+        check_period(self.since.map(|it| it.0), self.until.map(|it| it.0))?;
         if self.contains.as_ref().is_some_and(|text| text.trim().is_empty()) {
             return Err(Error::in_field("contains", "is blank; give some text, or leave it out"));
         }

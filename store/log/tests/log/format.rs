@@ -99,6 +99,7 @@ fn delivery(row: usize) -> Delivery {
         progress: (row == 0).then(|| Box::new(progress())),
         may_have_arrived: row == 0,
         attempted_at: Time(45),
+        first_delivered_at: Time(77),
         interruptions: 46,
         is_misaddressed: row == 1,
         is_test: row == 2,
@@ -360,6 +361,8 @@ fn as_of_format_1(mut state: State) -> State {
     let has_gone = [DeliveryState::AwaitingReceipt, DeliveryState::Delivered];
     delivery.may_have_arrived = has_gone.contains(&delivery.state) || delivery.progress.is_some();
     delivery.attempted_at = Time(0);
+    let is_delivered = delivery.state == DeliveryState::Delivered;
+    delivery.first_delivered_at = if is_delivered { state.modified_at } else { Time(0) };
     delivery.interruptions = 0;
     delivery.is_misaddressed = false;
     delivery.is_test = false;

@@ -3,6 +3,7 @@
 mod alerts;
 mod duplicates;
 mod list;
+mod report_rows;
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -112,6 +113,16 @@ impl Search for PostgresSearch<'_> {
         visit: &mut dyn FnMut(ListedMessage) -> ControlFlow<()>,
     ) -> Result<(), SearchError> {
         Ok(self.visit_with_words(words, before, limit, visit)?)
+    }
+
+    fn report_page(
+        &self,
+        since: Option<Time>,
+        until: Option<Time>,
+        after: Option<ListCursor>,
+        limit: usize,
+    ) -> Result<ReportPage, SearchError> {
+        Ok(self.report_rows(since, until, after, limit)?)
     }
 
     fn certificate_uses(&self, fingerprint: &str) -> Result<Vec<CertificateUse>, SearchError> {

@@ -78,6 +78,7 @@ pub(super) async fn serve(receiver: &Receiver, http: Request<'_>) -> Response {
 fn describe_malformed(facts: &mut Facts, headers: &Headers) {
     let shown = |name| answer::excerpt(headers.get(name).unwrap_or_default().as_bytes()).into();
     (facts.from, facts.to) = (shown("AS2-From"), shown("AS2-To"));
+    facts.mark_from_stranger();
 }
 
 fn describe(facts: &mut Facts, request: &consign_as2::Request) {
@@ -135,6 +136,7 @@ impl Exchange<'_> {
                 return Ok(Parties { partner, station });
             }
             (None, _) => {
+                facts.mark_from_stranger();
                 unknown("AS2-From", from, "partner", config.partners.values().map(|it| &it.as2_id))
             }
             (_, None) => {
