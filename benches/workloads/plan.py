@@ -9,7 +9,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from . import folder, full_load, growth, latency, machine, mailbox, peer, rates, report, scratch, waiting
+from . import (
+    folder,
+    full_load,
+    growth,
+    latency,
+    machine,
+    mailbox,
+    peer,
+    rates,
+    report,
+    scratch,
+    waiting,
+)
 from .setup import Build, Figures, LeftOut, Setup
 
 

@@ -29,6 +29,7 @@ const TABLE: &str = "
     viewer   GET        usage stations/{name}/profile jobs jobs/{id} holds held-files
     viewer   GET        alerts/groups reconciliation/{id}/members cluster
     viewer   GET        partner-pauses
+    viewer   GET        reports/partners reports/partners.csv
     operator POST       partners/{name}/pause partners/{name}/resume
     operator DELETE     cluster/nodes/{name}
     operator POST       messages messages/{id}/replace

@@ -94,6 +94,9 @@ fn every_format_opens_whole() {
 
         hub.run();
         assert_eq!(hub.items("/messages?limit=1000").len(), expected.len());
+        let total = &hub.get("/reports/partners")["total"];
+        let reported = ["inbound", "outbound"].map(|it| total[it]["messages"].as_u64().unwrap());
+        assert_eq!(reported.iter().sum::<u64>(), expected.len() as u64);
         for mut message in expected {
             if message["deliveries"][0]["state"] == "delivering" {
                 message["deliveries"][0]["state"] = "queued".into();
