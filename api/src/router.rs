@@ -15,8 +15,8 @@ use crate::app::{App, Routes};
 use crate::parameters::{self, Declarations};
 use crate::routes::{
     actions, alerts, backups, bulk, cluster, config, csv, downloads, events, jobs, keys, logs,
-    mailboxes, messages, monitoring, partners, pauses, queues, reconciliation, reports, sections,
-    services, session, submit, users,
+    mailboxes, messages, monitoring, partner_import, partners, pauses, queues, reconciliation,
+    reports, sections, services, session, submit, users,
 };
 use crate::{auth, consistency, console, openapi, problem};
 
@@ -128,6 +128,7 @@ fn for_admins() -> Routes {
 /// What admins change on every node.
 fn configuration() -> Routes {
     sections::writing()
+        .merge(partner_import::routes())
         .routes(routes!(keys::make_key))
         .routes(routes!(keys::add_station_key))
         .routes(routes!(keys::switch_station_key))

@@ -47,7 +47,7 @@ const TABLE: &str = "
     admin    GET,PUT    config
     admin    POST       config/diff config/apply
     admin    POST       config/reload certificates keys stations/{name}/keys
-    admin    POST       partners/{name}/pin
+    admin    POST       partners/{name}/pin partner-import
     admin    POST       stations/{name}/keys/{fingerprint}/switch
     admin    POST       stations/{name}/keys/{fingerprint}/standby
     admin    DELETE     stations/{name}/keys/{fingerprint}

@@ -15,6 +15,7 @@ pub(crate) mod logs;
 pub(crate) mod mailboxes;
 pub(crate) mod messages;
 pub(crate) mod monitoring;
+pub(crate) mod partner_import;
 pub(crate) mod partners;
 pub(crate) mod pauses;
 pub(crate) mod queues;

@@ -25,6 +25,7 @@ mod partner_defaults;
 mod problem;
 mod read;
 mod schema;
+pub mod spreadsheet;
 mod stored_files;
 mod suggest;
 mod texts;

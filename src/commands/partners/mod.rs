@@ -1,6 +1,7 @@
 //! `consign partners`.
 
 mod diagnose;
+mod import;
 mod list;
 mod pause;
 
@@ -23,6 +24,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     List(list::Args),
+    Import(import::Args),
     Pause(pause::Pause),
     Resume(pause::Resume),
     Diagnose(diagnose::Args),
@@ -31,6 +33,7 @@ enum Command {
 pub fn run(Args { command, output, connection }: Args) -> anyhow::Result<ExitCode> {
     match command {
         Command::List(args) => list::run(&args, &connection.client()?, output),
+        Command::Import(args) => import::run(&args, &connection, output),
         Command::Pause(args) => pause::pause(&args, &connection.client()?, output),
         Command::Resume(args) => pause::resume(&args, &connection.client()?, output),
         Command::Diagnose(args) => diagnose::run(&args, &connection.client()?, output),

@@ -5,6 +5,7 @@ mod demo;
 mod jobs;
 mod messages;
 mod operations;
+mod partner_import;
 mod pauses;
 mod reports;
 mod send;

@@ -14,12 +14,13 @@ use super::{broken, json, mask};
 use crate::config::Config;
 use crate::includes::Includes;
 use crate::journal::{self, Writes};
-use crate::keys::{self, UPLOAD_DIRECTORY};
+use crate::keys::{self, KEY_FILE_BYTES_MAX, UPLOAD_DIRECTORY};
 use crate::kinds::Kinds;
 use crate::problem::{ConfigError, Problem};
+use crate::read::Options;
 use crate::texts::{MAIN_FILE, Texts, path_of};
 use crate::values::Secret;
-use crate::{durable, read};
+use crate::{durable, load, read};
 
 /// The main file and those that it includes, as they were when they were opened. They need not pass
 /// the checks.
@@ -139,6 +140,15 @@ impl ConfigFile {
         &self,
         changed: BTreeMap<String, String>,
     ) -> Result<ConfigDraft, EditError> {
+        self.draft_with_uploads(changed, &BTreeMap::new())
+    }
+
+    /// The `uploads` are stored when the draft is saved, each under its [`keys::upload_name`].
+    pub(super) fn draft_with_uploads(
+        &self,
+        changed: BTreeMap<String, String>,
+        uploads: &BTreeMap<String, Vec<u8>>,
+    ) -> Result<ConfigDraft, EditError> {
         let base = self.texts_on_disk();
         let mut texts = match changed.get(MAIN_FILE) {
             // It may include other files now.
@@ -157,7 +167,16 @@ impl ConfigFile {
                 writes.insert(name, Some(text.into_bytes()));
             }
         }
-        Ok(self.draft_of(Config::from_texts(texts, &self.path, &self.kinds)?, writes))
+        let mut options = Options::default();
+        for (name, content) in uploads {
+            options.supplied.insert(name.into(), content.clone());
+            // The name follows from the content, so a file that is there is the same.
+            if !path_of(&self.path, name).exists() {
+                writes.insert(name.clone(), Some(content.clone()));
+            }
+        }
+        let root = load::root(&texts, &self.path, &self.kinds, options)?;
+        Ok(self.draft_of(Config::from_root(&root, texts, &self.kinds)?, writes))
     }
 
     pub(super) fn draft_of(&self, config: Config, writes: Writes) -> ConfigDraft {
@@ -189,6 +208,23 @@ impl ConfigFile {
         match durable::create(&self.path.with_file_name(&name), content, durable::OWNER_ONLY) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error.into()),
             _ => Ok(name),
+        }
+    }
+
+    /// Where the main file's relative paths start.
+    pub(crate) fn directory(&self) -> PathBuf {
+        match &self.kinds.node_files {
+            Some(files) => files.stored.directory.clone(),
+            None => self.path.with_file_name("."),
+        }
+    }
+
+    /// Reads a key file as a setting of the main file that names it would.
+    pub(crate) fn read_key_file(&self, name: &Path) -> io::Result<Vec<u8>> {
+        let path: PathBuf = self.directory().join(name).components().collect();
+        match &self.kinds.node_files {
+            Some(files) => files.read(&path, KEY_FILE_BYTES_MAX).map(|found| found.content),
+            None => read::file(&path, KEY_FILE_BYTES_MAX),
         }
     }
 

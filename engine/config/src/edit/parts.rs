@@ -41,14 +41,18 @@ impl ConfigFile {
 
     /// As [`ConfigFile::put`] for each of these stations, partners, sources or targets, in one
     /// change. Each file is parsed and written once, however many of them it holds.
+    ///
+    /// The `uploads` are key files that the entries name, each under its [`keys::upload_name`]. They
+    /// are stored when the draft is saved.
     pub fn put_entries<'e>(
         &self,
         section: Section,
         entries: impl IntoIterator<Item = (&'e str, &'e Json)>,
+        uploads: &BTreeMap<String, Vec<u8>>,
     ) -> Result<ConfigDraft, EditError> {
         let mut edit = Edit::new(self, section)?;
         edit.put_entries(entries)?;
-        self.draft(edit.texts()?)
+        self.draft_with_uploads(edit.texts()?, uploads)
     }
 
     pub fn delete(&self, section: Section, name: Option<&str>) -> Result<ConfigDraft, EditError> {

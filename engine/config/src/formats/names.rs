@@ -55,14 +55,19 @@ fn group_name(setting: &Setting) -> Option<SmolStr> {
     group.or_else(|| setting.refuse("cannot hold a placeholder here; use a route's `set_group`"))
 }
 
-/// Names become parts of URLs and paths.
 pub(crate) fn check_name(name: &str, setting: &Setting) {
+    setting.accept(usable_name(name));
+}
+
+/// Names become parts of URLs and paths.
+pub(crate) fn usable_name(name: &str) -> Result<&str, String> {
     let has_odd_character = name.contains(|c: char| c.is_control() || c == '/' || c == '\\');
     let has_odd_end = name.trim() != name || name.starts_with('.');
     if has_odd_character || has_odd_end || !(1..=NAME_BYTES_MAX).contains(&name.len()) {
-        setting.error(format!(
+        return Err(format!(
             "is not a usable name; use 1 to {NAME_BYTES_MAX} characters, with no slash, no dot \
              first and no space at either end"
         ));
     }
+    Ok(name)
 }

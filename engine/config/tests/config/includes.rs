@@ -137,7 +137,11 @@ fn many_entries_change_at_once_or_not_at_all() {
         let acme = json!({ "as2_id": "ACME2" });
         let bolt = json!({ "as2_id": "B", "file": bolt_file });
         let cog = json!({ "as2_id": "C" });
-        file.put_entries(Section::Partners, [("acme", &acme), ("bolt", &bolt), ("cog", &cog)])
+        file.put_entries(
+            Section::Partners,
+            [("acme", &acme), ("bolt", &bolt), ("cog", &cog)],
+            &[].into(),
+        )
     };
     for outside in ["bolt.toml", "partners/../../bolt.toml", "partners/.b.toml", "/tmp/b.toml"] {
         let error = put(&site.open(), outside).err().unwrap().to_string();

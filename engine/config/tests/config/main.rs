@@ -16,4 +16,5 @@ mod schema;
 mod secrets;
 mod settings;
 mod site;
+mod spreadsheets;
 mod without_secrets;

@@ -110,6 +110,17 @@ fn a_default_retry_interval_gives_way_to_the_one_that_is_set() {
 }
 
 #[test]
+fn a_senders_retry_interval_gives_way_to_the_partners() {
+    for (own, intervals) in [("interval = '2h'", (7200, 7200)), ("max_interval = '1s'", (1, 1))] {
+        let text = format!("[partners.p]\nas2_id = 'P'\nretry = {{ {own} }}");
+        let partners = Site::new().load(text).unwrap().partners;
+        let retry = target("retry = { attempts = 3 }").queue_settings(Some(&partners["p"])).retry;
+        assert_eq!((retry.interval.as_secs(), retry.max_interval.as_secs()), intervals);
+        assert_eq!(retry.attempts, 3);
+    }
+}
+
+#[test]
 fn mail_needs_starttls_unless_the_server_is_local() {
     for (url, host, port, security) in [
         ("smtp://mail.example.com:587", "mail.example.com", 587, SmtpSecurity::StartTlsRequired),
