@@ -1,8 +1,9 @@
 //! Scans a document whole and in pieces, which must agree, and hides it in another's binary data.
+//! The same holds for cutting it.
 
 #![no_main]
 
-use consign_edi::{Acknowledgement, Envelope, Field, Format, Scanner};
+use consign_edi::{Acknowledgement, Cutter, Envelope, Field, Format, Piece, Scanner};
 use consign_fuzz::{X12_HEADING, piece_size_and_rest};
 
 /// 140 bytes of a legacy encoding, each of which may take three in UTF-8.
@@ -18,6 +19,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     assert_eq!(scan(document, size), whole);
     check_limits(&whole.0);
     check_links(&whole.0);
+    let pieces = cut(document, usize::MAX);
+    assert_eq!(cut(document, size), pieces);
+    check_nothing_is_lost(&pieces, document.len() as u64);
     if Format::of(document) == Some(Format::Xml) {
         assert_eq!(whole, (Vec::new(), None), "XML was read as EDI");
     }
@@ -37,6 +41,24 @@ fn scan(document: &[u8], size: usize) -> (Found, Option<&'static str>) {
     }
     let missing = scanner.missing_trailer();
     (scanner.finish().into_vec(), missing)
+}
+
+fn cut(document: &[u8], size: usize) -> Vec<Piece> {
+    let mut cutter = Cutter::default();
+    document.chunks(size).for_each(|chunk| cutter.push(chunk));
+    cutter.finish()
+}
+
+/// Bytes are left out exactly where a piece quotes them.
+fn check_nothing_is_lost(pieces: &[Piece], size: u64) {
+    let mut end = 0;
+    for Piece { range, text_before, .. } in pieces {
+        assert!(end <= range.start && (size == 0 || !range.is_empty()));
+        assert_eq!(end < range.start, text_before.is_some());
+        end = range.end;
+    }
+    assert!(end <= size);
+    assert_eq!(end < size, pieces.last().unwrap().text_after.is_some());
 }
 
 fn values(found: &Found, field: Field) -> impl Iterator<Item = &str> {

@@ -2,14 +2,18 @@
 //!
 //! A [`Scanner`] validates nothing and never fails: what it cannot read yields no [`Identifiers`].
 //! Its memory is bounded, and where the input is cut into pieces changes no result.
-//! [`Format`] says whether a document is X12, EDIFACT or XML.
+//! [`Format`] says whether a document is X12, EDIFACT or XML. A [`Cutter`] finds the interchanges of a
+//! file that is to be split.
 
 mod binary;
+mod boundary;
+mod cutter;
 mod edifact;
 mod envelope;
 mod header;
 mod identifiers;
 mod markup;
+mod piece;
 mod scanner;
 mod segment;
 mod splitter;
@@ -17,6 +21,8 @@ mod start;
 mod trailer;
 mod x12;
 
+pub use cutter::{Cutter, PIECES_MAX};
 pub use envelope::{Acknowledgement, Envelope, Level, Outcome};
 pub use identifiers::{Field, Identifiers};
+pub use piece::{Flaw, Piece, Receiver};
 pub use scanner::{Format, Scanner};

@@ -1,6 +1,6 @@
 //! The way in: turns UTF-16 into bytes, and gives them to the splitter from the first interchange on.
 
-use encoding_rs::{CoderResult, Decoder, UTF_16BE, UTF_16LE};
+use encoding_rs::{CoderResult, Decoder, Encoding, UTF_16BE, UTF_16LE};
 
 use crate::segment::Standard;
 use crate::splitter::Splitter;
@@ -52,6 +52,15 @@ enum Text {
     Utf16(Box<Decoder>),
 }
 
+/// For a document that starts with these two bytes.
+pub(crate) fn utf16_encoding(first: u8, second: u8) -> Option<&'static Encoding> {
+    match (first, second) {
+        (0xff, 0xfe) | (1.., 0) => Some(UTF_16LE),
+        (0xfe, 0xff) | (0, 1..) => Some(UTF_16BE),
+        _ => None,
+    }
+}
+
 impl Scanner {
     pub fn push(&mut self, input: &[u8]) {
         match (&mut self.text, input) {
@@ -61,10 +70,9 @@ impl Scanner {
                 self.push(rest);
             }
             (&mut Text::Begun(first), &[second, ..]) => {
-                self.text = match (first, second) {
-                    (0xff, 0xfe) | (1.., 0) => Text::Utf16(Box::new(UTF_16LE.new_decoder())),
-                    (0xfe, 0xff) | (0, 1..) => Text::Utf16(Box::new(UTF_16BE.new_decoder())),
-                    _ => Text::Bytes,
+                self.text = match utf16_encoding(first, second) {
+                    Some(encoding) => Text::Utf16(Box::new(encoding.new_decoder())),
+                    None => Text::Bytes,
                 };
                 self.push(&[first]);
                 self.push(input);

@@ -24,7 +24,7 @@ pub(crate) enum Start {
 }
 
 /// Why some bytes are not recognised as the start of an interchange.
-enum Doubt {
+pub(crate) enum Doubt {
     Mismatch,
     CutShort(Standard),
 }
@@ -69,7 +69,7 @@ pub(crate) fn find(head: &[u8]) -> Start {
 }
 
 /// A short cut past most of a text. The second letter may be behind a wrap.
-fn may_begin_header(bytes: &[u8]) -> bool {
+pub(crate) fn may_begin_header(bytes: &[u8]) -> bool {
     matches!(
         bytes,
         [b'I' | b'i', b'S' | b's' | b'\r' | b'\n', ..]
@@ -118,7 +118,7 @@ fn begins_record(before: &[u8], terminator: u8) -> bool {
     }
 }
 
-fn recognise(bytes: &[u8]) -> Result<Syntax, Doubt> {
+pub(crate) fn recognise(bytes: &[u8]) -> Result<Syntax, Doubt> {
     let (mut tag, rest) = split_tag(bytes).ok_or(Doubt::Mismatch)?;
     tag.make_ascii_uppercase();
     match &tag {
@@ -154,7 +154,7 @@ fn recognise_unb(rest: &[u8], syntax: Syntax) -> Result<Syntax, Doubt> {
 }
 
 /// Reads an ISA or a UNA, and returns what follows it.
-fn read_header(tag: [u8; 3], rest: &[u8]) -> Result<(Syntax, &[u8]), Doubt> {
+pub(crate) fn read_header(tag: [u8; 3], rest: &[u8]) -> Result<(Syntax, &[u8]), Doubt> {
     let mut header = if &tag == b"UNA" { Header::of_una() } else { Header::default() };
     let mut bytes = tag.to_vec();
     for (at, &byte) in rest.iter().enumerate() {
@@ -199,13 +199,13 @@ fn implied_syntax(after_unb: &[u8]) -> Option<Syntax> {
 }
 
 /// The first three bytes that are no line ends, and what follows them.
-fn split_tag(bytes: &[u8]) -> Option<([u8; 3], &[u8])> {
+pub(crate) fn split_tag(bytes: &[u8]) -> Option<([u8; 3], &[u8])> {
     let mut letters = bytes.iter().enumerate().filter(|(_, byte)| !is_line_end(**byte));
     let ((_, &first), (_, &second)) = (letters.next()?, letters.next()?);
     let (at, &third) = letters.next()?;
     Some(([first, second, third], &bytes[at + 1..]))
 }
 
-fn unwrapped(bytes: &[u8]) -> impl Iterator<Item = u8> {
+pub(crate) fn unwrapped(bytes: &[u8]) -> impl Iterator<Item = u8> {
     bytes.iter().copied().filter(|&byte| !is_line_end(byte))
 }

@@ -2,6 +2,7 @@
 
 mod acknowledgements;
 mod binary;
+mod cutting;
 mod documents;
 mod forms;
 mod limits;
