@@ -68,6 +68,7 @@ WORKLOADS = {
     "full_secure_hub": Workload(partial(full_load.to_hub, "secure")),
     "full_plain_hub": Workload(partial(full_load.to_hub, "plain")),
     "idle": Workload(waiting.idle),
+    "idle_tree": Workload(waiting.idle_tree, is_quick=False),
 }
 
 

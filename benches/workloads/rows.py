@@ -113,4 +113,5 @@ ROWS = [
     Row("the same, the first time", "report.first_seconds", "s", at_most=2),
     Row("idle, memory", "idle.mib", "MiB", at_most=50),
     Row("idle, CPU", "idle.percent", "% of a core", at_most=1),
+    Row("idle with a poller of {} partners' folders, CPU", "idle_tree.percent", "% of a core", at_most=1, size="idle_tree.folders"),
 ]  # fmt: skip

@@ -1,4 +1,4 @@
-"""What a hub costs while it has nothing to do: when idle, and with a backlog for a stopped target."""
+"""What a hub costs while it has nothing to do: when idle, with empty folders, and with a backlog for a stopped target."""
 
 import time
 
@@ -7,6 +7,8 @@ from .setup import CONNECTIONS, Figures, Setup
 
 #: These fill the caches and buffers that do not grow with the backlog.
 WARM_UP_MESSAGES = 20_000
+TREE_FOLDERS = 1000
+TREE_POLLER = '[sources.tree]\ntype = "file-poller"\ndirectory = "outbox/{to}"\nfrom = "hub"\n'
 
 
 def cpu_percent(hub: Hub, seconds: float) -> float:
@@ -21,6 +23,19 @@ def idle(setup: Setup) -> Figures:
         time.sleep(2)
         percent = cpu_percent(hub, min(setup.sizes.rate_seconds, 10))
         return {"percent": percent, "mib": hub.memory_bytes() / 2**20}
+
+
+def idle_tree(setup: Setup) -> Figures:
+    """The watch is long enough for every folder to be listed, which happens even without a change."""
+    partners = "".join(setup.partner(f"acme{number}") for number in range(TREE_FOLDERS))
+    with Hub(setup, partners + TREE_POLLER + setup.file_writer()) as hub:
+        time.sleep(5)
+        percent = cpu_percent(hub, 20)
+        outbox = hub.directory / "outbox"
+        folders = len(list(outbox.iterdir()))
+        (outbox / f"acme{TREE_FOLDERS - 1}" / "order").write_text("order")
+        hub.wait_for(1, "delivered")
+    return {"folders": folders, "percent": percent}
 
 
 def backlog(setup: Setup) -> Figures:

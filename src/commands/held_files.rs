@@ -19,7 +19,7 @@ const COLUMNS: &[Column<HeldFile>] = columns! {
 /// List the files that pollers hold back, or release one
 ///
 /// A poller holds a file that is open for writing, empty, unreadable or EDI without its closing
-/// segment, and one that was written to after it had been taken.
+/// segment, one that is in no partner's folder, and one that was written to after it had been taken.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]

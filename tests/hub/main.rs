@@ -25,6 +25,7 @@ mod mailbox;
 mod manual;
 mod memory;
 mod notices;
+mod one_outbox;
 mod ordering;
 mod pauses;
 mod peers;

@@ -224,3 +224,14 @@ pub struct HistoryEvent {
 pub struct ResetEvent {
     pub detail: String,
 }
+
+/// What `POST /messages` has made.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(untagged)]
+pub enum PostedMessages {
+    One(Box<MessageDetail>),
+    /// With `to={edi_receiver}`: one for each interchange, in the order of the file.
+    Split {
+        items: Vec<MessageDetail>,
+    },
+}

@@ -9,6 +9,8 @@ use crate::values::Direction;
 pub struct RouteTest {
     /// Empty if it would not be routed.
     pub targets: Vec<PlannedTarget>,
+    /// Why it would be an error before any route is asked.
+    pub error: Option<String>,
     pub group: String,
     /// This and the next three: the message as the routes saw it.
     pub direction: Direction,

@@ -14,7 +14,7 @@ pub struct HeldFile {
     /// In bytes.
     pub size: u64,
     pub since: Time,
-    /// `open`, `incomplete`, `empty`, `unreadable`, `orphaned`, or `changed` after it was taken.
+    /// `open`, `incomplete`, `empty`, `unreadable`, `orphaned`, `no_partner`, or `changed` after it was taken.
     pub reason: String,
     /// The cause and the remedy.
     pub text: String,

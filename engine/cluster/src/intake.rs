@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use consign_core::{Admission, ClaimedDelivery, Draft, Intake, Rejection, Rules, Submission};
+use consign_core::{
+    Admission, ClaimedDelivery, Draft, Intake, PushBack, Rejection, Rules, Submission,
+};
 use consign_hub::{HubError, Session};
 use consign_model::{Change, DeliveryState, Facts, Message, MessageId, QueueKey, State, Time};
 use consign_postgres::{Record, Write};
@@ -229,6 +231,9 @@ fn plan(
     received: Option<&Received>,
     has_caught_up: bool,
 ) -> Result<Result<Plan, NoPlan>, Rejection> {
+    if let Some(queue) = submission.pushed_back_by() {
+        return Ok(Err(NoPlan::QueueIsFull(queue)));
+    }
     let (rules, mut tickets) = (&view.placement, Vec::new());
     let mut draft = loop {
         let state = received.map_or_else(|| submission.first_state(), |it| it.state.clone());
@@ -243,13 +248,15 @@ fn plan(
         tickets.extend(tickets_for(wanted));
     };
     let reserved: Vec<_> = draft.tickets.iter().map(|(queue, _)| queue.clone()).collect();
-    if !has_caught_up && reserved.iter().any(|queue| rules.queue(queue).high_threshold.is_some()) {
+    let may_push_back = submission.push_back != PushBack::Never;
+    let threshold = |queue: &QueueKey| rules.queue(queue).high_threshold.filter(|_| may_push_back);
+    if !has_caught_up && reserved.iter().any(|queue| threshold(queue).is_some()) {
         return Ok(Err(NoPlan::MustCatchUp));
     }
     let is_full = |queue: &&QueueKey| {
         let committing = view.queues.get(queue).map_or(0, |it| it.committing);
         let depth = view.gates.load(queue).map_or(0, |it| it.depth) + committing;
-        rules.queue(queue).high_threshold.is_some_and(|high| depth >= high.into())
+        threshold(queue).is_some_and(|high| depth >= high.into())
     };
     if let Some(queue) = reserved.iter().find(is_full) {
         return Ok(Err(NoPlan::QueueIsFull(queue.clone())));

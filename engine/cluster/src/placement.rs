@@ -167,6 +167,10 @@ impl Rules for Placement {
         self.config.partner(target, facts)
     }
 
+    fn partner_by_edi_receiver(&self, facts: &Facts) -> Option<SmolStr> {
+        self.config.partner_by_edi_receiver(facts)
+    }
+
     fn station(&self, target: &str, facts: &Facts) -> Option<SmolStr> {
         self.config.station(target, facts)
     }

@@ -63,6 +63,15 @@ impl Config {
         self.partners_by_edi_id.find(qualifier, id)
     }
 
+    /// The partner that a folder of `directory = "…/{to}"` is for. Letter case does not count, since
+    /// many shares ignore it.
+    pub fn partner_by_folder(&self, folder: &str) -> Option<&Arc<Partner>> {
+        self.partners.get(folder).or_else(|| {
+            let folder = folder.to_lowercase();
+            self.partners.values().find(|partner| partner.name.to_lowercase() == folder)
+        })
+    }
+
     /// Where partners send asynchronous receipts: a receiver's `public_url`, or else the address of
     /// one that listens on a single interface. Enabled receivers come first.
     pub fn receipt_url(&self) -> Option<Url> {

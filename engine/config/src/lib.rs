@@ -38,7 +38,7 @@ pub use edit::{
     url_without_path,
 };
 pub use first_run::{FILE_NAME, first_run};
-pub use formats::names::API_SOURCE;
+pub use formats::names::{API_SOURCE, EDI_RECEIVER};
 pub use includes::rebase_path;
 pub use journal::{finish_change, has_unfinished_change};
 pub use kinds::Kinds;

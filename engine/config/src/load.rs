@@ -9,7 +9,7 @@ use smol_str::SmolStr;
 use crate::config::Config;
 use crate::includes::Includes;
 use crate::kinds::Kinds;
-use crate::model::{EdiIdIndex, Partner, Route, RouteIndex, RouteInput, Smtp, Station};
+use crate::model::{EdiIdIndex, Partner, Route, RouteIndex, Smtp, Station};
 use crate::origin::Origin;
 use crate::problem::{ConfigError, Problem};
 use crate::read::{self, Data, Options, Setting};
@@ -51,8 +51,7 @@ impl Config {
         // An entry with a mistake is incomplete, and would seem to lack what it needs.
         if let Some(config) = config.as_mut().filter(|_| reader.errors.borrow().is_empty()) {
             checks::needs(config, root);
-            let route = |input: &RouteInput<'_>| config.route(input);
-            config.own_files = folders::check(&config.sources, &config.targets, &route, root);
+            config.own_files = folders::check(config, root);
         }
         let problems = reader.errors.take().in_file_order();
         let Some(mut config) = config.filter(|_| problems.is_empty()) else {

@@ -135,6 +135,10 @@ pub trait Rules {
     fn has_target(&self, target: &str) -> bool;
     /// The partner to whom a target sends this message, if it sends to AS2 partners.
     fn partner(&self, target: &str, facts: &Facts) -> Option<SmolStr>;
+    /// For a message that was stored without a receiver: the partner that has its EDI ID now.
+    fn partner_by_edi_receiver(&self, _facts: &Facts) -> Option<SmolStr> {
+        None
+    }
 
     /// The queue that this message joins at a target.
     fn queue_for(&self, target: &SmolStr, facts: &Facts) -> QueueKey {

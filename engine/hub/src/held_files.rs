@@ -126,7 +126,9 @@ fn releasable<'a>(
         ))
     })?;
     match file.reason {
-        HeldFileReason::Unreadable => Err(Rejection::Conflict(file.text.clone())),
+        HeldFileReason::Unreadable | HeldFileReason::NoPartner => {
+            Err(Rejection::Conflict(file.text.clone()))
+        }
         _ => Ok(file),
     }
 }

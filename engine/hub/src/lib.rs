@@ -30,6 +30,7 @@ mod service_faults;
 mod services;
 mod shared_config;
 mod shared_folders;
+pub mod split;
 mod state;
 mod troubles;
 

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use consign_answers::{Direction, MessageId, PlannedTarget, RouteTest, RouteVerdict, choices};
-use consign_config::{API_SOURCE, Config, SourceSettings};
+use consign_config::{API_SOURCE, Config, EDI_RECEIVER, SourceSettings};
 use consign_connector_files::{FilePoller, polled_content_type, polled_submission};
+use consign_edi::Receiver;
+use consign_hub::split::{address_again, address_by_edi_id};
 use consign_hub::{Hub, Intake, Submission, identifier, route_input, try_admission};
 use consign_model as model;
 use consign_model::{Facts, Part, UNKNOWN_TYPE};
@@ -13,7 +15,7 @@ use utoipa::IntoParams;
 
 use crate::Operations;
 use crate::error::Error;
-use crate::validate::direction_between;
+use crate::validate::{direction_between, direction_from};
 
 /// Either `message_id` alone, or a description. What the source fixes can be left out of that.
 #[derive(Default, PartialEq, Deserialize, IntoParams)]
@@ -22,6 +24,7 @@ pub struct RouteSample {
     /// A stored message.
     pub message_id: Option<MessageId>,
     pub from: Option<String>,
+    /// `{edi_receiver}` finds the partner by `edi_receiver`.
     pub to: Option<String>,
     /// If left out, the source's. Through the API it is outbound when `from` is a station.
     pub direction: Option<Direction>,
@@ -32,6 +35,7 @@ pub struct RouteSample {
     pub group: Option<String>,
     pub document_type: Option<String>,
     pub edi_sender: Option<String>,
+    /// Where it decides `to`, it may have its qualifier, as in `01:123456789`.
     pub edi_receiver: Option<String>,
     /// `test`, or `production` if left out.
     pub usage: Option<String>,
@@ -59,7 +63,10 @@ impl RouteSample {
         id: model::MessageId,
     ) -> Result<Submission, Error> {
         let (from, to) = self.parties()?;
-        let usual = direction_between(config, from, to)?;
+        let usual = match to {
+            EDI_RECEIVER => direction_from(config, from)?,
+            _ => direction_between(config, from, to)?,
+        };
         let direction = self.direction.map_or(usual, |it| it.0);
         let facts = Facts::new(direction, source, from, to, id.time());
         let group = self.group.as_ref().map(Into::into);
@@ -90,12 +97,21 @@ impl RouteSample {
 
     fn polled(
         &self,
+        config: &Config,
         poller: &FilePoller,
         source: &str,
         id: model::MessageId,
     ) -> Result<Submission, Error> {
         expect("from", self.from.as_deref(), source, &poller.from)?;
-        expect("to", self.to.as_deref(), source, &poller.to)?;
+        let to = match &poller.to {
+            Some(to) => expect("to", self.to.as_deref(), source, to).map(|()| to.as_str())?,
+            None => {
+                let partner = self.to.as_deref().filter(|it| config.partners.contains_key(*it));
+                let needed =
+                    format!("must be a partner, in whose folder source {source} finds the file");
+                partner.ok_or_else(|| Error::in_field("to", needed))?
+            }
+        };
         expect("content_type", self.content_type.as_deref(), source, polled_content_type(poller))?;
         if self.file_name.as_ref().is_some_and(|name| !poller.takes_file(name)) {
             return Err(Error::in_field(
@@ -103,10 +119,19 @@ impl RouteSample {
                 format_args!("is one that source {source} leaves alone"),
             ));
         }
-        Ok(polled_submission(source, poller, id))
+        Ok(polled_submission(source, poller, to, id))
     }
 
-    fn into_submission(self, hub: &Hub) -> Result<Submission, Error> {
+    /// Takes the qualifier off `edi_receiver`, which the routes see without it.
+    fn receiver(&mut self) -> Result<Receiver, Error> {
+        let needed = || Error::in_field("edi_receiver", "is needed, since it decides the partner");
+        let given = self.edi_receiver.take().ok_or_else(needed)?;
+        let (qualifier, id) = given.split_once(':').unwrap_or(("", &given));
+        self.edi_receiver = Some(id.trim().into());
+        Ok(Receiver { qualifier: qualifier.trim().into(), id: id.trim().into() })
+    }
+
+    fn into_submission(mut self, hub: &Hub) -> Result<Submission, Error> {
         let config = hub.config();
         let id = hub.new_id(None);
         let source = self.source.as_deref().unwrap_or(API_SOURCE);
@@ -119,7 +144,7 @@ impl RouteSample {
             Some(settings) => match settings.get::<FilePoller>() {
                 Some(poller) => {
                     content_type = polled_content_type(poller);
-                    self.polled(poller, source, id)?
+                    self.polled(&config, poller, source, id)?
                 }
                 None => self.as_described(&config, source, id)?,
             },
@@ -133,8 +158,13 @@ impl RouteSample {
         expect("direction", self.direction.map(|it| it.0.name()), source, facts.direction.name())?;
         let group = submission.group.as_deref().unwrap_or(consign_model::DEFAULT_GROUP);
         expect("group", self.group.as_deref(), source, group)?;
+        let content_type = content_type.to_owned();
+        if facts.to == EDI_RECEIVER {
+            address_by_edi_id(&config, &mut submission, &self.receiver()?);
+        }
+        let facts = &mut submission.facts;
         facts.parts.push(Part {
-            content_type: content_type.into(),
+            content_type,
             file_name: self.file_name,
             content: model::Content::InMemory(Vec::new()),
             digest: [0; 16],
@@ -156,8 +186,7 @@ impl RouteSample {
     }
 }
 
-fn explain(hub: &Hub, mut submission: Submission) -> Result<RouteTest, Error> {
-    submission.events.clear();
+fn explain(hub: &Hub, submission: Submission) -> Result<RouteTest, Error> {
     let change = try_admission(&submission, &*hub.rules(), consign_model::Time::now());
     let model::Change { state, lines, .. } =
         change.ok_or_else(|| Error::internal("a new message was not admitted"))?;
@@ -180,6 +209,7 @@ fn explain(hub: &Hub, mut submission: Submission) -> Result<RouteTest, Error> {
     });
     Ok(RouteTest {
         targets: targets.collect(),
+        error: state.intake_fault().map(ToString::to_string),
         group: state.group.to_string(),
         direction: Direction(facts.direction),
         from: facts.from.to_string(),
@@ -195,10 +225,11 @@ pub async fn test_routes(ops: &Arc<Operations>, sample: RouteSample) -> Result<R
     let submission = match sample.message_id {
         Some(id) if sample == (RouteSample { message_id: Some(id), ..RouteSample::default() }) => {
             let model::Message { id, facts, state, .. } = ops.message(id.0).await?;
-            Submission {
-                group: Some(state.group),
-                ..Submission::new(id, facts, Intake::Accept, Vec::new())
+            let mut submission = Submission::new(id, facts, Intake::Accept, Vec::new());
+            if let Some(fault) = state.intake_fault() {
+                address_again(&ops.hub.config(), &mut submission, fault.clone());
             }
+            Submission { group: Some(state.group), ..submission }
         }
         Some(_) => return Err(Error::malformed("give `message_id` alone, or `from` and `to`")),
         None => sample.into_submission(&ops.hub)?,

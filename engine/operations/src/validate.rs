@@ -41,8 +41,13 @@ pub(crate) fn check_text(name: &str, text: Option<&str>) -> Result<(), Error> {
 }
 
 pub(crate) fn direction_between(config: &Config, from: &str, to: &str) -> Result<Direction, Error> {
-    check_party(config, "from", from)?;
+    let direction = direction_from(config, from)?;
     check_party(config, "to", to)?;
+    Ok(direction)
+}
+
+pub(crate) fn direction_from(config: &Config, from: &str) -> Result<Direction, Error> {
+    check_party(config, "from", from)?;
     Ok(if config.stations.contains_key(from) { Direction::Outbound } else { Direction::Inbound })
 }
 

@@ -5,7 +5,7 @@ use consign_model::{Facts, Message, MessageId, QueueKey, SmolStr};
 
 use crate::edit::Tickets;
 use crate::{Host, ShardEngine, ShardError};
-use consign_core::{Admission, Draft, Intake, Rejection, Submission};
+use consign_core::{Admission, Draft, PushBack, Rejection, Submission};
 
 enum Tried {
     Stored(Option<Box<Message>>),
@@ -67,7 +67,7 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
         mut submission: Box<Submission>,
         tickets: &mut Tickets,
     ) -> Result<Admission, ShardError> {
-        let (id, mut full, mut other_key) = (submission.id, None, None);
+        let (id, mut full, mut other_key) = (submission.id, submission.pushed_back_by(), None);
         if !self.receiving.borrow().contains(&id) {
             self.check_is_new(id).await?;
         }
@@ -91,7 +91,8 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
                 Tried::Stored(message) => return Ok(Admission::Stored(message)),
                 Tried::NeedsTickets { again, queues, group } => {
                     submission = again;
-                    full = Box::pin(self.reserve(id, queues, group, true, tickets)).await;
+                    let may_push_back = submission.push_back != PushBack::Never;
+                    full = Box::pin(self.reserve(id, queues, group, may_push_back, tickets)).await;
                 }
             }
         }
@@ -132,7 +133,7 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
     }
 
     fn key_holder(&self, submission: &Submission) -> Option<MessageId> {
-        if submission.intake != Intake::Accept || submission.facts.repeat_key.is_none() {
+        if !submission.takes_key() {
             return None;
         }
         let window_start = self.host.now() - self.host.rules().repeat_window();

@@ -9,8 +9,10 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use consign_answers::MessageDetail;
-use serde_json::json;
+use consign_answers::{List, MessageDetail};
+use consign_config::EDI_RECEIVER;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use self::document::{Content, Document};
 use crate::client::output::{Column, Output, columns, table};
@@ -21,6 +23,7 @@ const ATTACHMENTS_MAX: usize = 100;
 const COLUMNS: &[Column<MessageDetail>] = columns! {
     "ID": message.id,
     "STATUS": message.status,
+    "TO": message.to,
     "BYTES": message.size,
     "FILE": message.file_name,
 };
@@ -28,18 +31,20 @@ const COLUMNS: &[Column<MessageDetail>] = columns! {
 /// Hand documents to a running hub
 ///
 /// Each file becomes one message, in the order given. Once a message is printed it is on the hub's
-/// disk, and the hub's routes deliver it.
+/// disk, and the hub's routes deliver it. With --to '{edi_receiver}', each EDI interchange in a file
+/// becomes a message, for the partner whose edi_ids name its receiver.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 Exit status:
   0  stored; with --wait, delivered
   1  a file could not be stored; those printed were
-  3  with --wait: a message failed, was refused or matched no route
+  3  an interchange has no partner; with --wait, a message failed, was refused or matched no route
   4  with --wait: a message is still on its way after --timeout
 
 Examples:
   consign send --from hub --to acme order.edi --wait
   consign send --from hub --to acme --attach invoice.xml invoice.pdf
+  consign send --from hub --to '{edi_receiver}' --idempotency-key run-42 invoices.edi
   export-orders | consign send --from hub --to acme --file-name orders.edi")]
 pub struct Args {
     /// The documents; none, or -, is standard input
@@ -48,7 +53,7 @@ pub struct Args {
     /// The sender's name in the configuration
     #[arg(long, value_name = "NAME")]
     from: String,
-    /// The recipient's name in the configuration
+    /// The recipient's name in the configuration, or {edi_receiver}
     #[arg(long, value_name = "NAME")]
     to: String,
     /// The name that the document travels under [default: the file's]
@@ -95,16 +100,24 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             .context("everything is stored, but its outcome is unknown");
     }
     if !messages.is_empty() {
-        let is_one = documents.len() == 1 || args.attach;
+        let is_one = (documents.len() == 1 || args.attach) && !args.splits();
         let all: Vec<_> = messages.iter().map(|message| &message.json).collect();
         let json = if is_one { all[0].clone() } else { json!({ "items": all }) };
         args.output.show(&json, || table(COLUMNS, messages.iter().map(|it| &it.value)))?;
     }
     result?;
-    Ok(if args.wait { outcome::report(&messages) } else { ExitCode::SUCCESS })
+    if !args.wait {
+        // A split file can have a message that is an error from the start.
+        messages.retain(|it| args.splits() && it.message.to == EDI_RECEIVER);
+    }
+    Ok(outcome::report(&messages))
 }
 
 impl Args {
+    fn splits(&self) -> bool {
+        self.to == EDI_RECEIVER
+    }
+
     fn documents(&self) -> anyhow::Result<Vec<Document>> {
         let has_input = !self.files.is_empty() || !std::io::stdin().is_terminal();
         ensure!(has_input, "name a file to send, or pipe a document in");
@@ -113,6 +126,10 @@ impl Args {
         let documents: Vec<_> =
             paths.iter().map(|path| Document::find(path)).collect::<Result<_, _>>()?;
         let piped = documents.iter().filter(|document| document.is_standard_input()).count();
+        ensure!(
+            !(self.attach && self.splits()),
+            "--to {EDI_RECEIVER} splits each file; leave out --attach"
+        );
         ensure!(piped <= 1, "standard input can be sent only once");
         ensure!(self.file_name.is_none() || paths.len() == 1, "--file-name is for a single file");
         ensure!(
@@ -146,7 +163,14 @@ impl Args {
                 .query("file_name", self.file_name.as_ref().or(document.file_name.as_ref()))
                 .header("Content-Type", self.content_type.as_ref())
                 .header("Idempotency-Key", key);
-            messages.push(document.open()?.upload(call)?);
+            if !self.splits() {
+                messages.push(document.open()?.upload(call)?);
+                continue;
+            }
+            let list: Answer<List<Value>> = document.open()?.upload(call)?;
+            for json in list.value.items {
+                messages.push(Answer { value: MessageDetail::deserialize(&json)?, json });
+            }
         }
         Ok(())
     }

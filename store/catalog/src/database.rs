@@ -16,7 +16,7 @@ const DATABASE: &str = "catalog.sqlite";
 const IN_USE: &str = "in-use";
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 /// Raise it whenever the tables, the terms or the stored `Facts` change.
-const VERSION: u32 = 10;
+const VERSION: u32 = 11;
 const WRITE_AHEAD_LOG_BYTES_MAX: u64 = 64 << 20;
 
 /// Keys grow with time, so `messages` and its index are appended to. Everything with random keys

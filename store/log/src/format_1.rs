@@ -161,7 +161,7 @@ impl From<State> for model::State {
 
 impl From<Links> for model::Links {
     fn from(Links { after, replaced_by }: Links) -> Self {
-        Self { after, replaced_by, earlier_recipients: Vec::new() }
+        Self { after, replaced_by, ..Self::default() }
     }
 }
 

@@ -4,7 +4,8 @@ use rkyv::{Archive, Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use crate::{
-    Ack, Alert, AlertKind, Content, Delivery, DeliveryState, MessageId, QueueKey, Request, Time,
+    Ack, Alert, AlertKind, Content, Delivery, DeliveryState, Fault, MessageId, QueueKey, Request,
+    Time,
 };
 
 /// The group of a message that neither its source nor a route put into another.
@@ -51,7 +52,7 @@ named! {
         Pending = "pending",
         Accepted = "accepted",
         Refused = "refused",
-        /// It could not be taken in, through a fault of ours.
+        /// It could not be taken in, through a fault of ours or for want of a receiver.
         Failed = "failed",
         /// Not a message: an asynchronous receipt that settled no delivery.
         UnmatchedReceipt = "unmatched_receipt",
@@ -86,6 +87,8 @@ pub struct Links {
     pub replaced_by: Option<MessageId>,
     /// For a corrected copy: those who have, or may have, a message that it replaces.
     pub earlier_recipients: Vec<QueueKey>,
+    /// Why a message that was cut from a file has no receiver.
+    pub intake_fault: Option<Box<Fault>>,
 }
 
 impl State {
@@ -206,6 +209,10 @@ impl State {
 
     pub fn replaced_by(&self) -> Option<MessageId> {
         self.links.as_ref()?.replaced_by
+    }
+
+    pub fn intake_fault(&self) -> Option<&Fault> {
+        self.links.as_ref()?.intake_fault.as_deref()
     }
 
     pub fn earlier_recipients(&self) -> &[QueueKey] {

@@ -77,7 +77,7 @@ impl AlertEntry {
         state.alerts.iter().map(move |alert| {
             let delivery =
                 alert.delivery.and_then(|index| state.deliveries.get(usize::from(index)));
-            let fault = delivery.and_then(|delivery| delivery.last_error.as_ref());
+            let fault = delivery.map_or(state.intake_fault(), |it| it.last_error.as_deref());
             let text = match alert.kind {
                 AlertKind::MessageNotRouted => {
                     "no route matches; add one, then redispatch the message".to_owned()

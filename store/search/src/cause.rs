@@ -37,7 +37,14 @@ impl CauseId {
     pub fn of(alert: &Alert, state: &State) -> CauseId {
         let kind = alert.kind.name();
         let delivery = alert.delivery.and_then(|index| state.deliveries.get(usize::from(index)));
-        let Some(delivery) = delivery else { return CauseId::new(&[kind]) };
+        let Some(delivery) = delivery else {
+            let Some(fault) = state.intake_fault() else { return CauseId::new(&[kind]) };
+            return CauseId::new(&[
+                kind,
+                &fault.code,
+                fault.subject.as_deref().unwrap_or_default(),
+            ]);
+        };
         if let Some(ack) = delivery.ack.as_ref().filter(|_| alert.kind.is_about_ack()) {
             return CauseId::new(&[kind, &ack.partner]);
         }

@@ -60,6 +60,8 @@ pub(crate) fn after_losses(message: &mut Message, losses: &Losses, now: Time) ->
     if losses.lacks_content() || losses.latest && state.verdict == Verdict::Pending {
         state.verdict = Verdict::Failed;
         state.dismissed = false;
+        // Finding its receiver would not bring its content back.
+        state.links.iter_mut().for_each(|links| links.intake_fault = None);
     }
     let mut lines = Vec::new();
     for delivery in state.deliveries.iter_mut().filter(|delivery| !delivery.is_finished()) {

@@ -9,9 +9,12 @@ use std::path::Path;
 
 use smol_str::SmolStr;
 
+use super::partner_folders::pollers_above;
 use super::resolve::RealDirectories;
 use super::users::{Poller, Writer};
-use crate::model::{RouteInput, Routing, Stage};
+use crate::EDI_RECEIVER;
+use crate::config::Config;
+use crate::model::{RouteInput, Stage};
 use crate::read::Setting;
 use crate::values::{Field, Globs, NO_DOCUMENT_TYPE};
 
@@ -29,8 +32,6 @@ pub(super) struct Loop<'a> {
 
 /// The pollers of each real directory.
 pub(super) type PollersByDirectory<'a> = HashMap<&'a Path, Vec<Poller<'a>>>;
-/// Sends a message through the configuration's routes.
-pub(crate) type RouteFn<'a> = dyn Fn(&RouteInput<'_>) -> Routing + 'a;
 
 #[derive(Clone, Copy)]
 pub(super) struct Folders<'a> {
@@ -52,14 +53,17 @@ struct SampleEdi {
 
 pub(super) fn find<'a>(
     folders: Folders<'a>,
-    route: &'a RouteFn<'a>,
+    config: &'a Config,
     root: &Setting,
 ) -> Option<Loop<'a>> {
     let real_path = |directory| folders.places.of(directory).path.as_path();
     let written: BTreeSet<&Path> =
         folders.writers.values().map(|writer| real_path(&writer.fixed_directory)).collect();
     let is_fed = |poller: &Poller<'a>| {
-        real_path(poller.directory).ancestors().any(|it| written.contains(it))
+        let directory = real_path(poller.directory);
+        let is_just_below = |it: &&Path| it.parent() == Some(directory);
+        directory.ancestors().any(|it| written.contains(it))
+            || poller.settings.has_partner_folders() && written.iter().any(is_just_below)
     };
     let fed: Vec<_> = folders.pollers.iter().copied().filter(is_fed).collect();
 
@@ -78,13 +82,25 @@ pub(super) fn find<'a>(
     };
     let contents: BTreeSet<_> = routes.iter().map(content).collect();
 
-    let mut search = Search { folders, route, path: Vec::new(), steps_left: STEPS_MAX };
-    for content in &contents {
-        for name in &names {
+    let has_any_receiver = |poller: &Poller<'a>| {
+        poller.settings.has_partner_folders() || poller.settings.route_input().to == EDI_RECEIVER
+    };
+    let partners = match fed.iter().any(has_any_receiver) {
+        true => config.partners.keys().map(SmolStr::as_str).collect(),
+        false => vec![""],
+    };
+
+    let mut search =
+        Search { folders, config, partner: "", path: Vec::new(), steps_left: STEPS_MAX };
+    let samples = contents.iter().flat_map(|content| names.iter().map(move |name| (content, name)));
+    for (content, name) in samples {
+        for &partner in &partners {
+            search.partner = partner;
             if search.steps_left == 0 {
                 return None;
             }
-            let found = fed.iter().find_map(|&poller| search.follow(poller, name, content));
+            let found =
+                fed.iter().find_map(|&poller| search.follow(poller, partner, name, content));
             if found.is_some() {
                 return found;
             }
@@ -119,15 +135,23 @@ fn sample_of(pattern: &str) -> String {
 
 struct Search<'a> {
     folders: Folders<'a>,
-    route: &'a RouteFn<'a>,
+    config: &'a Config,
+    /// The sample's receiver, wherever neither a poller's settings nor a folder name one.
+    partner: &'a str,
     /// Each source that the sample has passed, with the target that it went to from there.
     path: Vec<(&'a str, SmolStr)>,
     steps_left: usize,
 }
 
 impl<'a> Search<'a> {
-    /// Follows a file that lies in the poller's directory under `name`.
-    fn follow(&mut self, poller: Poller<'a>, name: &str, content: &SampleEdi) -> Option<Loop<'a>> {
+    /// Follows a file that lies in the poller's directory under `name`, or else in its `folder`.
+    fn follow(
+        &mut self,
+        poller: Poller<'a>,
+        folder: &str,
+        name: &str,
+        content: &SampleEdi,
+    ) -> Option<Loop<'a>> {
         let source = poller.name;
         self.steps_left = self.steps_left.checked_sub(1)?;
         if self.path.len() == DEPTH_MAX || !poller.settings.takes_file(name) {
@@ -143,16 +167,23 @@ impl<'a> Search<'a> {
                 steps: steps.chain([format!("source `{source}`")]).collect(),
             });
         }
+        let fixed = poller.settings.route_input();
+        let to = match fixed.to {
+            _ if poller.settings.has_partner_folders() => folder,
+            EDI_RECEIVER => self.partner,
+            to => to,
+        };
         let message = RouteInput {
             source,
+            to,
             file_name: Some(name),
             document_types: &content.document_types,
             edi_senders: &content.senders,
             edi_receivers: &content.receivers,
             edi_usages: &content.usages,
-            ..poller.settings.route_input()
+            ..fixed
         };
-        let routing = (self.route)(&message);
+        let routing = self.config.route(&message);
         for target in routing.targets {
             let writer = self.folders.writers.get(target.name.as_str());
             // A polled file has no other stage, so a writer of one fails instead.
@@ -174,8 +205,11 @@ impl<'a> Search<'a> {
 
             self.path.push((source, target.name));
             let polled = self.folders.polled;
-            let mut takers = polled.get(directory.as_path()).into_iter().flatten();
-            let found = takers.find_map(|&taker| self.follow(taker, written, content));
+            let here = polled.get(directory.as_path()).into_iter().flatten();
+            let here = here.filter(|it| !it.settings.has_partner_folders()).map(|&it| (it, ""));
+            let mut takers = here.chain(pollers_above(&directory, polled, self.config));
+            let found =
+                takers.find_map(|(taker, folder)| self.follow(taker, folder, written, content));
             self.path.pop();
             if found.is_some() {
                 return found;

@@ -2,19 +2,19 @@
 
 mod loops;
 mod own_files;
+mod partner_folders;
 mod resolve;
 mod users;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::path::Path;
 
-use smol_str::SmolStr;
-
-use self::loops::{PollersByDirectory, RouteFn};
+use self::loops::PollersByDirectory;
 pub(crate) use self::own_files::{OwnFiles, is_data};
 use self::resolve::RealDirectories;
 use self::users::{Poller, Writer};
-use crate::model::{Source, SourceSettings, Target};
+use crate::config::Config;
+use crate::model::SourceSettings;
 use crate::read::Setting;
 
 const NO_ANSWER: &str =
@@ -29,12 +29,8 @@ pub(crate) fn danger_of_polling(
 }
 
 /// Returns what [`danger_of_polling`] needs later.
-pub(crate) fn check(
-    sources: &BTreeMap<SmolStr, Arc<Source>>,
-    targets: &BTreeMap<SmolStr, Arc<Target>>,
-    route: &RouteFn<'_>,
-    root: &Setting,
-) -> OwnFiles {
+pub(crate) fn check(config: &Config, root: &Setting) -> OwnFiles {
+    let Config { sources, targets, .. } = config;
     let own_files = OwnFiles::new(&root.reader);
     let pollers: Vec<_> = sources.values().filter_map(|source| Poller::of(source)).collect();
     let writers: BTreeMap<_, _> =
@@ -54,14 +50,18 @@ pub(crate) fn check(
         if let Some(danger) = own_files.danger_of_polling(poller.settings, place) {
             setting.error(danger);
         }
-        let others = polled.entry(&place.path).or_default();
-        if let Some(other) = others.iter().find(|other| take_same_files(poller, other)) {
-            setting.error(format!(
+        polled.entry(&place.path).or_default().push(*poller);
+    }
+    for poller in &pollers {
+        if let Some(other) = rival_of(poller, &places.of(poller.directory).path, &polled, config) {
+            setting_of("sources", poller.name).error(format!(
                 "source `{}` takes the same files; give each its own directory or `file_name`",
                 other.name
             ));
         }
-        others.push(*poller);
+    }
+    if let Some(poller) = pollers.iter().find(|it| it.settings.has_partner_folders()) {
+        partner_folders::check_names(config, poller.name, root);
     }
     for (name, writer) in &writers {
         let setting = setting_of("targets", name);
@@ -75,7 +75,7 @@ pub(crate) fn check(
     }
     let folders =
         loops::Folders { pollers: &pollers, polled: &polled, writers: &writers, places: &places };
-    if let Some(found) = loops::find(folders, route, root) {
+    if let Some(found) = loops::find(folders, config, root) {
         setting_of("sources", found.source).error(format!(
             "a file would go round for ever ({}); give the source and the target different \
              directories, or exclude the written files with `file_name` or the route's conditions",
@@ -83,6 +83,22 @@ pub(crate) fn check(
         ));
     }
     own_files
+}
+
+/// An earlier poller of the same kind in `directory`, or one that has it as a partner's folder.
+fn rival_of<'a>(
+    poller: &Poller<'_>,
+    directory: &Path,
+    polled: &PollersByDirectory<'a>,
+    config: &Config,
+) -> Option<Poller<'a>> {
+    let has_folders = poller.settings.has_partner_folders();
+    let earlier =
+        polled.get(directory).into_iter().flatten().take_while(|it| it.name != poller.name);
+    let alike =
+        earlier.filter(|other| other.settings.has_partner_folders() == has_folders).copied();
+    let above = partner_folders::pollers_above(directory, polled, config).filter(|_| !has_folders);
+    alike.chain(above.map(|(other, _)| other)).find(|other| take_same_files(poller, other))
 }
 
 /// For two pollers of one directory.

@@ -54,6 +54,9 @@ impl OwnFiles {
         poller: &dyn SourceSettings,
         place: &RealDirectory,
     ) -> Option<String> {
+        if poller.has_partner_folders() {
+            return self.danger_of_partner_folders(place);
+        }
         let in_directory = self.files.iter().filter(|file| file.parent() == Some(&place.path));
         let named = in_directory.filter_map(|file| file.file_name()).map(Path::new);
         let is_data_directory = place.data_directory.as_ref() == Some(&place.path);
@@ -75,6 +78,24 @@ impl OwnFiles {
                 )
             }),
         }
+    }
+
+    /// It holds whatever the partners are called, so that a new partner brings no new danger.
+    fn danger_of_partner_folders(&self, place: &RealDirectory) -> Option<String> {
+        let is_within_reach = |file: &&PathBuf| file.ancestors().take(3).any(|it| it == place.path);
+        let is_data_directory = place.data_directory.as_ref() == Some(&place.path);
+        let what = match self.files.iter().find(is_within_reach) {
+            Some(file) => format!("holds the hub's own file {}", file.display()),
+            None if is_data_directory => "is the data directory".to_owned(),
+            None if self.is_included(place, false) || self.is_included(place, true) => {
+                "has a directory where `include` looks".to_owned()
+            }
+            None => format!("is {}", self.own_directory(place)?),
+        };
+        Some(format!(
+            "{what}, so files of the hub could be sent away; keep the partners' folders in a \
+             directory of their own"
+        ))
     }
 
     /// Partners choose the names of written files, and could choose one that the hub reads.

@@ -41,7 +41,8 @@ pub use key_files::{Authorities, TlsClient, TlsServer};
 pub(crate) use key_files::{KeyPair, leaf_certificates};
 pub(crate) use names::check_name;
 pub use names::{
-    GroupName, PartnerName, PartyName, SourceName, StationName, TargetName, is_station,
+    GroupName, PartnerName, PartyName, ReceiverName, SourceName, StationName, TargetName,
+    is_station,
 };
 pub use scalars::*;
 pub(crate) use secrets::LoginKeys;

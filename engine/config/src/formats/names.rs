@@ -10,6 +10,8 @@ use crate::{define_formats, suggest};
 
 /// The name of the built-in source that takes `POST /messages`.
 pub const API_SOURCE: &str = "api";
+/// As a receiver: each interchange goes to the partner whose `edi_ids` name its own receiver.
+pub const EDI_RECEIVER: &str = "{edi_receiver}";
 const NAME_BYTES_MAX: usize = 128;
 
 define_formats! {
@@ -21,6 +23,10 @@ define_formats! {
     pub PartyName: SmolStr =
         |it| reference(it, "station or partner", &["stations", "partners"], None),
         written as Text { "x-names": "parties" };
+    /// The name of a station or a partner, or `{edi_receiver}`.
+    pub ReceiverName: SmolStr =
+        |it| reference(it, "station or partner", &["stations", "partners"], Some(EDI_RECEIVER)),
+        written as Text { "x-names": "receivers" };
     pub SourceName: SmolStr = |it| reference(it, "source", &["sources"], Some(API_SOURCE)),
         written as Text { "x-names": "sources" };
     pub TargetName: SmolStr = |it| reference(it, "target", &["targets"], None),

@@ -56,6 +56,11 @@ pub trait SourceSettings: AnySettings {
         None
     }
 
+    /// Whether its files lie one level below `directory`, in folders that are named for partners.
+    fn has_partner_folders(&self) -> bool {
+        false
+    }
+
     /// The directory that all nodes of a cluster must share. No node runs it until its connector has
     /// confirmed that there, with `Hub::check_shared_folder`.
     fn shared_directory(&self) -> Option<&Path> {

@@ -8,18 +8,18 @@ use consign_connectors::FilePoller;
 
 use crate::site::{PARTIES, Site};
 
-fn poller(name: &str, directory: &str, more: &str) -> String {
+pub fn poller(name: &str, directory: &str, more: &str) -> String {
     format!(
         "[sources.{name}]\ntype = \"file-poller\"\ndirectory = \"{directory}\"\nfrom = \"hub\"\n\
          to = \"acme\"\n{more}\n"
     )
 }
 
-fn writer(name: &str, directory: &str, more: &str) -> String {
+pub fn writer(name: &str, directory: &str, more: &str) -> String {
     format!("[targets.{name}]\ntype = \"file-writer\"\ndirectory = \"{directory}\"\n{more}\n")
 }
 
-fn route(target: &str, conditions: &str) -> String {
+pub fn route(target: &str, conditions: &str) -> String {
     format!("[[routes]]\ntargets = [\"{target}\"]\n{conditions}\n")
 }
 

@@ -10,6 +10,7 @@ mod kinds;
 mod manual;
 mod mistakes;
 mod partner_defaults;
+mod partner_folders;
 mod rollover;
 mod routing;
 mod schema;

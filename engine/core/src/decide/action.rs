@@ -110,6 +110,9 @@ impl Draft<'_> {
             return Err(Rejection::Changed);
         }
         let (confirm, statuses) = (request.confirm, request.statuses.as_slice());
+        if let (Action::Redispatch, Some(fault)) = (&request.action, self.state.intake_fault()) {
+            return self.address(fault.clone());
+        }
         match &request.action {
             Action::Redeliver(which) => {
                 let chosen = self.select_stuck(which, statuses)?;

@@ -37,6 +37,7 @@ pub fn final_outcome(state: &State) -> Option<FinalOutcome> {
         Some(Status::Refused) => Some(FinalOutcome::Abandoned("refused")),
         None => Some(FinalOutcome::Abandoned("removed")),
         _ if state.dismissed => Some(FinalOutcome::Abandoned("discarded")),
+        _ if state.intake_fault().is_some() => None,
         _ if state.verdict == Verdict::Failed => Some(FinalOutcome::Abandoned("not taken in")),
         _ => resolution.map(|resolution| FinalOutcome::Abandoned(resolution.name())),
     }

@@ -1,6 +1,6 @@
 //! A source's verdict on a message, and the deliveries that are created with it.
 
-use consign_model::{Event, Facts, Message, MessageId, QueueKey, SmolStr, State, Verdict};
+use consign_model::{Event, Facts, Fault, Message, MessageId, QueueKey, SmolStr, State, Verdict};
 
 use super::dispatch::Routing;
 use super::{Draft, Rejection};
@@ -15,6 +15,17 @@ pub enum Intake {
     Fail,
     /// Keep an asynchronous receipt that settled no delivery.
     UnmatchedReceipt,
+}
+
+/// When a message that is no repeat is turned away.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum PushBack {
+    /// If a queue that it would join is at its high threshold.
+    AtThreshold,
+    /// For the rest of a file that must be taken whole.
+    Never,
+    /// For the first message of such a file, if a later one would join this full queue.
+    By(Box<QueueKey>),
 }
 
 /// What a source hands in.
@@ -36,6 +47,10 @@ pub struct Submission {
     pub test_target: Option<SmolStr>,
     /// Has [`Admission::Stored`] hold the message, which spares reading it back.
     pub wants_message: bool,
+    /// With [`Intake::Fail`]: why it has no receiver. Its sender will not send it again, so it takes
+    /// its repeat key like an accepted message.
+    pub fault: Option<Box<Fault>>,
+    pub push_back: PushBack,
 }
 
 impl Submission {
@@ -51,6 +66,21 @@ impl Submission {
             owes_receipt_to: None,
             test_target: None,
             wants_message: false,
+            fault: None,
+            push_back: PushBack::AtThreshold,
+        }
+    }
+
+    /// Whether it may be a repeat, and makes later messages with its key repeats.
+    pub fn takes_key(&self) -> bool {
+        self.facts.repeat_key.is_some() && (self.intake == Intake::Accept || self.fault.is_some())
+    }
+
+    /// The queue that turns it away whatever its routes are.
+    pub fn pushed_back_by(&self) -> Option<QueueKey> {
+        match &self.push_back {
+            PushBack::By(queue) => Some(QueueKey::clone(queue)),
+            PushBack::AtThreshold | PushBack::Never => None,
         }
     }
 
@@ -71,8 +101,11 @@ impl Draft<'_> {
             Intake::Fail => Verdict::Failed,
             Intake::UnmatchedReceipt => Verdict::UnmatchedReceipt,
         };
+        self.state.holds_key = submission.takes_key();
+        if let Some(fault) = &submission.fault {
+            self.state.links.get_or_insert_default().intake_fault = Some(fault.clone());
+        }
         if submission.intake == Intake::Accept {
-            self.state.holds_key = submission.facts.repeat_key.is_some();
             let is_routed = match &submission.test_target {
                 Some(target) => self.dispatch_test(&submission.facts, target),
                 None => self.dispatch(&submission.facts, Routing::First),
@@ -80,10 +113,11 @@ impl Draft<'_> {
             if !is_routed {
                 self.record(Event::NotRouted);
             }
-            if let Some(after) = submission.after {
-                self.state.links.get_or_insert_default().after = Some(after);
-                self.record(Event::WaitsFor { message: after });
-            }
+        }
+        let may_be_delivered = submission.intake == Intake::Accept || submission.fault.is_some();
+        if let Some(after) = submission.after.filter(|_| may_be_delivered) {
+            self.state.links.get_or_insert_default().after = Some(after);
+            self.record(Event::WaitsFor { message: after });
         }
         if let Some(partner) = &submission.owes_receipt_to {
             self.add_delivery(QueueKey::Receipts { partner: partner.clone() });

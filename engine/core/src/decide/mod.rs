@@ -4,6 +4,7 @@
 //! and adds history, and [`Draft::into_change`] draws the consequences.
 
 mod action;
+mod address;
 mod attempt;
 mod consequences;
 mod correct;
@@ -31,7 +32,7 @@ use crate::Rules;
 pub use action::{Action, ActionRequest, Amendment};
 pub use attempt::{AttemptReport, ClaimedDelivery, Lease, Outcome, Preparation};
 pub use consequences::{final_outcome, phase};
-pub use intake::{Admission, Intake, Submission};
+pub use intake::{Admission, Intake, PushBack, Submission};
 pub use mailbox::{ClaimRequest, LEASE_EXPIRED, LeasedDelivery, Settlement};
 pub use receipt::{ReceiptReport, ReceiptVerdict, StoredReceipt};
 pub use select::Selector;

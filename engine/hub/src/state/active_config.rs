@@ -107,6 +107,10 @@ impl Rules for ActiveConfig {
         name.filter(|&name| self.config.partners.contains_key(name)).cloned()
     }
 
+    fn partner_by_edi_receiver(&self, facts: &Facts) -> Option<SmolStr> {
+        crate::split::partner_by_edi_receiver(&self.config, facts)
+    }
+
     fn station(&self, target: &str, facts: &Facts) -> Option<SmolStr> {
         self.sender(target).map(|sender| sender_parties(sender, facts).0.clone())
     }

@@ -64,6 +64,8 @@ pub enum HeldFileReason {
     Empty,
     /// It is EDI that lacks its closing segment.
     Incomplete,
+    /// Its poller has a folder for each partner, and it lies in none of them.
+    NoPartner,
     /// A program has it open for writing.
     Open,
     /// A source that is no longer configured was taking it.
@@ -77,6 +79,7 @@ impl HeldFileReason {
             Self::Changed => "changed",
             Self::Empty => "empty",
             Self::Incomplete => "incomplete",
+            Self::NoPartner => "no_partner",
             Self::Open => "open",
             Self::Orphaned => "orphaned",
             Self::Unreadable => "unreadable",

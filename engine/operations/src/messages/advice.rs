@@ -36,6 +36,7 @@ pub(crate) fn advice_for(hub: &Hub, message: &Message, allowed: &AllowedActions)
     if let Some(reason) = halted {
         return advice(reason.describe(), Some(reason.remedy()));
     }
+    let is_unaddressed = state.intake_fault().is_some();
     match state.status() {
         None | Some(Status::Received) => advice(
             "it is on disk, with no verdict yet. If it stays so, a crash cut it off and the partner \
@@ -83,8 +84,14 @@ pub(crate) fn advice_for(hub: &Hub, message: &Message, allowed: &AllowedActions)
             "no route matches. Add or change one, and it can then be redispatched",
             Some(Remedy::of(RemedyAction::TestRoutes, id)),
         ),
+        Some(Status::Error) if is_unaddressed && allowed.allows(ActionKind::Redispatch, None) => {
+            advice("no partner had its EDI ID when it came, and one has now. Redispatch it", None)
+        }
         Some(Status::Error) if state.target_deliveries().next().is_none() => advice(
-            "it could not be taken in. Mend the cause in the history, and have it sent again",
+            state.intake_fault().map_or(
+                "it could not be taken in. Mend the cause in the history, and have it sent again",
+                |fault| &fault.text,
+            ),
             None,
         ),
         Some(Status::Error) if state.deliveries.iter().any(|it| it.is_test) => {

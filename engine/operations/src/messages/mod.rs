@@ -10,6 +10,7 @@ mod evidence;
 pub(crate) mod filter;
 mod list;
 mod payload;
+mod split;
 mod submit;
 pub(crate) mod view;
 
@@ -20,4 +21,5 @@ pub use self::evidence::get_evidence;
 pub use self::filter::MessageFilter;
 pub use self::list::{get_summary, list_messages};
 pub use self::payload::{Payload, PayloadChoice, get_payload};
-pub use self::submit::{Envelope, Submitted, submit_message};
+pub use self::split::SubmittedFile;
+pub use self::submit::{Envelope, Posted, Submitted, submit_message};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use consign_answers::{MessageDetail, MessageId, Principal};
-use consign_config::API_SOURCE;
+use consign_config::{API_SOURCE, EDI_RECEIVER};
 use consign_hub::{Admission, Intake, Submission};
 use consign_model as model;
 use consign_model::Facts;
@@ -12,9 +12,10 @@ use utoipa::IntoParams;
 
 use super::detail::{detail, detail_of};
 use super::documents::{DocumentLabel, DocumentStream, collect_documents};
+use super::split::{SubmittedFile, split_file};
 use crate::Operations;
 use crate::error::Error;
-use crate::validate::{check_text, direction_between};
+use crate::validate::{check_text, direction_between, direction_from};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -22,7 +23,8 @@ use crate::validate::{check_text, direction_between};
 pub struct Envelope {
     /// The name of a station, which makes the message outbound, or of a partner.
     pub from: String,
-    /// The name of a station or a partner.
+    /// The name of a station or a partner. `{edi_receiver}` makes one message of each EDI
+    /// interchange, for the partner whose `edi_ids` name its receiver.
     pub to: String,
     pub file_name: Option<String>,
     /// Messages of one group keep their order in a sequential queue.
@@ -42,7 +44,7 @@ pub async fn submit_message<S: DocumentStream>(
     envelope: Envelope,
     key: Option<String>,
     documents: S,
-) -> Result<Submitted, S::Error> {
+) -> Result<Posted, S::Error> {
     let given = |text: Option<String>| text.filter(|text| !text.is_empty());
     let Envelope { from, to, file_name, group, reference, after } = envelope;
 
@@ -53,7 +55,10 @@ pub async fn submit_message<S: DocumentStream>(
     for (name, text) in [("Idempotency-Key", &key), ("group", &group), ("reference", &reference)] {
         check_text(name, text.as_deref())?;
     }
-    let direction = direction_between(&ops.hub.config(), &from, &to)?;
+    let direction = match to.as_str() {
+        EDI_RECEIVER => direction_from(&ops.hub.config(), &from)?,
+        _ => direction_between(&ops.hub.config(), &from, &to)?,
+    };
     let after = match given(after) {
         Some(after) => Some(predecessor(ops, &after).await?),
         None => None,
@@ -74,8 +79,13 @@ pub async fn submit_message<S: DocumentStream>(
             ops.hub.abandon(submission).await;
             return Err(error);
         }
+        if to == EDI_RECEIVER {
+            let file = split_file(&ops, &submission).await;
+            ops.hub.abandon(submission).await;
+            return Ok(Posted::File(file?));
+        }
         let admission = ops.hub.admit(submission).await.map_err(Error::from)?;
-        Ok(after_admission(&ops, id, admission).await?)
+        Ok(Posted::Message(Box::new(after_admission(&ops, id, admission).await?)))
     };
     tokio::spawn(work).await.map_err(Error::from)?
 }
@@ -137,6 +147,13 @@ pub(crate) async fn after_admission(
         ))),
         Err(error) => Err(error),
     }
+}
+
+/// What a request has become.
+pub enum Posted {
+    Message(Box<Submitted>),
+    /// With `to={edi_receiver}`.
+    File(SubmittedFile),
 }
 
 pub struct Submitted {

@@ -3,13 +3,16 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use consign_answers::FindingKind;
+use consign_hub::split::UNKNOWN_EDI_RECEIVER;
 use consign_model::{MessageId, SmolStr, Status};
 
 /// What the members of one finding have in common.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum FindingCause {
     NowRouted,
+    NowAddressed,
     ReceiptNowFits,
+    Unaddressed { error: ErrorKey },
     Incomplete { target: SmolStr, error: ErrorKey },
     Failed { target: SmolStr, error: ErrorKey },
     TargetGone { target: SmolStr },
@@ -45,8 +48,12 @@ pub(crate) fn id_of(identity: impl Hash) -> String {
 impl FindingCause {
     pub fn kind(&self) -> FindingKind {
         match self {
-            FindingCause::NowRouted | FindingCause::ReceiptNowFits => FindingKind::Ready,
-            FindingCause::Incomplete { .. } => FindingKind::Incomplete,
+            FindingCause::NowRouted | FindingCause::NowAddressed | FindingCause::ReceiptNowFits => {
+                FindingKind::Ready
+            }
+            FindingCause::Incomplete { .. } | FindingCause::Unaddressed { .. } => {
+                FindingKind::Incomplete
+            }
             FindingCause::Failed { .. } => FindingKind::FailedOperation,
             FindingCause::TargetGone { .. }
             | FindingCause::PartnerGone { .. }
@@ -75,10 +82,14 @@ impl FindingCause {
     pub fn describe(&self) -> String {
         match self {
             FindingCause::NowRouted => "not routed, and a route now matches".into(),
+            FindingCause::NowAddressed => {
+                "its EDI receiver was unknown, and a partner now has that ID".into()
+            }
             FindingCause::ReceiptNowFits => {
                 "a stored receipt now matches a delivery and verifies".into()
             }
             FindingCause::Incomplete { error: (code, _), .. }
+            | FindingCause::Unaddressed { error: (code, _) }
             | FindingCause::Failed { error: (code, _), .. } => code.to_string(),
             FindingCause::TargetGone { target } => {
                 format!("target {target} is no longer configured")
@@ -97,7 +108,11 @@ impl FindingCause {
 
     pub fn repair(&self) -> &'static str {
         match self {
-            FindingCause::NowRouted => "dispatch it",
+            FindingCause::NowRouted | FindingCause::NowAddressed => "dispatch it",
+            FindingCause::Unaddressed { error: (code, _) } if code == UNKNOWN_EDI_RECEIVER => {
+                "add the ID to a partner's `edi_ids`; the finding is then ready to dispatch"
+            }
+            FindingCause::Unaddressed { .. } => "submit the content again, and discard the message",
             FindingCause::ReceiptNowFits => "apply the receipt",
             FindingCause::Incomplete { .. } => {
                 "mend the target and give `retry`, supply `from`, `to` or `file_name`, or choose another target with `to_target`"

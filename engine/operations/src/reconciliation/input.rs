@@ -77,9 +77,9 @@ impl RepairInput {
         let RepairInput { from, to, file_name, to_target, retry } = self;
         if self.is_empty() {
             return match cause {
-                FindingCause::NowRouted => Some(StepKind::Redispatch),
+                FindingCause::NowRouted | FindingCause::NowAddressed => Some(StepKind::Redispatch),
                 FindingCause::ReceiptNowFits => Some(StepKind::ApplyReceipt),
-                FindingCause::Incomplete { .. } => None,
+                FindingCause::Incomplete { .. } | FindingCause::Unaddressed { .. } => None,
                 FindingCause::Failed { .. } => Some(StepKind::Redeliver),
                 FindingCause::TargetGone { .. } | FindingCause::PartnerGone { .. } => {
                     Some(StepKind::Discard)

@@ -87,7 +87,8 @@ fn orphaned(config: &Config, delivery: &Delivery) -> Option<FindingCause> {
 fn is_suspect(config: &Config, state: &State) -> bool {
     let is_stuck =
         |(_, it): (u16, &Delivery)| it.needs_a_person() || orphaned(config, it).is_some();
-    let is_aside = matches!(state.status(), None | Some(Status::Received | Status::NotRouted));
+    let is_aside = matches!(state.status(), None | Some(Status::Received | Status::NotRouted))
+        || state.intake_fault().is_some();
     is_aside && !state.dismissed || state.target_deliveries().any(is_stuck)
 }
 
@@ -96,12 +97,22 @@ async fn own_cause(
     hub: &Hub,
     message: &UnfinishedMessage,
 ) -> Result<Option<FindingCause>, HubError> {
+    let redispatch = || {
+        let trial = ActionRequest { dry_run: true, ..ActionRequest::new(Action::Redispatch, None) };
+        hub.act(message.id, trial)
+    };
+    if let Some(fault) = message.state.intake_fault() {
+        let error = (fault.code.clone(), fault.subject.clone());
+        return match redispatch().await {
+            Ok(_) => Ok(Some(FindingCause::NowAddressed)),
+            Err(HubError::Rejected(_)) => Ok(Some(FindingCause::Unaddressed { error })),
+            Err(error) => Err(error),
+        };
+    }
     let cause = match message.state.status() {
         Some(Status::Received) => Ok((!message.is_receiving).then_some(FindingCause::LeftByCrash)),
         Some(Status::NotRouted) => {
-            let trial =
-                ActionRequest { dry_run: true, ..ActionRequest::new(Action::Redispatch, None) };
-            hub.act(message.id, trial).await.map(|would| would.then_some(FindingCause::NowRouted))
+            redispatch().await.map(|would| would.then_some(FindingCause::NowRouted))
         }
         None => {
             let fits =
@@ -150,7 +161,9 @@ impl Scan {
                 let status = message.state.status();
                 let member = FindingMember { id: message.id, revision, status, delivery: None };
                 if let Some(cause) = cause? {
-                    self.add(cause, None, member);
+                    let fault = message.state.intake_fault();
+                    let fault = fault.filter(|_| cause != FindingCause::NowAddressed);
+                    self.add(cause, fault.map(|it| &*it.text), member);
                 }
                 for (index, delivery) in message.state.target_deliveries() {
                     self.examine_delivery(

@@ -161,6 +161,7 @@ fn state(row: usize) -> State {
                     QueueKey::Target { target: "earlier target".into(), partner: None },
                     QueueKey::Receipts { partner: "earlier partner".into() },
                 ],
+                intake_fault: Some(Box::new(Fault::incomplete("intake code", "intake fault"))),
             })
         }),
     }
@@ -357,6 +358,7 @@ fn as_of_format_1(mut state: State) -> State {
     state.alerts.retain(|alert| alert.kind != AlertKind::ReceiptUndelivered);
     state.has_unapplied_acks = false;
     state.links.iter_mut().for_each(|links| links.earlier_recipients.clear());
+    state.links.iter_mut().for_each(|links| links.intake_fault = None);
     let delivery = &mut state.deliveries[0];
     let has_gone = [DeliveryState::AwaitingReceipt, DeliveryState::Delivered];
     delivery.may_have_arrived = has_gone.contains(&delivery.state) || delivery.progress.is_some();

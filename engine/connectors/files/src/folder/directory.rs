@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, Mode, OFlags, Statx, StatxFlags};
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, Statx, StatxFlags};
 use rustix::io::Errno;
 
 use super::FileError;
@@ -20,6 +20,17 @@ pub struct Directory {
     pub identity: String,
     /// Other machines may use it too, and a call that reports an error may have taken effect.
     pub is_remote: bool,
+}
+
+/// That of a directory changes when a name in it does.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct EntryVersion {
+    pub is_directory: bool,
+    pub inode: u64,
+    /// Seconds and nanoseconds.
+    pub modified: (i64, u32),
+    /// Unlike `modified`, no program can set it back.
+    pub changed: (i64, u32),
 }
 
 pub(super) fn open(path: &Path, access: OFlags) -> io::Result<(File, Statx)> {
@@ -58,6 +69,24 @@ impl Directory {
             Err(Errno::NOENT) => Ok(None),
             Err(error) => Err(FileError::of("look for", &self.path.join(name))(error)),
         }
+    }
+
+    /// A link is not followed.
+    pub fn version_of(&self, name: &Path) -> Result<EntryVersion, FileError> {
+        let wanted = StatxFlags::TYPE | StatxFlags::INO | StatxFlags::MTIME | StatxFlags::CTIME;
+        let status = rustix::fs::statx(&self.file, name, AtFlags::SYMLINK_NOFOLLOW, wanted)
+            .map_err(|error| FileError::of("examine", &self.path.join(name))(error))?;
+        Ok(EntryVersion {
+            is_directory: FileType::from_raw_mode(status.stx_mode.into()).is_dir(),
+            inode: status.stx_ino,
+            modified: (status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec),
+            changed: (status.stx_ctime.tv_sec, status.stx_ctime.tv_nsec),
+        })
+    }
+
+    pub fn create_directory(&self, name: &Path) -> Result<(), FileError> {
+        rustix::fs::mkdirat(&self.file, name, Mode::from_raw_mode(0o777))
+            .map_err(FileError::of("create the directory", &self.path.join(name)))
     }
 
     /// As [`rename_new`](super::rename_new), for two names in this directory.

@@ -21,7 +21,7 @@ use consign_hub::{Hub, ServiceRole};
 use consign_model::SmolStr;
 use consign_reactor::pool::Share;
 
-pub use self::directory::{Directory, sync_directory};
+pub use self::directory::{Directory, EntryVersion, sync_directory};
 pub use self::error::{FileError, readable};
 use self::health::Health;
 pub use self::monitor::Monitor;
@@ -85,6 +85,11 @@ impl Folder {
         folders.retain(|_, folder| folder.strong_count() > 0);
         folders.insert(key, Arc::downgrade(&folder));
         folder
+    }
+
+    /// For a path below it, or an empty one.
+    pub fn path_of(&self, below: &Path) -> PathBuf {
+        self.path.iter().chain(below).collect()
     }
 
     /// Runs blocking work to its end. Long work calls `pool::note_progress` as it goes. A call to

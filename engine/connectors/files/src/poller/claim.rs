@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use consign_hub::Session;
 use consign_reactor::pool;
 
+use super::progress;
 use super::scan::ListedFile;
 use crate::folder::{FileError, rename_new, sync_directory};
 use consign_connector::TOKEN_LENGTH;
@@ -160,7 +161,11 @@ impl Claim {
                 renamed => result = result.and(renamed.map_err(FileError::of("put back", &path))),
             }
         }
-        match fs::remove_dir(self.directory()) {
+        let removed = fs::remove_dir(self.directory()).or_else(|_| {
+            progress::remove_if_unused(&self.directory());
+            fs::remove_dir(self.directory())
+        });
+        match removed {
             Ok(()) => result.and(sync_directory(&self.outbox)),
             Err(_) => result.and(self.sync()),
         }

@@ -5,13 +5,17 @@ use consign_hub::{Intake, Submission};
 use consign_model::{Direction, Facts, MessageId, UNKNOWN_TYPE};
 
 /// It has no content and no history yet.
-pub fn polled_submission(source: &str, settings: &FilePoller, id: MessageId) -> Submission {
+pub fn polled_submission(
+    source: &str,
+    settings: &FilePoller,
+    to: &str,
+    id: MessageId,
+) -> Submission {
     let direction = match settings.direction {
         consign_config::Direction::Inbound => Direction::Inbound,
         consign_config::Direction::Outbound => Direction::Outbound,
     };
-    let facts =
-        Facts::new(direction, source, &settings.from, &settings.to, consign_model::Time::now());
+    let facts = Facts::new(direction, source, &settings.from, to, consign_model::Time::now());
     Submission {
         group: settings.group.clone(),
         ..Submission::new(id, facts, Intake::Accept, Vec::new())

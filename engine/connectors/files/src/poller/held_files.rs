@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use consign_hub::{HELD_FILES_MAX, HeldFile, HeldFileReason};
 use consign_model::{SmolStr, Time};
 
+use super::claim::ClaimName;
 use super::inspect::Obstacle;
 use super::kept::{Changed, Kept};
 use super::scan::{FileVersion, ListedFile};
@@ -87,24 +88,40 @@ impl HeldFiles {
         self.holds.remove(&directory.join(&file.name));
     }
 
-    /// Ends the holds of the files that are not among these, as they were.
-    pub fn keep_only<'a>(&mut self, present: impl Iterator<Item = (&'a Path, &'a ListedFile)>) {
+    /// Ends the holds of the files that are not, as they were, among those of these directories. The
+    /// holds in `unlisted` folders, and in their claims, stay.
+    pub fn keep_only<'a>(
+        &mut self,
+        present: impl Iterator<Item = (PathBuf, &'a [ListedFile])>,
+        unlisted: &HashSet<PathBuf>,
+    ) {
         if self.holds.is_empty() {
             return;
         }
-        let is_held = |(directory, file): (&Path, &ListedFile)| {
-            let path = directory.join(&file.name);
-            self.holds.get(&path).is_some_and(|hold| hold.version == file.version).then_some(path)
-        };
-        let held: HashSet<_> = present.filter_map(is_held).collect();
-        self.holds.retain(|path, _| held.contains(path));
+        let mut held = HashSet::new();
+        for (directory, files) in present {
+            let is_held = |file: &ListedFile| {
+                let path = directory.join(&file.name);
+                self.holds.get(&path).is_some_and(|it| it.version == file.version).then_some(path)
+            };
+            held.extend(files.iter().filter_map(is_held));
+        }
+        let is_claim = |path: &&Path| path.file_name().and_then(ClaimName::parse).is_some();
+        self.holds.retain(|path, _| {
+            let folder = path.ancestors().skip(1).find(|directory| !is_claim(directory));
+            held.contains(path) || folder.is_some_and(|folder| unlisted.contains(folder))
+        });
     }
 
-    /// The changed files come first, and the empty ones last.
+    /// The changed files come first. Those of which there can be very many come last.
     pub fn list(&self, kept: &Kept) -> Vec<HeldFile> {
-        let (empty, others): (Vec<_>, Vec<_>) =
-            self.holds.iter().partition(|(_, hold)| matches!(hold.obstacle, Obstacle::Empty));
-        let waiting = others.into_iter().chain(empty).map(|(path, hold)| self.waiting(path, hold));
+        let mut holds: Vec<_> = self.holds.iter().collect();
+        holds.sort_by_key(|(_, hold)| match hold.obstacle {
+            Obstacle::Empty => 2,
+            Obstacle::NoPartner(_) => 1,
+            _ => 0,
+        });
+        let waiting = holds.into_iter().map(|(path, hold)| self.waiting(path, hold));
         kept.changed().map(|it| self.changed(it)).chain(waiting).take(HELD_FILES_MAX).collect()
     }
 
@@ -120,6 +137,18 @@ impl HeldFiles {
                 format!(
                     "{shown} lacks its closing {tag} segment, so it may be cut short; have its \
                      producer finish or replace it, remove it, or release it to send it as it is"
+                ),
+            ),
+            Obstacle::NoPartner(folder) if folder.as_os_str().is_empty() => (
+                HeldFileReason::NoPartner,
+                format!("{shown} is in no partner's folder; move it into one"),
+            ),
+            Obstacle::NoPartner(folder) => (
+                HeldFileReason::NoPartner,
+                format!(
+                    "{shown} is not sent, because no partner is named {}; add that partner, or move \
+                     the file into a partner's folder",
+                    readable(folder)
                 ),
             ),
             Obstacle::Open => (
@@ -140,6 +169,7 @@ impl HeldFiles {
         };
         let needs_alert = match reason {
             HeldFileReason::Empty => false,
+            HeldFileReason::NoPartner => true,
             HeldFileReason::Open => hold.since.elapsed() >= OPEN_ALERT_AFTER,
             _ => hold.since.elapsed() >= ALERT_AFTER,
         };

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use consign_edi::Scanner;
 use consign_reactor::pool;
@@ -22,6 +22,8 @@ pub enum Obstacle {
     Empty,
     /// With the tag of the closing segment that it lacks.
     Incomplete(&'static str),
+    /// With its folder below the outbox, which is empty for the outbox itself.
+    NoPartner(PathBuf),
     Open,
     /// With the name of the source whose claim it is in.
     Orphaned(String),

@@ -61,6 +61,13 @@ pub struct Changed {
     pub since: Time,
 }
 
+impl Changed {
+    /// The one that it was taken from, below the outbox.
+    pub fn folder(&self) -> &Path {
+        self.directory.ancestors().nth(2).unwrap_or(Path::new(""))
+    }
+}
+
 struct KeptBatch {
     /// Below the outbox.
     directory: PathBuf,
@@ -84,11 +91,18 @@ fn record_key(file: &ListedFile) -> String {
 }
 
 impl Kept {
-    /// Finds the batches of the sources that `is_ours` accepts.
-    pub fn find(outbox: &Path, is_ours: impl Fn(&str) -> bool) -> Result<Self, FileError> {
-        let parent = outbox.join(DIRECTORY);
+    /// Finds the batches in one `folder` below the outbox, of the sources that `is_ours` accepts.
+    pub fn find(
+        &mut self,
+        outbox: &Path,
+        folder: &Path,
+        is_ours: impl Fn(&str) -> bool,
+    ) -> Result<(), FileError> {
+        let below = folder.join(DIRECTORY);
+        let parent = outbox.join(&below);
+        self.0.retain(|batch| !batch.directory.starts_with(&below));
         let entries = match fs::read_dir(&parent) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
             entries => entries.map_err(FileError::of("list", &parent))?,
         };
         let mut batches = Vec::new();
@@ -100,24 +114,24 @@ impl Kept {
             if source.is_some_and(|(source, _)| is_ours(source))
                 && entry.file_type().is_ok_and(|it| it.is_dir())
             {
-                batches.push(KeptBatch::new(
-                    Path::new(DIRECTORY).join(name),
-                    &read_record(&entry.path())?,
-                ));
+                batches.push(KeptBatch::new(below.join(name), &read_record(&entry.path())?));
             }
         }
         if batches.is_empty() {
             // A crash may have left it empty. This fails while another poller keeps files here.
             let _ = fs::remove_dir(&parent);
         }
-        batches.sort_by_key(|batch| std::cmp::Reverse(batch.age));
-        Ok(Self(batches.into()))
+        self.0.extend(batches);
+        let now = Instant::now();
+        self.0.make_contiguous().sort_by_key(|batch| std::cmp::Reverse(batch.age_at(now)));
+        Ok(())
     }
 
     /// Moves accepted files out of their claim. One that a crash leaves there is found to be a repeat.
     pub fn add(
         &mut self,
         source: &str,
+        folder: &Path,
         claim: &Claim,
         accepted: Vec<(ListedFile, Sent)>,
     ) -> Result<(), FileError> {
@@ -129,7 +143,7 @@ impl Kept {
         // The outbox itself must not be created here: it may have been unmounted.
         let _ = fs::create_dir(claim.outbox.join(DIRECTORY));
         fs::create_dir(&path).map_err(FileError::of("create the directory", &path))?;
-        let mut batch = KeptBatch::new(directory, &record);
+        let mut batch = KeptBatch::new(folder.join(directory), &record);
         batch.next_check += CHECK_INTERVAL_MIN;
         self.0.push_back(batch);
         write_record(&path.join(RECORD), &record).map_err(FileError::of("write to", &path))?;
@@ -161,7 +175,7 @@ impl Kept {
 
     /// Checks the batches that are due, and removes the unchanged files whose time is up.
     pub fn check(&mut self, outbox: &Path, keep_for: Duration, is_remote: bool) {
-        let (now, had_batches) = (Instant::now(), !self.0.is_empty());
+        let now = Instant::now();
         let mut files: usize = self.0.iter().map(|batch| batch.files).sum();
         let mut bytes: u64 = self.0.iter().map(|batch| batch.bytes).sum();
         let mut open_files = OpenFiles::new(is_remote);
@@ -172,7 +186,7 @@ impl Kept {
             if now < batch.next_check {
                 return true;
             }
-            let age = batch.age + now.duration_since(batch.seen);
+            let age = batch.age_at(now);
             let left =
                 if is_over_limit { keep_for.min(KEEP_MIN) } else { keep_for }.saturating_sub(age);
             let checked = batch.check(outbox, left.is_zero().then_some(&mut open_files));
@@ -184,12 +198,13 @@ impl Kept {
             }
             batch.next_check = now + interval.max(CHECK_INTERVAL_MIN);
             batch.fault = checked.clone().err();
-            checked.unwrap_or(true)
+            let is_there = checked.unwrap_or(true);
+            if let Some(parent) = batch.directory.parent().filter(|_| !is_there) {
+                // This fails while other batches are kept there.
+                let _ = fs::remove_dir(outbox.join(parent));
+            }
+            is_there
         });
-        if had_batches && self.0.is_empty() {
-            // This fails while another poller keeps files here.
-            let _ = fs::remove_dir(outbox.join(DIRECTORY));
-        }
     }
 
     /// For a changed file that has been moved out of its batch.
@@ -213,6 +228,10 @@ impl KeptBatch {
             changed: Vec::new(),
             fault: None,
         }
+    }
+
+    fn age_at(&self, now: Instant) -> Duration {
+        self.age + now.duration_since(self.seen)
     }
 
     /// With `removal`, removes the files that match and that nobody has open for writing. Says

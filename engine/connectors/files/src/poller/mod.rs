@@ -2,47 +2,54 @@
 //!
 //! A file passes through these steps: it stops changing (`scan`), is found to be whole (`inspect`)
 //! or else is held (`held_files`), is moved into a claim (`claim`), is stored by the hub (`submit`), and
-//! is kept aside until it can no longer change (`kept`).
+//! is kept aside until it can no longer change (`kept`). The directory may have a folder for each partner
+//! (`partner_folders`), and a file may become one message for each of its interchanges (`split`).
 
+mod backlog;
 mod claim;
 pub(crate) mod envelope;
 mod held_files;
+mod idle;
 mod inspect;
 mod kept;
 mod open_files;
 mod outbox;
+mod partner_folders;
+mod plan;
+mod progress;
 mod scan;
 pub(crate) mod settings;
+mod split;
 mod submit;
 mod take;
 
 use std::any::Any;
-use std::collections::HashSet;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::poller::settings::FilePoller;
 use async_channel::{Receiver, Sender};
+use consign_config::Config;
 use consign_connector::{Shard, SourceConnector};
+use consign_hub::split::FullQueues;
 use consign_hub::{Action, ActionRequest, ServiceRole, SystemAlertKind};
-use consign_model::{Attributes, QueueKey, SmolStr};
+use consign_model::{Attributes, SmolStr};
 use consign_reactor::sleep;
 use futures_lite::future::or;
 
+use self::backlog::Backlog;
 use self::held_files::HeldFiles;
-use self::inspect::Obstacle;
-use self::outbox::{Outbox, OutboxContents};
+use self::outbox::{Look, Outbox};
 use self::submit::Declined;
-use self::take::Origin;
 use crate::folder::{FileError, Folder, Monitor};
 
-/// So many files share the syncs of one claim.
-const CLAIM_FILES_MAX: usize = 128;
 /// A start waits this long for the directory to be created, and then goes on without it.
 const START_TIMEOUT: Duration = Duration::from_secs(3);
-/// However long the `interval`, a release is acted on and a fault is tried again this soon.
+/// However long the `interval`, a release is acted on and a fault is tried again this soon. A
+/// backlog is interrupted this often, to look at the other folders and at what is kept.
 const ATTENTION_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct FilePollerSource {
@@ -64,6 +71,7 @@ impl SourceConnector for FilePollerSource {
         let (opening, opened) = async_channel::bounded(1);
         let poller = Poller {
             holds: HeldFiles::new(name.clone(), settings.directory.clone()),
+            config: shard.hub().config(),
             shard,
             name,
             settings: Arc::new(settings.clone()),
@@ -73,7 +81,10 @@ impl SourceConnector for FilePollerSource {
             first_look: None,
             has_judged_all: false,
             annotated: HashSet::new(),
-            full_queue: None,
+            backlog: Backlog::default(),
+            faults: BTreeMap::new(),
+            full_queues: FullQueues::default(),
+            deferred: HashMap::new(),
             trouble: None,
         };
         consign_reactor::spawn(poller.run(opening, alive));
@@ -111,8 +122,14 @@ struct Poller {
     has_judged_all: bool,
     /// The changed files of which their messages' histories tell.
     annotated: HashSet<String>,
-    /// The queue that last pushed back.
-    full_queue: Option<QueueKey>,
+    /// That of the latest look.
+    config: Arc<Config>,
+    backlog: Backlog,
+    /// By folder below the outbox.
+    faults: BTreeMap<PathBuf, FileError>,
+    full_queues: FullQueues,
+    /// By the key of a file that is being split: the partners whose interchanges wait in it.
+    deferred: HashMap<String, BTreeSet<SmolStr>>,
     /// What went wrong in the current look, short of failing it.
     trouble: Option<String>,
 }
@@ -128,16 +145,14 @@ impl Poller {
             self.stop.recv().await.ok().and(None)
         });
         let Some(_turn) = turn.await else { return };
-        let (source, settings, config) =
-            (self.name.clone(), self.settings.clone(), self.shard.hub().config());
-        let opened = self
-            .with_outbox(move |outbox, folder| outbox.open(folder, &source, &settings, &config));
-        if let Err(error) = opened.await {
+        let look = self.new_look();
+        if let Err(error) = self.with_outbox(move |outbox, _| outbox.prepare(&look)).await {
             self.folder.note_look(Err(error));
         }
         drop(opening);
         while !self.stop.is_closed() {
             if self.must_stop() {
+                self.backlog.clear();
                 self.rest(true).await;
                 continue;
             }
@@ -145,12 +160,15 @@ impl Poller {
             if self.stop.is_closed() {
                 break;
             }
+            let looked = looked.and(self.faults.values().next().cloned().map_or(Ok(()), Err));
             let has_failed = looked.is_err();
             let looked = looked.and(self.outbox.kept.fault().cloned().map_or(Ok(()), Err));
             self.folder.note_look(looked);
             self.shard.hub().report_source_health(&self.name, self.trouble.take());
             self.report_held_files().await;
-            self.rest(has_failed).await;
+            if self.backlog.is_empty() {
+                self.rest(has_failed).await;
+            }
         }
     }
 
@@ -164,7 +182,8 @@ impl Poller {
         while let Some(left) = until.checked_duration_since(Instant::now()) {
             or(async { _ = self.stop.recv().await }, sleep(left.min(ATTENTION_INTERVAL))).await;
             let has_release = !self.shard.hub().released_files(&self.name).is_empty();
-            if has_failed || has_release || self.stop.is_closed() {
+            if has_failed || has_release || self.may_have_other_partners() || self.stop.is_closed()
+            {
                 break;
             }
         }
@@ -181,72 +200,69 @@ impl Poller {
         result
     }
 
+    fn may_have_other_partners(&self) -> bool {
+        self.settings.has_partner_folders && !Arc::ptr_eq(&self.config, &self.shard.hub().config())
+    }
+
+    fn new_look(&mut self) -> Look {
+        if self.may_have_other_partners() {
+            self.backlog.clear();
+        }
+        self.config = self.shard.hub().config();
+        Look {
+            folder: self.folder.clone(),
+            source: self.name.clone(),
+            settings: self.settings.clone(),
+            config: self.config.clone(),
+            busy: self.backlog.folders(),
+            full_queues: self.full_queues.clone(),
+            now: Instant::now(),
+        }
+    }
+
     async fn look(&mut self) -> Result<(), FileError> {
-        let (source, settings, config) =
-            (self.name.clone(), self.settings.clone(), self.shard.hub().config());
-        let started = Instant::now();
-        let contents = self
-            .with_outbox(move |outbox, folder| outbox.look(folder, &source, &settings, &config));
-        let contents = contents.await?;
+        // Otherwise a later file of the backlog could overtake the interchanges that wait in a claim.
+        if self.settings.has_partner_folders || self.backlog.is_empty() {
+            self.full_queues.refresh(self.shard.hub()).await;
+        }
+        let look = self.new_look();
+        let started = look.now;
+        let looked = self.with_outbox(move |outbox, _| outbox.look(&look)).await;
+        let looked = looked.inspect_err(|_| self.backlog.clear())?;
         let first_look = *self.first_look.get_or_insert_with(Instant::now);
-        let batches = self.batches(contents);
+        self.plan(looked);
         self.check_kept().await;
-        if self.must_wait().await {
-            return Ok(());
+        let has_taken_all = self.take_backlog().await;
+        if let Some(queue) = self.full_queues.any() {
+            self.trouble = Some(Declined::QueueFull(queue.clone()).to_string());
         }
-        let mut checked_at = Instant::now();
-        for (origin, files) in batches {
-            if self.must_stop() || !self.take(&origin, &files).await? {
-                return Ok(());
-            }
-            // A backlog can take long, and what is kept must not pile up meanwhile.
-            if checked_at.elapsed() >= ATTENTION_INTERVAL {
-                self.check_kept().await;
-                self.report_held_files().await;
-                checked_at = Instant::now();
-            }
-        }
-        self.has_judged_all |= started.duration_since(first_look) > self.settings.min_age;
+        let waits = self.settings.to.as_ref().is_some_and(|to| self.full_queues.must_wait(to));
+        self.has_judged_all |=
+            has_taken_all && !waits && started.duration_since(first_look) > self.settings.min_age;
         Ok(())
     }
 
-    /// What there is to take, in its order.
-    fn batches(
-        &mut self,
-        OutboxContents { files, mut settled, claims }: OutboxContents,
-    ) -> Vec<(Origin, Vec<scan::ListedFile>)> {
-        let (holds, top) = (&mut self.holds, Path::new(""));
-        let claimed = claims
-            .iter()
-            .flat_map(|(name, files)| files.iter().map(|file| (Path::new(&name.directory), file)));
-        holds.keep_only(files.iter().map(|file| (top, file)).chain(claimed));
-        holds.releases = self.shard.hub().released_files(&self.name);
-
-        let mut batches = Vec::new();
-        for (name, mut files) in claims {
-            let (directory, is_ours) = (Path::new(&name.directory), name.source == self.name);
-            let is_empty = files.is_empty();
-            // An orphan may have been meant for another partner, so only a person may send it.
-            files.retain(|file| {
-                let is_orphan = !is_ours && holds.released_by(directory, file).is_none();
-                if is_orphan {
-                    holds.hold(directory, file, Obstacle::Orphaned(name.source.clone()));
+    /// Says whether it has come to the end of what can be taken.
+    async fn take_backlog(&mut self) -> bool {
+        let started = Instant::now();
+        while let Some(batch) = self.backlog.next(|batch| self.full_queues.must_wait(&batch.to)) {
+            let taken = if self.must_stop() { Ok(false) } else { self.take(&batch).await };
+            match taken {
+                Ok(true) => drop(self.faults.remove(&batch.folder)),
+                Ok(false) => {
+                    self.backlog.clear();
+                    return false;
                 }
-                !is_orphan && !holds.must_wait(directory, file)
-            });
-            if !files.is_empty() || (is_ours && is_empty) {
-                batches.push((Origin::OldClaim(name), files));
+                Err(error) => {
+                    self.backlog.drop_folder(&batch.folder);
+                    self.faults.insert(batch.folder, error);
+                }
+            }
+            if started.elapsed() >= ATTENTION_INTERVAL {
+                break;
             }
         }
-        for changed in self.outbox.kept.changed() {
-            if holds.released_by(&changed.directory, &changed.file).is_some() {
-                batches.push((Origin::Kept(changed.directory.clone()), vec![changed.file.clone()]));
-            }
-        }
-        settled.retain(|file| !holds.must_wait(top, file));
-        batches
-            .extend(settled.chunks(CLAIM_FILES_MAX).map(|files| (Origin::Outbox, files.to_vec())));
-        batches
+        self.backlog.is_empty()
     }
 
     async fn check_kept(&mut self) {
@@ -257,18 +273,6 @@ impl Poller {
             })
             .await;
         }
-    }
-
-    /// Asking the queue spares us reading files only to put them back.
-    async fn must_wait(&mut self) -> bool {
-        if let Some(queue) = self.full_queue.take()
-            && let Ok(reports) = self.shard.hub().queues().await
-            && reports.iter().any(|report| report.queue == queue && report.is_at_threshold)
-        {
-            self.trouble = Some(Declined::QueueFull(queue.clone()).to_string());
-            self.full_queue = Some(queue);
-        }
-        self.full_queue.is_some()
     }
 
     async fn report_held_files(&mut self) {

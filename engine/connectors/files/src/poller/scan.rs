@@ -45,6 +45,8 @@ pub struct Listing {
     pub files: Vec<ListedFile>,
     /// The names that start with a dot.
     pub hidden: Vec<OsString>,
+    /// The subdirectories that are not hidden.
+    pub directories: Vec<OsString>,
 }
 
 /// The files are the regular ones that `is_wanted` accepts. Links are not followed: whoever can
@@ -57,6 +59,8 @@ pub fn list(directory: &Path, is_wanted: impl Fn(&OsStr) -> bool) -> Result<List
         let name = entry.file_name();
         if name.as_encoded_bytes().starts_with(b".") {
             listing.hidden.push(name);
+        } else if entry.file_type().is_ok_and(|it| it.is_dir()) {
+            listing.directories.push(name);
         } else if is_wanted(&name) {
             match entry.metadata() {
                 Ok(metadata) if metadata.is_file() => {

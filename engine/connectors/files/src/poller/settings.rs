@@ -9,21 +9,29 @@ use serde::Deserialize;
 
 use consign_config::{Direction, Globs, RouteInput, Setting, SourceSettings, formats};
 
+/// As the last part of `directory`.
+const PARTNER_FOLDER: &str = "{to}";
+
 /// Takes the files that appear in a directory.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 pub struct FilePoller {
-    /// A relative path starts at the configuration file.
+    /// A relative path starts at the configuration file. One that ends in `/{to}` has a folder for each
+    /// partner.
     #[serde(with = "formats::Path")]
     #[schemars(example = &"outbox", extend("x-group" = "Poller"))]
     pub directory: PathBuf,
+    /// `directory` was written with `/{to}`, and is without it here.
+    #[serde(skip)]
+    pub has_partner_folders: bool,
     /// The sender, usually a station.
     #[serde(with = "formats::PartyName")]
     #[schemars(example = &"STATION")]
     pub from: SmolStr,
-    /// The receiver, usually a partner.
-    #[serde(with = "formats::PartyName")]
+    /// The receiver, usually a partner. `{edi_receiver}` gives each interchange of a file to the partner
+    /// that has its EDI ID. Leave it out if `directory` ends in `/{to}`.
+    #[serde(default, with = "formats::ReceiverName")]
     #[schemars(example = &"PARTNER")]
-    pub to: SmolStr,
+    pub to: Option<SmolStr>,
     /// The time between looks.
     #[serde(with = "formats::Duration")]
     #[schemars(extend("default" = "1s"))]
@@ -56,6 +64,20 @@ impl SourceSettings for FilePoller {
         if table.child("direction").is_none() && formats::is_station(table, &self.from) {
             self.direction = Direction::Outbound;
         }
+        self.has_partner_folders = self.directory.ends_with(PARTNER_FOLDER) && self.directory.pop();
+        if self.directory.to_string_lossy().to_ascii_lowercase().contains(PARTNER_FOLDER) {
+            table.at("directory").error(
+                "can have {to} only as its whole last part, in lower case, as in \"outbox/{to}\"",
+            );
+        } else if !self.has_partner_folders {
+            table.require("to", "\"PARTNER\"");
+        } else if let Some(to) = table.child("to") {
+            to.error("is given by each file's folder, since `directory` ends in {to}; remove it");
+        }
+    }
+
+    fn has_partner_folders(&self) -> bool {
+        self.has_partner_folders
     }
 
     fn directory(&self) -> Option<&Path> {
@@ -82,7 +104,7 @@ impl SourceSettings for FilePoller {
         RouteInput {
             direction: self.direction,
             from: &self.from,
-            to: &self.to,
+            to: self.to.as_deref().unwrap_or_default(),
             content_type: self.content_type.as_deref().or(Some("application/octet-stream")),
             group: self.group.as_deref(),
             ..RouteInput::default()

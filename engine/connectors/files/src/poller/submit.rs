@@ -4,14 +4,13 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use consign_hub::Rules;
+use consign_hub::split::ordered_queues;
 use consign_hub::{Admission, Describer, Hub, HubError, SpoolError, Submission};
-use consign_model::{
-    DEFAULT_GROUP, Event, Facts, INLINE_BYTES_MAX, MessageId, Part, QueueKey, SmolStr,
-};
+use consign_model::{Event, Facts, INLINE_BYTES_MAX, MessageId, Part, QueueKey, SmolStr};
 use consign_reactor::cpu::{self, Work};
 use consign_reactor::pool;
 
+use super::backlog::Batch;
 use super::claim::Claim;
 use super::envelope::{polled_content_type, polled_submission};
 use super::kept::Sent;
@@ -29,6 +28,8 @@ pub(super) enum Declined {
     Changed(String),
     #[error("the files wait, because the queue of {0} is at its `high_threshold`")]
     QueueFull(QueueKey),
+    #[error("some interchanges of {0} wait, because a queue is at its `high_threshold`")]
+    Deferred(String),
     #[error("the files wait, because {0}")]
     Storage(#[from] SpoolError),
     #[error("the files wait, because the source has stopped here")]
@@ -40,7 +41,7 @@ pub(super) enum Declined {
 impl Declined {
     /// Otherwise the next file would be declined too.
     pub fn is_about_the_file(&self) -> bool {
-        matches!(self, Declined::Unreadable(_) | Declined::Changed(_))
+        matches!(self, Declined::Unreadable(_) | Declined::Changed(_) | Declined::Deferred(_))
     }
 }
 
@@ -53,12 +54,7 @@ pub(super) struct ReadFile {
 impl ReadFile {
     /// Whether it must be admitted before the next file is, because a target would notice their order.
     pub fn keeps_order(&self, hub: &Hub) -> bool {
-        let (rules, facts) = (hub.rules(), &self.submission.facts);
-        let plan = rules.route(facts, self.submission.group.as_deref().unwrap_or(DEFAULT_GROUP));
-        plan.targets.iter().any(|target| {
-            let policy = rules.queue(&rules.queue_for(&target.name, facts));
-            policy.can_hold() || policy.needs_tickets() || policy.concurrency == Some(1)
-        })
+        !ordered_queues(hub, &self.submission).is_empty()
     }
 
     /// `Ok` once the hub has the file, from now or from before a crash.
@@ -89,17 +85,41 @@ impl ReadFile {
     }
 }
 
+/// Where a claimed file was found, for the history.
+pub(super) fn origin_of(claim: &Claim, file: &ListedFile) -> String {
+    format!("the file {}", readable(claim.outbox.join(&file.name)))
+}
+
 impl Poller {
-    /// One for each file of the claim. The small ones are read already, in one call to the folder.
-    pub(super) async fn begin_reading(&self, claim: &Claim, directory: &Path) -> Vec<Reading> {
-        let reading = |file: &ListedFile| Reading {
+    /// It has its key, and no content and no history yet.
+    pub(super) fn new_submission(
+        &self,
+        batch: &Batch,
+        claim: &Claim,
+        file: &ListedFile,
+    ) -> Submission {
+        let key = format!("poller\n{}", claim.name.key(file));
+        let id = self.shard.hub().new_id(Some(&key));
+        let mut submission = polled_submission(&self.name, &self.settings, &batch.to, id);
+        submission.facts.repeat_key = Some(key);
+        submission
+    }
+
+    /// `directory` is where the file was listed.
+    pub(super) fn reading(&self, claim: &Claim, directory: &Path, file: &ListedFile) -> Reading {
+        Reading {
             path: claim.path(file),
             version: file.version,
             may_be_open: self.holds.released_by(directory, file).is_some(),
             is_remote: self.outbox.is_remote,
             file: None,
             whole: None,
-        };
+        }
+    }
+
+    /// One for each file of the claim. The small ones are read already, in one call to the folder.
+    pub(super) async fn begin_reading(&self, claim: &Claim, directory: &Path) -> Vec<Reading> {
+        let reading = |file| self.reading(claim, directory, file);
         let mut readings: Vec<_> = claim.files.iter().map(reading).collect();
         let read_small = move |_: &Folder| {
             for reading in
@@ -117,22 +137,20 @@ impl Poller {
 
     pub(super) async fn read_file(
         &self,
+        batch: &Batch,
         claim: &Claim,
         file: &ListedFile,
         reading: Reading,
         released_by: Option<SmolStr>,
     ) -> Result<ReadFile, Declined> {
-        let (hub, settings) = (self.shard.hub(), &self.settings);
-        if !hub.has_space_for(file.version.size) {
+        if !self.shard.hub().has_space_for(file.version.size) {
             return Err(SpoolError::LowSpace.into());
         }
-        let key = format!("poller\n{}", claim.name.key(file));
-        let id = hub.new_id(Some(&key));
-        let mut submission = polled_submission(&self.name, settings, id);
-        submission.facts.repeat_key = Some(key);
+        let mut submission = self.new_submission(batch, claim, file);
+        let id = submission.id;
         let mut reading = Some(reading);
         let part = self.read(id, readable(&file.name), &mut reading, &mut submission.facts).await;
-        if let Some(unfinished) = reading.filter(|reading| reading.file.is_some()) {
+        if let Some(unfinished) = reading.filter(Reading::is_open) {
             self.folder.run(move |_| drop(unfinished)).await;
         }
         let part = part?;
@@ -141,8 +159,7 @@ impl Poller {
             Sent { message: id.to_string(), size, digest, modified: Some(file.version.modified) };
         submission.facts.parts.push(part);
 
-        let path = readable(settings.directory.join(&file.name));
-        let mut line = format!("took the file {path}, {size} bytes");
+        let mut line = format!("took {}, {size} bytes", origin_of(claim, file));
         if let Some(user) = released_by {
             line.push_str(&format!("; it was held, and {user} released it"));
         }
@@ -167,7 +184,7 @@ impl Poller {
                 Some(whole) => (whole, current),
                 None => self.folder.run(move |_| (current.next(), current)).await,
             };
-            let is_last = current.file.is_none();
+            let is_last = !current.is_open();
             *reading = Some(current);
             let chunk = chunk?.ok_or_else(|| Declined::Changed(name.clone()))?;
             cpu::compute(Work::New, || describer.push(&chunk)).await;
@@ -188,7 +205,7 @@ impl Poller {
 }
 
 pub(super) struct Reading {
-    path: PathBuf,
+    pub path: PathBuf,
     version: FileVersion,
     may_be_open: bool,
     is_remote: bool,
@@ -199,8 +216,13 @@ pub(super) struct Reading {
 }
 
 impl Reading {
+    /// After a chunk, whether more follow. Closing the file may block.
+    pub fn is_open(&self) -> bool {
+        self.file.is_some()
+    }
+
     /// `None` if the file has changed since it was listed, or may yet.
-    fn next(&mut self) -> Result<Option<Vec<u8>>, FileError> {
+    pub fn next(&mut self) -> Result<Option<Vec<u8>>, FileError> {
         let file = match self.file.take() {
             Some(file) => file,
             None => {

@@ -1,0 +1,158 @@
+//! `to={edi_receiver}`: a posted file becomes one message for each interchange.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use consign_answers::MessageDetail;
+use consign_hub::split::{
+    FileSurvey, OnFullQueue, Split, SplitError, SplitSource, SurveyedFile, address_by_edi_id,
+    ordered_queues,
+};
+use consign_hub::{Hub, HubError, SpoolError, StorageError, Submission, identifier};
+use consign_model::{MessageId, Part, QueueKey};
+use futures_util::future::join_all;
+
+use super::detail::detail;
+use crate::error::Error;
+use crate::{CONCURRENT_MESSAGES_MAX, Operations};
+
+/// The messages of one file, in its order. They can be many, so they are read page by page.
+pub struct SubmittedFile {
+    ops: Arc<Operations>,
+    ids: std::vec::IntoIter<MessageId>,
+    /// All are those of an earlier request with the same idempotency key.
+    pub is_repeat: bool,
+}
+
+impl SubmittedFile {
+    /// `None` after the last. It leaves out the messages that retention has removed.
+    pub async fn next_page(&mut self) -> Result<Option<Vec<MessageDetail>>, Error> {
+        let ids = self.ids.by_ref().take(CONCURRENT_MESSAGES_MAX);
+        let reads: Vec<_> = ids.map(|id| detail(&self.ops, id)).collect();
+        if reads.is_empty() {
+            return Ok(None);
+        }
+        let read = join_all(reads).await.into_iter();
+        read.filter(|it| !matches!(it, Err(Error::NotFound(_)))).collect::<Result<_, _>>().map(Some)
+    }
+}
+
+/// `whole` has the request's body as its content, which the caller removes afterwards.
+pub(super) async fn split_file(
+    ops: &Arc<Operations>,
+    whole: &Submission,
+) -> Result<SubmittedFile, Error> {
+    let hub = &ops.hub;
+    let [part] = &whole.facts.parts[..] else {
+        return Err(Error::invalid(
+            "to={edi_receiver} splits one file; post each file in a request of its own",
+        ));
+    };
+    if !hub.has_space_for(part.content.len()) {
+        return Err(SpoolError::LowSpace.into());
+    }
+    let (mut survey, mut chunks) = (FileSurvey::default(), Chunks::of(hub, whole.id, part).await?);
+    while let Some(chunk) = chunks.next().await? {
+        survey.push(&chunk);
+    }
+    let (file, source) = (survey.finish(), source_of(whole, part));
+    let total = file.pieces.len();
+    let on_full_queue = OnFullQueue::RefuseFile(full_queue(hub, whole, &file).await?);
+
+    let mut chunks = Chunks::of(hub, whole.id, part).await?;
+    let mut split = Split::new(hub.clone(), source, file, None, on_full_queue);
+    let written = async {
+        split.write(Bytes::new()).await?;
+        while let Some(chunk) = chunks.next().await? {
+            split.write(chunk).await?;
+        }
+        Ok(())
+    };
+    let written = written.await;
+    let (outcome, _) = split.end().await;
+    written.map_err(|error| explain(error, outcome.messages.len(), total))?;
+    let ids: Vec<_> = outcome.messages.into_iter().map(|(_, id)| id).collect();
+    Ok(SubmittedFile { ops: ops.clone(), ids: ids.into_iter(), is_repeat: outcome.stored == 0 })
+}
+
+fn source_of(whole: &Submission, part: &Part) -> SplitSource {
+    let mut template = Submission { wants_message: false, ..whole.clone() };
+    template.facts.parts.clear();
+    template.facts.identifiers.0.clear();
+    template.events.clear();
+    let origin = match &part.file_name {
+        Some(name) => format!("the file {name}, received through the API"),
+        None => "a file received through the API".to_owned(),
+    };
+    let (file_name, content_type) = (part.file_name.clone(), part.content_type.clone());
+    SplitSource { template, file_name, content_type, origin }
+}
+
+/// A queue at its high threshold that the file would add to. The routes are asked once for each
+/// receiver, with what the whole file shows.
+async fn full_queue(
+    hub: &Hub,
+    whole: &Submission,
+    file: &SurveyedFile,
+) -> Result<Option<QueueKey>, HubError> {
+    let config = hub.config();
+    if config.targets.values().all(|target| target.high_threshold.is_none()) {
+        return Ok(None);
+    }
+    let full = hub.queues().await?.into_iter().filter(|report| report.is_at_threshold);
+    let full: BTreeSet<_> = full.map(|report| report.queue).collect();
+    let (mut sample, mut asked) = (whole.clone(), BTreeSet::new());
+    let receivers = file.pieces.iter().filter_map(|piece| piece.receiver.as_ref().ok());
+    for receiver in receivers.filter(|_| !full.is_empty()) {
+        let is_known = config.partner_by_edi_id(&receiver.qualifier, &receiver.id).is_some();
+        if is_known && asked.insert(receiver.to_string()) {
+            sample.facts.identifiers.set(identifier::EDI_RECEIVER, Some(receiver.id.clone()));
+            address_by_edi_id(&config, &mut sample, receiver);
+            if let Some(queue) =
+                ordered_queues(hub, &sample).into_iter().find(|it| full.contains(it))
+            {
+                return Ok(Some(queue));
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn explain(error: SplitError, done: usize, total: usize) -> Error {
+    match error {
+        SplitError::QueueFull(_) => {
+            Error::unavailable(format_args!("{error}; nothing is stored, so send it again later"))
+        }
+        SplitError::OtherFile(original) => Error::conflict(format_args!(
+            "message {original} has this Idempotency-Key and other content; use a new key"
+        )),
+        SplitError::Storage(_) | SplitError::Hub(_) => Error::unavailable(format_args!(
+            "{error}. At least {done} of the file's {total} messages are stored; only a request with \
+             the same Idempotency-Key adds the rest without a second copy of those"
+        )),
+    }
+}
+
+/// Reads a body back from where it was collected.
+struct Chunks {
+    receiver: async_channel::Receiver<Result<Bytes, StorageError>>,
+    left: u64,
+}
+
+impl Chunks {
+    async fn of(hub: &Hub, id: MessageId, part: &Part) -> Result<Chunks, HubError> {
+        let receiver = hub.read(id, vec![part.content.clone()]).await?;
+        Ok(Chunks { receiver, left: part.content.len() })
+    }
+
+    async fn next(&mut self) -> Result<Option<Bytes>, HubError> {
+        if self.left == 0 {
+            return Ok(None);
+        }
+        // When the hub stops, the chunks end early without an error.
+        let chunk = self.receiver.recv().await.map_err(|_| HubError::Stopping)??;
+        self.left = self.left.saturating_sub(chunk.len() as u64);
+        Ok(Some(chunk))
+    }
+}
