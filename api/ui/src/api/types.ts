@@ -172,7 +172,7 @@ export interface HeldFile {
   id: string;
   source: string;
   path: string;
-  reason: "changed" | "empty" | "incomplete" | "open" | "orphaned" | "unreadable";
+  reason: "changed" | "empty" | "incomplete" | "no_partner" | "open" | "orphaned" | "unreadable";
   text: string;
   message_id: string | null;
   released_by: string | null;
@@ -226,7 +226,7 @@ export interface Schema {
   "x-advanced"?: boolean;
   "x-label-prefix"?: string;
   "x-input"?: "choices" | "certificates" | "keys";
-  "x-names"?: "stations" | "partners" | "parties" | "sources" | "targets";
+  "x-names"?: "stations" | "partners" | "parties" | "receivers" | "sources" | "targets";
   "x-secret"?: true | string;
 }
 

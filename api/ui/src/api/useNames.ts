@@ -23,3 +23,11 @@ export function useParties(): Names {
   const options = [...new Set([...stations.options, ...partners.options])];
   return { options, loadError: stations.loadError ?? partners.loadError };
 }
+
+/** As a receiver, it sends each interchange of a file to the partner that has its EDI ID. */
+export const EDI_RECEIVER = "{edi_receiver}";
+
+export function useReceivers(): Names {
+  const parties = useParties();
+  return { ...parties, options: [EDI_RECEIVER, ...parties.options] };
+}

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { useNames, useParties } from "../api/useNames";
+import { useNames, useParties, useReceivers } from "../api/useNames";
 import { Field, FieldGroup, type Labels } from "./Field";
 import { Select, TextInput } from "./inputs";
 import { KeyFiles } from "./KeyFiles";
@@ -18,6 +18,7 @@ export function ConfigField(props: FieldProps) {
   if (kind === "flag") return <Flag {...props} />;
   if (kind === "pairs") return <Pairs {...props} />;
   if (options === "parties") return <Party {...props} />;
+  if (options === "receivers") return <Receiver {...props} />;
   if (typeof options === "string") return <Named {...props} section={options} />;
   if (options) return <Choice {...props} options={options} />;
   return isEntry(props.value) ? <Reference {...props} /> : <Text {...props} />;
@@ -124,7 +125,9 @@ function Pairs(props: FieldProps) {
 
 const Party = (props: FieldProps) => <Choice {...props} {...useParties()} />;
 
-const Named = (props: FieldProps & { section: Exclude<Names, "parties"> }) => (
+const Receiver = (props: FieldProps) => <Choice {...props} {...useReceivers()} />;
+
+const Named = (props: FieldProps & { section: Exclude<Names, "parties" | "receivers"> }) => (
   <Choice {...props} {...useNames(props.section)} />
 );
 

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import type { List } from "../../api/types";
-import { useParties } from "../../api/useNames";
+import { useParties, useReceivers } from "../../api/useNames";
 import { useResource } from "../../api/useResource";
 import { Facts } from "../../components/Facts";
 import { HubText } from "../../components/HubText";
@@ -31,6 +31,7 @@ const FIXED: Record<string, string[]> = {
 };
 
 interface Verdicts {
+  error: string | null;
   targets: { name: string; partner: string | null; follows: string[]; error: string | null }[];
   group: string;
   direction: string;
@@ -44,15 +45,20 @@ interface Verdicts {
 export function RouteTester() {
   const [query] = useQuery();
   const [draft, setDraft] = useState(query);
-  const parties = useParties();
-  const sources = useResource<List<{ name: string; type: string }>>("/sources", { isSlow: true });
+  const parties = { from: useParties(), to: useReceivers() };
+  const sources = useResource<List<{ name: string; type: string; to?: string }>>("/sources", {
+    isSlow: true,
+  });
   const hasQuestion = query.message_id ?? query.from ?? query.source;
   const verdicts = useResource<Verdicts>(hasQuestion && withQuery("/route-test", query), {
     isSlow: true,
   });
 
   const source = sources.data?.items.find(({ name }) => name === draft.source);
-  const keys = Object.keys(LABELS).filter((key) => !FIXED[source?.type ?? ""]?.includes(key));
+  // A poller without `to` has a folder for each partner.
+  const isFixed = (key: string) =>
+    FIXED[source?.type ?? ""]?.includes(key) && (key !== "to" || source?.to);
+  const keys = Object.keys(LABELS).filter((key) => !isFixed(key));
   const field = (key: string) => ({
     label: LABELS[key] ?? words(key),
     value: draft[key] ?? "",
@@ -76,7 +82,7 @@ export function RouteTester() {
           />
           {keys.map((key) =>
             key === "from" || key === "to" ? (
-              <Select key={key} {...parties} placeholder="Choose…" required {...field(key)} />
+              <Select key={key} {...parties[key]} placeholder="Choose…" required {...field(key)} />
             ) : key === "usage" ? (
               <Select key={key} options={["test"]} placeholder="production" {...field(key)} />
             ) : (
@@ -98,7 +104,7 @@ export function RouteTester() {
 }
 
 function Result({ verdicts, messageId }: { verdicts: Verdicts; messageId?: string }) {
-  const { targets, group, direction, from, to, content_type, history, routes } = verdicts;
+  const { targets, group, history } = verdicts;
   const names = targets
     .filter(({ error }) => !error)
     .map(({ name, partner, follows }) =>
@@ -123,18 +129,27 @@ function Result({ verdicts, messageId }: { verdicts: Verdicts; messageId?: strin
             <>
               go to <b>{names.join(", ")}</b>, in the group {group}.
             </>
-          ) : targets.length > 0 ? (
+          ) : targets.length > 0 || verdicts.error ? (
             "be an error."
           ) : (
             "not be routed: no route gives it a target."
           )}
         </p>
-        {history.slice(1).map((line) => (
+        {(verdicts.error ? [verdicts.error] : history.slice(1)).map((line) => (
           <p>
             <HubText text={line} isSentence />
           </p>
         ))}
       </div>
+      {!verdicts.error && <Routes verdicts={verdicts} />}
+    </>
+  );
+}
+
+function Routes({ verdicts }: { verdicts: Verdicts }) {
+  const { direction, from, to, content_type, routes } = verdicts;
+  return (
+    <>
       <p class="muted wrap">
         The routes see it as {direction}, from {from} to {to}
         {content_type && `, of type ${content_type}`}.

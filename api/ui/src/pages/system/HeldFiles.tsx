@@ -13,7 +13,7 @@ import { path } from "../../router";
 
 function release(file: HeldFile) {
   if (file.released_by) return <span class="muted">Released by {file.released_by}</span>;
-  if (file.reason === "unreadable") return null;
+  if (file.reason === "unreadable" || file.reason === "no_partner") return null;
   const run = async () => {
     await call("POST", path`/held-files/${file.id}/release`);
     return "The file is released.";

@@ -32,7 +32,7 @@ const LABELS: Record<string, string> = { from: "From", to: "Partner", to_target:
 /** Only those that apply to it. There are none where it has one repair, which needs no choice. */
 function optionsOf({ kind, target, partner, missing_fields }: Finding): Option[] {
   const move = { words: "Move them to another target", fields: ["to_target"] };
-  if (kind === "incomplete") {
+  if (kind === "incomplete" && target) {
     const retry = {
       words: "Try again, now that the cause is mended",
       fields: [],
@@ -52,7 +52,8 @@ export function repairWords(finding: Finding): string {
   if (finding.kind === "duplicate")
     return "They can be intended. To discard one that is not delivered yet, open it.";
   const options = optionsOf(finding).map(({ words }) => words);
-  return options.length > 0 ? `${options.join(". Or: ")}.` : sentence(finding.repair);
+  if (options.length > 0) return `${options.join(". Or: ")}.`;
+  return sentence(finding.repair.replaceAll("`", ""));
 }
 
 function countFirst(finding: Finding, effect: string, body?: object) {
@@ -76,6 +77,8 @@ export function Repair({ finding }: { finding: Finding }) {
         Compare
       </a>
     );
+  // Without a receiver, they are mended in the configuration or by their producer.
+  if (finding.kind === "incomplete" && !finding.target) return null;
   const options = optionsOf(finding);
   const open = () =>
     options.length > 0
