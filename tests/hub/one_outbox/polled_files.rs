@@ -1,9 +1,11 @@
 //! A poller with `to = "{edi_receiver}"`.
 
 use std::fs;
+use std::io::Write;
 
 use super::{
     ACME_IS_FULL, INBOXES, MIXED, PARTNERS, delivered, drop_file, invoice, message_count, text,
+    wait_for_held,
 };
 use crate::fixtures::{names, newest, noise, stage};
 use crate::harness::{Endpoint, Hub, Reply, Seen, eventually};
@@ -165,4 +167,22 @@ fn a_full_queue_holds_up_only_its_own_interchanges_for_longer_than_keys_are_reme
             (0..5).map(|number| invoice(&partner.to_uppercase(), number)).collect();
         assert_eq!(delivered(&hub, partner), expected);
     }
+}
+
+#[test]
+fn releasing_a_file_that_has_grown_since_it_was_taken_sends_only_what_was_added() {
+    let hub = start(INBOXES);
+    let pieces = [invoice("ACME", 1), invoice("BOLT", 2), invoice("ACME", 3)];
+    let (first, added) = (pieces[0].clone() + pieces[1].trim_end(), "\r\n".to_owned() + &pieces[2]);
+    drop_file(&hub, "mixed/a.edi", first);
+    wait_until_taken(&hub);
+    let batch = names(&hub, "mixed/.consign-kept").remove(0);
+    let kept = hub.path("mixed/.consign-kept").join(batch).join("a.edi");
+    fs::File::options().append(true).open(kept).unwrap().write_all(added.as_bytes()).unwrap();
+
+    hub.act(&format!("/held-files/{}/release", text(&wait_for_held(&hub, 1)[0]["id"])));
+    wait_for_held(&hub, 0);
+    hub.wait_for_count("delivered", 3);
+    assert_eq!(delivered(&hub, "acme"), [&*pieces[0], &*pieces[2]]);
+    assert_eq!(message_count(&hub), 3);
 }

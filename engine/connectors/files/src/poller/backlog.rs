@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use consign_model::SmolStr;
 
 use super::claim::ClaimName;
+use super::kept::Sent;
 use super::scan::ListedFile;
 
 /// Where the files of a batch lie.
@@ -14,8 +15,9 @@ pub(super) enum Origin {
     Folder,
     /// Any file of it may have been accepted before, so none may lose its key by being put back.
     OldClaim(ClaimName),
-    /// Changed files in this directory below the outbox, which a person has released.
-    Kept(PathBuf),
+    /// A changed file in this directory below the outbox, which a person has released, and what the
+    /// hub has of it.
+    Kept(PathBuf, Option<Sent>),
 }
 
 /// Files that share one claim.
@@ -34,7 +36,7 @@ impl Batch {
         match &self.origin {
             Origin::Folder => self.folder.clone(),
             Origin::OldClaim(name) => self.folder.join(&name.directory),
-            Origin::Kept(directory) => directory.clone(),
+            Origin::Kept(directory, _) => directory.clone(),
         }
     }
 }

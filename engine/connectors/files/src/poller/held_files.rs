@@ -9,7 +9,7 @@ use consign_model::{SmolStr, Time};
 
 use super::claim::ClaimName;
 use super::inspect::Obstacle;
-use super::kept::{Changed, Kept};
+use super::kept::{Changed, Kept, Sent};
 use super::scan::{FileVersion, ListedFile};
 use crate::folder::readable;
 
@@ -182,7 +182,7 @@ impl HeldFiles {
     fn changed(&self, Changed { directory, file, sent, since }: &Changed) -> HeldFile {
         let (path, name) = (directory.join(&file.name), readable(&file.name));
         let what = match sent {
-            Some((message, size)) => format!(
+            Some(Sent { message, size, .. }) => format!(
                 "{name} was written to after it had been taken, so message {message} has only an \
                  earlier state of it ({size} bytes; now {})",
                 file.version.size
@@ -195,7 +195,7 @@ impl HeldFiles {
             readable(self.outbox.join(&path))
         );
         let held = self.held_file(&path, file.version, *since, HeldFileReason::Changed, text);
-        HeldFile { message: sent.map(|(message, _)| message), ..held }
+        HeldFile { message: sent.as_ref().and_then(|it| it.message.parse().ok()), ..held }
     }
 
     fn held_file(

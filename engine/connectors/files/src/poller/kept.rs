@@ -11,7 +11,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use consign_model::{MessageId, Time};
+use consign_model::Time;
 use consign_reactor::pool;
 use serde::{Deserialize, Serialize};
 
@@ -57,7 +57,7 @@ pub struct Changed {
     pub directory: PathBuf,
     pub file: ListedFile,
     /// `None` if its record is lost.
-    pub sent: Option<(MessageId, u64)>,
+    pub sent: Option<Sent>,
     pub since: Time,
 }
 
@@ -253,7 +253,7 @@ impl KeptBatch {
             let is_known = known.is_some_and(|it| it.file.version == file.version);
             if is_known || !matches(&path, &file, sent).map_err(FileError::of("read", &path))? {
                 let since = known.map_or_else(consign_model::Time::now, |it| it.since);
-                let sent = sent.and_then(|sent| Some((sent.message.parse().ok()?, sent.size)));
+                let sent = sent.cloned();
                 changed.push(Changed { directory: self.directory.clone(), file, sent, since });
             } else if let Some(open_files) = &mut removal
                 && remove(&path, &file, open_files).map_err(FileError::of("remove", &path))?

@@ -5,6 +5,7 @@
 //! is kept aside until it can no longer change (`kept`). The directory may have a folder for each partner
 //! (`partner_folders`), and a file may become one message for each of its interchanges (`split`).
 
+mod appended;
 mod backlog;
 mod claim;
 pub(crate) mod envelope;

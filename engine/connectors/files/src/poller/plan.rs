@@ -90,8 +90,8 @@ impl Poller {
                 && let Some(to) =
                     self.settings.to.clone().or(self.outbox.partner_folders.partner_of(folder))
             {
-                let (origin, files) =
-                    (Origin::Kept(changed.directory.clone()), vec![changed.file.clone()]);
+                let origin = Origin::Kept(changed.directory.clone(), changed.sent.clone());
+                let files = vec![changed.file.clone()];
                 self.backlog.push(Batch { folder: folder.to_owned(), to, origin, files });
             }
         }

@@ -6,9 +6,10 @@
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use consign_hub::split::SurveyedFile;
 use serde::{Deserialize, Serialize};
 
 use super::inspect;
@@ -40,6 +41,12 @@ fn path_beside(file: &Path) -> PathBuf {
 }
 
 impl Progress {
+    /// With the first pieces `done`.
+    pub fn new(file: &SurveyedFile, done: usize, first_message: Option<String>) -> Progress {
+        let pending = (done..file.pieces.len()).collect();
+        Progress { digest: file.digest, first_message, has_changed: false, pending }
+    }
+
     /// A damaged record counts as none.
     pub fn read(file: &Path) -> Result<Option<Progress>, FileError> {
         let (path, mut bytes) = (path_beside(file), Vec::new());
@@ -59,7 +66,7 @@ impl Progress {
         let _ = fs::remove_file(&temporary);
         let write = || {
             let mut new = fs::File::create_new(&temporary)?;
-            io::Write::write_all(&mut new, &serde_json::to_vec(self)?)?;
+            new.write_all(&serde_json::to_vec(self)?)?;
             new.sync_all()?;
             fs::rename(&temporary, &path)
         };

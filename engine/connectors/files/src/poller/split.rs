@@ -5,7 +5,8 @@ use consign_hub::split::{FileSurvey, OnFullQueue, Split, SplitError, SplitSource
 use consign_reactor::pool;
 
 use super::Poller;
-use super::backlog::Batch;
+use super::appended::Appended;
+use super::backlog::{Batch, Origin};
 use super::claim::Claim;
 use super::envelope::polled_content_type;
 use super::kept::Sent;
@@ -27,14 +28,9 @@ impl Poller {
         if !hub.has_space_for(file.version.size) {
             return Err(SpoolError::LowSpace.into());
         }
-        let (surveyed, earlier) = self.survey(self.reading(claim, &directory, file), &name).await?;
-        let earlier = earlier.filter(|progress| progress.digest == surveyed.digest);
-        let mut progress = earlier.clone().unwrap_or_else(|| Progress {
-            digest: surveyed.digest,
-            first_message: None,
-            has_changed: false,
-            pending: (0..surveyed.pieces.len()).collect(),
-        });
+        let (surveyed, earlier) =
+            self.survey(batch, self.reading(claim, &directory, file), &name).await?;
+        let mut progress = earlier.clone().unwrap_or_else(|| Progress::new(&surveyed, 0, None));
         let released =
             self.holds.released_by(&directory, file).map(|user| format!(", which {user} released"));
         let source = SplitSource {
@@ -71,21 +67,36 @@ impl Poller {
         Err(Declined::Deferred(name))
     }
 
+    /// Also gives what is known of earlier tries at the same content.
     async fn survey(
         &self,
+        batch: &Batch,
         mut reading: Reading,
         name: &str,
     ) -> Result<(SurveyedFile, Option<Progress>), Declined> {
         let name = name.to_owned();
+        let sent = match &batch.origin {
+            Origin::Kept(_, sent) => sent.clone(),
+            Origin::Folder | Origin::OldClaim(_) => None,
+        };
         let survey = move |_: &_| {
-            let mut survey = FileSurvey::default();
+            let (mut survey, mut appended) =
+                (FileSurvey::default(), sent.as_ref().map(Appended::to));
             loop {
                 pool::note_progress();
-                survey.push(&reading.next()?.ok_or_else(|| Declined::Changed(name.clone()))?);
+                let chunk = reading.next()?.ok_or_else(|| Declined::Changed(name.clone()))?;
+                survey.push(&chunk);
+                appended.iter_mut().for_each(|appended| appended.push(&chunk));
                 if !reading.is_open() {
-                    return Ok((survey.finish(), Progress::read(&reading.path)?));
+                    break;
                 }
             }
+            let file = survey.finish();
+            if let Some(done @ 1..) = appended.map(|it| it.pieces_sent(&file.pieces)) {
+                Progress::new(&file, done, sent.map(|it| it.message)).write(&reading.path)?;
+            }
+            let progress = Progress::read(&reading.path)?.filter(|it| it.digest == file.digest);
+            Ok((file, progress))
         };
         self.folder.run(survey).await
     }

@@ -50,7 +50,7 @@ impl Poller {
         match &batch.origin {
             Origin::Folder => {}
             Origin::OldClaim(_) => declined.clear(),
-            Origin::Kept(directory) => {
+            Origin::Kept(directory, _) => {
                 declined.clear();
                 for file in &claim.files {
                     self.outbox.kept.forget(directory, file);
@@ -144,7 +144,7 @@ impl Poller {
                 _ if !hub.may_poll(&source) => None,
                 _ if had_files && whole.is_empty() => None,
                 Origin::OldClaim(name) => Some(Claim::resume(&outbox, name, session, whole)?),
-                Origin::Folder | Origin::Kept(_) => {
+                Origin::Folder | Origin::Kept(..) => {
                     let (claim, refused) = Claim::make(&outbox, &source, session, &from, whole)?;
                     held.extend(
                         refused
