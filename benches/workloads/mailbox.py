@@ -64,7 +64,9 @@ class Client:
             if any(len(self.answer()) != DOCUMENT_BYTES for _ in items):
                 raise RuntimeError("a download from the mailbox has the wrong size")
             leases = [item["lease"] for item in items]
-            count += len(self.post(f"{MAILBOX}/acknowledge", json.dumps({"leases": leases}))["settled"])
+            count += len(
+                self.post(f"{MAILBOX}/acknowledge", json.dumps({"leases": leases}))["settled"]
+            )
         return count
 
 

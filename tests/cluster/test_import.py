@@ -83,6 +83,25 @@ def test_an_import_keeps_everything_and_the_work_goes_on(cluster: Cluster) -> No
         assert arrivals[2:] == [*waiting, b"sent to the cluster"]
 
 
+def test_a_lease_outlasts_an_import_and_the_node_that_gave_it(cluster: Cluster) -> None:
+    cluster.configure(everything_to({"type": "mailbox"}))
+    hub = start_embedded(cluster)
+    ids = [hub.submit(content) for content in (b"first", b"second")]
+    claim = "/mailboxes/out/claim?limit=1&wait=30s&lease=1h"
+    items = hub.call("POST", claim)["items"]
+    hub.stop()
+    run_command(cluster.add_node(), "cluster", "import", "--data", hub.data)
+
+    first, second = cluster.start(2)
+    items += first.call("POST", claim)["items"]
+    first.stop()
+    assert [item["message"]["id"] for item in items] == ids
+    assert second.call("POST", "/mailboxes/out/claim")["items"] == []
+    second.call("POST", "/mailboxes/out/acknowledge", {"leases": [it["lease"] for it in items]})
+    for each in ids:
+        second.wait_for_status(each)
+
+
 def test_what_a_restore_holds_stays_held_on_every_node(cluster: Cluster) -> None:
     inbox = cluster.directory / "inbox"
     cluster.configure(everything_to(FILE_WRITER | {"directory": str(inbox)}))

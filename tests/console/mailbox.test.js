@@ -7,7 +7,7 @@ const site = useSite("", { allowsRefusals: false });
 const { api, field, follow, press, row, see } = site;
 
 test("adds a mailbox, and shows who holds each delivery", async () => {
-  await site.page.goto("/#/targets");
+  await site.page.goto("/targets");
   await follow("Add a target");
   await field("Name").fill("erp");
   await field("Type").selectOption("mailbox");
@@ -21,7 +21,7 @@ test("adds a mailbox, and shows who holds each delivery", async () => {
   const id = await site.post("first.edi");
   await site.post("second.edi");
   const { items } = await api("POST", "/mailboxes/erp/claim?limit=1&wait=50s");
-  await site.page.goto("/#/queues/erp");
+  await site.page.goto("/queues/erp");
   await row("first.edi", "admin, which has claimed it").waitFor();
   await row("second.edi", "an application to claim it").waitFor();
   await site.inspect("mailbox-snapshot");

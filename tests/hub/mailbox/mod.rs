@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::harness::{Answer, Hub, TOKEN, request};
 
 /// The mailbox `erp` with these keys, which gets everything.
-fn mailbox(keys: &str) -> String {
+pub fn mailbox(keys: &str) -> String {
     format!(
         "[targets.erp]\ntype = 'mailbox'\n{keys}\n[[routes]]\nname = 'all'\ntargets = ['erp']\n"
     )
@@ -24,7 +24,7 @@ fn claim(hub: &Hub, query: &str) -> Vec<Value> {
 }
 
 #[track_caller]
-fn claim_one(hub: &Hub, lease: &str) -> Value {
+pub fn claim_one(hub: &Hub, lease: &str) -> Value {
     let [item] = claim(hub, &format!("limit=1&wait=50s&lease={lease}")).try_into().unwrap();
     item
 }
@@ -34,7 +34,7 @@ fn leases(items: &[&Value]) -> Vec<u8> {
     json!({ "leases": leases }).to_string().into()
 }
 
-fn settle(hub: &Hub, verb: &str, items: &[&Value]) -> Answer {
+pub fn settle(hub: &Hub, verb: &str, items: &[&Value]) -> Answer {
     hub.api("POST", &format!("/mailboxes/erp/{verb}"), &leases(items))
 }
 

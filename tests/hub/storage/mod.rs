@@ -7,6 +7,7 @@ mod fixture;
 mod holds;
 mod housekeeping;
 mod included_files;
+mod leases;
 mod lost_end;
 mod reshard;
 mod restore;

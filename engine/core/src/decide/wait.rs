@@ -53,6 +53,10 @@ impl Draft<'_> {
         }
         delivery.state = DeliveryState::Stalled;
         self.record_for(index, Event::Stalled { reminders: rules.reminders() });
+        if rules.queue(&self.queue(index)).allows_claims() {
+            let text = "no application has claimed it; check that one runs and keeps up".into();
+            self.record_for(index, Event::Note { text });
+        }
     }
 
     /// For when a hold has ended.

@@ -47,6 +47,7 @@ fn an_unclaimed_delivery_uses_no_attempts_stalls_and_can_still_be_claimed() {
     hub.run(DAY);
     assert_eq!((hub.status(id), hub.delivery(id, 0).attempts), (Status::Stalled, 0));
     assert!(hub.attempts().is_empty());
+    assert_eq!(hub.said(id, "no application has claimed it").len(), 1);
     let lease = hub.claim_only(id);
     assert_eq!((hub.delivery(id, 0).state, hub.alerts(id)), (DeliveryState::Delivering, vec![]));
     hub.end_lease(lease, ClaimEnd::Acknowledged).unwrap();
