@@ -14,6 +14,8 @@ test("adds a mailbox, and shows who holds each delivery", async () => {
   await field("Lease").fill("1h");
   await site.inspect("mailbox-form");
   await press("Save");
+  await see("Target erp");
+  await follow("Targets");
   await row("erp", "the application that claims it").waitFor();
   assert.match(site.config(), /type = "mailbox"\nlease = "1h"/);
 

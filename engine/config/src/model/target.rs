@@ -28,7 +28,8 @@ pub struct Target {
     /// Sequential delivers each group strictly in order.
     #[schemars(title = "Order", extend("default" = "continuous", "x-group" = "Queue"))]
     pub queue: QueueKind,
-    /// In each of its queues. Without it, 16, and more while the other side answers quickly.
+    /// In each of its queues. Without it, 16, and more while the other side answers quickly. For a
+    /// mailbox, the leases at once: 100,000 without it.
     #[serde(default, with = "formats::Count")]
     #[schemars(title = "Deliveries at once")]
     pub concurrency: Option<u32>,
