@@ -6,7 +6,7 @@ use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use consign_answers::{Mistake, SettledLeases};
+use consign_answers::Mistake;
 use consign_operations::Error;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -40,9 +40,6 @@ pub(crate) struct Problem {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     pub errors: Vec<Mistake>,
-    /// `settled` and `refused`, if a mailbox has refused leases.
-    #[serde(flatten)]
-    pub leases: Option<Box<SettledLeases>>,
     #[serde(skip)]
     pub retry_after: Option<u64>,
 }
@@ -58,7 +55,6 @@ impl Problem {
             is_outdated: false,
             waiting_deliveries: None,
             errors: Vec::new(),
-            leases: None,
             retry_after: (status == StatusCode::SERVICE_UNAVAILABLE).then_some(RETRY_AFTER_SECONDS),
         }
     }

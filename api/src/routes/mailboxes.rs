@@ -4,20 +4,20 @@ use std::sync::Arc;
 
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Path, State};
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use consign_answers::{MailboxItems, Principal, SettledLeases};
 use consign_model::ClaimEnd;
 use consign_operations::Operations;
 use consign_operations::mailboxes::{self, ClaimOptions, Leases};
-use serde::Deserialize;
-use utoipa::IntoParams;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use crate::app::{App, Shared};
 use crate::arguments::Arguments;
 use crate::auth::Caller;
-use crate::problem::Problem;
+use crate::problem::{MEDIA_TYPE, Problem};
 use crate::server::ConnectionState;
 
 /// Claims the next deliveries of a mailbox, each under a lease.
@@ -67,11 +67,20 @@ impl FromRequest<App> for SettleRequest {
     }
 }
 
+/// A problem that also says what has become of each lease.
+#[derive(Serialize, ToSchema)]
+struct LeaseProblem {
+    #[serde(flatten)]
+    problem: Problem,
+    #[serde(flatten)]
+    leases: SettledLeases,
+}
+
 impl SettleRequest {
-    async fn settle(self, end: ClaimEnd) -> Result<Json<SettledLeases>, Problem> {
+    async fn settle(self, end: ClaimEnd) -> Result<Response, Problem> {
         let SettleRequest { ops, user, target, reason, leases } = self;
         let answer = mailboxes::settle(&ops, user, target, end, leases, reason).await?;
-        let Some(first) = answer.refused.first() else { return Ok(Json(answer)) };
+        let Some(first) = answer.refused.first() else { return Ok(Json(answer).into_response()) };
         let detail = format!(
             "{} of {} leases could not be {end}, and `refused` says why for each; for the first, \
              {}. A delivery whose lease has expired comes again in a later claim",
@@ -79,32 +88,32 @@ impl SettleRequest {
             answer.refused.len() + answer.settled.len(),
             first.reason
         );
-        Err(Problem {
-            leases: Some(Box::new(answer)),
-            ..Problem::new(StatusCode::CONFLICT, detail)
-        })
+        let problem = Problem::new(StatusCode::CONFLICT, detail);
+        let body = Json(LeaseProblem { problem, leases: answer });
+        Ok((StatusCode::CONFLICT, [(header::CONTENT_TYPE, MEDIA_TYPE)], body).into_response())
     }
 }
 
 /// Marks claimed deliveries as delivered. A lease that has expired is a 409.
 #[utoipa::path(post, path = "/mailboxes/{target}/acknowledge", params(("target" = String, Path), Reason), request_body = Leases,
-    responses((status = 200, description = "Every lease is settled", body = SettledLeases)))]
-pub(crate) async fn acknowledge_leases(
-    request: SettleRequest,
-) -> Result<Json<SettledLeases>, Problem> {
+    responses((status = 200, description = "Every lease is settled", body = SettledLeases),
+        (status = 409, description = "Some are refused", body = LeaseProblem, content_type = "application/problem+json")))]
+pub(crate) async fn acknowledge_leases(request: SettleRequest) -> Result<Response, Problem> {
     request.settle(ClaimEnd::Acknowledged).await
 }
 
 /// Queues claimed deliveries again at once, at the cost of no attempt.
 #[utoipa::path(post, path = "/mailboxes/{target}/release", params(("target" = String, Path), Reason), request_body = Leases,
-    responses((status = 200, description = "Every lease is settled", body = SettledLeases)))]
-pub(crate) async fn release_leases(request: SettleRequest) -> Result<Json<SettledLeases>, Problem> {
+    responses((status = 200, description = "Every lease is settled", body = SettledLeases),
+        (status = 409, description = "Some are refused", body = LeaseProblem, content_type = "application/problem+json")))]
+pub(crate) async fn release_leases(request: SettleRequest) -> Result<Response, Problem> {
     request.settle(ClaimEnd::Released).await
 }
 
 /// Fails claimed deliveries, which then need a person.
 #[utoipa::path(post, path = "/mailboxes/{target}/fail", params(("target" = String, Path), Reason), request_body = Leases,
-    responses((status = 200, description = "Every lease is settled", body = SettledLeases)))]
-pub(crate) async fn fail_leases(request: SettleRequest) -> Result<Json<SettledLeases>, Problem> {
+    responses((status = 200, description = "Every lease is settled", body = SettledLeases),
+        (status = 409, description = "Some are refused", body = LeaseProblem, content_type = "application/problem+json")))]
+pub(crate) async fn fail_leases(request: SettleRequest) -> Result<Response, Problem> {
     request.settle(ClaimEnd::Failed).await
 }
