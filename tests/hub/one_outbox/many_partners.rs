@@ -1,4 +1,4 @@
-//! 300 partners, one file for all of them, and a hub that is killed while it splits that.
+//! 300 partners from a spreadsheet, one file for all of them, and a hub that is killed while it splits that.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -12,14 +12,17 @@ const PARTNERS: usize = 300;
 /// Its queue stays full until the kills are over, so the split cannot end before them.
 const SLOW_PARTNER: &str = "P299";
 
-fn add_partners(hub: &Hub, url: &str, config: &str) {
-    let entry = |number| {
-        format!(
-            "[partners.p{number}]\nas2_id = \"P{number}\"\nurl = \"{url}\"\n\
-             certificates = [\"acme.crt\"]\nedi_ids = [\"ZZ:EDI{number}\"]\n"
-        )
-    };
-    hub.reconfigure(&(config.to_owned() + &(0..PARTNERS).map(entry).collect::<String>()));
+fn import_partners(hub: &Hub, url: &str) {
+    let row = |number| format!("p{number};P{number};{url};acme.crt;ZZ:EDI{number};retail\r\n");
+    let headings = "\u{feff}Name;AS2 ID;URL;Certificates;EDI IDs;Tags\r\n".to_owned();
+    fs::write(hub.path("partners.csv"), headings + &(0..PARTNERS).map(row).collect::<String>())
+        .unwrap();
+    let output = hub.command(&["partners", "import", "partners.csv"]).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    // A node has caught up with the change by the time that it answers.
+    for _ in 0..hub.nodes() {
+        hub.get("/partners/p299");
+    }
 }
 
 #[test]
@@ -47,7 +50,7 @@ fn each_of_300_partners_gets_exactly_its_own_interchanges_once_across_kills() {
     let mut hub = Hub::prepare(&config);
     fs::create_dir(hub.path("mixed")).unwrap();
     hub.run();
-    add_partners(&hub, &server.url, &config);
+    import_partners(&hub, &server.url);
 
     let (mut file, mut expected) = (String::new(), BTreeMap::<_, Vec<_>>::new());
     let receivers = (0..PARTNERS).chain(0..PARTNERS).chain([PARTNERS - 1]);
