@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use consign_as2::{Encryption, Outbound, Part, PartInfo, Policy, ReceiptWanted, Request, Signing};
 use consign_cms::{Identity, KeyKind};
+use consign_config::{Config, Kinds, Texts};
 use consign_core::Wheel;
 use consign_log::{FsDisk, Replay, Segments};
 use consign_model::{
@@ -132,5 +133,23 @@ fn edi_scan(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, as2, edi_scan, log_append, timer_wheel);
+/// The rate of partners should be about the same at each size.
+fn load_configuration(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("load configuration");
+    group.sample_size(10);
+    for (partners, files) in [(1_000, 1), (10_000, 1), (100, 100), (1_000, 1_000)] {
+        let main = "include = '*.toml'\n[partner_defaults]\nretry = { attempts = 30 }".to_owned();
+        let mut texts = Texts { main, ..Texts::default() };
+        for number in 0..partners {
+            *texts.included.entry(format!("{}.toml", number % files)).or_default() +=
+                &format!("[partners.p{number}]\nas2_id = 'P{number}'\nedi_ids = 'E{number}'\n");
+        }
+        let kinds = Kinds::default();
+        let load = || Config::from_texts(texts.clone(), "consign.toml".as_ref(), &kinds).unwrap();
+        group.throughput(Throughput::Elements(partners));
+        group.bench_function(format!("{partners} partners in {files}"), |timer| timer.iter(load));
+    }
+}
+
+criterion_group!(benches, as2, edi_scan, load_configuration, log_append, timer_wheel);
 criterion_main!(benches);

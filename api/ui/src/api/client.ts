@@ -11,6 +11,8 @@ export const isAnswering = createStore(true);
 export interface FieldProblem {
   key: string;
   message: string;
+  /** Absent for the main file. */
+  file?: string;
   line?: number | null;
 }
 

@@ -12,6 +12,13 @@ const labels = ({ spec: { label, help }, error }: FieldProps): Labels => ({
   error,
 });
 
+/** For a field that is left empty. */
+const inheritedText = ({ inherited }: FieldSpec) =>
+  inherited === undefined ? undefined : `${listed(inherited)} (inherited)`;
+
+const asLines = (pairs?: Json) =>
+  Object.entries(isEntry(pairs) ? pairs : {}).map(([name, value]) => `${name}: ${asText(value)}`);
+
 export function ConfigField(props: FieldProps) {
   const { kind, options } = props.spec;
   if (kind === "certificates" || kind === "keys") return <KeyFiles {...props} />;
@@ -46,7 +53,7 @@ function Text(props: FieldProps) {
       {...secret}
       value={text}
       onChange={change}
-      placeholder={placeholder}
+      placeholder={inheritedText(props.spec) ?? placeholder}
       required={isRequired}
     />
   );
@@ -70,7 +77,7 @@ function Reference(props: FieldProps) {
 }
 
 function Flag({ spec, value, error, onChange }: FieldProps) {
-  const standard = spec.standard === true;
+  const standard = (spec.inherited ?? spec.standard) === true;
   const isOn = typeof value === "boolean" ? value : standard;
   return (
     <FieldGroup label={spec.label} error={error}>
@@ -82,6 +89,7 @@ function Flag({ spec, value, error, onChange }: FieldProps) {
             onChange={() => onChange(isOn === standard ? !isOn : undefined)}
           />
           {spec.help}
+          {value === undefined && spec.inherited !== undefined && " (inherited)"}
         </label>
       </div>
     </FieldGroup>
@@ -91,11 +99,7 @@ function Flag({ spec, value, error, onChange }: FieldProps) {
 function Pairs(props: FieldProps) {
   // A secret that is kept elsewhere shows as its JSON, and stays as long as that is not touched.
   const [before] = useState(isEntry(props.value) ? props.value : {});
-  const [text, setText] = useState(
-    Object.entries(before)
-      .map(([name, value]) => `${name}: ${asText(value)}`)
-      .join("\n"),
-  );
+  const [text, setText] = useState(asLines(before).join("\n"));
   function change(typed: string) {
     setText(typed);
     const pairs = typed
@@ -107,7 +111,9 @@ function Pairs(props: FieldProps) {
       });
     props.onChange(Object.fromEntries(pairs));
   }
-  const help = `${props.spec.help ?? ""} One a line, as Name: value.`.trim();
+  const inherited = asLines(props.spec.inherited).join(", ");
+  const more = inherited && ` Also inherited: ${inherited}`;
+  const help = `${props.spec.help ?? ""} One a line, as Name: value.${more}`.trim();
   return (
     <Field {...labels(props)} help={help} isWide>
       {(ties) => (
@@ -146,7 +152,7 @@ function Choice(props: FieldProps & { options: readonly string[]; loadError?: Er
         loadError={loadError}
         value={listed(value)}
         onChange={onChange}
-        placeholder={placeholder}
+        placeholder={inheritedText(spec) ?? placeholder}
         required={spec.isRequired}
       />
     );

@@ -6,6 +6,7 @@ import { useTask } from "../api/useTask";
 import { HubText } from "../components/HubText";
 import { Failure } from "../components/Loaded";
 import { Card } from "../components/Page";
+import { withQuery } from "../router";
 import { ConfigField } from "./ConfigField";
 import { isSame } from "./merge";
 import type { FieldSpec, GroupSpec } from "./spec";
@@ -15,6 +16,8 @@ import { asText, type Entry, listed, valueAt, withValue } from "./values";
 interface Props {
   groups: GroupSpec[];
   edit: Edit;
+  /** Shown in the fields that are empty, and never saved. */
+  inherited?: Entry;
   /** The key below the entry that a mistake's key in the file stands for, if any. */
   ownKey: (key: string, entry: Entry) => string | undefined;
   onSave: (entry: Entry) => Promise<unknown>;
@@ -41,7 +44,7 @@ function fieldAt(key: string | undefined, fields: FieldSpec[]): FieldSpec | unde
   );
 }
 
-export function ConfigForm({ groups, edit, ownKey, onSave, children }: Props) {
+export function ConfigForm({ groups, edit, inherited = {}, ownKey, onSave, children }: Props) {
   const entry = edit.draft;
   const [sent, setSent] = useState(entry);
   const form = useRef<HTMLFormElement>(null);
@@ -73,7 +76,7 @@ export function ConfigForm({ groups, edit, ownKey, onSave, children }: Props) {
       {group.fields.map((field) => (
         <ConfigField
           key={field.key}
-          spec={field}
+          spec={{ ...field, inherited: valueAt(inherited, field.key) }}
           owner={asText(entry.name)}
           value={valueAt(entry, field.key)}
           error={errorAt(field)}
@@ -83,9 +86,10 @@ export function ConfigForm({ groups, edit, ownKey, onSave, children }: Props) {
     </fieldset>
   );
   const isInUse = (field: FieldSpec) =>
-    valueAt(edit.resource.data ?? {}, field.key) !== undefined || !!errorAt(field);
+    valueAt(edit.resource.data ?? {}, field.key) !== undefined || valueAt(inherited, field.key) !== undefined || !!errorAt(field);
   return (
     <form class="form stack" ref={form} onSubmit={submit}>
+      <InFile name={asText(edit.resource.data?.file)} />
       {shown.map((group) =>
         group.isRare ? (
           <details
@@ -125,6 +129,17 @@ export function ConfigForm({ groups, edit, ownKey, onSave, children }: Props) {
         </div>
       </div>
     </form>
+  );
+}
+
+/** Says nothing of what is in the main file. */
+function InFile({ name }: { name: string }) {
+  const editor = useMay("admin") && withQuery("/system/settings", { tab: "file", file: name });
+  if (!name) return null;
+  return (
+    <p class="muted wrap">
+      This is in the file {editor ? <a href={editor}>{name}</a> : name}. Relative paths start at its directory.
+    </p>
   );
 }
 

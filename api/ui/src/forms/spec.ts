@@ -14,6 +14,8 @@ export interface FieldSpec {
   options?: readonly string[] | Names;
   /** What holds while it is empty. */
   standard?: string | boolean;
+  /** What holds in place of `standard`, from the partner defaults. */
+  inherited?: Json;
   example?: string;
   help?: string;
   isRequired?: boolean;

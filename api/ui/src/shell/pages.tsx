@@ -1,6 +1,7 @@
 // Which page is at which address.
 import type { VNode } from "preact";
 import { Empty, Page } from "../components/Page";
+import { DefaultsPage } from "../pages/config/DefaultsPage";
 import { EntryList } from "../pages/config/EntryList";
 import { EntryPage } from "../pages/config/EntryPage";
 import { type Section, SECTIONS } from "../pages/config/sections";
@@ -31,12 +32,13 @@ interface Place {
   isForAdmins?: boolean;
 }
 
-/** No entry's name can start with a dot, so `.new` is free. */
+/** No entry's name can start with a dot, so `.new` and `.defaults` are free. */
 const configPlace = (section: Section): Place => ({
   at: section.at,
   label: section.title,
   page: () => <EntryList section={section} />,
-  item: (name) => <EntryPage section={section} name={name === ".new" ? undefined : name} />,
+  item: (name) =>
+    name === ".defaults" && section.noun === "partner" ? <DefaultsPage /> : <EntryPage section={section} name={name === ".new" ? undefined : name} />,
 });
 
 export const MENU: { title: string; pages: Place[] }[] = [

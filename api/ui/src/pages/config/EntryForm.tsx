@@ -1,4 +1,5 @@
 import { asApiError, call, mistakeAt } from "../../api/client";
+import { useMay } from "../../api/session";
 import type { List, Service } from "../../api/types";
 import { useConfigSchema } from "../../api/useConfigSchema";
 import { useResource } from "../../api/useResource";
@@ -10,9 +11,10 @@ import { ConfigForm } from "../../forms/ConfigForm";
 import { groupsOf } from "../../forms/fromSchema";
 import type { FieldSpec } from "../../forms/spec";
 import { useEdit } from "../../forms/useEdit";
-import { asText, below, type Entry } from "../../forms/values";
+import { asText, below, type Entry, listed } from "../../forms/values";
 import { words } from "../../format";
 import { navigateUnasked, path, withQuery } from "../../router";
+import { inheritedBy, offeringDefaults, useDefaults } from "./partnerDefaults";
 import type { Section } from "./sections";
 
 const NAME: FieldSpec = {
@@ -21,6 +23,13 @@ const NAME: FieldSpec = {
   isRequired: true,
   help: "What routes and lists call it.",
 };
+
+const fileField = (patterns: string): FieldSpec => ({
+  key: "file",
+  label: "File",
+  standard: "the main file",
+  help: `Where it is written. It may be a new file that fits ${patterns}.`,
+});
 
 interface Props {
   section: Section;
@@ -50,9 +59,14 @@ export function EntryForm({ section, name, isShort, onAdded }: Props) {
   // A mistake names a route by its position.
   const routes = useResource<List<Entry>>(noun === "route" ? at : undefined, { isSlow: true });
   const schema = useConfigSchema(section.schemaName);
-  const groups = groupsOf(schema.data ?? {})
+  const defaults = useDefaults(section);
+  const isChoosing = useMay("admin") && !name && !isShort;
+  const whole = useResource<{ config: Entry }>(isChoosing ? "/config" : undefined, { isSlow: true });
+  const patterns = listed(whole.data?.config.include);
+  const leading = patterns ? [NAME, fileField(patterns)] : [NAME];
+  const groups = offeringDefaults(groupsOf(schema.data ?? {}), defaults, edit.resource.data ?? {})
     .slice(0, isShort ? 1 : undefined)
-    .map((group, index) => (index || name ? group : { ...group, fields: [NAME, ...group.fields] }));
+    .map((group, index) => (index || name ? group : { ...group, fields: [...leading, ...group.fields] }));
 
   async function save(entry: Entry) {
     const own = asText(entry.name);
@@ -91,7 +105,7 @@ export function EntryForm({ section, name, isShort, onAdded }: Props) {
   if (!schema.data) return <Loaded resource={schema}>{() => null}</Loaded>;
   if (!edit.isLoaded) return <Loaded resource={edit.resource}>{() => null}</Loaded>;
   return (
-    <ConfigForm groups={groups} edit={edit} ownKey={ownKey} onSave={save}>
+    <ConfigForm groups={groups} edit={edit} inherited={inheritedBy(edit.draft, defaults)} ownKey={ownKey} onSave={save}>
       {name && (
         <Action
           label="Remove"

@@ -8,6 +8,7 @@ import { type Column, Table } from "../../components/Table";
 import { Nothing } from "../../components/Time";
 import { asText, type Entry } from "../../forms/values";
 import { path } from "../../router";
+import { inheritedBy, useDefaults } from "./partnerDefaults";
 import { RouteTester } from "./RouteTester";
 import type { Section } from "./sections";
 
@@ -18,6 +19,7 @@ export function EntryList({ section }: { section: Section }) {
   const entries = useResource<List<Entry>>(at, { isSlow: true });
   const schema = useConfigSchema(section.schemaName);
   const mayEdit = useMay("admin");
+  const defaults = useDefaults(section);
   const columns: Column<Entry>[] = [
     {
       title: "Name",
@@ -29,9 +31,11 @@ export function EntryList({ section }: { section: Section }) {
     },
     ...Object.entries(section.columns).map(([title, text]) => ({
       title,
-      cell: (entry: Entry) => text(entry, schema.data ?? {}) || <Nothing />,
+      cell: (entry: Entry) => text({ ...inheritedBy(entry, defaults), ...entry }, schema.data ?? {}) || <Nothing />,
     })),
   ];
+  if (entries.data?.items.some((entry) => entry.file))
+    columns.push({ title: "File", cell: (entry) => asText(entry.file) || "the main file" });
   const empty = (
     <>
       No {noun}s yet.{" "}
@@ -43,11 +47,14 @@ export function EntryList({ section }: { section: Section }) {
       title={title}
       lead={lead}
       actions={
-        mayEdit && (
-          <a class="button primary" href={`${at}/.new`}>
-            Add a {noun}
-          </a>
-        )
+        <>
+          {noun === "partner" && <a class="button" href={`${at}/.defaults`}>Defaults</a>}
+          {mayEdit && (
+            <a class="button primary" href={`${at}/.new`}>
+              Add a {noun}
+            </a>
+          )}
+        </>
       }
     >
       <Card>

@@ -8,10 +8,14 @@ import { HubText } from "../../components/HubText";
 import { Failure, Loaded } from "../../components/Loaded";
 import { toast } from "../../components/Toasts";
 import { Field } from "../../forms/Field";
-import { useLeaveGuard } from "../../router";
+import { Select } from "../../forms/inputs";
+import { navigateUnasked, useLeaveGuard, withQuery } from "../../router";
 
 interface File {
   revision: string;
+  file: string;
+  /** The main one first. */
+  files: string[];
   text: string;
   warnings: FieldProblem[];
   not_in_force: HandEdit | null;
@@ -19,19 +23,22 @@ interface File {
 
 interface HandEdit {
   changed_keys: string[];
+  changed_files: string[];
   errors: FieldProblem[];
   is_unreadable: boolean;
 }
 
-const described = ({ line, key, message }: FieldProblem) =>
-  [line && `Line ${line}`, key, message].filter(Boolean).join(": ");
+const described = ({ file, line, key, message }: FieldProblem) =>
+  [file, line && `Line ${line}`, key, message].filter(Boolean).join(": ");
 
-function HandEditNotice({ edit }: { edit: HandEdit }) {
+function HandEditNotice({ edit, files }: { edit: HandEdit; files: string[] }) {
+  const isOnlyFile = files.length === 1 && edit.changed_files.join() === files.join();
   const differing = edit.changed_keys.join(", ") || "comments or layout only";
   return (
     <div class="notice warn wrap" role="status">
       <p>
         The file on disk has been edited and is not in force, so no other page can save.{" "}
+        {!isOnlyFile && `Edited, added or removed: ${edit.changed_files.join(", ")}. `}
         {edit.is_unreadable
           ? "It is not TOML; mend it below. Leave a line that ends in “hides line” as it is, or type it anew with its secret."
           : `It differs in: ${differing}. Saving or applying it puts that in force.`}
@@ -55,8 +62,15 @@ function selectLine(editor: HTMLTextAreaElement, number: number) {
   editor.scrollTop = (editor.scrollHeight * number) / all.length - editor.clientHeight / 2;
 }
 
-export function FileEditor() {
-  const file = useResource<File>("/config", { isSlow: true });
+interface Props {
+  /** Absent for the main file. */
+  name?: string;
+  onOpen: (name?: string) => void;
+}
+
+export function FileEditor({ name, onOpen }: Props) {
+  const address = withQuery("/config", { file: name });
+  const file = useResource<File>(address, { isSlow: true });
   /** From the first key on: the text, and the file that it began from. */
   const [typed, setTyped] = useState<{ text: string; base: File; hasClash?: boolean }>();
   const task = useTask();
@@ -64,7 +78,7 @@ export function FileEditor() {
   useLeaveGuard(!!typed && lines(typed.text).join() !== lines(typed.base.text).join());
 
   async function takeInTheirChange(text: string, base: File) {
-    const theirs = await call<File>("GET", "/config");
+    const theirs = await call<File>("GET", address);
     const label = { a: "yours", b: "theirs" };
     const { result, conflict } = merge(lines(text), lines(base.text), lines(theirs.text), {
       label,
@@ -76,7 +90,10 @@ export function FileEditor() {
     // A text area has only LF, whatever the file has.
     const edited = base.text.includes("\r\n") ? lines(text).join("\r\n") : text;
     try {
-      await call("PUT", "/config", { body: { text: edited, revision: base.revision } });
+      const body = { text: edited, revision: base.revision };
+      const saved = await call<File>("PUT", address, { body });
+      // An included file that is left blank is removed.
+      if (saved.file !== current.file) navigateUnasked("/system/settings?tab=file");
     } catch (error) {
       if (asApiError(error).isOutdated) await takeInTheirChange(text, base);
       throw error;
@@ -88,18 +105,22 @@ export function FileEditor() {
     call("POST", "/config/reload").then(() => "The file on disk is in force.");
   const { problems = [], isOutdated } = task.error ?? {};
   const mistakes = typed && problems.length > 0 ? problems : file.data?.not_in_force?.errors;
-  const faultyLine = mistakes?.find(({ line }) => line)?.line;
+  const isHere = (it: FieldProblem) => (it.file ?? file.data?.files[0]) === file.data?.file;
+  const faultyLine = mistakes?.find((mistake) => mistake.line && isHere(mistake))?.line;
 
   return (
     <Loaded resource={file}>
       {(current) => (
         <div class="form stack">
-          {current.not_in_force && <HandEditNotice edit={current.not_in_force} />}
+          {current.not_in_force && <HandEditNotice edit={current.not_in_force} files={current.files} />}
           {current.warnings.map((warning) => (
             <p class="notice warn">
               <HubText text={described(warning)} />
             </p>
           ))}
+          {current.files.length > 1 && (
+            <Select label="File" options={current.files} value={current.file} onChange={onOpen} />
+          )}
           <Field
             label="The configuration file"
             help="Secrets show as ********. Left as they are, they keep their values."

@@ -28,11 +28,11 @@ export function Settings() {
           label="Which settings"
           options={tabs}
           value={tab}
-          onChange={(tab) => change({ tab })}
+          onChange={(tab) => change({ tab, file: null })}
         />
       </div>
       {tab === "file" ? (
-        <FileEditor />
+        <FileEditor key={query.file} name={query.file} onOpen={(file) => change({ file })} />
       ) : tab === "storage" ? (
         <Usage />
       ) : (
