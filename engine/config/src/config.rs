@@ -38,6 +38,8 @@ pub struct Config {
     pub stored_version: u64,
     /// The registry that it was read with, for the next reading.
     pub kinds: Kinds,
+    /// Only for comparing: each partner has inherited them already.
+    pub(crate) partner_defaults: Option<Partner>,
     pub(crate) origin: Origin,
     pub(crate) own_files: OwnFiles,
     pub(crate) stations_by_as2_id: HashMap<SmolStr, Arc<Station>>,

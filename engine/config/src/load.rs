@@ -117,7 +117,7 @@ pub(crate) fn read_sections(root: &Setting, kinds: &Kinds) -> Option<Config> {
     let settings = root.child_or_default("settings").and_then(|table| table.read());
     let smtp = root.child("smtp").and_then(|table| Smtp::read(&table));
     let stations = named(root, "stations", Station::read);
-    partner_defaults::check(root);
+    let partner_defaults = partner_defaults::read(root);
     let partners = named(root, "partners", Partner::read);
     let sources = named(root, "sources", |name, table| kinds.read_source(name, table));
     let targets = named(root, "targets", |name, table| kinds.read_target(name, table));
@@ -138,6 +138,7 @@ pub(crate) fn read_sections(root: &Setting, kinds: &Kinds) -> Option<Config> {
         routes,
         stored_version: 0,
         kinds: kinds.clone(),
+        partner_defaults,
         origin: Origin::default(),
         own_files: Default::default(),
         files: Vec::new(),

@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 use crate::edit::Section;
 use crate::model::Partner;
 use crate::read::{Data, Node, Setting, Shape};
-use crate::suggest;
+use crate::{formats, suggest};
 
 pub(crate) const SECTION: &str = "partner_defaults";
 /// The partner key that lists the defaults which do not hold for it.
@@ -119,21 +119,22 @@ fn merged_table(own: &Node, default: &Node) -> Rc<Node> {
     own.with_data(Data::Table(own.entries().iter().chain(inherited).cloned().collect()))
 }
 
-/// Reads the defaults by themselves, so that a mistake shows even if no partner inherits it. It
-/// must come before the partners, which then pass over what it has refused.
-pub(crate) fn check(root: &Setting) {
-    let Some(defaults) = root.child(SECTION) else { return };
-    let Some(shape) = root.shape_of_entries(Section::Partners.name()) else { return };
+/// Reads the defaults by themselves, as a partner that sets nothing, so that a mistake shows even if
+/// no partner inherits it. It must come before the partners, which then pass over what it has refused.
+pub(crate) fn read(root: &Setting) -> Option<Partner> {
+    let defaults = root.at(SECTION);
     if !defaults.is_table() {
-        defaults.mistyped::<()>("its keys under the heading [partner_defaults]");
-        return;
+        return defaults.mistyped("its keys under the heading [partner_defaults]");
     }
+    let written = root.node.child(SECTION).map_or(&[][..], |it| it.entries());
     let is_inheritable = |(key, _): &&(String, Rc<Node>)| refusal(SECTION, key).is_none();
-    let mut entries: Vec<_> =
-        defaults.node.entries().iter().filter(is_inheritable).cloned().collect();
+    let mut entries: Vec<_> = written.iter().filter(is_inheritable).cloned().collect();
     entries.push(("as2_id".into(), defaults.node.with_data(Data::Text("any".into()))));
-    let as_partner = defaults.with(defaults.node.with_data(Data::Table(entries)), Some(shape));
-    as_partner.read::<Partner>();
+    let shape = root.shape_of_entries(Section::Partners.name());
+    let table = defaults.with(defaults.node.with_data(Data::Table(entries)), shape);
+    let mut partner: Partner = table.read()?;
+    formats::inherit_proxy(&table, &mut partner.proxy);
+    Some(partner)
 }
 
 /// Checks a partner's `without_defaults`, and points to it where that is what the partner wants.

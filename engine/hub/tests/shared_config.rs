@@ -111,6 +111,28 @@ fn only_a_copy_that_was_edited_is_kept() {
 }
 
 #[test]
+fn included_files_are_stored_and_a_node_has_exactly_those() {
+    const MAIN: &str = "include = 'more/*.toml'";
+    let site = Site::new();
+    fs::create_dir(site.path("first/more")).unwrap();
+    fs::write(site.path("first/more/mail.toml"), TEXT.replace("password.txt", "../password.txt"))
+        .unwrap();
+    site.seed(MAIN);
+    assert!(site.load().unwrap().smtp.is_some());
+
+    fs::rename(site.path("first/more/mail.toml"), site.path("first/more/smtp.toml")).unwrap();
+    SharedConfig::replace(&site.control, 1, &site.read_from_disk(MAIN)).unwrap();
+    fs::remove_dir_all(site.path("first")).unwrap();
+    assert!(site.load().unwrap().smtp.is_some());
+    let has = |name: &str| site.path("node/more").join(name).exists();
+    assert_eq!(["smtp.toml", "mail.toml", "mail.toml.old"].map(has), [true, false, false]);
+
+    fs::write(site.path("node/more/own.toml"), "# by hand").unwrap();
+    site.load();
+    assert_eq!(["own.toml", "own.toml.old"].map(has), [false, true]);
+}
+
+#[test]
 fn uploads_outlast_changes_that_do_not_name_them() {
     let site = Site::new();
     let (early, late) = (certificate(), certificate());

@@ -4,7 +4,8 @@ import { createStore, useStore } from "../store";
 import type { Schema } from "./types";
 import { type Resource, useResource } from "./useResource";
 
-type Component = "Settings" | "Smtp" | "Station" | "Partner" | "PartnerDefaults" | "Source" | "Target" | "Route";
+type Component =
+  "Settings" | "Smtp" | "Station" | "Partner" | "PartnerDefaults" | "Source" | "Target" | "Route";
 export type SchemaName = `${Component}Config`;
 
 interface OpenApi {

@@ -86,7 +86,9 @@ export function ConfigForm({ groups, edit, inherited = {}, ownKey, onSave, child
     </fieldset>
   );
   const isInUse = (field: FieldSpec) =>
-    valueAt(edit.resource.data ?? {}, field.key) !== undefined || valueAt(inherited, field.key) !== undefined || !!errorAt(field);
+    valueAt(edit.resource.data ?? {}, field.key) !== undefined ||
+    valueAt(inherited, field.key) !== undefined ||
+    !!errorAt(field);
   return (
     <form class="form stack" ref={form} onSubmit={submit}>
       <InFile name={asText(edit.resource.data?.file)} />
@@ -138,7 +140,8 @@ function InFile({ name }: { name: string }) {
   if (!name) return null;
   return (
     <p class="muted wrap">
-      This is in the file {editor ? <a href={editor}>{name}</a> : name}. Relative paths start at its directory.
+      This is in the file {editor ? <a href={editor}>{name}</a> : name}. Relative paths start at its
+      directory.
     </p>
   );
 }

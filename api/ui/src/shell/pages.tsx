@@ -38,7 +38,11 @@ const configPlace = (section: Section): Place => ({
   label: section.title,
   page: () => <EntryList section={section} />,
   item: (name) =>
-    name === ".defaults" && section.noun === "partner" ? <DefaultsPage /> : <EntryPage section={section} name={name === ".new" ? undefined : name} />,
+    name === ".defaults" && section.noun === "partner" ? (
+      <DefaultsPage />
+    ) : (
+      <EntryPage section={section} name={name === ".new" ? undefined : name} />
+    ),
 });
 
 export const MENU: { title: string; pages: Place[] }[] = [

@@ -52,8 +52,7 @@ impl Config {
                     Section::Settings => old.settings == self.settings,
                     Section::Smtp => old.smtp == self.smtp,
                     Section::Stations => old.stations.get(name) == self.stations.get(name),
-                    // They count for the next partner too, whatever they do to the present ones.
-                    Section::PartnerDefaults => false,
+                    Section::PartnerDefaults => old.partner_defaults == self.partner_defaults,
                     Section::Partners => old.partners.get(name) == self.partners.get(name),
                     Section::Sources => old.sources.get(name) == self.sources.get(name),
                     Section::Targets => old.targets.get(name) == self.targets.get(name),

@@ -1,6 +1,7 @@
 //! The crate's behaviour, on real files.
 #![allow(clippy::unwrap_used)]
 
+mod comparing;
 mod edi_ids;
 mod editing;
 mod folders;

@@ -61,12 +61,16 @@ export function EntryForm({ section, name, isShort, onAdded }: Props) {
   const schema = useConfigSchema(section.schemaName);
   const defaults = useDefaults(section);
   const isChoosing = useMay("admin") && !name && !isShort;
-  const whole = useResource<{ config: Entry }>(isChoosing ? "/config" : undefined, { isSlow: true });
+  const whole = useResource<{ config: Entry }>(isChoosing ? "/config" : undefined, {
+    isSlow: true,
+  });
   const patterns = listed(whole.data?.config.include);
   const leading = patterns ? [NAME, fileField(patterns)] : [NAME];
   const groups = offeringDefaults(groupsOf(schema.data ?? {}), defaults, edit.resource.data ?? {})
     .slice(0, isShort ? 1 : undefined)
-    .map((group, index) => (index || name ? group : { ...group, fields: [...leading, ...group.fields] }));
+    .map((group, index) =>
+      index || name ? group : { ...group, fields: [...leading, ...group.fields] },
+    );
 
   async function save(entry: Entry) {
     const own = asText(entry.name);
@@ -105,7 +109,13 @@ export function EntryForm({ section, name, isShort, onAdded }: Props) {
   if (!schema.data) return <Loaded resource={schema}>{() => null}</Loaded>;
   if (!edit.isLoaded) return <Loaded resource={edit.resource}>{() => null}</Loaded>;
   return (
-    <ConfigForm groups={groups} edit={edit} inherited={inheritedBy(edit.draft, defaults)} ownKey={ownKey} onSave={save}>
+    <ConfigForm
+      groups={groups}
+      edit={edit}
+      inherited={inheritedBy(edit.draft, defaults)}
+      ownKey={ownKey}
+      onSave={save}
+    >
       {name && (
         <Action
           label="Remove"

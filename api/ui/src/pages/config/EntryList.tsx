@@ -31,7 +31,8 @@ export function EntryList({ section }: { section: Section }) {
     },
     ...Object.entries(section.columns).map(([title, text]) => ({
       title,
-      cell: (entry: Entry) => text({ ...inheritedBy(entry, defaults), ...entry }, schema.data ?? {}) || <Nothing />,
+      cell: (entry: Entry) =>
+        text({ ...inheritedBy(entry, defaults), ...entry }, schema.data ?? {}) || <Nothing />,
     })),
   ];
   if (entries.data?.items.some((entry) => entry.file))
@@ -48,7 +49,11 @@ export function EntryList({ section }: { section: Section }) {
       lead={lead}
       actions={
         <>
-          {noun === "partner" && <a class="button" href={`${at}/.defaults`}>Defaults</a>}
+          {noun === "partner" && (
+            <a class="button" href={`${at}/.defaults`}>
+              Defaults
+            </a>
+          )}
           {mayEdit && (
             <a class="button primary" href={`${at}/.new`}>
               Add a {noun}

@@ -112,7 +112,9 @@ export function FileEditor({ name, onOpen }: Props) {
     <Loaded resource={file}>
       {(current) => (
         <div class="form stack">
-          {current.not_in_force && <HandEditNotice edit={current.not_in_force} files={current.files} />}
+          {current.not_in_force && (
+            <HandEditNotice edit={current.not_in_force} files={current.files} />
+          )}
           {current.warnings.map((warning) => (
             <p class="notice warn">
               <HubText text={described(warning)} />
