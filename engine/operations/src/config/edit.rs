@@ -211,6 +211,10 @@ impl Operations {
         }
         let file = file.or_text_of(&in_force);
         if config_as_read.is_some() && config_as_read != Some(&file.json()?) {
+            // It covers all files, so it may differ only because another one has changed.
+            if let Some(seen) = &request.revision {
+                EditError::unless_current(seen, &file.revision(self.revision_key()))?;
+            }
             return Err(Error::in_field(
                 "config",
                 "cannot be changed here; edit `text`, and leave `config` out",
