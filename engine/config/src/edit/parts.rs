@@ -287,10 +287,9 @@ fn collect_texts<'v>(value: &'v Json, texts: &mut HashSet<&'v str>) {
 /// differently. What the part had before is `kept` as it is.
 fn rebase_uploads(value: &mut Json, file: &str, kept: &HashSet<&str>) {
     match value {
-        Json::String(text) => {
-            if keys::is_upload(Path::new(""), Path::new(text)) && !kept.contains(text.as_str()) {
-                *text = rebase_path(text, MAIN_FILE, file);
-            }
+        Json::String(text) if kept.contains(text.as_str()) => {}
+        Json::String(text) if keys::is_upload(Path::new(""), Path::new(text)) => {
+            *text = rebase_path(text, MAIN_FILE, file);
         }
         Json::Array(values) => values.iter_mut().for_each(|it| rebase_uploads(it, file, kept)),
         Json::Object(keys) => keys.values_mut().for_each(|it| rebase_uploads(it, file, kept)),
