@@ -3,7 +3,10 @@
 
 #![no_main]
 
-use consign_edi::{Acknowledgement, Cutter, Envelope, Field, Format, Piece, Scanner};
+use consign_edi::{
+    Acknowledgement, Cutter, Envelope, FaultReader, Field, Format, Inspector, Outline, Piece,
+    Scanner,
+};
 use consign_fuzz::{X12_HEADING, piece_size_and_rest};
 
 /// 140 bytes of a legacy encoding, each of which may take three in UTF-8.
@@ -19,6 +22,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     assert_eq!(scan(document, size), whole);
     check_limits(&whole.0);
     check_links(&whole.0);
+    check_faults(document, &whole.0);
     let pieces = cut(document, usize::MAX);
     assert_eq!(cut(document, size), pieces);
     check_nothing_is_lost(&pieces, document.len() as u64);
@@ -90,6 +94,21 @@ fn check_links(found: &Found) {
             }
         }
     }
+}
+
+/// The document serves as both the acknowledgement and what that answers.
+fn check_faults(document: &[u8], found: &Found) {
+    let answer = values(found, Field::Acknowledgement).find_map(Acknowledgement::parse);
+    let envelope = values(found, Field::Envelope).find_map(Envelope::parse);
+    let Some((answer, envelope)) = answer.zip(envelope) else { return };
+    let (mut faults, mut outline) = (FaultReader::default(), Outline::default());
+    faults.push(document);
+    faults.end_document();
+    outline.ask_about(&envelope, faults.faults_of(answer.key));
+    outline.push(document);
+    outline.end_document();
+    let said = outline.explain(&envelope, answer.outcome);
+    assert!(!(answer.outcome.is_rejection() && said.is_empty()), "a rejection has no reason");
 }
 
 fn in_x12(data: &[u8]) -> Vec<u8> {

@@ -257,6 +257,36 @@ tests:
 
   - interval: 1m
     input_series:
+      - { series: 'consign_alerts_open{kind="ack_overdue"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignAcksOverdue
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { kind: ack_overdue, severity: warning }
+            exp_annotations:
+              summary: Documents have not been acknowledged in time; see `consign alerts --kind ack_overdue`.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="ack_overdue"}', values: 0x20 }
+    alert_rule_test: [{ alertname: ConsignAcksOverdue, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="ack_rejected"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignAcksRejected
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { kind: ack_rejected, severity: warning }
+            exp_annotations:
+              summary: Partners have rejected documents; `consign alerts --kind ack_rejected` says why.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="ack_rejected"}', values: 0x20 }
+    alert_rule_test: [{ alertname: ConsignAcksRejected, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
       - { series: 'consign_alerts_open{kind="retention_blocked"}', values: 1x20 }
     alert_rule_test:
       - alertname: ConsignRetentionBlocked

@@ -69,6 +69,18 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Receipts did not reach their partners; see `consign errors`.
+      - alert: ConsignAcksOverdue
+        expr: consign_alerts_open{kind="ack_overdue"} > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Documents have not been acknowledged in time; see `consign alerts --kind ack_overdue`.
+      - alert: ConsignAcksRejected
+        expr: consign_alerts_open{kind="ack_rejected"} > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Partners have rejected documents; `consign alerts --kind ack_rejected` says why.
       - alert: ConsignRetentionBlocked
         expr: consign_alerts_open{kind="retention_blocked"} > 0
         for: 10m

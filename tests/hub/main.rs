@@ -1,6 +1,7 @@
 //! The running hub: the real binary, over sockets and on a real file system.
 #![allow(clippy::unwrap_used)]
 
+mod acks;
 mod alerts;
 mod api;
 mod async_receipts;

@@ -38,6 +38,7 @@ const TABLE: &str = "
     operator POST       messages/redeliver messages/redispatch messages/move messages/discard
     operator POST       messages/{id}/redeliver messages/{id}/redispatch
     operator POST       messages/{id}/move messages/{id}/discard
+    operator POST       messages/close-ack messages/{id}/close-ack
     operator POST       deliveries/{id}/redeliver deliveries/{id}/move deliveries/{id}/discard
     operator POST       jobs/{id}/cancel partners/{name}/diagnose
     operator PATCH      deliveries/{id}

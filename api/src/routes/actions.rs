@@ -108,6 +108,21 @@ pub(crate) async fn discard_message(
     Ok(Json(actions::act_on_message(&ops, user, id, action, arguments.finish()?).await?))
 }
 
+/// Closes the alert about an overdue or rejecting EDI acknowledgement.
+///
+/// The message's `status` and `ack` stay as they are.
+#[utoipa::path(post, path = "/messages/{id}/close-ack", params(("id" = MessageId, Path), DeliveryChoice, ActionOptions),
+    responses((status = 200, description = "The message", body = ActedMessage)))]
+pub(crate) async fn close_ack(
+    State(ops): Shared,
+    Extension(user): Caller,
+    Path(id): Path<MessageId>,
+    mut arguments: Arguments,
+) -> Result<Json<ActedMessage>, Problem> {
+    let action = Action::CloseAck(arguments.take::<DeliveryChoice>()?.selector(id)?);
+    Ok(Json(actions::act_on_message(&ops, user, id, action, arguments.finish()?).await?))
+}
+
 /// One delivery.
 #[utoipa::path(get, path = "/deliveries/{id}", params(("id" = DeliveryId, Path)),
     responses((status = 200, description = "The delivery", body = Delivery)))]

@@ -84,6 +84,19 @@ pub(crate) async fn discard_messages(
     run(&ops, user, BulkAction::Discard, arguments, parse).await
 }
 
+/// Closes the selected messages' alerts about overdue and rejecting EDI acknowledgements.
+#[utoipa::path(post, path = "/messages/close-ack", params(MessageFilter, SelectAll, ActionOptions, BulkOptions),
+    responses((status = 200, description = "What a dry run counted, or the job at its end", body = BulkAnswer),
+        (status = 202, description = "With `wait=false`, the job at its start", body = Job)))]
+pub(crate) async fn close_acks(
+    State(ops): Shared,
+    Extension(user): Caller,
+    arguments: Arguments,
+) -> Result<Response, Problem> {
+    let parse = |arguments| by_filter(arguments, StepKind::CloseAck);
+    run(&ops, user, BulkAction::CloseAck, arguments, parse).await
+}
+
 fn by_filter(mut arguments: Arguments, step: StepKind) -> Result<BulkScope, Problem> {
     let filter = Box::new(arguments.take()?);
     let is_all = arguments.finish::<SelectAll>()?.all == Some(true);

@@ -7,7 +7,7 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderName, header};
 use axum::response::IntoResponse;
-use consign_answers::Message;
+use consign_answers::{Message, Time};
 use consign_hub::identifier::{BUSINESS_NUMBER, DOCUMENT_TYPE};
 use consign_operations::messages::{self, MessageFilter};
 use consign_operations::{Error, Operations, Paging};
@@ -22,7 +22,7 @@ const PAGE_MESSAGES: i64 = 1000;
 pub(super) const BYTE_ORDER_MARK: char = '\u{feff}';
 const HEAD: &str = "id,created_at,status,direction,source,from,to,file_name,document_type,\
     business_number,as2_message_id,content_type,size,group,reference,targets,needs_attention,\
-    sent_message_ids\r\n";
+    sent_message_ids,ack,ack_due_at,ack_answered_at,ack_closed_by,ack_faults\r\n";
 
 /// Quoted, with an apostrophe before whatever would start a formula. A spreadsheet that splits at
 /// semicolons or tabs disregards our quotes, so a cell may also start after one of those.
@@ -50,7 +50,8 @@ pub(super) fn headers(file_name: &str) -> [(HeaderName, String); 2] {
 
 fn row(message: &Message) -> String {
     let all = |name: &str| message.identifiers.get(name).map(|it| it.join(" ")).unwrap_or_default();
-    let cells: [&str; 18] = [
+    let time = |time: Option<Time>| time.map(|it| it.0.to_string()).unwrap_or_default();
+    let cells: [&str; 23] = [
         &message.id.0.to_string(),
         &message.created_at.0.to_string(),
         message.status.0.name(),
@@ -69,6 +70,11 @@ fn row(message: &Message) -> String {
         &message.targets.join(" "),
         &message.needs_attention.to_string(),
         &message.sent_message_ids.join(" "),
+        message.ack.ack.map_or("", |status| status.0.name()),
+        &time(message.ack.ack_due_at),
+        &time(message.ack.ack_answered_at),
+        message.ack.ack_closed_by.as_deref().unwrap_or_default(),
+        &message.ack.ack_faults.join(" | "),
     ];
     cells.map(cell).join(",") + "\r\n"
 }

@@ -32,6 +32,7 @@ pub enum BulkAction {
     Redispatch,
     Move,
     Discard,
+    CloseAck,
     Repair,
 }
 
@@ -42,6 +43,7 @@ impl BulkAction {
             BulkAction::Redispatch => "redispatch",
             BulkAction::Move => "move",
             BulkAction::Discard => "discard",
+            BulkAction::CloseAck => "close_ack",
             BulkAction::Repair => "repair",
         }
     }

@@ -9,7 +9,7 @@ use crate::mailboxes::LeaseHolder;
 use crate::pauses::Pause;
 use crate::remedies::Remedy;
 use crate::values::{
-    DeliveryId, DeliveryState, Direction, MessageId, Resolution, Stage, Status, Time,
+    AckStatus, DeliveryId, DeliveryState, Direction, MessageId, Resolution, Stage, Status, Time,
 };
 
 /// Both are null while the catalog is far behind.
@@ -52,6 +52,8 @@ pub enum ActionKind {
     Discard,
     Replace,
     SetNextAttempt,
+    /// Listed only for a message whose acknowledgement is overdue or rejected.
+    CloseAck,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -110,6 +112,29 @@ pub struct Message {
     pub replaced_by: Option<MessageId>,
     /// The message that this one still waits for.
     pub after: Option<MessageId>,
+    #[serde(flatten)]
+    pub ack: Ack,
+}
+
+/// Where the EDI acknowledgement of a message that we sent stands. With several partners, it is the
+/// most urgent one.
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+pub struct Ack {
+    /// Null if none is awaited and none has come. It is no part of `status`.
+    pub ack: Option<AckStatus>,
+    /// The partner that answers.
+    pub ack_partner: Option<String>,
+    /// Null unless that partner's `expect_ack` asks for it.
+    pub ack_due_at: Option<Time>,
+    /// When the answer came that made it accepted or rejected.
+    pub ack_answered_at: Option<Time>,
+    /// What the partner found wrong, in words. An accepted message can have some too.
+    #[serde(default)]
+    #[schema(required = true)]
+    pub ack_faults: Vec<String>,
+    /// Who closed its alert.
+    pub ack_closed_by: Option<String>,
+    pub ack_closed_at: Option<Time>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -207,6 +232,19 @@ pub struct Summary {
     /// The same for each of the nine statuses.
     pub needs_attention_by_status: BTreeMap<String, u64>,
     pub total: u64,
+    #[serde(default)]
+    #[schema(required = true)]
+    pub acks: AckCounts,
+}
+
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+pub struct AckCounts {
+    /// Messages that await an EDI acknowledgement. The count stops at 10,000.
+    pub pending: u64,
+    /// Open `ack_overdue` alerts.
+    pub overdue: u64,
+    /// Open `ack_rejected` alerts.
+    pub rejected: u64,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

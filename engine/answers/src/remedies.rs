@@ -14,11 +14,12 @@ pub struct Remedy {
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RemedyAction {
-    /// This and the next three are the bulk actions, with the filter `cause`.
+    /// This and the next four are the bulk actions, with the filter `cause`.
     Redeliver,
     Redispatch,
     Move,
     Discard,
+    CloseAck,
     /// Ask why the message of this ID is not routed.
     TestRoutes,
     TestPartner,

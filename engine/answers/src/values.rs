@@ -61,7 +61,8 @@ named!(
     Direction as "direction",
     Stage as "stage",
     DeliveryState as "state",
-    Resolution as "resolution"
+    Resolution as "resolution",
+    AckStatus as "status of an acknowledgement"
 );
 
 fn parse_id<T: FromStr<Err = model::BadId>>(text: &str) -> Result<T, String> {

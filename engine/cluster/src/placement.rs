@@ -191,6 +191,22 @@ impl Rules for Placement {
         self.config.resend(partner)
     }
 
+    fn has_partner(&self, partner: &str) -> bool {
+        self.config.has_partner(partner)
+    }
+
+    fn expects_ack(&self, partner: &str, facts: &Facts) -> bool {
+        self.config.expects_ack(partner, facts)
+    }
+
+    fn ack_within(&self, partner: &str) -> Option<Duration> {
+        self.config.ack_within(partner)
+    }
+
+    fn holds_partners_acks(&self, facts: &Facts) -> bool {
+        self.config.holds_partners_acks(facts)
+    }
+
     fn reminders(&self) -> u32 {
         self.config.reminders()
     }

@@ -66,9 +66,14 @@ async fn round(node: &Node, before_sequence: u64) -> Result<(), HubError> {
     let window_start = || Time::now() - node.hub().rules().repeat_window();
     while node.holds_retention() {
         let (before, started) = (Time::now() - node.hub().rules().retention(), Instant::now());
-        let expired = database.expired(after, before, before_sequence).await.map_err(hub_error)?;
+        let mut expired =
+            database.expired(after, before, before_sequence).await.map_err(hub_error)?;
         let Some(last) = expired.last() else { break };
         after = last.record.change.id;
+        expired.retain(|it| it.record.is_gone() || it.record.change.state.may_expire());
+        if expired.is_empty() {
+            continue;
+        }
         let freed = database.remove(&expired, window_start()).await.map_err(hub_error)?;
         // Commits wait for a removal, and get at least as much time as it has taken.
         tokio::time::sleep(started.elapsed() / 2).await;

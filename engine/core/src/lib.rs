@@ -21,9 +21,9 @@ mod wheel;
 
 pub use change_summary::{ChangeSummary, TargetStates};
 pub use decide::{
-    Action, ActionRequest, Admission, Amendment, AttemptReport, ClaimedDelivery, Draft, Intake,
-    Lease, Outcome, Preparation, PushBack, ReceiptReport, ReceiptVerdict, Rejection, Selector,
-    StoredReceipt, Submission, Trial, final_outcome, try_admission,
+    AckReport, Action, ActionRequest, Admission, Amendment, AttemptReport, ClaimedDelivery, Draft,
+    Intake, Lease, Outcome, Preparation, PushBack, ReceiptReport, ReceiptVerdict, Rejection,
+    Selector, StoredReceipt, Submission, Trial, final_outcome, try_admission,
 };
 pub use decide::{ClaimRequest, LEASE_EXPIRED, LeasedDelivery, Settlement};
 pub use gate::{

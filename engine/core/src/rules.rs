@@ -160,6 +160,13 @@ pub trait Rules {
     /// The partner's receipt timeout, and that as it is written in the configuration.
     fn receipt_timeout(&self, partner: &str) -> (Duration, SmolStr);
     fn resend(&self, partner: &str) -> Option<ResendPolicy>;
+    fn has_partner(&self, partner: &str) -> bool;
+    /// Whether the partner must acknowledge a document of this message.
+    fn expects_ack(&self, partner: &str, facts: &Facts) -> bool;
+    /// How long after a delivery it may take for that.
+    fn ack_within(&self, partner: &str) -> Option<Duration>;
+    /// Whether the message is a partner's, and acknowledges others.
+    fn holds_partners_acks(&self, facts: &Facts) -> bool;
     fn reminders(&self) -> u32;
     /// The delays of all reminders together: how long a delivery stays unclaimed before it stalls.
     fn stall_after(&self) -> Duration;

@@ -17,7 +17,7 @@ pub type Session = u64;
 /// Work that one node at a time does, under a lease.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Duty {
-    /// Raising and closing the alerts that are found by polling.
+    /// Raising and closing the alerts that are found by polling, and applying acknowledgements.
     Monitor,
     Notices,
     Retention,

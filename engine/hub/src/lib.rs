@@ -4,6 +4,7 @@
 //! and targets, system alerts, metrics and the control records. Its [`Engine`] stores the messages
 //! and runs the queues. Callers speak in message IDs and plain values, and never see a file or a shard.
 
+mod acks;
 mod alerts;
 mod cluster;
 mod cluster_monitor;
@@ -36,10 +37,10 @@ mod troubles;
 
 pub use cluster::{Cluster, ClusterStatus, Duty, NodeState, NodeStatus, Session, Totals};
 pub use consign_core::{
-    Action, ActionRequest, Admission, Amendment, Intake, LeasedDelivery, QueueCount, QueuePosition,
-    QueueReport, ReceiptReport, ReceiptVerdict, Rejection, Rules, Selector, Settlement,
-    SnapshotRow, StoredReceipt, Submission, Transmission, Trial, UnfinishedMessage, WaitReason,
-    try_admission,
+    AckReport, Action, ActionRequest, Admission, Amendment, Intake, LeasedDelivery, QueueCount,
+    QueuePosition, QueueReport, ReceiptReport, ReceiptVerdict, Rejection, Rules, Selector,
+    Settlement, SnapshotRow, StoredReceipt, Submission, Transmission, Trial, UnfinishedMessage,
+    WaitReason, try_admission,
 };
 pub use describer::Describer;
 pub use disk_space::{DiskShortage, DiskSpace};

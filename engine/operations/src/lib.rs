@@ -6,6 +6,7 @@
 //! run on tokio and reach the shards only through [`Hub`], so none can hold up a shard.
 
 pub mod about;
+mod acks;
 pub mod actions;
 pub mod activity;
 pub mod alerts;

@@ -8,6 +8,7 @@ use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, watch};
 
 use crate::Operations;
+use crate::acks::keep_checking_acks;
 use crate::activity::series::keep_sampling;
 use crate::activity::windows::Activity;
 use crate::audit::Audit;
@@ -23,7 +24,8 @@ use crate::search::Searches;
 use crate::users::directory::Users;
 
 impl Operations {
-    /// Resumes interrupted jobs and starts sampling activity, as tasks of `runtime`. It blocks.
+    /// Resumes interrupted jobs, and starts sampling activity and checking acknowledgements, as tasks
+    /// of `runtime`. It blocks.
     pub fn start(hub: Hub, config_path: PathBuf, runtime: &Handle) -> Arc<Operations> {
         // The hub has just loaded the file, so any earlier refusal of it is over.
         hub.clear_alert(SystemAlertKind::ConfigRefused, REFUSED_SUBJECT);
@@ -43,6 +45,7 @@ impl Operations {
             stopping: watch::Sender::new(false),
         });
         runtime.spawn(keep_sampling(ops.clone()));
+        runtime.spawn(keep_checking_acks(ops.clone()));
         if ops.hub.cluster().is_some() {
             runtime.spawn(keep_users_current(ops.clone()));
             runtime.spawn(keep_taking_over(ops.clone()));

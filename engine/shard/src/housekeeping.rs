@@ -189,7 +189,7 @@ impl<D: Disk, H: Host> ShardEngine<D, H> {
             let Some(found) = found else { return Ok(Vec::new()) };
             let (rules, now) = (self.host.rules(), self.host.now());
             let has_expired =
-                found.state.is_finished() && found.state.modified_at + rules.retention() <= now;
+                found.state.may_expire() && found.state.modified_at + rules.retention() <= now;
             let guards_key = found.state.holds_key && id.time() + rules.repeat_window() >= now;
             let (mut change, earlier, freed) = if has_expired && !guards_key {
                 let facts = self.journal.read_facts(found.location).await?;

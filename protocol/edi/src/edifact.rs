@@ -197,7 +197,7 @@ impl Reader {
 }
 
 /// Data element 0083. Only 4, 7 and 8 are current, but partners on early syntax versions send the rest.
-fn outcome(code: &str) -> Option<Outcome> {
+pub(crate) fn outcome(code: &str) -> Option<Outcome> {
     match code {
         "1" | "7" => Some(Outcome::Accepted),
         "2" => Some(Outcome::AcceptedWithErrors),

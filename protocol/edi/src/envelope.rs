@@ -59,6 +59,11 @@ impl Outcome {
         }
     }
 
+    /// Whether it rejects all or a part.
+    pub fn is_rejection(self) -> bool {
+        matches!(self, Outcome::PartlyAccepted | Outcome::Rejected)
+    }
+
     /// What a verdict on the whole comes to, given this verdict on one of its parts.
     pub(crate) fn given(self, part: Outcome) -> Outcome {
         use Outcome::{Accepted, AcceptedWithErrors, PartlyAccepted, Rejected};
@@ -155,6 +160,15 @@ impl<'a> Envelope<'a> {
 
     pub fn level(&self) -> Level {
         if self.key.starts_with('g') { Level::Group } else { Level::Interchange }
+    }
+
+    pub fn control_number(&self) -> &'a str {
+        self.key.split('\t').nth(1).unwrap_or_default()
+    }
+
+    /// Whether a verdict on it is one on documents: it is an X12 group or an EDIFACT interchange.
+    pub fn holds_documents(&self) -> bool {
+        self.level() == Level::Group || self.documents > 0
     }
 
     /// The sender and receiver of the interchange, and then those of the group, if it is one.

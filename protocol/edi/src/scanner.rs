@@ -2,6 +2,7 @@
 
 use encoding_rs::{CoderResult, Decoder, Encoding, UTF_16BE, UTF_16LE};
 
+use crate::inspector::KeptSegment;
 use crate::segment::Standard;
 use crate::splitter::Splitter;
 use crate::start::{self, Start};
@@ -94,6 +95,21 @@ impl Scanner {
 
     pub fn finish(self) -> Identifiers {
         self.document.into_splitter().finish()
+    }
+
+    /// One that also holds every segment, until it is taken.
+    pub(crate) fn keeping_segments() -> Scanner {
+        let mut scanner = Scanner::default();
+        scanner.document.splitter.keep_segments();
+        scanner
+    }
+
+    pub(crate) fn take_segments(&mut self) -> Vec<KeptSegment> {
+        self.document.splitter.take_segments()
+    }
+
+    pub(crate) fn finish_segments(self) -> Vec<KeptSegment> {
+        self.document.into_splitter().take_segments()
     }
 }
 

@@ -5,6 +5,7 @@
 
 use crate::binary::{self, Object};
 use crate::header::{self, Header, Step};
+use crate::inspector::KeptSegment;
 use crate::segment::{Segment, Standard, Syntax, is_line_end};
 use crate::{Identifiers, edifact, trailer, x12};
 
@@ -50,6 +51,8 @@ pub(crate) struct Splitter {
     edifact: edifact::Reader,
     trailer: trailer::Tracker,
     found: Identifiers,
+    /// With a list here, no segment is passed over.
+    kept: Option<Vec<KeptSegment>>,
 }
 
 impl Splitter {
@@ -59,6 +62,14 @@ impl Splitter {
 
     pub fn first_standard(&self) -> Option<Standard> {
         self.first_standard
+    }
+
+    pub fn keep_segments(&mut self) {
+        self.kept = Some(Vec::new());
+    }
+
+    pub fn take_segments(&mut self) -> Vec<KeptSegment> {
+        self.kept.as_mut().map(std::mem::take).unwrap_or_default()
     }
 
     /// The input starts with the tag of the first header.
@@ -102,7 +113,10 @@ impl Splitter {
 
     /// Most bytes go through this loop. It stops before a segment that is wanted or not whole.
     fn pass_segments<'a>(&mut self, mut input: &'a [u8]) -> &'a [u8] {
-        let may_pass = self.segment.is_empty() && !self.is_between && self.object.is_none();
+        let may_pass = self.segment.is_empty()
+            && !self.is_between
+            && self.object.is_none()
+            && self.kept.is_none();
         let Some(syntax) = self.syntax.as_ref().filter(|_| may_pass) else { return input };
         loop {
             let gap = input.iter().take_while(|byte| !byte.is_ascii_alphanumeric()).count();
@@ -194,6 +208,9 @@ impl Splitter {
             self.trailer.read(Segment { bytes: &self.segment, syntax: &syntax });
             self.x12.read(Segment { bytes: &self.segment, syntax: &syntax }, &mut self.found);
             self.first_standard.get_or_insert(Standard::X12);
+            if let Some(kept) = &mut self.kept {
+                kept.push(KeptSegment { bytes: self.segment.clone(), syntax: syntax.clone() });
+            }
         } else {
             self.trailer.begin(syntax.standard);
         }
@@ -309,6 +326,12 @@ impl Splitter {
             if self.first_standard.is_none() && !self.found.is_empty() {
                 self.first_standard = Some(syntax.standard);
             }
+        }
+        // One that is too long is kept in part, since the later ones are known by their positions.
+        if let Some(kept) = self.kept.as_mut().filter(|_| !self.segment.is_empty()) {
+            let bytes = self.segment.strip_suffix(&syntax.before_terminator[..]);
+            let bytes = bytes.unwrap_or(&self.segment).to_vec();
+            kept.push(KeptSegment { bytes, syntax: syntax.clone() });
         }
         self.segment.clear();
         self.state = self.after_segment();

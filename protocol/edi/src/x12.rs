@@ -49,6 +49,12 @@ fn business_numbers(tag: &[u8]) -> &'static [usize] {
     }
 }
 
+/// The position of a document's own number, if a segment with this tag has it.
+pub(crate) fn own_number(tag: &[u8]) -> Option<usize> {
+    let only_refers = matches!(tag, b"PRF" | b"RMR" | b"OTI");
+    business_numbers(tag).first().copied().filter(|_| !only_refers)
+}
+
 #[derive(Default)]
 pub(crate) struct Reader {
     interchange: Option<Parties>,
@@ -185,11 +191,8 @@ impl Reader {
         self.group = Some(Parties { sender: sender.into(), receiver: receiver.into() });
     }
 
-    /// An answer travels the other way, so its envelopes name the parties in reverse.
     fn answered_group(&self, ak1: Segment<'_>) -> Option<String> {
-        let (outer, inner) = (self.interchange.as_ref()?, self.group.as_ref()?);
-        let parties = [&*outer.receiver, &outer.sender, &inner.receiver, &inner.sender];
-        Some(group_key(unpadded(&ak1.value(2)), &ak1.code(1), parties))
+        Some(answered_group(self.interchange.as_ref()?, self.group.as_ref()?, ak1))
     }
 
     fn end_answer(&mut self, ak9: Segment<'_>, found: &mut Identifiers) -> Option<()> {
@@ -212,7 +215,13 @@ impl Reader {
     }
 }
 
-fn outcome(code: &str) -> Option<Outcome> {
+/// An answer travels the other way, so its envelopes name the parties in reverse.
+pub(crate) fn answered_group(outer: &Parties, inner: &Parties, ak1: Segment<'_>) -> String {
+    let parties = [&*outer.receiver, &outer.sender, &inner.receiver, &inner.sender];
+    group_key(unpadded(&ak1.value(2)), &ak1.code(1), parties)
+}
+
+pub(crate) fn outcome(code: &str) -> Option<Outcome> {
     match code {
         "A" => Some(Outcome::Accepted),
         "E" => Some(Outcome::AcceptedWithErrors),

@@ -16,6 +16,7 @@ pub enum MessageAction {
     /// To this target, or else to the exception target.
     Move(Option<String>),
     Discard,
+    CloseAck,
 }
 
 impl MessageAction {
@@ -26,6 +27,7 @@ impl MessageAction {
             MessageAction::Redispatch => ("redispatch", "redispatched"),
             MessageAction::Move(_) => ("move", "moved"),
             MessageAction::Discard => ("discard", "discarded"),
+            MessageAction::CloseAck => ("close-ack", "cleared of the alert"),
         }
     }
 

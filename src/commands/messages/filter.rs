@@ -1,13 +1,17 @@
 //! The options that select messages.
 
 use clap::builder::PossibleValuesParser;
-use consign_model::Status;
+use consign_model::{AckStatus, Status};
 use jiff::Timestamp;
 
 use crate::client::{Call, time};
 
 fn statuses() -> PossibleValuesParser {
     PossibleValuesParser::new(Status::ALL.iter().map(|status| status.name()))
+}
+
+fn ack_statuses() -> PossibleValuesParser {
+    PossibleValuesParser::new(AckStatus::ALL.iter().map(|status| status.name()))
 }
 
 #[derive(clap::Args, Default, PartialEq)]
@@ -19,6 +23,9 @@ pub struct Filter {
     /// Errors and unrouted messages that nobody has dealt with; =false for all others
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     needs_attention: Option<bool>,
+    /// Its EDI acknowledgement is any of these, with commas between them
+    #[arg(long, value_delimiter = ',', value_parser = ack_statuses(), ignore_case = true)]
+    ack: Vec<String>,
     /// Which way it travels
     #[arg(long, value_parser = ["inbound", "outbound"], ignore_case = true)]
     direction: Option<String>,
@@ -73,6 +80,7 @@ impl Filter {
             (!self.status.is_empty()).then(|| self.status.join(",").to_lowercase()),
         )
         .query("needs_attention", self.needs_attention)
+        .query("ack", (!self.ack.is_empty()).then(|| self.ack.join(",").to_lowercase()))
         .query("direction", self.direction.as_deref().map(str::to_lowercase))
         .query("source", self.source.as_ref())
         .query("from", self.from.as_ref())

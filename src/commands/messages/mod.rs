@@ -21,6 +21,7 @@ const COLUMNS: &[Column<Message>] = columns! {
     "CREATED": created_at,
     "STATUS": status,
     "ATTENTION": needs_attention,
+    "ACK": ack.ack,
     "FROM": from,
     "TO": to,
     "BYTES": size,
@@ -43,6 +44,7 @@ enum Command {
     /// List messages, newest first
     #[command(after_long_help = "Examples:
   consign messages list --status error,stalled --since 12h
+  consign messages list --ack overdue,rejected
   consign messages list -q PO1001")]
     List {
         #[command(flatten)]
@@ -86,6 +88,13 @@ enum Command {
     #[command(after_long_help = "Example:
   consign messages discard --status error --group tests --reason 'test data'")]
     Discard(Selection),
+    /// Close alerts about overdue and rejecting EDI acknowledgements
+    ///
+    /// For when the partner has confirmed by other means, or the document has been sent anew. The
+    /// message's status and its `ack` stay as they are.
+    #[command(after_long_help = "Example:
+  consign messages close-ack --ack overdue --to acme --reason 'confirmed by phone'")]
+    CloseAck(Selection),
     Correct(correct::Args),
     Watch(watch::Args),
 }
@@ -111,6 +120,9 @@ pub fn run(Args { command, output, connection }: Args) -> anyhow::Result<ExitCod
         }
         Command::Discard(selection) => {
             return selection.run(&client, MessageAction::Discard, output);
+        }
+        Command::CloseAck(selection) => {
+            return selection.run(&client, MessageAction::CloseAck, output);
         }
         Command::Move { to_target, selection } => {
             return selection.run(&client, MessageAction::Move(to_target), output);

@@ -38,6 +38,12 @@ pub fn describe(linked: &LinkedMessage) -> String {
         align(identifiers.chain(details)),
         field_list([("advice", json!(advice.text)), ("allowed", json!(allowed))]),
     ];
+    if message.ack.ack.is_some() {
+        sections.push(field_list(fields!(message.ack;
+            ack, ack_partner, ack_due_at, ack_answered_at, ack_closed_by, ack_closed_at,
+        )));
+        sections.push(align(message.ack.ack_faults.iter().map(|it| row("fault", cell(it)))));
+    }
     if message.parts.len() > 1 {
         sections.push(table(PARTS, &message.parts));
     }

@@ -25,7 +25,7 @@ fn alert_in(row: &Row) -> rusqlite::Result<AlertEntry> {
     })
 }
 
-fn millis(time: Time) -> i64 {
+pub(crate) fn millis(time: Time) -> i64 {
     i64::try_from(time.0).unwrap_or(i64::MAX)
 }
 

@@ -45,6 +45,7 @@ pub(crate) const TABLES: &str = "
     CREATE INDEX alerts_by_time ON alerts (is_open, kind, raised_at);
     CREATE INDEX alerts_by_cause
         ON alerts (is_open, cause, kind, raised_at, target, partner, acknowledged_at);
+    CREATE TABLE ack_checks (at INTEGER, message BLOB, PRIMARY KEY (at, message)) WITHOUT ROWID;
     CREATE TABLE search_text (key INTEGER PRIMARY KEY, text BLOB);
     CREATE TABLE report_rows (key INTEGER PRIMARY KEY, bytes BLOB);
     CREATE TABLE certificate_use (

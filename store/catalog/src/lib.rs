@@ -4,6 +4,7 @@
 //! decides nothing and holds nothing of its own, so whenever it is missing or in doubt it is built
 //! again from the log.
 
+mod ack_checks;
 mod alert_groups;
 mod alerts;
 mod batch;

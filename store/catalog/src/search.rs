@@ -89,6 +89,10 @@ impl Search for Reader<'_> {
         Ok(self.report_page(since, until, after, limit)?)
     }
 
+    fn ack_checks(&self, after: AckCheck, limit: usize) -> Result<Vec<AckCheck>, SearchError> {
+        Ok(self.ack_checks(after, limit)?)
+    }
+
     fn certificate_uses(&self, fingerprint: &str) -> Result<Vec<CertificateUse>, SearchError> {
         Ok(self.certificate_uses(fingerprint)?)
     }

@@ -7,7 +7,7 @@ use crate::batch::{Batch, Latest};
 use crate::counts::Deltas;
 use crate::entry::{self, TWINS_MAX, encode_facts, encode_summary, first_key};
 use crate::report_rows::ReportRowWriter;
-use crate::{alerts, certificate_use, terms};
+use crate::{ack_checks, alerts, certificate_use, terms};
 use consign_search::{CertificateUses, ListedMessage, StateSummary};
 
 struct Writer<'a> {
@@ -121,6 +121,7 @@ impl Writer<'_> {
         let (hash, status) = (entry.id.hash.cast_signed(), entry.summary.status as u8);
         self.insert.execute(params![key, hash, status, has_alerts, &summary[..], &facts[..]])?;
         self.put_text.execute(params![key, text_of(entry)])?;
+        ack_checks::follow(self.connection, entry.id, None, entry.summary.next_ack_check)?;
         self.last_key = self.last_key.max(key);
         self.deltas.add(entry, 1);
         self.terms_added.push((key, terms::of(entry)));
@@ -136,6 +137,8 @@ impl Writer<'_> {
     ) -> rusqlite::Result<ListedMessage> {
         let encoded = encode_summary(&new)?;
         self.update.execute(params![new.status as u8, has_alerts, &encoded[..], key])?;
+        let old_check = entry.summary.next_ack_check;
+        ack_checks::follow(self.connection, entry.id, old_check, new.next_ack_check)?;
         let old_terms = new.has_other_words_than(&entry.summary).then(|| terms::of(&entry));
         self.deltas.add(&entry, -1);
         let is_sent_anew = entry.summary.sent_message_ids != new.sent_message_ids;
@@ -154,6 +157,7 @@ impl Writer<'_> {
 
     fn remove(&mut self, key: i64, entry: &ListedMessage) -> rusqlite::Result<()> {
         self.delete.execute([key])?;
+        ack_checks::follow(self.connection, entry.id, entry.summary.next_ack_check, None)?;
         self.delete_text.execute([key])?;
         self.deltas.add(entry, -1);
         self.terms_removed.push((key, terms::of(entry)));

@@ -105,7 +105,12 @@ impl Ack {
         let partner = &self.partner;
         if self.status == Some(AckStatus::Rejected) {
             let faults: Vec<&str> = self.faults().map(|fault| &**fault).collect();
-            return format!("{partner} has rejected it: {}", faults.join("; ")).into();
+            let faults = if faults.is_empty() {
+                "its acknowledgement says why".into()
+            } else {
+                faults.join("; ")
+            };
+            return format!("rejected by {partner}: {faults}").into();
         }
         let (since, due) = self.waiting_since.zip(self.due_at).unwrap_or_default();
         let within = due.timestamp().duration_since(since.timestamp());

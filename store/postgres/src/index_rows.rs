@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use consign_model::{Facts, MessageId};
+use consign_model::{Facts, MessageId, Time};
 use consign_search::{StateSummary, Word, WordKind, words_of};
 use tokio_postgres::types::ToSql;
 
@@ -28,6 +28,16 @@ pub(crate) fn word_range(kind: WordKind) -> (i64, i64) {
     (word_number(Word { kind, hash: 0 }), word_number(Word { kind, hash: u64::MAX }))
 }
 
+/// The word of a message whose acknowledgements need work at that time.
+pub(crate) fn ack_check_word(at: Time) -> Word {
+    Word { kind: WordKind::AckCheck, hash: at.0.saturating_mul(1 << (u64::BITS - HASH_BITS)) }
+}
+
+/// The reverse of [`ack_check_word`], from the word's number.
+pub(crate) fn ack_check_time(number: i64) -> Time {
+    Time(number.cast_unsigned() % (1 << HASH_BITS))
+}
+
 pub(crate) fn is_rare(word: Word) -> bool {
     use WordKind::{Answers, SameContent, SameControlNumber, Searchable};
     matches!(word.kind, Answers | SameContent | SameControlNumber | Searchable)
@@ -35,7 +45,8 @@ pub(crate) fn is_rare(word: Word) -> bool {
 
 /// Each once, with its bucket.
 pub(crate) fn word_rows(listing: Option<Listing>, bucket: u32) -> Vec<(i32, i64)> {
-    let words = listing.map(|it| words_of(it.facts, it.summary)).unwrap_or_default();
+    let mut words = listing.map(|it| words_of(it.facts, it.summary)).unwrap_or_default();
+    words.extend(listing.and_then(|it| it.summary.next_ack_check).map(ack_check_word));
     let bucket_of = |word| if is_rare(word) { bucket.cast_signed() } else { COMMON_BUCKET };
     let mut rows: Vec<_> = words.into_iter().map(|it| (bucket_of(it), word_number(it))).collect();
     rows.sort_unstable();

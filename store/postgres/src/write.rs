@@ -91,7 +91,9 @@ impl Write {
         let both =
             summary.as_ref().zip(old_summary.as_ref()).filter(|_| record.change.facts.is_none());
 
-        let has_same_words = both.is_some_and(|(new, old)| !new.has_other_words_than(old));
+        let has_same_words = both.is_some_and(|(new, old)| {
+            !new.has_other_words_than(old) && new.next_ack_check == old.next_ack_check
+        });
         let [words, old_words] = [new_listing, old_listing]
             .map(|listing| word_rows(listing.filter(|_| !has_same_words), record.bucket));
         let lacking_in = |rows: &[(i32, i64)], others: &[(i32, i64)]| {

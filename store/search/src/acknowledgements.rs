@@ -6,8 +6,8 @@
 
 use std::ops::ControlFlow;
 
-use consign_edi::{Acknowledgement, Envelope, Field, Outcome};
-use consign_model::{Direction, Facts, MessageId, Status};
+use consign_edi::{Acknowledgement, Envelope, Field};
+use consign_model::{Direction, Facts, MessageId, Status, Time};
 
 use crate::words::{Word, answers};
 use crate::{AcknowledgementLink, Filter, ListedMessage, Search, SearchError};
@@ -17,14 +17,26 @@ const CANDIDATES_MAX: usize = 1000;
 /// Of one interchange or group.
 const ANSWERS_MAX: usize = 20;
 
-/// The envelope that an acknowledgement answers.
-struct Answered {
-    message: MessageId,
-    key: String,
-    outcome: Outcome,
+/// A message, and its [`State::next_ack_check`](consign_model::State::next_ack_check). The default
+/// sorts before all.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct AckCheck {
+    pub at: Time,
+    pub message: MessageId,
 }
 
-fn envelopes(facts: &Facts) -> impl Iterator<Item = Envelope<'_>> {
+/// How well a message with the right envelope fits an acknowledgement. The best is last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    /// The clock may have been set back, or a person may have fetched it by hand.
+    NotSentBefore,
+    /// An AS2 sender has sent it to that partner, under other parties than its own.
+    Relayed,
+    Exact,
+}
+
+/// A message's interchanges and groups, in their stored order.
+pub fn envelopes(facts: &Facts) -> impl Iterator<Item = Envelope<'_>> {
     facts.identifiers.all(Field::Envelope.name()).filter_map(Envelope::parse)
 }
 
@@ -33,38 +45,52 @@ fn is_taken_in(entry: &ListedMessage) -> bool {
     !matches!(entry.summary.status, Status::Refused | Status::Received)
 }
 
+fn fit(other: &ListedMessage, answer: &ListedMessage) -> Option<Fit> {
+    let is_reversed = other.facts.from == answer.facts.to && other.facts.to == answer.facts.from;
+    if !is_taken_in(other) || !(is_reversed || other.summary.partners.contains(&answer.facts.from))
+    {
+        return None;
+    }
+    match other.summary.sent_at {
+        Some(at) if at <= answer.id.time() && is_reversed => Some(Fit::Exact),
+        Some(at) if at <= answer.id.time() => Some(Fit::Relayed),
+        // The partner cannot answer what never left.
+        None if other.facts.direction == Direction::Outbound || !is_reversed => None,
+        _ => Some(Fit::NotSentBefore),
+    }
+}
+
 impl dyn Search + '_ {
     /// What this message says of others.
     pub fn acknowledged_by(
         &self,
         entry: &ListedMessage,
     ) -> Result<Vec<AcknowledgementLink>, SearchError> {
-        let link = |answer| {
-            Ok(match self.answered(entry, &answer)? {
-                Some(it) => AcknowledgementLink::new(Some(it.message), &answer, it.outcome),
-                None => AcknowledgementLink::new(None, &answer, answer.outcome),
-            })
-        };
+        let link = |answer| self.link(entry, &answer);
         answers(&entry.facts).filter(|_| is_taken_in(entry)).map(link).collect()
     }
 
-    /// What others say of this message: for each of its envelopes, oldest first.
+    /// What others say of this message: for each of its envelopes and recipients, oldest first.
     pub fn acknowledgements_of(
         &self,
         entry: &ListedMessage,
     ) -> Result<Vec<AcknowledgementLink>, SearchError> {
+        let mut recipients = Vec::from_iter(entry.summary.partners.iter().chain([&entry.facts.to]));
+        recipients.sort_unstable();
+        recipients.dedup();
         let mut links = Vec::new();
-        for envelope in envelopes(&entry.facts) {
+        for (place, envelope) in (0..).zip(envelopes(&entry.facts)) {
             let key = envelope.unpadded_key();
-            let word = Word::of_answers_to(&entry.facts, &key);
-            for other in self.later_with_word(word, entry.id, ANSWERS_MAX)? {
-                let fits =
-                    |answer: &Acknowledgement| answer.unpadded_key() == key && is_taken_in(&other);
-                for answer in answers(&other.facts).filter(fits) {
-                    let answered = self.answered(&other, &answer)?;
-                    let is_this = |it: &Answered| it.message == entry.id && it.key == envelope.key;
-                    if let Some(Answered { outcome, .. }) = answered.filter(is_this) {
-                        links.push(AcknowledgementLink::new(Some(other.id), &answer, outcome));
+            let mut others = Vec::new();
+            for recipient in &recipients {
+                let word = Word::of_answers(recipient, &key);
+                others.extend(self.later_with_word(word, entry.id, ANSWERS_MAX)?);
+            }
+            for other in others.iter().filter(|other| is_taken_in(other)) {
+                for answer in answers(&other.facts).filter(|answer| answer.unpadded_key() == key) {
+                    let link = self.link(other, &answer)?;
+                    if (link.message, link.envelope) == (Some(entry.id), Some(place)) {
+                        links.push(AcknowledgementLink { message: Some(other.id), ..link });
                     }
                 }
             }
@@ -72,53 +98,53 @@ impl dyn Search + '_ {
         Ok(links)
     }
 
-    fn answered(
+    /// From one of the acknowledgements in `entry` to the message that it answers.
+    fn link(
         &self,
         entry: &ListedMessage,
         answer: &Acknowledgement,
-    ) -> Result<Option<Answered>, SearchError> {
+    ) -> Result<AcknowledgementLink, SearchError> {
         for spelling in answer.spellings() {
-            if let Some(answered) = self.answered_as(entry, answer, &spelling)? {
-                return Ok(Some(answered));
+            if let Some(link) = self.link_as(entry, answer, &spelling)? {
+                return Ok(link);
             }
         }
-        Ok(None)
+        Ok(AcknowledgementLink::new(answer))
     }
 
     /// Looks among the messages that have the number in that spelling.
-    fn answered_as(
+    fn link_as(
         &self,
         entry: &ListedMessage,
         answer: &Acknowledgement,
         spelling: &str,
-    ) -> Result<Option<Answered>, SearchError> {
+    ) -> Result<Option<AcknowledgementLink>, SearchError> {
+        // What a partner answers may have been relayed, and then it is from anyone.
+        let is_ours = entry.facts.direction == Direction::Outbound;
         let filter = Filter {
-            from: Some(entry.facts.to.to_string()),
+            from: is_ours.then(|| entry.facts.to.to_string()),
             to: Some(entry.facts.from.to_string()),
             q: Some(spelling.into()),
             ..Filter::default()
         };
-        let mut choice = None;
+        let mut best: Option<(Fit, AcknowledgementLink)> = None;
         self.visit_earlier_with_words(&filter.words(), entry.id, CANDIDATES_MAX, &mut |other| {
-            let envelope = envelopes(&other.facts).find(|it| answer.answers(it, spelling));
-            let Some(envelope) = envelope.filter(|_| is_taken_in(&other) && filter.matches(&other))
-            else {
+            let mut places = (0..).zip(envelopes(&other.facts));
+            let found = places.find(|(_, envelope)| answer.answers(envelope, spelling));
+            let Some(((place, envelope), fit)) = found.zip(fit(&other, entry)) else {
                 return ControlFlow::Continue(());
             };
-            let outcome = answer.outcome_for(&envelope);
-            let link = Some(Answered { message: other.id, key: envelope.key.into(), outcome });
-            match other.summary.sent_at {
-                Some(at) if at <= entry.id.time() => {
-                    choice = link;
-                    return ControlFlow::Break(());
-                }
-                // The partner cannot answer what never left.
-                None if other.facts.direction == Direction::Outbound => {}
-                // The clock may have been set back, or a person may have fetched it by hand.
-                _ => choice = choice.take().or(link),
+            if best.as_ref().is_none_or(|(best, _)| fit > *best) {
+                let link = AcknowledgementLink {
+                    message: Some(other.id),
+                    envelope: Some(place),
+                    outcome: answer.outcome_for(&envelope),
+                    ..AcknowledgementLink::new(answer)
+                };
+                best = Some((fit, link));
             }
-            ControlFlow::Continue(())
+            if fit == Fit::Exact { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
-        Ok(choice)
+        Ok(best.map(|(_, link)| link))
     }
 }

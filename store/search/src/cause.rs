@@ -33,7 +33,7 @@ impl CauseId {
     }
 
     /// A stall is its target's, whichever partner the delivery is for and whatever came before.
-    /// An acknowledgement is its partner's.
+    /// An acknowledgement is its partner's, whatever it says.
     pub fn of(alert: &Alert, state: &State) -> CauseId {
         let kind = alert.kind.name();
         let delivery = alert.delivery.and_then(|index| state.deliveries.get(usize::from(index)));
@@ -45,10 +45,10 @@ impl CauseId {
                 fault.subject.as_deref().unwrap_or_default(),
             ]);
         };
-        if let Some(ack) = delivery.ack.as_ref().filter(|_| alert.kind.is_about_ack()) {
-            return CauseId::new(&[kind, &ack.partner]);
-        }
         let target = delivery.target().map_or("", |name| name);
+        if let Some(ack) = delivery.ack.as_ref().filter(|_| alert.kind.is_about_ack()) {
+            return CauseId::new(&[kind, target, &ack.partner]);
+        }
         match delivery.last_error.as_ref().filter(|_| alert.kind != AlertKind::DeliveryStalled) {
             None => CauseId::new(&[kind, target]),
             Some(fault) => {

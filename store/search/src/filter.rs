@@ -1,7 +1,7 @@
 //! What selects messages.
 
 use consign_edi::Field;
-use consign_model::{DeliveryId, Direction, MessageId, Status, Time};
+use consign_model::{AckStatus, DeliveryId, Direction, MessageId, Status, Time};
 
 use crate::message::{file_names, searchable};
 use crate::search_text::{needle, search_text};
@@ -15,6 +15,8 @@ pub struct Filter {
     /// Any of them.
     pub statuses: Vec<Status>,
     pub needs_attention: Option<bool>,
+    /// Any of them.
+    pub acks: Vec<AckStatus>,
     /// Any of them.
     pub ids: Vec<MessageId>,
     pub direction: Option<Direction>,
@@ -77,6 +79,8 @@ impl Filter {
         let sent = || summary.sent_message_ids.iter().map(String::as_str);
         (self.statuses.is_empty() || self.statuses.contains(&summary.status))
             && self.needs_attention.is_none_or(|wanted| wanted == summary.needs_attention)
+            && (self.acks.is_empty()
+                || summary.ack_status().is_some_and(|it| self.acks.contains(&it)))
             && (self.ids.is_empty() || self.ids.contains(id))
             && self.direction.is_none_or(|direction| direction == facts.direction)
             && self.since.is_none_or(|since| id.time() >= since)

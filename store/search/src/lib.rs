@@ -1,7 +1,7 @@
 //! What lists, counts and searches ask of an engine, and what they get.
 //!
-//! `store/catalog` answers for the embedded engine, and `store/postgres` for a cluster. Nothing is
-//! ever decided on these answers: an action checks its message again.
+//! `store/catalog` answers for the embedded engine, and `store/postgres` for a cluster. An action
+//! checks its message again. Only which message an acknowledgement answers is decided here.
 
 mod acknowledgements;
 mod alert;
@@ -19,6 +19,7 @@ use std::ops::ControlFlow;
 
 use consign_model::{AlertKind, MessageId, Time};
 
+pub use acknowledgements::{AckCheck, envelopes};
 pub use alert::{AlertEntry, AlertFilter, AlertGroup, AlertId};
 pub use cause::CauseId;
 pub use certificate_use::{CertificateUse, CertificateUses, Purpose};
@@ -100,6 +101,9 @@ pub trait Search {
         after: Option<ListCursor>,
         limit: usize,
     ) -> Result<ReportPage, SearchError>;
+
+    /// The first `limit` that sort after the one given.
+    fn ack_checks(&self, after: AckCheck, limit: usize) -> Result<Vec<AckCheck>, SearchError>;
 
     fn certificate_uses(&self, fingerprint: &str) -> Result<Vec<CertificateUse>, SearchError>;
 

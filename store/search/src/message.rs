@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use consign_edi::Field;
 use consign_model::{
-    Ack, Delivery, DeliveryState, Direction, Facts, Links, MessageId, SmolStr, State, Status, Time,
-    Verdict,
+    Ack, AckStatus, Delivery, DeliveryState, Direction, Facts, Links, MessageId, SmolStr, State,
+    Status, Time, Verdict,
 };
 
 use crate::CauseId;
@@ -33,6 +33,8 @@ pub struct StateSummary {
     pub modified_by: SmolStr,
     pub group: SmolStr,
     pub targets: Vec<SmolStr>,
+    /// Those of its AS2 deliveries. A sender that relays has another than the message's `to`.
+    pub partners: Vec<SmolStr>,
     pub links: Option<Box<Links>>,
     /// The Message-IDs under which it was sent over AS2, by delivery and then oldest first.
     pub sent_message_ids: Vec<String>,
@@ -47,6 +49,10 @@ pub struct StateSummary {
 }
 
 impl StateSummary {
+    pub fn ack_status(&self) -> Option<AckStatus> {
+        self.ack.as_ref()?.status
+    }
+
     /// The Message-ID that it came with, or else the latest that it was sent under.
     pub fn as2_message_id<'a>(&'a self, facts: &'a Facts) -> Option<&'a str> {
         facts.as2_message_id.as_ref().or(self.sent_message_ids.last()).map(String::as_str)
@@ -68,6 +74,7 @@ impl StateSummary {
             modified_by: state.modified_by.clone(),
             group: state.group.clone(),
             targets: deliveries().filter_map(|delivery| delivery.target().cloned()).collect(),
+            partners: deliveries().filter_map(|delivery| delivery.partner().cloned()).collect(),
             links: state.links.clone(),
             sent_message_ids: (deliveries().flat_map(Delivery::requests))
                 .map(|request| request.message_id.clone())

@@ -14,21 +14,23 @@ pub struct AcknowledgementLink {
     pub level: Level,
     pub control_number: String,
     pub outcome: Outcome,
+    /// The envelope's, as the acknowledgement has it.
+    pub key: String,
+    /// The envelope's place among the answered message's [`envelopes`](crate::envelopes).
+    pub envelope: Option<u16>,
 }
 
 impl AcknowledgementLink {
-    pub fn new(
-        message: Option<MessageId>,
-        answer: &Acknowledgement,
-        outcome: Outcome,
-    ) -> AcknowledgementLink {
-        let (document_type, number) = (answer.document_type.into(), answer.control_number());
+    /// One that has no other message yet.
+    pub(crate) fn new(answer: &Acknowledgement) -> AcknowledgementLink {
         AcknowledgementLink {
-            message,
-            document_type,
+            message: None,
+            document_type: answer.document_type.into(),
             level: answer.level(),
-            control_number: number.into(),
-            outcome,
+            control_number: answer.control_number().into(),
+            outcome: answer.outcome,
+            key: answer.key.into(),
+            envelope: None,
         }
     }
 }

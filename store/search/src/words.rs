@@ -7,7 +7,7 @@
 use std::hash::Hasher;
 
 use consign_edi::{Acknowledgement, Field};
-use consign_model::Facts;
+use consign_model::{AckStatus, Facts};
 use siphasher::sip::SipHasher13;
 
 use crate::{DOCUMENT_TYPE, Filter, ListedMessage, StateSummary, bare, searchable};
@@ -24,6 +24,9 @@ pub enum WordKind {
     Cause = b'e',
     From = b'f',
     Group = b'g',
+    Ack = b'h',
+    /// Only a cluster has these. The hash is a time, so that they sort by it.
+    AckCheck = b'i',
     DocumentType = b'k',
     NeedsAttention = b'n',
     Searchable = b'q',
@@ -64,9 +67,14 @@ impl Word {
         Word::new(kind, [facts.from.as_bytes(), facts.to.as_bytes()].into_iter().chain(values))
     }
 
-    /// That of every message that acknowledges this envelope of a message.
-    pub(crate) fn of_answers_to(facts: &Facts, key: &str) -> Word {
-        Word::of_parties(WordKind::Answers, facts, [key.as_bytes()])
+    /// That of every message in which this party acknowledges the envelope.
+    pub(crate) fn of_answers(from: &str, unpadded_key: &str) -> Word {
+        Word::new(WordKind::Answers, [from, unpadded_key].map(str::as_bytes))
+    }
+
+    /// That of every message whose acknowledgement is pending, overdue or rejected.
+    fn of_unaccepted() -> Word {
+        Word::new(WordKind::Ack, [])
     }
 }
 
@@ -77,6 +85,8 @@ pub fn words_of(facts: &Facts, summary: &StateSummary) -> Vec<Word> {
     words.push(Word::exact(WordKind::Source, &facts.source));
     words.push(Word::exact(WordKind::From, &facts.from));
     words.push(Word::exact(WordKind::To, &facts.to));
+    let relayed_to = summary.partners.iter().filter(|&partner| *partner != facts.to);
+    words.extend(relayed_to.map(|partner| Word::exact(WordKind::To, partner)));
     words.push(Word::exact(WordKind::Group, &summary.group));
     words.extend(summary.targets.iter().map(|target| Word::exact(WordKind::Target, target)));
     let types = facts.identifiers.all(DOCUMENT_TYPE);
@@ -84,9 +94,11 @@ pub fn words_of(facts: &Facts, summary: &StateSummary) -> Vec<Word> {
     words.extend(searchable(facts).map(|value| Word::folded(WordKind::Searchable, value)));
     for answer in answers(facts) {
         // The envelope may pad the number otherwise, so both go by the unpadded one.
-        let key = answer.unpadded_key();
-        let values = [&*facts.to, &facts.from, &key].map(str::as_bytes);
-        words.push(Word::new(WordKind::Answers, values));
+        words.push(Word::of_answers(&facts.from, &answer.unpadded_key()));
+    }
+    if let Some(status) = summary.ack_status() {
+        words.push(Word::exact(WordKind::Ack, status.name()));
+        words.extend((status != AckStatus::Accepted).then(Word::of_unaccepted));
     }
     if summary.needs_attention {
         words.push(Word::new(WordKind::NeedsAttention, []));
@@ -114,7 +126,7 @@ impl StateSummary {
     pub fn has_other_words_than(&self, other: &StateSummary) -> bool {
         let [own, others] = [self, other]
             .map(|it| (&it.group, &it.targets, it.is_meant, it.needs_attention, &it.causes));
-        own != others
+        own != others || self.partners != other.partners || self.ack_status() != other.ack_status()
     }
 }
 
@@ -135,6 +147,12 @@ impl Filter {
         }
         if self.needs_attention == Some(true) {
             words.push(Word::new(WordKind::NeedsAttention, []));
+        }
+        match self.acks[..] {
+            [] => {}
+            [status] => words.push(Word::exact(WordKind::Ack, status.name())),
+            _ if self.acks.contains(&AckStatus::Accepted) => {}
+            _ => words.push(Word::of_unaccepted()),
         }
         let exact = [
             (WordKind::Group, self.group.as_deref()),

@@ -34,8 +34,8 @@ fn resolved_errors_differ_from_open_ones_in_lists_counts_and_metrics() {
     }
     assert_eq!(hub.items("/partner-health")[0]["outbound_errors"], 2);
     let csv = hub.api("GET", "/messages.csv?status=error", b"").text();
-    let last_cells: Vec<_> = csv.lines().filter_map(|row| row.rsplit(',').nth(1)).collect();
-    assert_eq!(last_cells, ["needs_attention", "\"true\"", "\"false\"", "\"false\""]);
+    let cells: Vec<_> = csv.lines().filter_map(|row| row.split(',').nth(16)).collect();
+    assert_eq!(cells, ["needs_attention", "\"true\"", "\"false\"", "\"false\""]);
     let metrics =
         request("GET", &hub.url("/metrics"), &[("Authorization", &format!("Bearer {TOKEN}"))], b"")
             .text();

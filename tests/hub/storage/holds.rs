@@ -7,7 +7,7 @@ use super::*;
 use crate::alerts::{open_alerts, outwait_polling, wait_for_alert, wait_for_no_alert};
 use crate::harness::{Endpoint, Partner, Reply, eventually, free_port};
 
-fn held(hub: &Hub) -> Vec<String> {
+pub fn held(hub: &Hub) -> Vec<String> {
     hub.items("/holds").iter().map(|hold| hold["id"].as_str().unwrap().to_owned()).collect()
 }
 

@@ -1,5 +1,6 @@
 //! The data directory over the years: damage, backups, shard counts, retention and a filling disk.
 
+mod acks;
 mod backup;
 mod blocked_retention;
 mod damage;

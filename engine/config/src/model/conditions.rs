@@ -98,7 +98,7 @@ define_formats! {
     OneDirection: Direction = Setting::read, written as Direction {};
     OneUsage: EdiUsage = Setting::read, written as EdiUsage {};
     MediaTypes: Globs = media_types, written as formats::Patterns {};
-    DocumentType: SmolStr = document_type, written as Text {};
+    pub(super) DocumentType: SmolStr = document_type, written as Text {};
     WholeValue: SmolStr = whole_value, written as Text {};
     Groups: Vec<SmolStr> = groups, written as List<Text> {};
 }

@@ -9,6 +9,7 @@ mod certificate_choice;
 mod certificates;
 mod conditions;
 mod edi_ids;
+mod expect_ack;
 mod kind_settings;
 mod partner;
 mod partner_headers;
@@ -29,6 +30,7 @@ pub use certificates::{PartnerCertificate, expires_soon};
 pub use conditions::{Conditions, Direction, EdiParties, EdiUsage, Mismatch, RouteInput};
 pub use edi_ids::EdiId;
 pub(crate) use edi_ids::EdiIdIndex;
+pub use expect_ack::ExpectAck;
 pub use kind_settings::{AnySettings, KindSettings};
 pub use partner::{
     Compress, DigestNames, MicDigest, NoCertificate, Partner, Receipt, TransferEncoding,

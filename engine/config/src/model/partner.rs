@@ -14,6 +14,7 @@ use super::algorithms;
 use super::certificate_choice::{self, Purpose};
 use super::certificates::{ClientCertificates, PartnerCertificate, PartnerCertificates};
 use super::edi_ids::{EdiId, QualifiedId};
+use super::expect_ack::{ExpectAck, ExpectAckTable};
 use super::partner_headers::{self, PartnerHeaders};
 use super::partner_queue::{PartnerRetry, PartnerRetryTable};
 use super::receipt_hosts::{HostAndPort, ReceiptHost};
@@ -75,6 +76,10 @@ pub struct Partner {
     #[serde(default, with = "ResendTable")]
     #[schemars(extend("x-label-prefix" = "Resend"))]
     pub resend: Option<Resend>,
+    /// Raise an alert when their 997, 999 or CONTRL is overdue, or rejects a document.
+    #[serde(default, with = "ExpectAckTable")]
+    #[schemars(extend("x-label-prefix" = "Acknowledge"))]
+    pub expect_ack: Option<ExpectAck>,
 
     /// Refuse unsigned messages.
     #[schemars(title = "Require a signature")]

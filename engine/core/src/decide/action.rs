@@ -1,11 +1,11 @@
-//! What a person can do to a message.
+//! What a person, or a task of the hub, can do to a message.
 
 use consign_model::{
     AlertKind, Attributes, ChangeKind, DeliveryState, Event, SmolStr, Status, Time, Verdict,
 };
 
 use super::dispatch::Routing;
-use super::{Draft, Rejection, Selector, amended, conflict, describe};
+use super::{AckReport, Draft, Rejection, Selector, amended, conflict, describe};
 
 /// An action, with who wants it and how.
 #[derive(Debug, Clone)]
@@ -76,6 +76,18 @@ pub enum Action {
     Annotate {
         text: String,
         details: Attributes,
+    },
+    /// Closes the alerts about overdue and rejecting acknowledgements.
+    CloseAck(Selector),
+    /// Records what an acknowledgement says of this message.
+    ApplyAck(Box<AckReport>),
+    /// Ends the waits for acknowledgements that were due by then.
+    ExpireAcks {
+        checked_until: Time,
+    },
+    /// For a message whose acknowledgements have all been applied. `summary` is for the history.
+    MarkAcksApplied {
+        summary: String,
     },
 }
 
@@ -149,6 +161,15 @@ impl Draft<'_> {
             }
             Action::Purge => {
                 conflict("only an unmatched receipt or a message with no verdict can be purged")
+            }
+            Action::CloseAck(which) => self.close_ack_alerts(which),
+            Action::ApplyAck(report) => self.apply_ack(report),
+            Action::ExpireAcks { checked_until } => self.expire_acks(*checked_until),
+            Action::MarkAcksApplied { summary } => {
+                if std::mem::take(&mut self.state.has_unapplied_acks) {
+                    self.record(Event::AckApplied { answers: summary.as_str().into() });
+                }
+                Ok(())
             }
             Action::Annotate { text, details } => {
                 if !details.0.is_empty() {

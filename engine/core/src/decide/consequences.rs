@@ -49,6 +49,7 @@ impl Draft<'_> {
             self.fail_if_abandoned(index);
             self.discard_if_nobody_is_needed(index);
             self.start_reminders(index);
+            self.plan_ack(index);
         }
         self.state.update_alerts(self.now);
     }

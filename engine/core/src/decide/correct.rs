@@ -7,7 +7,8 @@ use super::{Draft, Rejection, Submission, conflict};
 
 impl<'a> Draft<'a> {
     /// Ends the unfinished deliveries and gives their places to the copy, whose change becomes the
-    /// companion. Where there are none, the copy is routed like a new message.
+    /// companion. Where there are none, the copy is routed like a new message, and
+    /// may go to a partner that has rejected the original.
     pub fn replace(&mut self, submission: &Submission, confirm: bool) -> Result<(), Rejection> {
         if let Some(earlier) = self.state.replaced_by() {
             return conflict(format!("it is already replaced by message {earlier}"));
@@ -16,8 +17,16 @@ impl<'a> Draft<'a> {
         let open: Vec<u16> = open.map(|(index, _)| index).collect();
         let is_refused = self.state.verdict == Verdict::Refused;
         let has_own_error = self.state.alerts.iter().any(|alert| alert.delivery.is_none());
-        if open.is_empty() && !has_own_error && !is_refused {
+        let rejected = if open.is_empty() { self.rejected_deliveries() } else { Vec::new() };
+        if open.is_empty() && !has_own_error && !is_refused && rejected.is_empty() {
             return conflict("it has no unfinished delivery and no error to correct");
+        }
+        if let Some(&index) = rejected.first().filter(|_| !confirm) {
+            return Err(Rejection::NeedsConfirmation(format!(
+                "{} has had the message, and would get a second copy of any document in it that it \
+                 did not reject",
+                self.queue(index).recipient()
+            )));
         }
         let facts = self.facts()?;
         if let Some(first) = facts.original.filter(|_| is_refused && !confirm) {
@@ -36,13 +45,16 @@ impl<'a> Draft<'a> {
                 state.links.get_or_insert_default().earlier_recipients.push(recipient);
             }
         }
+        if let Some(links) = &mut state.links {
+            links.earlier_recipients.retain(|it| rejected.iter().all(|&at| self.queue(at) != *it));
+        }
         let mut copy = Draft::new(submission.id, state, self.rules, self.now);
         copy.user = self.user.clone();
         copy.tickets = self.tickets;
         copy.new_facts = Some(submission.facts.clone());
         if open.is_empty() {
             copy.admit(submission)?;
-            self.state.dismissed = true;
+            self.state.dismissed = rejected.is_empty();
         } else {
             copy.state.verdict = Verdict::Accepted;
             copy.state.group = self.state.group.clone();
@@ -57,6 +69,9 @@ impl<'a> Draft<'a> {
         }
         self.state.links.get_or_insert_default().replaced_by = Some(submission.id);
         self.record(Event::Replaced { copy: submission.id });
+        for index in open.into_iter().chain(rejected) {
+            self.close_ack_alert(index);
+        }
         Ok(())
     }
 

@@ -106,6 +106,7 @@ impl Draft<'_> {
             self.state.links.get_or_insert_default().intake_fault = Some(fault.clone());
         }
         if submission.intake == Intake::Accept {
+            self.state.has_unapplied_acks = self.rules.holds_partners_acks(&submission.facts);
             let is_routed = match &submission.test_target {
                 Some(target) => self.dispatch_test(&submission.facts, target),
                 None => self.dispatch(&submission.facts, Routing::First),

@@ -3,6 +3,7 @@
 //! A [`Draft`] starts from the message's state. One of the methods in this module's files edits it
 //! and adds history, and [`Draft::into_change`] draws the consequences.
 
+mod ack;
 mod action;
 mod address;
 mod attempt;
@@ -29,6 +30,7 @@ use consign_model::{
 
 use crate::Rules;
 
+pub use ack::AckReport;
 pub use action::{Action, ActionRequest, Amendment};
 pub use attempt::{AttemptReport, ClaimedDelivery, Lease, Outcome, Preparation};
 pub use consequences::{final_outcome, phase};
@@ -211,6 +213,7 @@ impl<'a> Draft<'a> {
         delivery.may_have_arrived = true;
         delivery.progress.take_if(|progress| progress.requests.is_empty());
         self.record_for(index, Event::Delivered { how });
+        self.await_ack(index);
     }
 
     /// The other side may have the current request, and has not said so.

@@ -60,6 +60,9 @@ impl Draft<'_> {
         if old.state == DeliveryState::AwaitingReceipt {
             self.mark_unanswered(index);
         }
+        if is_delivered {
+            self.reset_ack(index);
+        }
         self.enter(index, DeliveryState::Queued, None);
         let now = self.now;
         let delivery = self.delivery(index);

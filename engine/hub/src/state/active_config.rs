@@ -39,6 +39,11 @@ impl ActiveConfig {
             && !self.is_source_held(&source.name)
     }
 
+    /// Whether a restore still holds anything.
+    pub fn has_holds(&self) -> bool {
+        self.holds.is_some()
+    }
+
     /// It takes a closure, so that a hub without holds allocates no name.
     pub(crate) fn is_held(&self, what: impl FnOnce() -> Hold) -> bool {
         self.holds.as_ref().is_some_and(|holds| !holds.released.contains(&what()))
@@ -219,6 +224,22 @@ impl Rules for ActiveConfig {
     fn resend(&self, partner: &str) -> Option<ResendPolicy> {
         let resend = self.config.partners.get(partner)?.resend.as_ref()?;
         Some(ResendPolicy { after: resend.after, times: resend.times })
+    }
+
+    fn has_partner(&self, partner: &str) -> bool {
+        self.config.partners.contains_key(partner)
+    }
+
+    fn expects_ack(&self, partner: &str, facts: &Facts) -> bool {
+        crate::acks::expects_ack(&self.config, partner, facts)
+    }
+
+    fn ack_within(&self, partner: &str) -> Option<Duration> {
+        Some(crate::acks::expectation(&self.config, partner)?.within)
+    }
+
+    fn holds_partners_acks(&self, facts: &Facts) -> bool {
+        crate::acks::holds_partners_acks(facts)
     }
 
     fn reminders(&self) -> u32 {

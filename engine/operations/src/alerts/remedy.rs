@@ -17,6 +17,14 @@ pub(crate) fn remedies_for_message_alert(
 ) -> (String, Vec<Remedy>) {
     let index = alert.id.delivery;
     let delivery = index.and_then(|index| state.deliveries.get(usize::from(index)));
+    if let Some(ack) =
+        delivery.and_then(|it| it.ack.as_ref()).filter(|_| alert.id.kind.is_about_ack())
+    {
+        let is_configured = hub.config().partners.contains_key(&ack.partner);
+        let edit = is_configured.then(|| Remedy::of(RemedyAction::EditPartner, &ack.partner));
+        let remedies = [Remedy::new(RemedyAction::CloseAck)].into_iter().chain(edit);
+        return (alert.text.clone(), remedies.collect());
+    }
     let queue = delivery.map(|it| &it.queue);
     let idle_reason = queue.and_then(|queue| IdleReason::of(hub, services, queue));
     if let Some(reason) = idle_reason.filter(|_| alert.id.kind == AlertKind::DeliveryStalled) {

@@ -15,6 +15,7 @@ pub enum StepKind {
     Redispatch,
     Move { to_target: Option<String> },
     Discard,
+    CloseAck,
     Amend { from: Option<String>, to: Option<String>, file_name: Option<String> },
     Readdress { old: String, new: String },
     Purge,
@@ -53,7 +54,7 @@ pub(crate) struct StepOptions {
 
 /// Whether a step failed because a server is away. That says nothing about its message, so it must
 /// not count as skipped.
-pub(super) fn is_outage(error: &HubError) -> bool {
+pub(crate) fn is_outage(error: &HubError) -> bool {
     match error {
         HubError::Unavailable(_) => true,
         HubError::Storage(error) => error.kind == StorageErrorKind::Unavailable,
@@ -133,6 +134,7 @@ impl Step {
             StepKind::Redispatch => Action::Redispatch,
             StepKind::Move { to_target } => Action::Move { which, to: name(to_target) },
             StepKind::Discard => Action::Discard(which),
+            StepKind::CloseAck => Action::CloseAck(which),
             StepKind::Amend { from, to, file_name } => Action::Amend(Amendment {
                 target: name(&self.target),
                 from: name(from),

@@ -2,7 +2,7 @@
 
 use consign_answers::{ActionKind, Advice, Remedy, RemedyAction};
 use consign_hub::Hub;
-use consign_model::{Delivery, DeliveryState, Message, Status};
+use consign_model::{Ack, AckStatus, Delivery, DeliveryState, Message, Status};
 
 use super::allowed::AllowedActions;
 use crate::idle_reason::IdleReason;
@@ -35,6 +35,11 @@ pub(crate) fn advice_for(hub: &Hub, message: &Message, allowed: &AllowedActions)
     }
     if let Some(reason) = halted {
         return advice(reason.describe(), Some(reason.remedy()));
+    }
+    if state.status() == Some(Status::Delivered)
+        && let Some(text) = state.ack().and_then(of_ack)
+    {
+        return advice(text, None);
     }
     let is_unaddressed = state.intake_fault().is_some();
     match state.status() {
@@ -104,6 +109,23 @@ pub(crate) fn advice_for(hub: &Hub, message: &Message, allowed: &AllowedActions)
             advice("a person has ended its failed delivery; nothing is left to do", None)
         }
     }
+}
+
+/// For a message that is delivered.
+fn of_ack(ack: &Ack) -> Option<String> {
+    let partner = &ack.partner;
+    Some(match (ack.status?, &ack.closed) {
+        (AckStatus::Accepted, _) => return None,
+        (AckStatus::Pending, _) => format!("{partner} has it, and has yet to acknowledge it"),
+        (status, Some((user, _))) => {
+            format!("its acknowledgement is {status}, and {user} has closed the alert")
+        }
+        (AckStatus::Overdue, None) => ack.alert_text().into(),
+        (AckStatus::Rejected, None) => format!(
+            "{partner} has it, but has rejected all or a part. Correct that and send it anew{}",
+            if ack.is_expected { ", then close the alert" } else { "" }
+        ),
+    })
 }
 
 fn of_failure(

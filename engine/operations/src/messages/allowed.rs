@@ -3,7 +3,8 @@
 use consign_answers::{ActionKind, AllowedAction, DeliveryId};
 use consign_hub::{Action, Hub, HubError, Rejection, Selector, Trial};
 use consign_model as model;
-use consign_model::{Facts, State};
+use consign_model::AckStatus::{Overdue, Rejected};
+use consign_model::{Ack, Facts, State};
 use futures_util::future::try_join_all;
 
 use crate::CONCURRENT_MESSAGES_MAX;
@@ -58,7 +59,10 @@ pub(crate) fn allowed_actions(
             delivery.map(|index| DeliveryId(model::DeliveryId { message: id, index }));
         AllowedAction { action, delivery_id, allowed, needs_confirmation, reason }
     };
-    if delivery.is_some() { OF_DELIVERY } else { OF_MESSAGE }.iter().map(judge).collect()
+    let is_unaccepted = |ack: &Ack| matches!(ack.status, Some(Overdue | Rejected));
+    let of_acks = delivery.is_none() && state.acks().any(is_unaccepted);
+    let usual = if delivery.is_some() { OF_DELIVERY } else { OF_MESSAGE };
+    usual.iter().chain(of_acks.then_some(&ActionKind::CloseAck)).map(judge).collect()
 }
 
 fn attempt(
@@ -72,6 +76,7 @@ fn attempt(
         ActionKind::Redeliver => trial.act(Action::Redeliver(which)),
         ActionKind::Redispatch => trial.act(Action::Redispatch),
         ActionKind::Discard => trial.act(Action::Discard(which)),
+        ActionKind::CloseAck => trial.act(Action::CloseAck(which)),
         ActionKind::SetNextAttempt => {
             trial.act(Action::SetNextAttempt { delivery: delivery.unwrap_or(0), at: trial.now })
         }

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use consign_answers::{CauseId, Direction, MessageId, Status, Time};
+use consign_answers::{AckStatus, CauseId, Direction, MessageId, Status, Time};
 use serde::{Deserialize, Deserializer};
 use utoipa::IntoParams;
 
@@ -34,6 +34,10 @@ pub struct MessageFilter {
     pub direction: Option<Direction>,
     /// True for errors that nobody has dealt with, and what is not routed and not discarded.
     pub needs_attention: Option<bool>,
+    /// Its EDI acknowledgement is any of these.
+    #[serde(default, deserialize_with = "commas")]
+    #[param(style = Form, explode = false, min_items = 1)]
+    pub ack: Option<Vec<AckStatus>>,
     pub source: Option<String>,
     pub from: Option<String>,
     pub to: Option<String>,
@@ -71,6 +75,7 @@ impl MessageFilter {
         Ok(consign_search::Filter {
             statuses: self.status.into_iter().flatten().map(|it| it.0).collect(),
             needs_attention: self.needs_attention,
+            acks: self.ack.into_iter().flatten().map(|it| it.0).collect(),
             ids: self.ids.into_iter().flatten().map(|it| it.0).collect(),
             direction: self.direction.map(|it| it.0),
             source: self.source,

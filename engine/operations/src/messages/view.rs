@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use consign_answers::{Direction, Message, MessageId, MessagePart, Status, Time};
+use consign_answers::{Ack, AckStatus, Direction, Message, MessageId, MessagePart, Status, Time};
 use consign_config::url_without_path;
 use consign_connector_as2::RECEIPT_URL;
 use consign_hub::identifier::DOCUMENT_TYPE;
@@ -81,6 +81,19 @@ fn show(id: model::MessageId, facts: &Facts, summary: &StateSummary) -> Message 
         replaces: facts.original.filter(|_| !is_refused).map(MessageId),
         replaced_by: links.and_then(|links| links.replaced_by).map(MessageId),
         after: links.and_then(|links| links.after).map(MessageId),
+        ack: summary.ack.as_deref().map(show_ack).unwrap_or_default(),
+    }
+}
+
+fn show_ack(ack: &model::Ack) -> Ack {
+    Ack {
+        ack: ack.status.map(AckStatus),
+        ack_partner: Some(ack.partner.to_string()),
+        ack_due_at: ack.due_at.map(Time),
+        ack_answered_at: ack.answered_at.map(Time),
+        ack_faults: ack.faults().map(ToString::to_string).collect(),
+        ack_closed_by: ack.closed.as_ref().map(|(user, _)| user.to_string()),
+        ack_closed_at: ack.closed.as_ref().map(|&(_, at)| Time(at)),
     }
 }
 

@@ -4,6 +4,7 @@ mod acknowledgements;
 mod binary;
 mod cutting;
 mod documents;
+mod faults;
 mod forms;
 mod limits;
 mod starts;

@@ -16,6 +16,7 @@ use crate::connection::Parameters;
 use crate::database::Database;
 use crate::error::DatabaseError;
 use crate::id::{Id, text, time};
+use crate::index_rows::{ack_check_time, ack_check_word, word_number, word_range};
 
 pub struct PostgresSearch<'a>(pub &'a Database);
 
@@ -123,6 +124,21 @@ impl Search for PostgresSearch<'_> {
         limit: usize,
     ) -> Result<ReportPage, SearchError> {
         Ok(self.report_rows(since, until, after, limit)?)
+    }
+
+    fn ack_checks(&self, after: AckCheck, limit: usize) -> Result<Vec<AckCheck>, SearchError> {
+        let sql = "SELECT word, message FROM words
+                   WHERE bucket = 0 AND word BETWEEN $1 AND $3 AND (word, message) > ($1, $2)
+                   ORDER BY word, message LIMIT $4";
+        let first = word_number(ack_check_word(after.at));
+        let (_, last) = word_range(WordKind::AckCheck);
+        let read = |row: &Row| {
+            Ok(AckCheck {
+                at: ack_check_time(row.try_get(0)?),
+                message: row.try_get::<_, Id>(1)?.0,
+            })
+        };
+        Ok(self.query(sql, &[&first, &Id(after.message), &last, &(limit as i64)], read)?)
     }
 
     fn certificate_uses(&self, fingerprint: &str) -> Result<Vec<CertificateUse>, SearchError> {

@@ -121,6 +121,22 @@ impl Rules for Config {
         self.resend
     }
 
+    fn has_partner(&self, _partner: &str) -> bool {
+        true
+    }
+
+    fn expects_ack(&self, _partner: &str, _facts: &Facts) -> bool {
+        false
+    }
+
+    fn ack_within(&self, _partner: &str) -> Option<Duration> {
+        None
+    }
+
+    fn holds_partners_acks(&self, _facts: &Facts) -> bool {
+        false
+    }
+
     fn reminders(&self) -> u32 {
         self.reminders
     }
