@@ -18,6 +18,8 @@ export const STATUSES = [
 ] as const;
 export type Status = (typeof STATUSES)[number];
 
+export const ACKS = ["pending", "overdue", "accepted", "rejected"] as const;
+
 export interface Message {
   id: string;
   status: Status;
@@ -45,6 +47,12 @@ export interface Message {
   replaces: string | null;
   replaced_by: string | null;
   after: string | null;
+  ack: (typeof ACKS)[number] | null;
+  ack_partner: string | null;
+  ack_due_at: string | null;
+  ack_answered_at: string | null;
+  ack_faults: string[];
+  ack_closed_by: string | null;
 }
 
 export interface Delivery {
@@ -73,7 +81,7 @@ export interface Acknowledgement {
   result: string;
 }
 
-export type Verb = "redeliver" | "redispatch" | "move" | "discard";
+export type Verb = "redeliver" | "redispatch" | "move" | "discard" | "close_ack";
 
 export interface AllowedAction {
   action: Verb | "replace" | "set_next_attempt";

@@ -6,6 +6,7 @@ import { Page } from "../../components/Page";
 import { Segments } from "../../components/Segments";
 import { brief, words } from "../../format";
 import { useQuery, withQuery } from "../../router";
+import { type AckCounts, AckTiles } from "./AckTiles";
 import { ActivityCharts, WINDOWS } from "./ActivityCharts";
 import { ExpiringCertificates } from "./ExpiringCertificates";
 import { FirstRun } from "./FirstRun";
@@ -16,6 +17,7 @@ interface Summary {
   statuses: Record<Status, number>;
   needs_attention_by_status: Record<Status, number>;
   total: number;
+  acks: AckCounts;
 }
 
 export function Dashboard() {
@@ -37,6 +39,7 @@ export function Dashboard() {
           </div>
         )}
       </Loaded>
+      {summary.data && <AckTiles counts={summary.data.acks} />}
       <PartnerHealth />
       <div>
         <Segments

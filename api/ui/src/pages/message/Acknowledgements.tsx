@@ -1,7 +1,26 @@
 import type { Acknowledgement, MessageDetail } from "../../api/types";
+import { AckBadge } from "../../components/AckBadge";
 import { Badge } from "../../components/Badge";
 import { MessageLink } from "../../components/MessageLink";
 import { Card } from "../../components/Page";
+import { Time } from "../../components/Time";
+
+function Standing({ message }: { message: MessageDetail }) {
+  const { ack_partner, ack_due_at, ack_answered_at, ack_closed_by, ack_faults } = message;
+  const at = ack_answered_at ?? ack_due_at;
+  return (
+    <li>
+      <p>
+        <AckBadge message={message} /> {ack_answered_at ? "Answered by" : "Due from"} {ack_partner}
+        {at && <>, <Time at={at} /></>}
+        {ack_closed_by && `. The alert was closed by ${ack_closed_by}`}
+      </p>
+      {ack_faults.map((fault, at) => (
+        <p key={at} class="wrap">{fault}</p>
+      ))}
+    </li>
+  );
+}
 
 export function Acknowledgements({ message }: { message: MessageDetail }) {
   const item =
@@ -15,6 +34,7 @@ export function Acknowledgements({ message }: { message: MessageDetail }) {
       </li>
     );
   const items = [
+    ...(message.ack ? [<Standing message={message} />] : []),
     ...(message.acknowledgements ?? []).map(item("in message")),
     ...(message.acknowledges ?? []).map(item("answering message")),
   ];

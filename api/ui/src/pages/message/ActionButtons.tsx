@@ -2,7 +2,7 @@ import { useMay } from "../../api/session";
 import type { AllowedAction } from "../../api/types";
 import { openDialog } from "../../components/Dialog";
 import { words } from "../../format";
-import { ActionDialog } from "../messages/ActionDialog";
+import { ActionDialog, routeOf } from "../messages/ActionDialog";
 import { NextAttemptDialog } from "./NextAttemptDialog";
 
 interface Props {
@@ -27,7 +27,7 @@ export function ActionButtons(props: Props) {
     if (action === "set_next_attempt")
       return openDialog(<NextAttemptDialog path={at} subject={subject} />);
     const effect = action === "redeliver" ? redeliverEffect : undefined;
-    const path = `${at}/${action}`;
+    const path = `${at}/${routeOf(action)}`;
     openDialog(<ActionDialog verb={action} {...{ subject, effect, path, target }} />);
   }
   const offered = actions.filter(

@@ -17,7 +17,12 @@ export const EFFECTS: Record<Verb, string> = {
   redispatch: "Matches the routes as they are now, and adds the deliveries that are missing.",
   move: "Ends the delivery and hands the message to another target.",
   discard: "Ends the delivery for good. The message, its content and its history stay.",
+  close_ack:
+    "Closes the alert about an overdue or rejecting acknowledgement. Nothing is sent, and the message stays as it is.",
 };
+
+/** The last segment of an action's route. */
+export const routeOf = (verb: Verb) => verb.replace("_", "-");
 
 interface Props {
   verb: Verb | "repair";
@@ -91,7 +96,7 @@ export function ActionDialog(props: Props) {
 
   return (
     <Dialog
-      title={`${words(verb)} ${subject}?`}
+      title={`${words(verb)}${verb === "close_ack" ? " for" : ""} ${subject}?`}
       submit={words(verb) + (confirm ? " anyway" : "")}
       isReady={isBulk ? !!forecast.data?.count : !!(forecast.data ?? forecast.error)}
       task={task}

@@ -1,17 +1,19 @@
 import type { Verb } from "../../api/types";
 import { openDialog } from "../../components/Dialog";
 import { count, counted, words } from "../../format";
-import { ActionDialog, EFFECTS } from "./ActionDialog";
+import { ActionDialog, EFFECTS, routeOf } from "./ActionDialog";
 import type { Filter } from "./Filters";
 
 interface Props {
   selected: string[];
   filter: Filter;
+  /** Whether Close alert is of use. */
+  hasAckAlerts?: boolean;
   onDone?: () => void;
 }
 
 /** Acts on the selected messages or, if there are none, on all that the filter selects. */
-export function BulkActions({ selected, filter, onDone }: Props) {
+export function BulkActions({ selected, filter, hasAckAlerts, onDone }: Props) {
   const hasSelection = selected.length > 0;
   if (!hasSelection && Object.keys(filter).length === 0) {
     return <span class="muted optional">Select or filter messages to act on them</span>;
@@ -25,7 +27,7 @@ export function BulkActions({ selected, filter, onDone }: Props) {
       <ActionDialog
         verb={verb}
         subject={subject}
-        path={`/messages/${verb}`}
+        path={`/messages/${routeOf(verb)}`}
         body={body}
         target={target}
         isBulk
@@ -33,12 +35,13 @@ export function BulkActions({ selected, filter, onDone }: Props) {
       />,
     );
   }
+  const verbs = (Object.keys(EFFECTS) as Verb[]).filter((it) => it !== "close_ack" || hasAckAlerts);
   return (
     <div class="row">
       <span class="muted">
         {hasSelection ? `${count(selected.length)} selected` : "All that match"}
       </span>
-      {(Object.keys(EFFECTS) as Verb[]).map((verb) => (
+      {verbs.map((verb) => (
         <button key={verb} onClick={() => open(verb)}>
           {words(verb)}
         </button>

@@ -1,6 +1,6 @@
 import { useRef, useState } from "preact/hooks";
 import type { ApiError } from "../../api/client";
-import { STATUSES } from "../../api/types";
+import { ACKS, STATUSES } from "../../api/types";
 import { useNames, useParties } from "../../api/useNames";
 import { Chips } from "../../components/Chips";
 import { Time } from "../../components/Time";
@@ -22,6 +22,7 @@ const LABELS: Record<string, string> = {
   q: "Whole identifier",
   status: "Status",
   needs_attention: "Needs attention",
+  ack: "Acknowledgement",
   direction: "Direction",
   from: "From",
   to: "To",
@@ -43,7 +44,7 @@ function shown(key: string, value: string) {
   if (key === "ids") return counted(value.split(",").length, "chosen message");
   if (key === "cause") return "open, with one cause";
   if (key === "needs_attention") return yesOrNo(value);
-  return key === "status" || key === "direction" ? statusWords(value) : value;
+  return ["status", "ack", "direction"].includes(key) ? statusWords(value) : value;
 }
 
 function apply(filter: Filter) {
@@ -104,6 +105,7 @@ export function Filters({ filter, error }: Props) {
         </div>
         <Select options={STATUSES} show={statusWords} {...choice("status")} />
         <Select options={["true", "false"]} show={yesOrNo} {...choice("needs_attention")} />
+        <Select options={[...ACKS, "overdue,rejected"]} show={statusWords} {...choice("ack")} />
         <Select options={["inbound", "outbound"]} show={words} {...choice("direction")} />
         <Select {...parties} {...choice("from")} />
         <Select {...parties} {...choice("to")} />

@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import { useMay } from "../../api/session";
 import type { List, Message } from "../../api/types";
 import { useResource } from "../../api/useResource";
+import { AckBadge } from "../../components/AckBadge";
 import { LiveDot } from "../../components/LiveDot";
 import { ReadFailure } from "../../components/Loaded";
 import { MessageLink } from "../../components/MessageLink";
@@ -56,6 +57,13 @@ const COLUMNS: Column<Message>[] = [
     cell: ({ created_at }) => <Time at={created_at} />,
   },
 ];
+
+const ACK: Column<Message> = {
+  title: "Ack",
+  width: "140px",
+  class: "optional",
+  cell: (message) => <AckBadge message={message} />,
+};
 
 /** A row that is held after it has left the list is read by its ID, so that it stays true. */
 function useHeldRows(messages: Message[], isPinned: boolean) {
@@ -121,6 +129,8 @@ export function MessageTable({ messages, filter }: { messages: Message[]; filter
       />
     ),
   };
+  const hasAcks = rows.some(({ ack }) => ack);
+  const columns = hasAcks ? COLUMNS.toSpliced(1, 0, ACK) : COLUMNS;
   const empty = isFiltered ? (
     <NoMatch filter={filter} />
   ) : (
@@ -137,7 +147,7 @@ export function MessageTable({ messages, filter }: { messages: Message[]; filter
       <header>
         <LiveDot held={isHeld ? held : undefined} />
         {mayAct && rows.length > 0 && (
-          <BulkActions selected={selected} filter={filter} onDone={() => setSelected([])} />
+          <BulkActions selected={selected} filter={filter} hasAckAlerts={rows.some(({ ack }) => ack === "overdue" || ack === "rejected")} onDone={() => setSelected([])} />
         )}
       </header>
       <ReadFailure error={error} />
@@ -146,7 +156,7 @@ export function MessageTable({ messages, filter }: { messages: Message[]; filter
           label="Messages"
           rows={rows}
           keyOf={({ id }) => id}
-          columns={mayAct ? [selection, ...COLUMNS] : COLUMNS}
+          columns={mayAct ? [selection, ...columns] : columns}
           empty={empty}
           isGone={isGone}
         />

@@ -20,6 +20,8 @@ import { path, type Query, useQuery, withQuery } from "../../router";
 import { Acknowledge, AlertGroups } from "./AlertGroups";
 
 const KINDS = [
+  "ack_overdue",
+  "ack_rejected",
   "certificate_expiring",
   "config_refused",
   "delivery_stalled",

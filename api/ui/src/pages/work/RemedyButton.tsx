@@ -4,7 +4,7 @@ import { openDialog } from "../../components/Dialog";
 import { words } from "../../format";
 import { path, withQuery } from "../../router";
 import { TestDialog } from "../config/TestDialog";
-import { ActionDialog, EFFECTS } from "../messages/ActionDialog";
+import { ActionDialog, EFFECTS, routeOf } from "../messages/ActionDialog";
 import { StartButton } from "../system/ServiceButtons";
 
 /** The remedies that are a page to go to: each with its label and address. */
@@ -47,7 +47,7 @@ export function RemedyButton({ remedy, group }: { remedy: Remedy; group?: AlertG
     <ActionDialog
       verb={action}
       subject="the messages with this cause"
-      path={`/messages/${action}`}
+      path={`/messages/${routeOf(action)}`}
       body={{ cause: group.cause }}
       target={group.target}
       isBulk
