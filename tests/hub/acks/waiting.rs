@@ -148,7 +148,7 @@ fn the_latest_verdict_counts_and_a_repeated_one_changes_nothing() {
 fn a_relayed_invoice_waits_for_the_partner_that_it_went_to() {
     let partner = Endpoint::start(|_| Reply::Status(200));
     let more = "[partners.supplier]\nas2_id = \"SUPPLIER\"\ncertificates = [\"acme.crt\"]\n\
-                [targets.relay]\ntype = \"as2-sender\"\nfrom = \"hub\"\nto = \"acme\"\n\
+                [targets.relay]\ntype = \"as2-sender\"\nstation = \"hub\"\npartner = \"acme\"\n\
                 [[routes]]\nfrom = \"supplier\"\ntargets = [\"relay\"]\n";
     let hub = Hub::start(&config(&partner, &format!("{}\n{more}", expecting("1h"))));
     let post = |content: String| {
