@@ -13,7 +13,9 @@ export const counted = (value: number, noun: string, plural = `${noun}s`) =>
 
 /** `not_routed` becomes "Not routed". */
 export const words = (name: string) =>
-  name === "close_ack" ? "Close alert" : name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+  name === "close_ack"
+    ? "Close alert"
+    : name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
 
 /** For a flag as a query holds it. */
 export const yesOrNo = (value: string) => (value === "true" ? "Yes" : "No");

@@ -12,11 +12,17 @@ function Standing({ message }: { message: MessageDetail }) {
     <li>
       <p>
         <AckBadge message={message} /> {ack_answered_at ? "Answered by" : "Due from"} {ack_partner}
-        {at && <>, <Time at={at} /></>}
+        {at && (
+          <>
+            , <Time at={at} />
+          </>
+        )}
         {ack_closed_by && `. The alert was closed by ${ack_closed_by}`}
       </p>
       {ack_faults.map((fault, at) => (
-        <p key={at} class="wrap">{fault}</p>
+        <p key={at} class="wrap">
+          {fault}
+        </p>
       ))}
     </li>
   );

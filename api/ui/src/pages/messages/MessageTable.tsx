@@ -147,7 +147,12 @@ export function MessageTable({ messages, filter }: { messages: Message[]; filter
       <header>
         <LiveDot held={isHeld ? held : undefined} />
         {mayAct && rows.length > 0 && (
-          <BulkActions selected={selected} filter={filter} hasAckAlerts={rows.some(({ ack }) => ack === "overdue" || ack === "rejected")} onDone={() => setSelected([])} />
+          <BulkActions
+            selected={selected}
+            filter={filter}
+            hasAckAlerts={rows.some(({ ack }) => ack === "overdue" || ack === "rejected")}
+            onDone={() => setSelected([])}
+          />
         )}
       </header>
       <ReadFailure error={error} />
