@@ -51,6 +51,9 @@ fn is_routine(event: &Event) -> bool {
             | Event::Packed { .. }
             | Event::AwaitingReceipt { .. }
             | Event::Delivered { .. }
+            | Event::AckAwaited { .. }
+            | Event::AckAccepted { .. }
+            | Event::AckApplied { .. }
     )
 }
 

@@ -24,8 +24,8 @@ pub struct ListedMessage {
 pub struct StateSummary {
     pub status: Status,
     pub needs_attention: bool,
-    /// See [`State::is_finished`].
-    pub is_finished: bool,
+    /// Retention may remove it.
+    pub may_expire: bool,
     /// Those of its open alerts.
     pub causes: Vec<CauseId>,
     pub revision: u32,
@@ -67,7 +67,7 @@ impl StateSummary {
         Some(StateSummary {
             status: state.status()?,
             needs_attention: state.needs_attention(),
-            is_finished: state.is_finished(),
+            may_expire: state.may_expire(),
             causes: state.alerts.iter().map(|alert| CauseId::of(alert, state)).collect(),
             revision: state.revision,
             modified_at: state.modified_at,

@@ -25,7 +25,7 @@ fn add_message(
     let bytes: u64 = contents.into_iter().map(Content::len).sum();
     usage.messages += 1;
     usage.bytes += bytes;
-    if summary.is_finished && before.is_some_and(|before| summary.modified_at < before.0) {
+    if summary.may_expire && before.is_some_and(|before| summary.modified_at < before.0) {
         usage.expiring_messages += 1;
         usage.expiring_bytes += bytes;
     }
