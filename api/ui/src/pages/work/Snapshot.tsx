@@ -63,13 +63,13 @@ const columnsOf = (target: string): Column<Entry>[] => [
   { title: "Produced", isLasting: true, cell: ({ produced_at }) => <Time at={produced_at} /> },
   {
     title: "State",
-    cell: ({ state, transmission_state, consuming }) => (
+    cell: ({ state, transmission_state, consuming, claimed_by }) => (
       <>
         <Badge name={state ?? transmission_state} />
         {state && state !== "failed" && (
           <p class="muted nowrap">
             {words(transmission_state)}
-            {consuming && ", consuming"}
+            {consuming && !claimed_by && ", consuming"}
           </p>
         )}
       </>
