@@ -52,7 +52,7 @@ export const asApiError = (error: unknown) =>
     : new ApiError(0, error instanceof Error ? error.message : String(error));
 
 interface Options {
-  /** A `Blob` goes as it is, and anything else as JSON. */
+  /** A `Blob` or `FormData` goes as it is, and anything else as JSON. */
   body?: unknown;
   headers?: Record<string, string>;
   signal?: AbortSignal;
@@ -62,7 +62,7 @@ const UNKNOWN_OUTCOME = " The change may or may not have been made; look before 
 
 export async function send(method: string, path: string, options: Options = {}): Promise<Response> {
   const { body, signal } = options;
-  const isJson = body !== undefined && !(body instanceof Blob);
+  const isJson = body !== undefined && !(body instanceof Blob) && !(body instanceof FormData);
   const headers = {
     "X-Requested-With": "console",
     ...(isJson && { "Content-Type": "application/json" }),

@@ -140,6 +140,18 @@ export interface AlertGroups extends List<AlertGroup> {
   newest_at: string | null;
 }
 
+export interface Pause {
+  since: string;
+  until: string | null;
+  user: string;
+}
+
+export interface PartnerPause {
+  partner: string;
+  is_configured: boolean;
+  pause: Pause;
+}
+
 export type QueueCount = "depth" | "delivering" | "retrying" | "awaiting_receipt" | "failed";
 
 export interface Queue extends Record<QueueCount, number> {
@@ -151,6 +163,10 @@ export interface Queue extends Record<QueueCount, number> {
   down_since: string | null;
   at_threshold: boolean;
   estimated_finish_at: string | null;
+  pause: Pause | null;
+  concurrency: number | null;
+  rate: number | null;
+  retry: { attempts: number } | null;
 }
 
 export interface Certificate {

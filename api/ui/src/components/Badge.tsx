@@ -24,6 +24,7 @@ const TONES = {
     "held",
     "overdue",
     "ack_overdue",
+    "paused",
     "delivery_stalled",
     "message_not_routed",
     "certificate_expiring",

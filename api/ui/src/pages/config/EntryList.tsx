@@ -2,12 +2,16 @@ import { useMay } from "../../api/session";
 import type { List } from "../../api/types";
 import { useConfigSchema } from "../../api/useConfigSchema";
 import { useResource } from "../../api/useResource";
+import { Badge } from "../../components/Badge";
+import { openDialog } from "../../components/Dialog";
 import { Loaded } from "../../components/Loaded";
 import { Card, Page } from "../../components/Page";
 import { type Column, Table } from "../../components/Table";
 import { Nothing } from "../../components/Time";
 import { asText, type Entry } from "../../forms/values";
 import { path } from "../../router";
+import { ImportDialog } from "./ImportDialog";
+import { usePauses } from "./Pause";
 import { inheritedBy, useDefaults } from "./partnerDefaults";
 import { RouteTester } from "./RouteTester";
 import type { Section } from "./sections";
@@ -20,13 +24,17 @@ export function EntryList({ section }: { section: Section }) {
   const schema = useConfigSchema(section.schemaName);
   const mayEdit = useMay("admin");
   const defaults = useDefaults(section);
+  const paused = new Set(usePauses(noun === "partner")?.map(({ partner }) => partner));
   const columns: Column<Entry>[] = [
     {
       title: "Name",
       cell: (entry) => (
-        <a class="clip" href={at + path`/${nameOf(entry)}`}>
-          {nameOf(entry)}
-        </a>
+        <>
+          <a class="clip" href={at + path`/${nameOf(entry)}`}>
+            {nameOf(entry)}
+          </a>{" "}
+          {paused.has(nameOf(entry)) && <Badge name="paused" />}
+        </>
       ),
     },
     ...Object.entries(section.columns).map(([title, text]) => ({
@@ -53,6 +61,9 @@ export function EntryList({ section }: { section: Section }) {
             <a class="button" href={`${at}/.defaults`}>
               Defaults
             </a>
+          )}
+          {mayEdit && noun === "partner" && (
+            <button onClick={() => openDialog(<ImportDialog />)}>Import a spreadsheet</button>
           )}
           {mayEdit && (
             <a class="button primary" href={`${at}/.new`}>

@@ -13,6 +13,7 @@ import { Certificates } from "./Certificates";
 import { DiagnosisDialog } from "./DiagnosisDialog";
 import { EntryForm } from "./EntryForm";
 import { KeyRoll } from "./KeyRoll";
+import { PauseButton, PauseNotice, usePauses } from "./Pause";
 import type { Section } from "./sections";
 import { TestDialog } from "./TestDialog";
 
@@ -38,8 +39,11 @@ function ServiceState({ role, name }: Pick<Service, "role" | "name">) {
 export function EntryPage({ section, name }: Props) {
   const { at, noun, lead } = section;
   const isTestable = useMay("operator") && noun === "partner";
+  const pauses = usePauses(noun === "partner");
+  const pause = pauses?.find(({ partner }) => partner === name)?.pause;
   const test = name && isTestable && (
     <>
+      {!pause && <PauseButton partner={name} />}
       <button onClick={() => openDialog(<DiagnosisDialog partner={name} />)}>Diagnose</button>
       <button onClick={() => openDialog(<TestDialog partner={name} />)}>Send a test message</button>
     </>
@@ -50,6 +54,7 @@ export function EntryPage({ section, name }: Props) {
   const actions = noun === "station" ? profile : test;
   return (
     <Page title={name ? `${words(noun)} ${name}` : `New ${noun}`} lead={lead} actions={actions}>
+      {name && pause && <PauseNotice partner={name} pause={pause} />}
       {name && noun === "partner" && <Certificates partner={name} />}
       {name && noun === "station" && <KeyRoll station={name} />}
       {name && (noun === "source" || noun === "target") && <ServiceState role={noun} name={name} />}

@@ -12,6 +12,7 @@ import { ExpiringCertificates } from "./ExpiringCertificates";
 import { FirstRun } from "./FirstRun";
 import { NeedsAPerson } from "./NeedsAPerson";
 import { PartnerHealth } from "./PartnerHealth";
+import { PausedPartners } from "./PausedPartners";
 
 interface Summary {
   statuses: Record<Status, number>;
@@ -40,6 +41,7 @@ export function Dashboard() {
         )}
       </Loaded>
       {summary.data && <AckTiles counts={summary.data.acks} />}
+      <PausedPartners />
       <PartnerHealth />
       <div>
         <Segments

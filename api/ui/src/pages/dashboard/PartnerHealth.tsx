@@ -1,4 +1,4 @@
-import type { List, Message } from "../../api/types";
+import type { List, Message, Pause } from "../../api/types";
 import { useResource } from "../../api/useResource";
 import { Loaded } from "../../components/Loaded";
 import { Card } from "../../components/Page";
@@ -27,6 +27,7 @@ export interface Health {
   retrying: number;
   oldest_at: string | null;
   down_since: string | null;
+  pause: Pause | null;
 }
 
 function latest(message: Latest) {
@@ -51,6 +52,7 @@ function counted(number: number, filter: Query, tone?: string) {
 }
 
 function standing(partner: Health) {
+  if (partner.pause) return <span class="badge warn">Paused</span>;
   if (partner.down_since) return <span class="badge bad">Down</span>;
   if (partner.is_refused) return <span class="badge bad">Refused</span>;
   if (partner.inbound_errors + partner.outbound_errors)

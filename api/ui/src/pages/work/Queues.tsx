@@ -1,12 +1,13 @@
 import type { List, Queue, QueueCount } from "../../api/types";
 import { useResource } from "../../api/useResource";
+import { Badge } from "../../components/Badge";
 import { Chips } from "../../components/Chips";
 import { HubText } from "../../components/HubText";
 import { Loaded } from "../../components/Loaded";
 import { Card, Page } from "../../components/Page";
 import { type Column, Table } from "../../components/Table";
 import { Ago, Nothing } from "../../components/Time";
-import { count, words } from "../../format";
+import { count, counted, rounded, words } from "../../format";
 import { path, useQuery, withQuery } from "../../router";
 
 export const snapshotOf = ({ target, partner }: Queue, counted_in?: QueueCount) =>
@@ -40,6 +41,7 @@ const wait = (queue: Queue) => (
         Went down <Ago at={queue.down_since} />
       </span>
     )}{" "}
+    {queue.pause && <Badge name="paused" />}{" "}
     {queue.at_threshold && <span class="badge warn">Pushing back</span>}{" "}
     {queue.waiting_for ? <HubText text={queue.waiting_for} /> : <Nothing />}
     {queue.estimated_finish_at && (
@@ -50,9 +52,25 @@ const wait = (queue: Queue) => (
   </>
 );
 
+function limits({ concurrency, rate, retry }: Queue) {
+  const perPeriod = (rate: number) =>
+    rate >= 1
+      ? `${rounded(rate)}/s`
+      : rate * 60 >= 1
+        ? `${rounded(rate * 60)}/min`
+        : `${rounded(rate * 3600)}/h`;
+  const said = [
+    concurrency && `${count(concurrency)} at once`,
+    rate && perPeriod(rate),
+    retry && counted(retry.attempts, "attempt"),
+  ];
+  return said.filter(Boolean).join(", ") || <Nothing />;
+}
+
 const COLUMNS: Column<Queue>[] = [
   { title: "Queue", cell: name },
   { title: "Order", class: "muted", cell: ({ queue }) => words(queue) },
+  { title: "Limits", class: "muted", cell: limits },
   ...(["depth", "delivering", "retrying", "awaiting_receipt", "failed"] as const).map(number),
   { title: "Oldest", class: "number", cell: ({ oldest_at }) => <Ago at={oldest_at} /> },
   { title: "The next waits for", class: "prose", cell: wait },
