@@ -8,13 +8,13 @@ const site = useSite(`
 [sources.tree]
 type = "file-poller"
 directory = "outbox/{to}"
-from = "hub"
+from = "remote"
 min_age = "0s"
 
 [sources.mixed]
 type = "file-poller"
 directory = "mixed"
-from = "hub"
+from = "remote"
 to = "loop"
 min_age = "0s"
 `);
