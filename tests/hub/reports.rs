@@ -7,6 +7,7 @@ use consign_as2::Outbound;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::edi::{receive, x12};
 use crate::harness::{Endpoint, Hub, Partner, Reply, eventually};
 
 const ZENITH: &str =
@@ -237,4 +238,47 @@ fn a_relayed_message_counts_for_its_sender_and_by_its_own_delivery_for_each_reci
     assert_eq!(figures("bank", "relayed"), [1, 5, 1, 0]);
     assert_eq!(figures("depot", "outbound"), [0, 0, 0, 0]);
     assert_eq!(figures("depot", "relayed"), [2, 12, 0, 2]);
+}
+
+#[test]
+fn acknowledgements_are_counted_as_the_lists_have_them_and_timed() {
+    let partner = Endpoint::start(|_| Reply::Status(200));
+    let config = |within: &str| {
+        format!(
+            "url = \"{}\"\nreceipt = \"none\"\n\
+             expect_ack = {{ document_type = [\"810\"], within = \"{within}\" }}\n\
+             [targets.out]\ntype = \"as2-sender\"\n\
+             [[routes]]\nname = \"out\"\ndirection = \"outbound\"\ntargets = [\"out\"]\n",
+            partner.url
+        )
+    };
+    let mut hub = Hub::start(&config("1s"));
+    let send = |hub: &Hub, number| {
+        let invoice = x12("HUB", "ACME", "IN", number, "ST*810*0001~BIG*20260101*I~TDS*1~");
+        hub.wait_for(&hub.send("", invoice.as_bytes()), "delivered");
+    };
+    let wait_for = |status: &str, count: usize| {
+        eventually(status, || {
+            (hub.items(&format!("/messages?ack={status}")).len() == count).then_some(())
+        });
+    };
+    (1..=4).for_each(|number| send(&hub, number));
+    wait_for("overdue", 4);
+    for (number, verdict) in [(1, "A*1*1*1"), (2, "A*1*1*1"), (3, "R*1*1*0")] {
+        let set = format!("ST*997*0001~AK1*IN*{number}~AK9*{verdict}~");
+        receive(&hub, &format!("ack{number}"), &x12("ACME", "HUB", "FA", 900 + number, &set));
+    }
+    wait_for("overdue", 1);
+    let before = row(&report(&hub, ""), "acme")["acknowledgements"].clone();
+    assert_eq!(counts(&before, ["pending", "overdue", "accepted", "rejected"]), [0, 1, 2, 1]);
+    // Each answer was sent only once its invoice was overdue.
+    assert!(before["time_to_acknowledgement"]["median"].as_f64().unwrap() >= 1.0, "{before}");
+
+    hub.kill();
+    hub.remove_catalog();
+    hub.run();
+    assert_eq!(row(&report(&hub, ""), "acme")["acknowledgements"], before);
+    hub.reconfigure(&config("4h"));
+    send(&hub, 5);
+    assert_eq!(report(&hub, "")["total"]["acknowledgements"]["pending"], 1);
 }

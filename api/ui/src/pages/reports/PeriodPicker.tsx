@@ -68,7 +68,6 @@ export function PeriodPicker({ error }: { error?: ApiError }) {
             error={problemAt(error, key)}
             onChange={(value) => setDraft({ ...draft, [key]: value })}
           />
-          {key === "until" && <button>Show</button>}
         </div>
       ))}
       <Select
@@ -81,6 +80,9 @@ export function PeriodPicker({ error }: { error?: ApiError }) {
         value={query.partner ?? ""}
         onChange={(partner) => change({ partner })}
       />
+      <div class="row ends">
+        <button>Show</button>
+      </div>
     </form>
   );
 }

@@ -1,7 +1,8 @@
+import { ACKS } from "../../api/types";
 import { type Column, Table } from "../../components/Table";
 import { count, duration, size, words } from "../../format";
 import { type Query, useQuery, withQuery } from "../../router";
-import { ACKS, type Figures, type Flow, type Report, type Times } from "./report";
+import type { Figures, Flow, Report, Times } from "./report";
 
 export type View = Flow | "acknowledgements";
 

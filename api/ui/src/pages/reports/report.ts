@@ -1,4 +1,5 @@
 // The answer of `/reports/partners`.
+import type { ACKS } from "../../api/types";
 
 export interface Times {
   mean: number;
@@ -20,8 +21,6 @@ export interface Traffic {
 
 export const FLOWS = ["inbound", "outbound", "relayed"] as const;
 export type Flow = (typeof FLOWS)[number];
-
-export const ACKS = ["pending", "overdue", "accepted", "rejected"] as const;
 
 export interface Figures extends Record<Flow, Traffic> {
   acknowledgements: Record<(typeof ACKS)[number], number> & {
