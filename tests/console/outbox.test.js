@@ -5,6 +5,10 @@ import { test } from "node:test";
 import { eventually, useSite } from "./site.js";
 
 const site = useSite(`
+[partners.acme]
+as2_id = "ACME"
+certificates = ["acme.crt"]
+
 [sources.tree]
 type = "file-poller"
 directory = "outbox/{to}"
