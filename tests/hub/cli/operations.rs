@@ -24,7 +24,7 @@ fn a_stopped_target_shows_its_queue_and_flows_once_started() {
     );
     let snapshot = run(&hub, "queues inbox").expect(0);
     let entry = row(&snapshot, &id);
-    assert_eq!([entry[2], entry[4], entry[6], entry[7]], ["a.edi", "g", "no", "pending_send"]);
+    assert_eq!([entry[2], entry[4], entry[6], entry[8]], ["a.edi", "g", "no", "pending_send"]);
     run(&hub, "queues inbx").fails(1, "the choices are inbox");
     run(&hub, "services start inbox").expect(0);
     hub.wait_for(&id, "delivered");
