@@ -8,7 +8,7 @@ import json
 import re
 import socket
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 from .hub import TOKEN, WAIT_SECONDS_MAX, Hub
@@ -70,19 +70,23 @@ class Client:
         return count
 
 
-def drain(hub: Hub) -> int:
-    with socket.create_connection((hub.host, hub.api_port), WAIT_SECONDS_MAX) as connection:
+def drain(address: tuple[str, int]) -> tuple[int, float]:
+    """Gives the count, and the client's CPU seconds."""
+    started = time.process_time()
+    with socket.create_connection(address, WAIT_SECONDS_MAX) as connection:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return Client(connection).drain()
+        return Client(connection).drain(), time.process_time() - started
 
 
 def mailbox(setup: Setup) -> Figures:
     """Both rates last until the catalog has caught up."""
     with Hub(setup, setup.partner() + setup.target("mailbox")) as hub:
         arrived = hub.load("--profile", "plain", *setup.busy(), until="in_progress")
-        started, cpu, own_cpu = time.perf_counter(), hub.cpu_seconds(), time.process_time()
-        with ThreadPoolExecutor(CLIENTS) as clients:
-            count = sum(clients.map(drain, [hub] * CLIENTS))
+        started, cpu = time.perf_counter(), hub.cpu_seconds()
+        # As threads, the clients would wait for each other at Python's interpreter lock.
+        with ProcessPoolExecutor(CLIENTS) as clients:
+            drained = list(clients.map(drain, [(hub.host, hub.api_port)] * CLIENTS))
+        count = sum(count for count, _ in drained)
         if count != arrived["ok"]:
             raise RuntimeError(f"of {arrived['ok']} messages, {count} were acknowledged")
         hub.wait_for(count, "delivered")
@@ -91,5 +95,5 @@ def mailbox(setup: Setup) -> Figures:
             "arrival_rate": arrived["per_second"],
             "rate": count / seconds,
             "cpu_ms": (hub.cpu_seconds() - cpu) * 1000 / count,
-            "client_percent": (time.process_time() - own_cpu) * 100 / seconds,
+            "client_percent": sum(used for _, used in drained) * 100 / seconds,
         }
