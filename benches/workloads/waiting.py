@@ -30,7 +30,7 @@ def idle_tree(setup: Setup) -> Figures:
     partners = "".join(setup.partner(f"acme{number}") for number in range(TREE_FOLDERS))
     with Hub(setup, partners + TREE_POLLER + setup.file_writer()) as hub:
         time.sleep(5)
-        percent = cpu_percent(hub, 20)
+        percent = cpu_percent(hub, 30)
         outbox = hub.directory / "outbox"
         folders = len(list(outbox.iterdir()))
         (outbox / f"acme{TREE_FOLDERS - 1}" / "order").write_text("order")

@@ -6,6 +6,7 @@
 
 mod acks;
 mod alerts;
+mod certificate_expiry;
 mod cluster;
 mod cluster_monitor;
 mod describer;

@@ -13,6 +13,7 @@ use crate::error::Error;
 use crate::{CONCURRENT_MESSAGES_MAX, Operations};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(250);
+const IDLE_LOOK_INTERVAL: Duration = Duration::from_secs(1);
 /// While no message changes, the index is asked this seldom.
 const IDLE_MAX: Duration = Duration::from_mins(1);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(2);
@@ -28,7 +29,11 @@ struct Idle {
 pub(crate) async fn keep_checking_acks(ops: Arc<Operations>) {
     let (mut idle, mut has_failed) = (None, false);
     loop {
-        let pause = if has_failed { PAUSE_AFTER_ERROR } else { LOOK_INTERVAL };
+        let pause = match &idle {
+            _ if has_failed => PAUSE_AFTER_ERROR,
+            Some(Idle { since, .. }) if since.elapsed() > IDLE_LOOK_INTERVAL => IDLE_LOOK_INTERVAL,
+            _ => LOOK_INTERVAL,
+        };
         tokio::select! {
             () = tokio::time::sleep(pause) => {}
             () = ops.stopped() => return,

@@ -9,7 +9,7 @@ use crate::folder::EntryVersion;
 
 /// A change within the same tick of the file system's clock leaves the times as they are. FAT's tick is 2 s.
 const UNCHANGED_MIN: Duration = Duration::from_secs(3);
-const LISTING_INTERVAL_MAX: Duration = Duration::from_secs(10);
+const LISTING_INTERVAL_MAX: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(super) struct IdleWatch {
@@ -45,14 +45,14 @@ mod tests {
         let is_listed = |&second: &u64| {
             let now = start + Duration::from_secs(second);
             let version =
-                EntryVersion { modified: (i64::from(second >= 25), 0), ..EntryVersion::default() };
+                EntryVersion { modified: (i64::from(second >= 65), 0), ..EntryVersion::default() };
             let is_listed = !watch.is_idle(version, now);
             if is_listed {
                 watch.note_empty(now);
             }
             is_listed
         };
-        let listed: Vec<_> = (0..40).filter(is_listed).collect();
-        assert_eq!(listed, [0, 1, 2, 3, 13, 23, 25, 26, 27, 28, 38]);
+        let listed: Vec<_> = (0..80).filter(is_listed).collect();
+        assert_eq!(listed, [0, 1, 2, 3, 33, 63, 65, 66, 67, 68]);
     }
 }
