@@ -42,6 +42,18 @@ test("a partner shows what it inherits, and only its own keys are saved in its f
   await site.row("bolt", "sha512", "partners/bolt.toml").waitFor();
 });
 
+test("a spreadsheet's new partners go into the file that is named", async () => {
+  await site.page.goto("/partners");
+  await press("Import a spreadsheet");
+  await field("File for new partners").fill("partners/{name}.toml");
+  const buffer = Buffer.from("name,as2_id\ncog,COG\n");
+  await field("Choose the spreadsheet").setInputFiles({ name: "a.csv", mimeType: "text/csv", buffer });
+  await see("1 added", site.dialog());
+  await press("Import", site.dialog());
+  await site.row("cog", "partners/cog.toml").waitFor();
+  assert.match(read("partners/cog.toml"), /as2_id = "COG"/);
+});
+
 test("the file editor opens each file, and removes one that is left blank", async () => {
   await site.page.goto("/partners/bolt");
   await site.follow("partners/bolt.toml");
