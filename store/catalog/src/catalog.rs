@@ -71,12 +71,13 @@ impl Catalog {
         ask: &mut dyn FnMut(&dyn Search) -> Result<(), SearchError>,
     ) -> Result<(), SearchError> {
         let Some(timeout) = timeout else { return self.read(ask) };
-        let mut attempt = || {
-            self.catch_up(timeout)?;
-            self.read(ask)
-        };
-        match attempt() {
-            Err(SearchError::Rebuilding(_)) => attempt(),
+        self.catch_up(timeout)?;
+        match self.read(ask) {
+            // It is behind again if another reader has just run into the damage.
+            Err(SearchError::Rebuilding(_) | SearchError::Behind(_)) => {
+                self.catch_up(timeout)?;
+                self.read(ask)
+            }
             answer => answer,
         }
     }

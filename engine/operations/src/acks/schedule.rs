@@ -68,7 +68,7 @@ async fn round(ops: &Arc<Operations>, idle: &mut Option<Idle>) -> Result<(), Err
     let is_current = ops.hub.search_lag() == 0;
     let first = ops.blocking(|ops| {
         match ops.hub.search(None, |index| index.ack_checks(AckCheck::default(), 1)) {
-            Err(SearchError::Behind(_)) => Ok(None),
+            Err(SearchError::Behind(_) | SearchError::Rebuilding(_)) => Ok(None),
             found => Ok(Some(found?)),
         }
     });
