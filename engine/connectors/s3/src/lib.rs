@@ -1,0 +1,1 @@
+//! The S3 writer and poller.
