@@ -120,22 +120,16 @@ def start_all(nodes: list["Node"]) -> list["Node"]:
     return nodes
 
 
-class Node:
-    def __init__(self, cluster: Cluster, number: int, changes: Mapping[str, str | None]) -> None:
-        self.cluster = cluster
-        self.name = changes.get("CONSIGN_NODE") or f"node-{number}"
-        self.data = cluster.directory / f"data-{number}"
-        self.log = cluster.directory / f"node-{number}.log"
-        address = f"127.0.0.{number}"
-        self.api = f"http://{address}:{cluster.api_port}"
-        self.as2_url = f"http://{address}:{cluster.as2_port}/as2"
-        self.command: list[str | Path] = [os.environ["CONSIGN_BIN"], "serve", "--shards", "2"]
-        self.command += ["--data", self.data, "--config", cluster.config]
-        inherited = {k: v for k, v in os.environ.items() if k in ("PATH", "CONSIGN_IO", "RUST_LOG")}
-        own = {"CONSIGN_NODE": self.name, "CONSIGN_BIND": address}
-        variables = {**inherited, **cluster.environment, **own, **changes}
-        self.environment = {name: value for name, value in variables.items() if value is not None}
-        self.process: subprocess.Popen[bytes] | None = None
+class HubProcess:
+    """A process of the real binary, and its API. A subclass says how it is started."""
+
+    name: str
+    command: list[str | Path]
+    environment: dict[str, str]
+    log: Path
+    api: str
+    token: str
+    process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
         with self.log.open("a") as log:
@@ -145,22 +139,6 @@ class Node:
 
     def wait_until_ready(self) -> None:
         eventually(self.is_ready, f"{self.name} to be ready")
-
-    def refusal(self, *arguments: str | Path) -> str:
-        """Runs `serve`, or else `consign` with `arguments`. It must fail, and say why in one line."""
-        command = [self.command[0], *arguments] if arguments else self.command
-        done = subprocess.run(
-            command, env=self.environment, capture_output=True, text=True, timeout=WAIT_SECONDS_MAX
-        )
-        output = done.stdout + done.stderr
-        said = [line for line in output.splitlines() if " INFO " not in line]
-        assert done.returncode in (1, 2), output
-        assert len(said) == 1, output
-        assert said[0].startswith("error: "), output
-        hidden = [self.cluster.postgres.password, self.cluster.minio.secret_key]
-        hidden += [value for name, value in self.environment.items() if "SECRET" in name]
-        assert not [secret for secret in hidden if secret in output], output
-        return said[0]
 
     def is_ready(self) -> bool:
         assert self.is_running(), f"{self.name} has exited: {self.output()[-2000:]}"
@@ -196,7 +174,7 @@ class Node:
         headers: Mapping[str, str] | None = None,
         timeout: float = wire.TIMEOUT_SECONDS,
     ) -> Reply:
-        headers = {"Authorization": f"Bearer {self.cluster.token}", **(headers or {})}
+        headers = {"Authorization": f"Bearer {self.token}", **(headers or {})}
         return wire.exchange(method, f"{self.api}/api/v1{path}", Entity(headers, body), timeout)
 
     def call(self, method: str, path: str, fields: Json | None = None) -> Any:
@@ -247,6 +225,52 @@ class Node:
         assert reply.status in (200, 201), reply
         return str(reply.json()["id"])
 
+    def payload(self, message_id: str) -> bytes:
+        reply = self.request("GET", f"/messages/{message_id}/payload")
+        assert reply.status == 200, f"{self.name}: payload of {message_id}: {reply}"
+        return reply.entity.body
+
+    def wait_for_status(self, message_id: str, status: str = "delivered") -> None:
+        path = f"/messages/{message_id}"
+        eventually(lambda: self.get(path)["status"] == status, f"{message_id} to be {status}")
+
+    def alerts(self, kind: str) -> list[Json]:
+        return self.items("/alerts", kind=kind)
+
+
+class Node(HubProcess):
+    def __init__(self, cluster: Cluster, number: int, changes: Mapping[str, str | None]) -> None:
+        self.cluster = cluster
+        self.token = cluster.token
+        self.name = changes.get("CONSIGN_NODE") or f"node-{number}"
+        self.data = cluster.directory / f"data-{number}"
+        self.log = cluster.directory / f"node-{number}.log"
+        address = f"127.0.0.{number}"
+        self.api = f"http://{address}:{cluster.api_port}"
+        self.as2_url = f"http://{address}:{cluster.as2_port}/as2"
+        self.command = [os.environ["CONSIGN_BIN"], "serve", "--shards", "2"]
+        self.command += ["--data", self.data, "--config", cluster.config]
+        inherited = {k: v for k, v in os.environ.items() if k in ("PATH", "CONSIGN_IO", "RUST_LOG")}
+        own = {"CONSIGN_NODE": self.name, "CONSIGN_BIND": address}
+        variables = {**inherited, **cluster.environment, **own, **changes}
+        self.environment = {name: value for name, value in variables.items() if value is not None}
+
+    def refusal(self, *arguments: str | Path) -> str:
+        """Runs `serve`, or else `consign` with `arguments`. It must fail, and say why in one line."""
+        command = [self.command[0], *arguments] if arguments else self.command
+        done = subprocess.run(
+            command, env=self.environment, capture_output=True, text=True, timeout=WAIT_SECONDS_MAX
+        )
+        output = done.stdout + done.stderr
+        said = [line for line in output.splitlines() if " INFO " not in line]
+        assert done.returncode in (1, 2), output
+        assert len(said) == 1, output
+        assert said[0].startswith("error: "), output
+        hidden = [self.cluster.postgres.password, self.cluster.minio.secret_key]
+        hidden += [value for name, value in self.environment.items() if "SECRET" in name]
+        assert not [secret for secret in hidden if secret in output], output
+        return said[0]
+
     def post_as2(self, payload: bytes, message_id: str) -> Reply:
         """Posts a plain message from `acme` that asks for an unsigned receipt."""
         headers = {
@@ -258,18 +282,6 @@ class Node:
         }
         return wire.exchange("POST", self.as2_url, Entity(headers, payload))
 
-    def payload(self, message_id: str) -> bytes:
-        reply = self.request("GET", f"/messages/{message_id}/payload")
-        assert reply.status == 200, f"{self.name}: payload of {message_id}: {reply}"
-        return reply.entity.body
-
-    def wait_for_status(self, message_id: str, status: str = "delivered") -> None:
-        path = f"/messages/{message_id}"
-        eventually(lambda: self.get(path)["status"] == status, f"{message_id} to be {status}")
-
     def members(self) -> dict[str, Json]:
         """The cluster's nodes by name, as this one sees them."""
         return {member["name"]: member for member in self.get("/cluster")["nodes"]}
-
-    def alerts(self, kind: str) -> list[Json]:
-        return self.items("/alerts", kind=kind)

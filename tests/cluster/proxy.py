@@ -16,7 +16,7 @@ CHUNK_BYTES = 256 * 1024
 
 @dataclass
 class Interception:
-    """What happens to the node's next call of an SQL function.
+    """What happens to the node's next call of an SQL function, or next request with `pattern`.
 
     With `is_delayed`, the call waits in the proxy until `released` is set, even if the node has
     given up by then. Otherwise it goes through, its answer is dropped, and the node is cut off.
@@ -24,6 +24,8 @@ class Interception:
 
     is_delayed: bool = False
     function: str = "commit"
+    # For a server other than PostgreSQL: a regular expression, to be found in one chunk.
+    pattern: str | None = None
     caught: threading.Event = field(default_factory=threading.Event)
     released: threading.Event = field(default_factory=threading.Event)
     # The server has answered the call or closed its connection.
@@ -32,7 +34,8 @@ class Interception:
 
     def claim(self, query: str) -> bool:
         """True for one call only, however many proxies watch for it."""
-        is_match = re.search(rf"\b{self.function}\(", query) is not None
+        pattern = rf"\b{self.function}\(" if self.pattern is None else self.pattern
+        is_match = re.search(pattern, query) is not None
         return is_match and self._claimed.acquire(blocking=False)
 
 
@@ -48,6 +51,7 @@ class Proxy:
         self.connections: set[_Connection] = set()
         self.interception: Interception | None = None
         self.is_refusing = False
+        self.is_losing_answers = False
         self.flowing = threading.Event()
         self.flowing.set()
 
@@ -79,6 +83,21 @@ class Proxy:
             yield
         finally:
             self.is_refusing = False
+
+    def lose_answer(self, pattern: str = "") -> Interception:
+        """The next request with `pattern` goes through, and a reset takes the place of its answer."""
+        self.interception = Interception(pattern=pattern)
+        return self.interception
+
+    @contextlib.contextmanager
+    def losing_answers(self) -> Iterator[None]:
+        """Requests go through and no answer comes back. Afterwards all connections are reset."""
+        self.is_losing_answers = True
+        try:
+            yield
+        finally:
+            self.reset_connections()
+            self.is_losing_answers = False
 
     def reset_connections(self) -> None:
         with self.lock:
@@ -138,6 +157,8 @@ class _Connection:
         while chunk := self.node.recv(CHUNK_BYTES):
             if reader:
                 reader.feed(chunk)
+            elif (armed := self.proxy.interception) and armed.pattern is not None:
+                self._intercept(chunk.decode("latin-1"))
             self.proxy.flowing.wait()
             self.server.sendall(chunk)
 
@@ -150,10 +171,14 @@ class _Connection:
                 interception.released.wait(WAIT_SECONDS_MAX)
 
     def _relay_answers(self) -> None:
+        has_lost_answer = False
         with contextlib.suppress(OSError):
             while chunk := self.server.recv(CHUNK_BYTES):
                 if self.interception:
                     break
+                has_lost_answer |= self.proxy.is_losing_answers
+                if has_lost_answer:
+                    continue
                 self.proxy.flowing.wait()
                 self.node.sendall(chunk)
         if self.interception:
