@@ -99,7 +99,8 @@ class Hub(HubProcess):
         return list(self.get(f"/messages/{message_id}")["history"])
 
     def service(self, name: str) -> Json:
-        return next(it for it in self.get("/services")["items"] if it["name"] == name)
+        services: list[Json] = self.get("/services")["items"]
+        return next(it for it in services if it["name"] == name)
 
     def wait_for_alert(self, kind: str) -> Json:
         return eventually(lambda: self.alerts(kind), f"an alert {kind}")[0]

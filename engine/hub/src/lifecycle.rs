@@ -73,25 +73,26 @@ impl Hub {
     ) -> Result<T, HubError> {
         let _changing = self.0.changing.lock().unwrap_or_else(PoisonError::into_inner);
         let mut active = (**self.0.active.load()).clone();
+        let before = active.config.clone();
         let result = change(self, &mut active)?;
         self.0.active.store(Arc::new(active));
         self.0.claims.wake_all();
         self.maintain(&self.config());
         if self.cluster().is_none() {
-            return block_on(self.restart_services()).map(|()| result);
+            return block_on(self.restart_services(&before)).map(|()| result);
         }
         let leased = self.leased_pollers();
-        block_on(self.restart_services())?;
+        block_on(self.restart_services(&before))?;
         let followed = Some(self.leased_pollers()).filter(|now| *now == leased);
         self.health().followed_leases = followed;
         self.wait_for_folder_checks();
         Ok(result)
     }
 
-    async fn restart_services(&self) -> Result<(), HubError> {
+    async fn restart_services(&self, before: &Config) -> Result<(), HubError> {
         // A port is free only once every shard has let go of it, so all stop before any starts.
         self.stop_outdated_services().await?;
-        self.drop_outdated_reports();
+        self.drop_outdated_reports(before);
         let failures = BTreeMap::from_iter(self.start_services().await?);
         let before = std::mem::replace(&mut self.health().failed_sources, failures.clone());
         for (source, cause) in &failures {

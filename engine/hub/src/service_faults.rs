@@ -1,14 +1,12 @@
 //! Faults that keep a running source or target from working, such as a share that is missing.
 
+use std::any::Any;
 use std::time::Instant;
 
-use consign_core::Rules;
 use consign_model::SmolStr;
 
 use crate::hub::Hub;
-use crate::state::{
-    AlertCause, ConfigEntry, ServiceFault, ServiceRole, SystemAlert, SystemAlertKind,
-};
+use crate::state::{AlertCause, ConfigEntry, ServiceFault, ServiceRole, SystemAlertKind};
 use crate::troubles::node_suffix;
 
 const CANNOT_WORK: &str = " cannot work: ";
@@ -41,12 +39,22 @@ impl AlertCause {
 impl Hub {
     /// Shows the service as failed and raises its alert, or with `None` ends both. The hub stays
     /// ready either way. In a cluster, the alert follows from what all nodes report.
+    ///
+    /// The kind's settings must say `reports_faults`. Without a local directory, the fault also ends
+    /// when the service is stopped or gets other settings, or when a poller leaves this node. So
+    /// report it each time it is met, and `None` after a success, which also ends an alert from
+    /// before a restart. A cluster gives no work to a node whose target has a fault while another
+    /// has none, so a target must find out by itself that the fault is mended.
     pub fn report_service_fault(
         &self,
         role: ServiceRole,
         name: &SmolStr,
         fault: Option<ServiceFault>,
     ) {
+        // An attempt can end after its target was stopped or removed.
+        if fault.is_some() && !self.keeps_reports_of(role, name) {
+            return;
+        }
         let key = (role, name.clone());
         match &fault {
             Some(fault) => self.health().faults.insert(key, fault.clone()),
@@ -56,6 +64,20 @@ impl Hub {
             _ if self.cluster().is_some() => self.note_source_fault(role, name, fault.is_some()),
             Some(fault) => self.raise_alert(AlertCause::cannot_work(role, name, &fault.text)),
             None => self.clear_alert(alert_kind(role), name),
+        }
+    }
+
+    /// Whether these are the service's settings now. What an attempt finds with older ones says
+    /// nothing about the service, and should not be reported.
+    pub fn has_settings(&self, role: ServiceRole, name: &str, settings: &dyn Any) -> bool {
+        let config = self.config();
+        match role {
+            ServiceRole::Source => {
+                config.sources.get(name).is_some_and(|it| (*it.settings).equals(settings))
+            }
+            ServiceRole::Target => {
+                config.targets.get(name).is_some_and(|it| (*it.settings).equals(settings))
+            }
         }
     }
 
@@ -82,51 +104,5 @@ impl Hub {
             text = text.strip_suffix(&node_suffix(cluster.node()))?;
         }
         Some(ServiceFault { text: text.to_owned(), missing_mount: None })
-    }
-
-    /// Drops what was reported of services that have no directory here any more, and the held files
-    /// of pollers that do not run here, since nothing else would.
-    pub(crate) fn drop_outdated_reports(&self) {
-        let has_directory = |role, name: &str| self.directory_of(role, name).is_some();
-        let active = self.0.active.load();
-        let is_watched = |role, name: &str| {
-            let source = active.config.sources.get(name);
-            let should_run = source.is_some_and(|source| active.should_source_run(source));
-            has_directory(role, name)
-                && !self.is_tied_elsewhere(role, name)
-                && (role == ServiceRole::Target || should_run)
-        };
-        let mut health = self.health();
-        health.faults.retain(|(role, name), _| is_watched(*role, name));
-        health.source_faults_at.retain(|name, _| is_watched(ServiceRole::Source, name));
-        health.folders.retain(|(role, name), it| self.must_share(*role, name, &it.directory));
-        health
-            .held_files
-            .retain(|name, _| is_watched(ServiceRole::Source, name) && self.may_poll(name));
-        health.troubled_sources.retain(|name, _| {
-            active.config.sources.get(name).is_none_or(|source| self.is_source_here(source))
-        });
-        // A mailbox makes no attempt that could clear the trouble of its target's earlier type.
-        health.troubled_queues.retain(|queue, _| !active.queue(queue).is_mailbox);
-        drop(health);
-        if self.is_config_behind() {
-            return;
-        }
-        let is_outdated = |alert: &SystemAlert| {
-            use SystemAlertKind::{FileHeld, SourceFailed, TargetFailed};
-            match (alert.kind, &alert.entry) {
-                _ if alert.closed_at.is_some() => false,
-                (FileHeld | SourceFailed, Some(ConfigEntry::Source(name))) => {
-                    !has_directory(ServiceRole::Source, name)
-                }
-                (TargetFailed, Some(ConfigEntry::Target(name))) => {
-                    !has_directory(ServiceRole::Target, name)
-                }
-                _ => false,
-            }
-        };
-        for alert in self.system_alerts_where(is_outdated) {
-            self.clear_alert(alert.kind, &alert.subject);
-        }
     }
 }

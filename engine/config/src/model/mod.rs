@@ -8,6 +8,7 @@ mod algorithms;
 mod certificate_choice;
 mod certificates;
 mod conditions;
+mod connection_test;
 mod edi_ids;
 mod expect_ack;
 mod kind_settings;
@@ -28,6 +29,10 @@ mod target;
 pub use certificate_choice::{PAIR_GAP_MAX, Purpose};
 pub use certificates::{PartnerCertificate, expires_soon};
 pub use conditions::{Conditions, Direction, EdiParties, EdiUsage, Mismatch, RouteInput};
+pub use connection_test::{
+    CONNECTION_TEST_WAIT_MAX, ConnectionReport, ConnectionStep, ConnectionTest, SettingOffer,
+    StepResult,
+};
 pub use edi_ids::EdiId;
 pub(crate) use edi_ids::EdiIdIndex;
 pub use expect_ack::ExpectAck;

@@ -10,6 +10,7 @@ use smol_str::SmolStr;
 use url::Url;
 
 use super::conditions::RouteInput;
+use super::connection_test::ConnectionTest;
 use super::kind_settings::{AnySettings, KindSettings, Unread};
 use crate::formats;
 use crate::read::Setting;
@@ -53,6 +54,17 @@ pub trait SourceSettings: AnySettings {
 
     /// The local directory that it takes files from.
     fn directory(&self) -> Option<&Path> {
+        None
+    }
+
+    /// Whether its connector calls `Hub::report_service_fault` or `Hub::report_held_files`.
+    /// If not, the hub drops such reports, since nothing would end them.
+    fn reports_faults(&self) -> bool {
+        self.directory().is_some()
+    }
+
+    /// Present if it connects to a server. The settings may be those of a form that is not saved.
+    fn test_connection(&self) -> Option<ConnectionTest> {
         None
     }
 

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use smol_str::SmolStr;
 
+use super::connection_test::ConnectionTest;
 use super::kind_settings::{AnySettings, KindSettings, Unread};
 use crate::read::Setting;
 use crate::values::Template;
@@ -92,6 +93,17 @@ pub trait TargetSettings: AnySettings {
     /// The directory that all nodes of a cluster must share. No node runs it until its connector has
     /// confirmed that there, with `Hub::check_shared_folder`.
     fn shared_directory(&self) -> Option<&Path> {
+        None
+    }
+
+    /// Whether its connector calls `Hub::report_service_fault`.
+    /// If not, the hub drops such reports, since nothing would end them.
+    fn reports_faults(&self) -> bool {
+        self.directory().is_some()
+    }
+
+    /// Present if it connects to a server. The settings may be those of a form that is not saved.
+    fn test_connection(&self) -> Option<ConnectionTest> {
         None
     }
 

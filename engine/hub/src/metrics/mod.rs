@@ -1,6 +1,7 @@
 //! What the shards count and time. Labels come only from the configuration and fixed lists.
 
 mod histogram;
+mod transfers;
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -12,6 +13,9 @@ use consign_core::{Admission, Intake};
 use consign_model::{DeliveryState, Direction, SmolStr};
 
 pub use self::histogram::Histogram;
+use self::transfers::Transfers;
+pub use self::transfers::{OpenSession, TransferMetrics};
+use crate::state::ServiceRole;
 
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 struct Name(SmolStr);
@@ -47,6 +51,17 @@ pub struct Metrics {
     shard_intake: Counters<1>,
     notices: Counters<2>,
     unsent_alerts: Family<[(&'static str, Name); 1], Gauge>,
+    transfers: Transfers,
+}
+
+fn add<M: prometheus_client::registry::Metric + Clone>(
+    registry: &mut Registry,
+    name: &str,
+    help: &str,
+    metric: M,
+) -> M {
+    registry.register(name, help, metric.clone());
+    metric
 }
 
 fn intake_labels(direction: Direction, outcome: &'static str) -> [(&'static str, Name); 2] {
@@ -110,17 +125,13 @@ impl Metrics {
         self.unsent_alerts.get_or_create(&[("channel", Name(channel.into()))]).set(count);
     }
 
+    /// For a connector to keep, and to count its connections and bytes in.
+    pub fn transfers(&self, role: ServiceRole, name: &SmolStr) -> TransferMetrics {
+        self.transfers.of(role, name)
+    }
+
     pub(crate) fn new() -> Metrics {
         let mut registry = Registry::with_prefix("consign");
-        fn add<M: prometheus_client::registry::Metric + Clone>(
-            registry: &mut Registry,
-            name: &str,
-            help: &str,
-            metric: M,
-        ) -> M {
-            registry.register(name, help, metric.clone());
-            metric
-        }
         let seconds = || Histogram::exponential(0.000_25, 2.0, 20);
         let r = &mut registry;
         Metrics {
@@ -193,6 +204,7 @@ impl Metrics {
                 "Alerts that wait to go out in a notice, by channel",
                 Family::default(),
             ),
+            transfers: Transfers::new(r),
             registry,
         }
     }
