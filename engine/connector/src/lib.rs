@@ -8,6 +8,7 @@ mod attempt;
 mod attempt_error;
 
 mod document;
+pub mod polling;
 mod registry;
 mod shard;
 

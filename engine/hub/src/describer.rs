@@ -16,6 +16,11 @@ impl Describer {
         self.edi.push(bytes);
     }
 
+    /// `IEA` or `UNZ`, if what has been pushed ends within an interchange.
+    pub fn missing_trailer(&self) -> Option<&'static str> {
+        self.edi.missing_trailer()
+    }
+
     /// Adds what search should find the document by to its message's `identifiers`.
     pub fn finish(
         self,

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use consign_answers::{Direction, MessageId, PlannedTarget, RouteTest, RouteVerdict, choices};
-use consign_config::{API_SOURCE, Config, EDI_RECEIVER, SourceSettings};
-use consign_connector_files::{FilePoller, polled_content_type, polled_submission};
+use consign_config::{API_SOURCE, Config, EDI_RECEIVER, Polling};
+use consign_connector::polling::polled_submission;
 use consign_edi::Receiver;
 use consign_hub::split::{address_again, address_by_edi_id};
 use consign_hub::{Hub, Intake, Submission, identifier, route_input, try_admission};
@@ -98,7 +98,7 @@ impl RouteSample {
     fn polled(
         &self,
         config: &Config,
-        poller: &FilePoller,
+        poller: &Polling,
         source: &str,
         id: model::MessageId,
     ) -> Result<Submission, Error> {
@@ -112,7 +112,7 @@ impl RouteSample {
                 partner.ok_or_else(|| Error::in_field("to", needed))?
             }
         };
-        expect("content_type", self.content_type.as_deref(), source, polled_content_type(poller))?;
+        expect("content_type", self.content_type.as_deref(), source, poller.content_type())?;
         if self.file_name.as_ref().is_some_and(|name| !poller.takes_file(name)) {
             return Err(Error::in_field(
                 "file_name",
@@ -141,9 +141,9 @@ impl RouteSample {
             Some(settings) if settings.as2_address().is_some() => {
                 self.received(&config, source, id)?
             }
-            Some(settings) => match settings.get::<FilePoller>() {
+            Some(settings) => match settings.polling() {
                 Some(poller) => {
-                    content_type = polled_content_type(poller);
+                    content_type = poller.content_type();
                     self.polled(&config, poller, source, id)?
                 }
                 None => self.as_described(&config, source, id)?,

@@ -30,6 +30,8 @@ pub enum Collection {
     Selections,
     /// The held files that a person has released on one node, for the poller on another.
     Releases,
+    /// The files that a poller has taken from a server and could not remove there, by its name.
+    UnremovedFiles,
     /// Which nodes have shown that they share each folder.
     Folders,
 }
@@ -55,6 +57,7 @@ impl Collection {
             Self::Certificates => "certificates",
             Self::Selections => "selections",
             Self::Releases => "releases",
+            Self::UnremovedFiles => "unremoved_files",
             Self::Folders => "folders",
         }
     }

@@ -15,6 +15,7 @@ mod kind_settings;
 mod partner;
 mod partner_headers;
 mod partner_queue;
+mod polling;
 mod receipt_hosts;
 mod resend;
 mod route;
@@ -41,6 +42,7 @@ pub use partner::{
     Compress, DigestNames, MicDigest, NoCertificate, Partner, Receipt, TransferEncoding,
 };
 pub use partner_queue::{PartnerRetry, QueueSettings};
+pub use polling::Polling;
 pub use receipt_hosts::ReceiptHost;
 pub use resend::Resend;
 pub use route::Route;

@@ -12,6 +12,7 @@ use url::Url;
 use super::conditions::RouteInput;
 use super::connection_test::ConnectionTest;
 use super::kind_settings::{AnySettings, KindSettings, Unread};
+use super::polling::Polling;
 use crate::formats;
 use crate::read::Setting;
 use crate::values::Globs;
@@ -60,7 +61,7 @@ pub trait SourceSettings: AnySettings {
     /// Whether its connector calls `Hub::report_service_fault` or `Hub::report_held_files`.
     /// If not, the hub drops such reports, since nothing would end them.
     fn reports_faults(&self) -> bool {
-        self.directory().is_some()
+        self.polling().is_some()
     }
 
     /// Present if it connects to a server. The settings may be those of a form that is not saved.
@@ -79,20 +80,25 @@ pub trait SourceSettings: AnySettings {
         None
     }
 
+    /// Present if it takes files from a folder, here or on a server.
+    fn polling(&self) -> Option<&Polling> {
+        None
+    }
+
     /// Two sources can share a directory only with different patterns. `None` is every file.
     fn file_patterns(&self) -> Option<&Globs> {
-        None
+        self.polling()?.file_name.as_ref()
     }
 
     /// Whether it would take a file of this name from its directory.
     fn takes_file(&self, name: &str) -> bool {
-        self.file_patterns().is_none_or(|patterns| patterns.is_match(name))
+        self.polling().is_none_or(|polling| polling.takes_file(name))
     }
 
     /// What its settings tell the routes about each of its messages: direction, parties, group and
     /// content type. The search for loops between folders uses it.
     fn route_input(&self) -> RouteInput<'_> {
-        RouteInput::default()
+        self.polling().map(Polling::route_input).unwrap_or_default()
     }
 }
 

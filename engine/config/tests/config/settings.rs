@@ -52,7 +52,7 @@ fn only_identities_addresses_and_directories_are_required() {
     assert!(receiver.serves("/as2/") && !receiver.serves("/as2x") && !receiver.serves("/"));
     assert_eq!(config.receipt_url().unwrap().as_str(), "http://127.0.0.1:4080/as2");
     let poller: &FilePoller = config.sources["outbox"].settings.get().unwrap();
-    assert_eq!((poller.direction, poller.interval), (Direction::Outbound, secs(1)));
+    assert_eq!((poller.polling.direction, poller.polling.interval), (Direction::Outbound, secs(1)));
 
     let inbox = &config.targets["inbox"];
     assert_eq!((inbox.queue, inbox.concurrency), (QueueKind::Continuous, None));

@@ -6,7 +6,6 @@ mod writer;
 
 pub use folder::rename_new;
 pub use poller::FilePollerSource;
-pub use poller::envelope::{polled_content_type, polled_submission};
 pub use poller::settings::FilePoller;
 pub use writer::FileWriterTarget;
 pub use writer::name::candidates as name_candidates;

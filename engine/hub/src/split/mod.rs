@@ -6,6 +6,7 @@
 
 mod address;
 mod admit;
+mod full_queue;
 mod label;
 
 use std::collections::BTreeSet;
@@ -19,6 +20,7 @@ pub(crate) use self::address::partner_by_edi_receiver;
 pub use self::address::{UNKNOWN_EDI_RECEIVER, address_again, address_by_edi_id};
 use self::admit::{BATCH_PIECES_MAX, ReadPiece};
 pub use self::admit::{FullQueues, ordered_queues};
+pub use self::full_queue::full_queue;
 use crate::{Describer, Hub, HubError, SpoolError, Upload};
 
 /// The detail that ties a message to the exact file that it was cut from.

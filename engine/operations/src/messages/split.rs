@@ -1,16 +1,12 @@
 //! `to={edi_receiver}`: a posted file becomes one message for each interchange.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use consign_answers::MessageDetail;
-use consign_hub::split::{
-    FileSurvey, OnFullQueue, Split, SplitError, SplitSource, SurveyedFile, address_by_edi_id,
-    ordered_queues,
-};
-use consign_hub::{Hub, HubError, SpoolError, StorageError, Submission, identifier};
-use consign_model::{MessageId, Part, QueueKey};
+use consign_hub::split::{FileSurvey, OnFullQueue, Split, SplitError, SplitSource, full_queue};
+use consign_hub::{Hub, HubError, SpoolError, StorageError, Submission};
+use consign_model::{MessageId, Part};
 use futures_util::future::join_all;
 
 use super::detail::detail;
@@ -87,36 +83,6 @@ fn source_of(whole: &Submission, part: &Part) -> SplitSource {
     };
     let (file_name, content_type) = (part.file_name.clone(), part.content_type.clone());
     SplitSource { template, file_name, content_type, origin }
-}
-
-/// A queue at its high threshold that the file would add to. The routes are asked once for each
-/// receiver, with what the whole file shows.
-async fn full_queue(
-    hub: &Hub,
-    whole: &Submission,
-    file: &SurveyedFile,
-) -> Result<Option<QueueKey>, HubError> {
-    let config = hub.config();
-    if config.targets.values().all(|target| target.high_threshold.is_none()) {
-        return Ok(None);
-    }
-    let full = hub.queues().await?.into_iter().filter(|report| report.is_at_threshold);
-    let full: BTreeSet<_> = full.map(|report| report.queue).collect();
-    let (mut sample, mut asked) = (whole.clone(), BTreeSet::new());
-    let receivers = file.pieces.iter().filter_map(|piece| piece.receiver.as_ref().ok());
-    for receiver in receivers.filter(|_| !full.is_empty()) {
-        let is_known = config.partner_by_edi_id(&receiver.qualifier, &receiver.id).is_some();
-        if is_known && asked.insert(receiver.to_string()) {
-            sample.facts.identifiers.set(identifier::EDI_RECEIVER, Some(receiver.id.clone()));
-            address_by_edi_id(&config, &mut sample, receiver);
-            if let Some(queue) =
-                ordered_queues(hub, &sample).into_iter().find(|it| full.contains(it))
-            {
-                return Ok(Some(queue));
-            }
-        }
-    }
-    Ok(None)
 }
 
 fn explain(error: SplitError, done: usize, total: usize) -> Error {

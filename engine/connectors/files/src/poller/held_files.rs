@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use consign_connector::polling::{EMPTY_WAIT, needs_alert};
 use consign_hub::{HELD_FILES_MAX, HeldFile, HeldFileReason};
 use consign_model::{SmolStr, Time};
 
@@ -12,13 +13,6 @@ use super::inspect::Obstacle;
 use super::kept::{Changed, Kept, Sent};
 use super::scan::{FileVersion, ListedFile};
 use crate::folder::readable;
-
-/// Its producer may not have begun.
-const EMPTY_WAIT: Duration = Duration::from_mins(1);
-/// A file that stays unchanged and held for this long raises its alert.
-const ALERT_AFTER: Duration = Duration::from_secs(15);
-/// A program that has a file open may just be slow.
-const OPEN_ALERT_AFTER: Duration = Duration::from_mins(5);
 
 struct Waiting {
     version: FileVersion,
@@ -167,14 +161,8 @@ impl HeldFiles {
             ),
             Obstacle::Unreadable(error) => (HeldFileReason::Unreadable, error.to_string()),
         };
-        let needs_alert = match reason {
-            HeldFileReason::Empty => false,
-            HeldFileReason::NoPartner => true,
-            HeldFileReason::Open => hold.since.elapsed() >= OPEN_ALERT_AFTER,
-            _ => hold.since.elapsed() >= ALERT_AFTER,
-        };
         HeldFile {
-            needs_alert,
+            needs_alert: needs_alert(reason, hold.since.elapsed()),
             ..self.held_file(path, hold.version, hold.shown_since, reason, text)
         }
     }

@@ -8,7 +8,6 @@
 mod appended;
 mod backlog;
 mod claim;
-pub(crate) mod envelope;
 mod held_files;
 mod idle;
 mod inspect;
@@ -34,10 +33,11 @@ use std::time::{Duration, Instant};
 use crate::poller::settings::FilePoller;
 use async_channel::{Receiver, Sender};
 use consign_config::Config;
+use consign_connector::polling::tell_history;
 use consign_connector::{Shard, SourceConnector};
+use consign_hub::ServiceRole;
 use consign_hub::split::FullQueues;
-use consign_hub::{Action, ActionRequest, ServiceRole, SystemAlertKind};
-use consign_model::{Attributes, SmolStr};
+use consign_model::SmolStr;
 use consign_reactor::sleep;
 use futures_lite::future::or;
 
@@ -179,7 +179,7 @@ impl Poller {
     }
 
     async fn rest(&self, has_failed: bool) {
-        let until = Instant::now() + self.settings.interval;
+        let until = Instant::now() + self.settings.polling.interval;
         while let Some(left) = until.checked_duration_since(Instant::now()) {
             or(async { _ = self.stop.recv().await }, sleep(left.min(ATTENTION_INTERVAL))).await;
             let has_release = !self.shard.hub().released_files(&self.name).is_empty();
@@ -237,9 +237,11 @@ impl Poller {
         if let Some(queue) = self.full_queues.any() {
             self.trouble = Some(Declined::QueueFull(queue.clone()).to_string());
         }
-        let waits = self.settings.to.as_ref().is_some_and(|to| self.full_queues.must_wait(to));
-        self.has_judged_all |=
-            has_taken_all && !waits && started.duration_since(first_look) > self.settings.min_age;
+        let waits =
+            self.settings.polling.to.as_ref().is_some_and(|to| self.full_queues.must_wait(to));
+        self.has_judged_all |= has_taken_all
+            && !waits
+            && started.duration_since(first_look) > self.settings.polling.min_age;
         Ok(())
     }
 
@@ -280,17 +282,8 @@ impl Poller {
         let (hub, files) = (self.shard.hub(), self.holds.list(&self.outbox.kept));
         self.annotated.retain(|name| files.iter().any(|file| file.name == *name));
         for file in &files {
-            // An open alert shows that the history was told before a restart.
-            if let Some(message) = file.message
-                && self.annotated.insert(file.name.clone())
-                && !hub
-                    .open_alert_subjects(SystemAlertKind::FileHeld)
-                    .contains(&file.alert_subject())
-            {
-                let action =
-                    Action::Annotate { text: file.text.clone(), details: Attributes::default() };
-                // Retention may have removed the message, and the alert says it all.
-                let _ = hub.act(message, ActionRequest::new(action, None)).await;
+            if file.message.is_some() && self.annotated.insert(file.name.clone()) {
+                tell_history(hub, file).await;
             }
         }
         if !self.must_stop() {

@@ -119,7 +119,7 @@ impl Outbox {
             return Ok(Looked { unlisted: look.busy.clone(), ..Looked::default() });
         }
         let contents =
-            look.contents(top, look.settings.to.clone(), look.list(top)?, &mut self.watch)?;
+            look.contents(top, look.settings.polling.to.clone(), look.list(top)?, &mut self.watch)?;
         Ok(Looked { folders: vec![contents], ..Looked::default() })
     }
 }
@@ -145,7 +145,7 @@ impl Look {
         listing: Listing,
         watch: &mut QuietTimes,
     ) -> Result<FolderContents, FileError> {
-        let settled = watch.settled(&listing.files, self.settings.min_age, Instant::now());
+        let settled = watch.settled(&listing.files, self.settings.polling.min_age, Instant::now());
         let mut claims = Vec::new();
         let names = listing.hidden.iter().filter_map(|name| ClaimName::parse(name));
         for name in names.filter(|name| self.is_ours(&name.source)) {

@@ -87,8 +87,12 @@ impl Poller {
             let folder = changed.folder();
             if self.holds.released_by(&changed.directory, &changed.file).is_some()
                 && is_free(folder)
-                && let Some(to) =
-                    self.settings.to.clone().or(self.outbox.partner_folders.partner_of(folder))
+                && let Some(to) = self
+                    .settings
+                    .polling
+                    .to
+                    .clone()
+                    .or(self.outbox.partner_folders.partner_of(folder))
             {
                 let origin = Origin::Kept(changed.directory.clone(), changed.sent.clone());
                 let files = vec![changed.file.clone()];

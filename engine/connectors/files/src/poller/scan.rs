@@ -1,12 +1,11 @@
-//! Lists a directory, and finds the files in it that have stopped changing. It blocks.
+//! Lists a directory. It blocks.
 
-use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::time::{Duration, Instant};
 
+use consign_connector::polling::{self, Listed};
 use consign_reactor::pool;
 
 use crate::folder::FileError;
@@ -80,106 +79,25 @@ pub fn list(directory: &Path, is_wanted: impl Fn(&OsStr) -> bool) -> Result<List
     Ok(listing)
 }
 
-#[derive(Clone, Copy)]
-struct Sighting {
-    version: FileVersion,
-    since: Instant,
-    is_growing: bool,
-    /// Files are taken in the order of this, and by age within it. It is the number of the listing
-    /// that first showed the file as it is now, so that later arrivals cannot keep overtaking it.
-    rank: u64,
-}
+impl Listed for ListedFile {
+    type Name = OsString;
+    type Version = FileVersion;
 
-/// Judges by our own clock alone: a file server's may be far off.
-#[derive(Default)]
-pub struct QuietTimes {
-    sightings: HashMap<OsString, Sighting>,
-    listings: u64,
-    /// The newest of the files that the last listing was the first to show.
-    newest_arrival: Option<Modified>,
-}
+    fn name(&self) -> &OsString {
+        &self.name
+    }
 
-impl QuietTimes {
-    /// Takes a listing, and returns those of its files that may be taken now, in their order.
-    pub fn settled(
-        &mut self,
-        listing: &[ListedFile],
-        min_age: Duration,
-        now: Instant,
-    ) -> Vec<ListedFile> {
-        let (before, newest_before) =
-            (std::mem::take(&mut self.sightings), self.newest_arrival.take());
-        self.listings += 1;
-        let mut ranked = Vec::new();
-        for found in listing {
-            let version = found.version;
-            let sighting = match before.get(&found.name) {
-                Some(sighting) if sighting.version == version => *sighting,
-                other => {
-                    self.newest_arrival = self.newest_arrival.max(Some(version.modified));
-                    // A listing can miss a file and see the one that was written just after it.
-                    let was_missed = Some(version.modified) <= newest_before;
-                    let is_growing = other.is_some_and(|it| it.version.inode == version.inode);
-                    Sighting {
-                        version,
-                        since: now,
-                        is_growing,
-                        rank: self.listings - u64::from(was_missed),
-                    }
-                }
-            };
-            self.sightings.insert(found.name.clone(), sighting);
-            ranked.push((sighting, found));
-        }
-        ranked.sort_by_key(|(sighting, _)| sighting.rank);
-        let is_quiet = |sighting: &Sighting| now.duration_since(sighting.since) >= min_age;
-        // A file that has just arrived is waited for, to keep the order. One that grows is not.
-        let in_turn = ranked.into_iter().take_while(|(it, _)| is_quiet(it) || it.is_growing);
-        in_turn.filter(|(sighting, _)| is_quiet(sighting)).map(|(_, found)| found.clone()).collect()
+    fn version(&self) -> &FileVersion {
+        &self.version
+    }
+
+    fn modified(&self) -> Modified {
+        self.version.modified
+    }
+
+    fn is_same_file(&self, earlier: &FileVersion) -> bool {
+        self.version.inode == earlier.inode
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Name, time of modification and size.
-    type TestFile<'a> = (&'a str, i64, u64);
-
-    fn settled(watch: &mut QuietTimes, now: Instant, listing: &[TestFile<'_>]) -> Vec<String> {
-        let found = |&(name, modified, size): &TestFile<'_>| ListedFile {
-            name: name.into(),
-            version: FileVersion { modified: (modified, 0), size, inode: 0 },
-        };
-        let listing: Vec<_> = listing.iter().map(found).collect();
-        let settled = watch.settled(&listing, Duration::from_secs(1), now);
-        settled.into_iter().map(|it| it.name.into_string().unwrap()).collect()
-    }
-
-    #[test]
-    fn files_settle_once_quiet_and_in_order_of_age() {
-        let (mut watch, start) = (QuietTimes::default(), Instant::now());
-        let scans: [(u64, &[TestFile<'_>], &[&str]); 5] = [
-            (0, &[("growing", 0, 1), ("b", 2, 1)], &[]),
-            (500, &[("growing", 0, 2), ("missed", 1, 1), ("b", 2, 1)], &[]),
-            (1000, &[("growing", 0, 3), ("missed", 1, 1), ("b", 2, 1)], &[]),
-            (1500, &[("growing", 0, 4), ("missed", 1, 1), ("b", 2, 1)], &["missed", "b"]),
-            (2500, &[("growing", 0, 4)], &["growing"]),
-        ];
-        for (millis, listing, expected) in scans {
-            let now = start + Duration::from_millis(millis);
-            assert_eq!(settled(&mut watch, now, listing), expected, "at {millis} ms");
-        }
-    }
-
-    #[test]
-    fn old_files_that_keep_arriving_do_not_keep_overtaking_a_newer_one() {
-        let (mut watch, start) = (QuietTimes::default(), Instant::now());
-        let (mut listing, mut order) = (vec![("new", 100, 1)], Vec::new());
-        for (second, arrival) in (0..).zip(["a", "b", "c", "d"]) {
-            order = settled(&mut watch, start + Duration::from_secs(second), &listing);
-            listing.insert(listing.len() - 1, (arrival, second as i64, 1));
-        }
-        assert_eq!(order, ["a", "new", "b"]);
-    }
-}
+pub type QuietTimes = polling::QuietTimes<ListedFile>;

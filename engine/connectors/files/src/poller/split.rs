@@ -8,7 +8,6 @@ use super::Poller;
 use super::appended::Appended;
 use super::backlog::{Batch, Origin};
 use super::claim::Claim;
-use super::envelope::polled_content_type;
 use super::kept::Sent;
 use super::progress::Progress;
 use super::scan::ListedFile;
@@ -36,7 +35,7 @@ impl Poller {
         let source = SplitSource {
             template: self.new_submission(batch, claim, file),
             file_name: Some(name.clone()),
-            content_type: polled_content_type(&self.settings).into(),
+            content_type: self.settings.polling.content_type().into(),
             origin: origin_of(claim, file) + &released.unwrap_or_default(),
         };
         let on_full_queue = OnFullQueue::Defer(self.full_queues.clone());

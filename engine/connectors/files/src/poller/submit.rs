@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use consign_connector::polling::polled_submission;
 use consign_hub::split::ordered_queues;
 use consign_hub::{Admission, Describer, Hub, HubError, SpoolError, Submission};
 use consign_model::{Event, Facts, INLINE_BYTES_MAX, MessageId, Part, QueueKey, SmolStr};
@@ -12,7 +13,6 @@ use consign_reactor::pool;
 
 use super::backlog::Batch;
 use super::claim::Claim;
-use super::envelope::{polled_content_type, polled_submission};
 use super::kept::Sent;
 use super::scan::{FileVersion, ListedFile};
 use super::{Poller, inspect, open_files};
@@ -100,7 +100,7 @@ impl Poller {
     ) -> Submission {
         let key = format!("poller\n{}", claim.name.key(file));
         let id = self.shard.hub().new_id(Some(&key));
-        let mut submission = polled_submission(&self.name, &self.settings, &batch.to, id);
+        let mut submission = polled_submission(&self.name, &self.settings.polling, &batch.to, id);
         submission.facts.repeat_key = Some(key);
         submission
     }
@@ -190,7 +190,7 @@ impl Poller {
             cpu::compute(Work::New, || describer.push(&chunk)).await;
             spool.write(&chunk).await?;
             if is_last {
-                let content_type = polled_content_type(&self.settings);
+                let content_type = self.settings.polling.content_type();
                 let content = spool.finish().await?;
                 return Ok(describer.finish(
                     Some(name),
