@@ -9,6 +9,7 @@ mod attempt_error;
 
 mod document;
 pub mod polling;
+mod file_names;
 mod registry;
 mod shard;
 
@@ -21,6 +22,7 @@ pub use attempt_error::AttemptError;
 pub use consign_core::{AttemptReport, Outcome};
 
 pub use document::{Document, file_name};
+pub use file_names::name_candidates;
 pub use registry::{ReceiptPoster, Registry, SourceConnector, TargetConnector};
 pub use shard::{ContentReader, Shard, ShardStorage, Spool, SpoolPurpose};
 

@@ -28,6 +28,7 @@
 //! [`define_formats!`](crate::define_formats) makes further formats.
 
 mod definition;
+mod file_name;
 mod headers;
 mod key_files;
 pub(crate) mod names;
@@ -36,6 +37,7 @@ mod secrets;
 mod urls;
 
 pub use definition::*;
+pub use file_name::FileName;
 pub use headers::extra_headers;
 pub use key_files::{Authorities, TlsClient, TlsServer};
 pub(crate) use key_files::{KeyPair, leaf_certificates};

@@ -4,9 +4,9 @@ mod folder;
 mod poller;
 mod writer;
 
+pub use consign_connector::name_candidates;
 pub use folder::rename_new;
 pub use poller::FilePollerSource;
 pub use poller::settings::FilePoller;
 pub use writer::FileWriterTarget;
-pub use writer::name::candidates as name_candidates;
 pub use writer::settings::FileWriter;

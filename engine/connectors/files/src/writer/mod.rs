@@ -11,7 +11,6 @@
 
 mod batch;
 mod directories;
-pub mod name;
 mod publish;
 mod report;
 mod resume;
@@ -24,10 +23,8 @@ use std::sync::Arc;
 
 use self::resume::{StagedFile, Whereabouts};
 use crate::writer::settings::FileWriter;
-use consign_config::{Field, NO_DOCUMENT_TYPE};
 use consign_connector::{Attempt, AttemptError, AttemptReport, Document, Shard, TargetConnector};
 use consign_hub::ServiceRole;
-use consign_hub::identifier;
 use consign_model::{DeliveryId, Fault, INLINE_BYTES_MAX, SmolStr};
 
 use self::batch::Batcher;
@@ -113,7 +110,8 @@ impl FileWriterTarget {
                 files.push((file, false));
                 continue;
             }
-            let destination = settings.directory.join(relative_path(attempt, settings, &document));
+            let destination =
+                settings.directory.join(attempt.file_path(&settings.file_name, &document));
             let path = temporary(&destination, delivery, lease, part);
             let earlier = lease.saturating_sub(STALE_ATTEMPTS_MAX).max(1)..lease;
             stale.extend(earlier.map(|lease| temporary(&destination, delivery, lease, part)));
@@ -219,25 +217,6 @@ impl FileWriterTarget {
         self.folder.note_failed_write(&error);
         AttemptError::temporary(error.into())
     }
-}
-
-fn relative_path(attempt: &Attempt, settings: &FileWriter, document: &Document<'_>) -> PathBuf {
-    let (id, facts) = (attempt.lease.delivery.message, &attempt.facts);
-    name::render(&settings.file_name, id, |field| match field {
-        Field::FileName => document.part?.file_name.clone(),
-        Field::Id => Some(id.to_string()),
-        Field::From => Some(facts.from.to_string()),
-        Field::To => Some(facts.to.to_string()),
-        Field::Date => Some(facts.created_at.timestamp().strftime("%Y-%m-%d").to_string()),
-        Field::Group => Some(attempt.group.to_string()),
-        Field::DocumentType => Some(
-            facts.identifiers.get(identifier::DOCUMENT_TYPE).unwrap_or(NO_DOCUMENT_TYPE).into(),
-        ),
-        Field::As2MessageId => {
-            facts.as2_message_id.as_deref().map(|it| consign_as2::normalize_message_id(it).into())
-        }
-        _ => None,
-    })
 }
 
 /// With the lease's number, so that no attempt takes another's file for its own.

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::resume::{StagedFile, Whereabouts};
+use consign_connector::name_candidates;
 use consign_model::MessageId;
 
 use super::directories::{Directories, split};
-use super::name;
 use crate::folder::{Directory, FileError, Folder};
 
 pub struct Publication {
@@ -121,7 +121,7 @@ fn give_name(
     message: MessageId,
 ) -> FileOutcome {
     let failure = |error| FileError::of("name", &directory.path.join(destination))(error);
-    for name in name::candidates(destination, message) {
+    for name in name_candidates(destination, message) {
         let renamed = || FileOutcome::Renamed(directory.path.join(&name));
         let Err(error) = directory.rename_new(temporary, &name) else { return renamed() };
         // A file server may have done what it reports as failed, so look.

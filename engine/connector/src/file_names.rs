@@ -3,18 +3,40 @@
 use std::path::{Path, PathBuf};
 
 use consign_as2::safe_file_name;
-use consign_config::{Field, Template};
+use consign_config::{Field, NO_DOCUMENT_TYPE, Template};
+use consign_hub::identifier;
 use consign_model::MessageId;
+
+use crate::attempt::Attempt;
+use crate::document::Document;
 
 const CLASHES_MAX: u32 = 1000;
 
-/// The path below the writer's directory. `value` gives untrusted text; where it gives nothing
-/// usable, the message's ID stands in.
-pub fn render(
-    template: &Template,
-    id: MessageId,
-    value: impl Fn(Field) -> Option<String>,
-) -> PathBuf {
+impl Attempt {
+    /// The path of a document below a writer's folder.
+    pub fn file_path(&self, template: &Template, document: &Document<'_>) -> PathBuf {
+        let (id, facts) = (self.lease.delivery.message, &self.facts);
+        render(template, id, |field| match field {
+            Field::FileName => document.part?.file_name.clone(),
+            Field::Id => Some(id.to_string()),
+            Field::From => Some(facts.from.to_string()),
+            Field::To => Some(facts.to.to_string()),
+            Field::Date => Some(facts.created_at.timestamp().strftime("%Y-%m-%d").to_string()),
+            Field::Group => Some(self.group.to_string()),
+            Field::DocumentType => Some(
+                facts.identifiers.get(identifier::DOCUMENT_TYPE).unwrap_or(NO_DOCUMENT_TYPE).into(),
+            ),
+            Field::As2MessageId => facts
+                .as2_message_id
+                .as_deref()
+                .map(|it| consign_as2::normalize_message_id(it).into()),
+            _ => None,
+        })
+    }
+}
+
+/// `value` gives untrusted text; where it gives nothing usable, the message's ID stands in.
+fn render(template: &Template, id: MessageId, value: impl Fn(Field) -> Option<String>) -> PathBuf {
     let text = template.render(|field| {
         let value = value(field).unwrap_or_default();
         // A sender's file name may come with its directory. Other values are kept whole.
@@ -27,7 +49,7 @@ pub fn render(
 }
 
 /// `destination`, then that with the ID added, then with a count as well.
-pub fn candidates(destination: &Path, id: MessageId) -> impl Iterator<Item = PathBuf> {
+pub fn name_candidates(destination: &Path, id: MessageId) -> impl Iterator<Item = PathBuf> {
     let marked = move |count| {
         let mut name = destination.file_stem().unwrap_or_default().to_owned();
         name.push(if count == 1 { format!("-{id}") } else { format!("-{id}-{count}") });
@@ -69,7 +91,7 @@ mod tests {
     #[test]
     fn the_longest_name_has_room_for_its_clash_mark() {
         let path = rendered("{from}-{to}-{file_name}.edi", &"ü".repeat(300));
-        let last = candidates(&path, ID).last().unwrap();
+        let last = name_candidates(&path, ID).last().unwrap();
         assert!(last.as_os_str().len() <= 255 && last.extension().unwrap() == "edi");
     }
 }
