@@ -14,9 +14,9 @@ use utoipa_axum::routes;
 use crate::app::{App, Routes};
 use crate::parameters::{self, Declarations};
 use crate::routes::{
-    actions, alerts, backups, bulk, cluster, config, csv, downloads, events, jobs, keys, logs,
-    mailboxes, messages, monitoring, partner_import, partners, pauses, queues, reconciliation,
-    reports, sections, services, session, submit, users,
+    actions, alerts, backups, bulk, cluster, config, connection_tests, csv, downloads, events,
+    jobs, keys, logs, mailboxes, messages, monitoring, partner_import, partners, pauses, queues,
+    reconciliation, reports, sections, services, session, submit, users,
 };
 use crate::{auth, consistency, console, openapi, problem};
 
@@ -98,6 +98,7 @@ fn for_operators() -> Routes {
         .routes(routes!(bulk::repair_findings))
         .routes(routes!(services::start_service))
         .routes(routes!(services::stop_service))
+        .routes(routes!(connection_tests::test_service))
         .routes(routes!(partners::test_partner))
         .routes(routes!(partners::diagnose_partner))
         .routes(routes!(cluster::forget_node))
@@ -125,6 +126,8 @@ fn for_admins() -> Routes {
         .routes(routes!(users::list_tokens, users::add_token))
         .routes(routes!(users::revoke_token))
         .routes(routes!(users::list_audit))
+        .routes(routes!(connection_tests::test_unsaved_source))
+        .routes(routes!(connection_tests::test_unsaved_target))
 }
 
 /// What admins change on every node.
@@ -142,6 +145,7 @@ fn configuration() -> Routes {
         .routes(routes!(config::apply_config))
         .routes(routes!(keys::upload_certificate))
         .routes(routes!(partners::pin_server_certificate))
+        .routes(routes!(connection_tests::accept_offer))
 }
 
 pub(crate) fn build(app: &App) -> Router {

@@ -44,6 +44,8 @@ const TABLE: &str = "
     operator PATCH      deliveries/{id}
     operator POST       alerts/{id}/acknowledge reconciliation/repair partners/{name}/test
     operator POST       services/{name}/start services/{name}/stop services/{name}/forget-mount
+    operator POST       services/{name}/test
+    admin    POST       services/{name}/accept sources/{name}/test targets/{name}/test
     operator POST       holds/{id}/release held-files/{id}/release alerts/acknowledge
     admin    GET,PUT    config
     admin    POST       config/diff config/apply

@@ -6,6 +6,7 @@ pub(crate) mod backups;
 pub(crate) mod bulk;
 pub(crate) mod cluster;
 pub(crate) mod config;
+pub(crate) mod connection_tests;
 pub(crate) mod csv;
 pub(crate) mod downloads;
 pub(crate) mod events;

@@ -63,7 +63,7 @@ pub(crate) struct OfRole {
     role: Option<SourceOrTarget>,
 }
 
-fn role_in(arguments: Arguments) -> Result<Option<ServiceRole>, Problem> {
+pub(super) fn role_in(arguments: Arguments) -> Result<Option<ServiceRole>, Problem> {
     Ok(arguments.finish::<OfRole>()?.role.map(|role| match role {
         SourceOrTarget::Source => ServiceRole::Source,
         SourceOrTarget::Target => ServiceRole::Target,

@@ -23,6 +23,9 @@ pub enum RemedyAction {
     /// Ask why the message of this ID is not routed.
     TestRoutes,
     TestPartner,
+    /// This and the next: run the connection test of that source or target.
+    TestSource,
+    TestTarget,
     ResumePartner,
     StartTarget,
     /// This and the next three: look at that entry of the configuration.

@@ -198,6 +198,9 @@ fn entry_schema<Shared: JsonSchema, S: ?Sized>(title: &str, kinds: &[Kind<S>]) -
         }
         let mut table = schema::joined(&[&leading, &own, &shared]);
         table["x-kind"] = kind.name.into();
+        if let Some(has_test) = own.get("x-connection-test") {
+            table["x-connection-test"] = has_test.clone();
+        }
         table["description"] = own["description"].as_str().unwrap_or(kind.name).into();
         table
     };

@@ -34,8 +34,8 @@ mod without_secrets;
 
 pub use config::Config;
 pub use edit::{
-    Bundle, ConfigDraft, ConfigFile, Difference, EditError, FILE_KEY, RevisionKey, Section,
-    url_without_path,
+    Bundle, ConfigDraft, ConfigFile, Difference, EditError, EntryTrial, FILE_KEY, RevisionKey,
+    Section, url_without_path,
 };
 pub use first_run::{FILE_NAME, first_run};
 pub use formats::names::{API_SOURCE, EDI_RECEIVER};

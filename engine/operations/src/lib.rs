@@ -15,7 +15,7 @@ pub mod backups;
 pub mod bulk;
 pub mod cluster;
 pub mod config;
-
+pub mod connection_test;
 mod error;
 pub mod feed;
 pub mod held_files;

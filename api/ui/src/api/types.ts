@@ -245,11 +245,12 @@ export interface Schema {
   additionalProperties?: Schema | boolean;
   required?: string[];
   "x-kind"?: string;
+  "x-connection-test"?: boolean;
   "x-order"?: string[];
   "x-group"?: string;
   "x-advanced"?: boolean;
   "x-label-prefix"?: string;
-  "x-input"?: "choices" | "certificates" | "keys";
+  "x-input"?: "choices" | "certificates" | "keys" | "ssh-private-key" | "ssh-public-keys";
   "x-names"?: "stations" | "partners" | "parties" | "receivers" | "sources" | "targets";
   "x-secret"?: true | string;
 }

@@ -4,6 +4,7 @@ import { Field, FieldGroup, type Labels } from "./Field";
 import { Select, TextInput } from "./inputs";
 import { KeyFiles } from "./KeyFiles";
 import type { FieldProps, FieldSpec, Names } from "./spec";
+import { SshPrivateKey, SshPublicKeys } from "./SshKeyFiles";
 import { asList, asText, isEntry, type Json, listed, split } from "./values";
 
 const labels = ({ spec: { label, help }, error }: FieldProps): Labels => ({
@@ -22,6 +23,8 @@ const asLines = (pairs?: Json) =>
 export function ConfigField(props: FieldProps) {
   const { kind, options } = props.spec;
   if (kind === "certificates" || kind === "keys") return <KeyFiles {...props} />;
+  if (kind === "ssh-private-key") return <SshPrivateKey {...props} />;
+  if (kind === "ssh-public-keys") return <SshPublicKeys {...props} />;
   if (kind === "flag") return <Flag {...props} />;
   if (kind === "pairs") return <Pairs {...props} />;
   if (options === "parties") return <Party {...props} />;

@@ -21,6 +21,8 @@ interface Props {
   /** The key below the entry that a mistake's key in the file stands for, if any. */
   ownKey: (key: string, entry: Entry) => string | undefined;
   onSave: (entry: Entry) => Promise<unknown>;
+  /** A button beside Save, given what that would send. */
+  besideSave?: (entry: Entry) => ComponentChildren;
   /** More buttons. */
   children?: ComponentChildren;
 }
@@ -44,7 +46,8 @@ function fieldAt(key: string | undefined, fields: FieldSpec[]): FieldSpec | unde
   );
 }
 
-export function ConfigForm({ groups, edit, inherited = {}, ownKey, onSave, children }: Props) {
+export function ConfigForm(props: Props) {
+  const { groups, edit, inherited = {}, ownKey, onSave, besideSave, children } = props;
   const entry = edit.draft;
   const [sent, setSent] = useState(entry);
   const form = useRef<HTMLFormElement>(null);
@@ -121,6 +124,7 @@ export function ConfigForm({ groups, edit, inherited = {}, ownKey, onSave, child
           ) : (
             <span class="muted">Only an admin can change this.</span>
           )}
+          {besideSave?.(ofItsType(entry, groups, fields))}
           {edit.isChanged && (
             <button type="button" onClick={edit.reset}>
               Drop my changes

@@ -9,7 +9,7 @@ export interface FieldSpec {
   key: string;
   label: string;
   /** Text, unless given. */
-  kind?: "number" | "flag" | "list" | "secret" | "choices" | "certificates" | "keys" | "pairs";
+  kind?: "number" | "flag" | "list" | "secret" | "pairs" | Schema["x-input"];
   /** Fixed choices, or the names of other entries. */
   options?: readonly string[] | Names;
   /** What holds while it is empty. */

@@ -4,7 +4,7 @@ import { ApiError, asApiError, callRevised, type Revised } from "../api/client";
 import { type Resource, useResource } from "../api/useResource";
 import { useLeaveGuard } from "../router";
 import { isSame, merge } from "./merge";
-import type { Entry } from "./values";
+import { type Entry, withValue } from "./values";
 
 /** Somebody else's change, which the draft now includes. Without `after`, they removed the entry. */
 export interface Conflict {
@@ -28,6 +28,8 @@ export interface Edit extends Omit<State, "base"> {
   /** For another request that must not overwrite somebody's change. */
   headers: Record<string, string>;
   change: (change: (draft: Entry) => Entry) => void;
+  /** For a value that was not typed, and that its field must yet show. */
+  fillIn: (key: string, value: string) => void;
   save: (address: string, entry: Entry) => Promise<void>;
   reset: () => void;
 }
@@ -89,6 +91,8 @@ export function useEdit(address: string | undefined): Edit {
     isChanged,
     headers,
     change: (change) => setState((old) => ({ ...old, draft: change(old.draft) })),
+    fillIn: (key, value) =>
+      setState((old) => ({ ...old, draft: withValue(old.draft, key, value), version: old.version + 1 })),
     save,
     reset: () => adopt(base, true),
   };

@@ -17,6 +17,7 @@ mod meaning;
 mod parts;
 mod revision;
 mod secrecy;
+mod trial;
 mod urls;
 mod view;
 
@@ -26,5 +27,6 @@ pub use error::EditError;
 pub use file::{ConfigDraft, ConfigFile};
 pub use meaning::Difference;
 pub use revision::RevisionKey;
+pub use trial::EntryTrial;
 pub use urls::url_without_path;
 pub use view::FILE_KEY;

@@ -5,6 +5,7 @@
 
 mod new;
 mod pem;
+mod ssh;
 mod upload;
 
 use std::path::Path;
@@ -16,6 +17,7 @@ use openssl::pkey::{PKey, Private};
 use openssl::x509::X509;
 
 pub use new::{VALIDITY_DAYS_DEFAULT, generate, save};
+pub use ssh::SshKeyFile;
 pub use upload::{is_upload, upload_name};
 
 use crate::values::Secret;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{KeyFile, KeyFileError, UPLOAD_DIRECTORY};
+use super::{KeyFile, KeyFileError, SshKeyFile, UPLOAD_DIRECTORY};
 use crate::values::Secret;
 
 const LABEL_CHARS_MAX: usize = 64;
@@ -15,9 +15,14 @@ pub fn upload_name(
     content: &[u8],
     password: Option<&Secret>,
 ) -> Result<String, KeyFileError> {
-    let file = KeyFile::parse(content, password)?;
-    let extension =
-        if file.has_private_key() { "key" } else { file.certificates().map(|_| "crt")? };
+    let extension = match SshKeyFile::recognise(content) {
+        Some(SshKeyFile::Public) => "pub",
+        Some(SshKeyFile::Private) => "key",
+        None => {
+            let file = KeyFile::parse(content, password)?;
+            if file.has_private_key() { "key" } else { file.certificates().map(|_| "crt")? }
+        }
+    };
     let is_plain = |c: &char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
     let label: String = label.chars().filter(is_plain).take(LABEL_CHARS_MAX).collect();
     let digits = openssl::sha::sha256(content).map(|byte| format!("{byte:02x}"));
@@ -31,6 +36,8 @@ pub fn is_upload(directory: &Path, path: &Path) -> bool {
         text.len() == 2 * DIGEST_BYTES && text.bytes().all(|digit| digit.is_ascii_hexdigit())
     };
     path.parent() == Some(&directory.join(UPLOAD_DIRECTORY))
-        && path.extension().is_some_and(|extension| extension == "key" || extension == "crt")
+        && path
+            .extension()
+            .is_some_and(|extension| ["key", "crt", "pub"].iter().any(|it| extension == *it))
         && digest.is_some_and(is_digest)
 }

@@ -103,6 +103,7 @@ pub trait TargetSettings: AnySettings {
     }
 
     /// Present if it connects to a server. The settings may be those of a form that is not saved.
+    /// The console offers the test if the type's schema has `"x-connection-test" = true`.
     fn test_connection(&self) -> Option<ConnectionTest> {
         None
     }

@@ -147,9 +147,10 @@ async fn show(
     let mut shown = Vec::new();
     for group in page {
         let (alert, remedies) = match &group.origin {
-            Origin::Hub(alert) => {
-                (show_system_alert(alert.clone()), remedies_for_system_alert(alert))
-            }
+            Origin::Hub(alert) => (
+                show_system_alert(alert.clone()),
+                remedies_for_system_alert(&ops.hub.config(), alert),
+            ),
             Origin::Messages(_) => {
                 // Its alerts have closed since they were counted.
                 let Some(alert) = newest.remove(&group.cause) else { continue };

@@ -1,6 +1,7 @@
 //! What a person can do about a group of alerts.
 
 use consign_answers::{ActionKind, Remedy, RemedyAction};
+use consign_config::Config;
 use consign_hub::{ConfigEntry, Hub, Service, SystemAlert, SystemAlertKind};
 use consign_model::{AlertKind, Facts};
 use consign_search::AlertEntry;
@@ -56,7 +57,24 @@ pub(crate) fn remedies_for_message_alert(
     (alert.text.clone(), remedies)
 }
 
-pub(crate) fn remedies_for_system_alert(alert: &SystemAlert) -> Vec<Remedy> {
+/// For an alert about a source or target that cannot use its server.
+fn connection_test(config: &Config, alert: &SystemAlert) -> Option<Remedy> {
+    match alert.kind {
+        SystemAlertKind::SourceFailed => {
+            let source = config.sources.get(alert.subject.as_str())?;
+            let test = source.settings.test_connection();
+            test.map(|_| Remedy::of(RemedyAction::TestSource, &source.name))
+        }
+        SystemAlertKind::TargetFailed | SystemAlertKind::PartnerDown => {
+            let target = config.targets.get(alert.target.as_deref()?)?;
+            let test = target.settings.test_connection();
+            test.map(|_| Remedy::of(RemedyAction::TestTarget, &target.name))
+        }
+        _ => None,
+    }
+}
+
+pub(crate) fn remedies_for_system_alert(config: &Config, alert: &SystemAlert) -> Vec<Remedy> {
     use RemedyAction::*;
     let partner = match &alert.entry {
         Some(ConfigEntry::Partner(name)) => Some(name),
@@ -89,5 +107,5 @@ pub(crate) fn remedies_for_system_alert(alert: &SystemAlert) -> Vec<Remedy> {
         ConfigEntry::Source(name) => Remedy::of(EditSource, name),
         ConfigEntry::Target(name) => Remedy::of(EditTarget, name),
     }));
-    remedies
+    connection_test(config, alert).into_iter().chain(remedies).collect()
 }

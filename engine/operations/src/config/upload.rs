@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use consign_answers::{Party, Principal, StoredFile};
-use consign_config::keys::{self, KeyFile};
+use consign_config::keys::{self, KeyFile, SshKeyFile};
 use consign_config::{EditError, Secret};
 use consign_hub::{HubError, SharedConfig};
 
@@ -19,12 +19,17 @@ pub(crate) fn store_key_file(
     content: &[u8],
     password: Option<&Secret>,
 ) -> Result<StoredFile, Error> {
-    let file = KeyFile::parse(content, password).map_err(EditError::from)?;
-    let has_private_key = file.has_private_key();
+    let ssh_key = SshKeyFile::recognise(content);
+    let file = match ssh_key {
+        Some(_) => KeyFile::default(),
+        None => KeyFile::parse(content, password).map_err(EditError::from)?,
+    };
+    let has_private_key = file.has_private_key() || ssh_key == Some(SshKeyFile::Private);
     if has_private_key && role == Some(Party::Partner) {
         return Err(Error::invalid(
             "the file holds a private key, which no partner should give away, so it is not stored; \
-             ask them for the certificate alone, often a .crt, .cer or .p7b file",
+             ask them for the certificate alone, often a .crt, .cer or .p7b file, or for SSH the \
+             .pub file",
         ));
     }
     let leaves = file.leaves().unwrap_or_default();

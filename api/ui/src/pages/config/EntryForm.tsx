@@ -14,6 +14,7 @@ import { useEdit } from "../../forms/useEdit";
 import { asText, below, type Entry, listed } from "../../forms/values";
 import { words } from "../../format";
 import { navigateUnasked, path, withQuery } from "../../router";
+import { ConnectionTestButton } from "./ConnectionDialog";
 import { inheritedBy, offeringDefaults, useDefaults } from "./partnerDefaults";
 import type { Section } from "./sections";
 
@@ -100,6 +101,13 @@ export function EntryForm({ section, name, isShort, onAdded }: Props) {
       : below(key, `${table}.${own}`, `${table}.${JSON.stringify(own)}`, `${table}[${position}]`);
   }
 
+  function connectionTest(entry: Entry) {
+    const kind = schema.data?.oneOf?.find((kind) => kind["x-kind"] === entry.type);
+    if (!kind?.["x-connection-test"] || (noun !== "source" && noun !== "target")) return null;
+    const form = name && !edit.isChanged ? undefined : { entry, fillIn: edit.fillIn };
+    return <ConnectionTestButton role={noun} name={asText(entry.name) || "unnamed"} form={form} />;
+  }
+
   if (edit.resource.error?.status === 404 && !edit.isChanged)
     return (
       <Empty>
@@ -115,6 +123,7 @@ export function EntryForm({ section, name, isShort, onAdded }: Props) {
       inherited={inheritedBy(edit.draft, defaults)}
       ownKey={ownKey}
       onSave={save}
+      besideSave={connectionTest}
     >
       {name && (
         <Action

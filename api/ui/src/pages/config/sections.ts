@@ -75,10 +75,10 @@ export const SECTIONS: Section[] = [
     title: "Sources",
     noun: "source",
     schemaName: "SourceConfig",
-    lead: "Where messages come in: AS2 receivers and polled folders. The API is always one.",
+    lead: "Where messages come in: AS2 receivers, an SFTP server, and polled folders and buckets. The API is always one.",
     columns: {
       Type: shown("type"),
-      Where: (source) => listed(source.listen ?? source.directory),
+      Where: (source) => listed(source.listen ?? source.directory ?? source.url),
       Enabled: enabled,
     },
   },
@@ -87,7 +87,7 @@ export const SECTIONS: Section[] = [
     title: "Targets",
     noun: "target",
     schemaName: "TargetConfig",
-    lead: "Where messages go: AS2 partners, folders, HTTP servers and mailboxes.",
+    lead: "Where messages go: AS2 partners, folders, HTTP and SFTP servers, buckets and mailboxes.",
     columns: {
       Type: shown("type"),
       Where: (target) =>

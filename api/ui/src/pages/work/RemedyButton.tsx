@@ -3,6 +3,7 @@ import type { AlertGroup, Remedy, Verb } from "../../api/types";
 import { openDialog } from "../../components/Dialog";
 import { words } from "../../format";
 import { path, withQuery } from "../../router";
+import { ConnectionTestButton } from "../config/ConnectionDialog";
 import { ResumeButton } from "../config/Pause";
 import { TestDialog } from "../config/TestDialog";
 import { ActionDialog, EFFECTS, routeOf } from "../messages/ActionDialog";
@@ -42,6 +43,8 @@ export function RemedyButton({ remedy, group }: { remedy: Remedy; group?: AlertG
   if (action === "start_target")
     return <StartButton role="target" name={name} label={`Start ${name}`} />;
   if (action === "resume_partner") return <ResumeButton partner={name} label={`Resume ${name}`} />;
+  if (action === "test_source") return <ConnectionTestButton role="source" name={name} />;
+  if (action === "test_target") return <ConnectionTestButton role="target" name={name} />;
   if (action === "test_partner")
     return <button onClick={() => openDialog(<TestDialog partner={name} />)}>Send a test</button>;
   if (!isVerb(action) || !group) return null;

@@ -1,5 +1,7 @@
 //! `consign services`.
 
+mod test;
+
 use std::process::ExitCode;
 
 use consign_answers::{Service, SwitchedService};
@@ -15,7 +17,7 @@ const COLUMNS: &[Column<Service>] = columns! {
     "TROUBLE": trouble,
 };
 
-/// List, start and stop sources and targets
+/// List, start, stop and test sources and targets
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -40,6 +42,10 @@ enum Command {
     /// A stopped source takes nothing in. A stopped target's deliveries wait without using up
     /// attempts, and in time are stalled.
     Stop { name: String },
+    /// Test the connection of one to its SFTP server or S3 store, without moving a message
+    ///
+    /// The hub does the connecting. The exit status is 1 if a check fails.
+    Test(test::Args),
     /// Let one that waits for a share use its directory without it
     ///
     /// For a share that is gone for good. Files are then read from, or written to, the local disk.
@@ -51,6 +57,7 @@ pub fn run(Args { command, role, output, connection }: Args) -> anyhow::Result<E
     let (name, action) = match command.unwrap_or(Command::List) {
         Command::Start { name } => (name, "start"),
         Command::Stop { name } => (name, "stop"),
+        Command::Test(args) => return test::run(&args, role.as_deref(), &client, output),
         Command::ForgetMount { name } => {
             client.post(&["services", &name, "forget-mount"]).query("role", role).send()?;
             println!("{name} no longer waits for its share.");
