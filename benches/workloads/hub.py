@@ -132,6 +132,13 @@ class Hub:
                 )
             time.sleep(0.05)
 
+    def wait_until_accepted(self, count: int) -> None:
+        deadline = time.monotonic() + WAIT_SECONDS_MAX
+        while self.metric("intake_total", 'outcome="accepted"') < count:
+            if time.monotonic() > deadline:
+                raise RuntimeError(f"fewer than {count} messages were accepted")
+            time.sleep(0.05)
+
     def wait_until_delivered(self, count: int) -> None:
         """For long waits on a hub that has not been restarted: asks seldom, until the end is near."""
         deadline = time.monotonic() + WAIT_SECONDS_MAX

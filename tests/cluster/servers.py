@@ -393,6 +393,15 @@ class Minio:
             "AWS_ENDPOINT_URL": f"{scheme}://127.0.0.1:{port or self.port}",
         } | ({"AWS_CA_BUNDLE": str(self.tls.authority)} if self.tls else {"AWS_ALLOW_HTTP": "true"})
 
+    def client_settings(self, bucket: str, prefix: str, port: int | None = None) -> dict[str, str]:
+        """The keys of a source or target that lead here, or through a proxy on `port`."""
+        return {
+            "url": f"s3://{bucket}/{prefix}",
+            "endpoint": self.environment(port)["AWS_ENDPOINT_URL"],
+            "access_key": self.access_key,
+            "secret_key": self.secret_key,
+        }
+
     def keys(self, prefix: str = "") -> list[str]:
         """The first thousand names in the bucket that start with `prefix`."""
         listing = self.request("GET", f"/{self.bucket}", {"list-type": "2", "prefix": prefix})

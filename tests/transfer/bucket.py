@@ -26,13 +26,7 @@ class Bucket:
         self.client.create_bucket(Bucket=self.name)
 
     def settings(self, prefix: str = "", port: int | None = None) -> Json:
-        """The keys of a source or target that lead here, or through a proxy on `port`."""
-        return {
-            "url": f"s3://{self.name}/{prefix}",
-            "endpoint": self.minio.environment(port)["AWS_ENDPOINT_URL"],
-            "access_key": self.minio.access_key,
-            "secret_key": self.minio.secret_key,
-        }
+        return self.minio.client_settings(self.name, prefix, port)
 
     def put(self, key: str, content: bytes) -> None:
         self.client.put_object(Bucket=self.name, Key=key, Body=content)

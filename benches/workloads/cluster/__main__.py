@@ -9,17 +9,16 @@ import json
 import signal
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from tests.cluster.servers import Minio, ServerError, postgres_programs
+from servers import Minio, ServerError, postgres_programs
 
 from .. import machine, scratch
-from ..setup import FULL, QUICK, Build, LeftOut, Setup, digest, make_key, private_copy
+from ..run import Run
+from ..setup import FULL, QUICK, Build, Setup, digest, make_key, private_copy
 from . import cost, growth, report, scaling
-from .run import Run
 from .table import tables
 
 #: Those that write no files come first, while the last run's freed inodes would slow the others.
@@ -81,20 +80,9 @@ def describe(setup: Setup, turns: int) -> str:
 
 
 def attempt(run: Run, out: Path) -> bool:
-    """Tells whether the workload ran without a failure. What it had recorded by then is kept."""
     if run.workload in ("scale_in", "secure_out", "secure_in"):
         scratch.wait_for_freed_inodes(out)
-    started = time.monotonic()
-    try:
-        WORKLOADS[run.workload](run)
-    except LeftOut as reason:
-        print(f"{run.workload} is left out: {reason}", file=sys.stderr)
-        return True
-    except (RuntimeError, OSError, ServerError, subprocess.SubprocessError) as error:
-        print(f"{run.workload} FAILED: {error}", file=sys.stderr)
-        return False
-    print(f"{run.workload} took {time.monotonic() - started:.0f} s", file=sys.stderr)
-    return True
+    return run.attempt(WORKLOADS[run.workload])
 
 
 def main() -> None:

@@ -6,9 +6,9 @@ from functools import partial
 from .. import machine
 from ..hub import Hub, other_hub
 from ..rates import OUTBOUND_FLOORS, REST_CONNECTIONS
+from ..run import Run
 from . import database, nodes
 from .load import Load, on_cluster, on_hub
-from .run import Run
 
 #: These open connections, prepare statements and fill caches before the first turn.
 WARM_UP = ("--connections", 16, "--count", 200)

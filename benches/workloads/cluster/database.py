@@ -4,7 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from tests.cluster.servers import Postgres, children_of
+from servers import Postgres, children_of
 
 DATABASE = "consign"
 

@@ -13,11 +13,11 @@ from urllib.parse import urlencode
 from ..endpoint import quick_endpoint
 from ..growth import Query, first_pages, pages_ms
 from ..hub import Hub
+from ..run import Run
 from ..setup import CONNECTIONS, Figures
 from . import database, nodes
 from .load import Load, Meter, on_cluster, process_meter
 from .nodes import Cluster
-from .run import Run
 
 PARTNERS = 20
 DOCUMENT_SIZE = "1KiB"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from urllib.error import HTTPError
 
-from tests.cluster.servers import Minio, Postgres
+from servers import Minio, Postgres
 
 from ..hub import Hub
 from ..setup import Setup

@@ -2,8 +2,8 @@
 
 from ..endpoint import quick_endpoint
 from ..report import config, measure
+from ..run import Run
 from . import nodes
-from .run import Run
 
 
 def report(run: Run) -> None:

@@ -10,11 +10,11 @@ from dataclasses import replace
 from functools import partial
 
 from ..endpoint import quick_endpoint
+from ..run import Run
 from ..setup import Figures, LeftOut, Setup, make_key
 from . import affinity, database, nodes, partner
 from .load import Load, on_cluster, process_meter
 from .nodes import Cluster
-from .run import Run
 
 #: For each node. The pool is small, so that both generators have packed theirs at about the same time.
 GENERATOR = ("--connections", 32, "--pool", 8)

@@ -1,11 +1,14 @@
 """One workload's run: what it is given, and where its figures go."""
 
+import subprocess
+import sys
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from tests.cluster.servers import Minio
+from servers import Minio, ServerError
 
-from ..setup import Figures, Setup
+from .setup import Figures, LeftOut, Setup
 
 
 @dataclass(frozen=True)
@@ -30,3 +33,17 @@ class Run:
             for side in order:
                 self.record(side, sides[side](), turn)
             order.reverse()
+
+    def attempt(self, workload: Callable[..., None], *arguments: object) -> bool:
+        """Tells whether it ran without a failure. What it had recorded by then is kept."""
+        started = time.monotonic()
+        try:
+            workload(self, *arguments)
+        except LeftOut as reason:
+            print(f"{self.workload} is left out: {reason}", file=sys.stderr)
+            return True
+        except (RuntimeError, OSError, ServerError, subprocess.SubprocessError) as error:
+            print(f"{self.workload} FAILED: {error}", file=sys.stderr)
+            return False
+        print(f"{self.workload} took {time.monotonic() - started:.0f} s", file=sys.stderr)
+        return True

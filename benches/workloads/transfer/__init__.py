@@ -1,0 +1,1 @@
+"""The benchmarks of the SFTP and S3 connectors."""
