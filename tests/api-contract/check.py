@@ -50,7 +50,14 @@ ROUTE = '\n[[routes]]\nname = "{0}"\ngroup = "{0}"\ntargets = ["{0}"]\n'
 # Streams never end, and generated settings could aim the hub at any address or directory.
 STREAMS = {"/api/v1/events", "/api/v1/logs"}
 AIMING = {"config", "partners", "sources", "targets", "settings", "smtp"}
-CONNECTING = {"/api/v1/partners/{name}/test", "/api/v1/partners/{name}/diagnose"}
+CONNECTING = {
+    "/api/v1/partners/{name}/test",
+    "/api/v1/partners/{name}/diagnose",
+    "/api/v1/services/{name}/accept",
+    "/api/v1/services/{name}/test",
+    "/api/v1/sources/{name}/test",
+    "/api/v1/targets/{name}/test",
+}
 
 
 def is_excluded(method, path):

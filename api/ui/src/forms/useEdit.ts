@@ -92,7 +92,11 @@ export function useEdit(address: string | undefined): Edit {
     headers,
     change: (change) => setState((old) => ({ ...old, draft: change(old.draft) })),
     fillIn: (key, value) =>
-      setState((old) => ({ ...old, draft: withValue(old.draft, key, value), version: old.version + 1 })),
+      setState((old) => ({
+        ...old,
+        draft: withValue(old.draft, key, value),
+        version: old.version + 1,
+      })),
     save,
     reset: () => adopt(base, true),
   };
