@@ -34,7 +34,8 @@ impl Config {
 }
 
 impl Setting {
-    pub(crate) fn is_without_secrets(&self) -> bool {
+    /// If so, a setting must [pass over](Setting::pass_over_file) a file that holds a secret.
+    pub fn is_without_secrets(&self) -> bool {
         self.reader.options.is_without_secrets
     }
 
@@ -44,7 +45,8 @@ impl Setting {
         Secret::new(STAND_IN)
     }
 
-    pub(crate) fn pass_over_file(&self, path: &Path) -> Secret {
+    /// Notes that the file is not read, and gives the secret that stands in for its content.
+    pub fn pass_over_file(&self, path: &Path) -> Secret {
         self.reader.files_named.borrow_mut().insert(path.to_owned());
         self.pass_over(format!("the file {}", self.as_written_here(path)))
     }

@@ -8,8 +8,8 @@ mod attempt;
 mod attempt_error;
 
 mod document;
-pub mod polling;
 mod file_names;
+pub mod polling;
 mod registry;
 mod shard;
 

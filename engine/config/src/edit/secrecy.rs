@@ -99,7 +99,8 @@ fn mask_url(mut url: Url, hides_path: bool) -> Option<String> {
     }
     if url.password().is_some() {
         url.set_password(Some(MASK)).ok()?;
-    } else if !url.username().is_empty() {
+    } else if !url.username().is_empty() && url.scheme() != "sftp" {
+        // A user name without a password may be a token, which SSH does not have.
         url.set_username(MASK).ok()?;
     }
     let hide = |pair: &str| match pair.split_once('=') {

@@ -153,9 +153,13 @@ impl KeyFile {
         self.private_key.is_some()
     }
 
+    pub fn into_private_key(self) -> Result<PKey<Private>, KeyFileError> {
+        self.private_key.ok_or(KeyFileError::NoPrivateKey)?
+    }
+
     /// Pairs this file's private key with the one of `certificates` that it belongs to.
     pub fn into_identity(self, certificates: &[X509]) -> Result<Identity, KeyFileError> {
-        let key = self.private_key.ok_or(KeyFileError::NoPrivateKey)??;
+        let key = self.into_private_key()?;
         let fits = |x509: &&X509| x509.public_key().is_ok_and(|public| public.public_eq(&key));
         let x509 = certificates.iter().find(fits).or(certificates.first());
         let certificate = Certificate::from_x509(x509.ok_or(KeyFileError::NoCertificate)?.clone())?;

@@ -37,6 +37,8 @@ fn every_key_is_in_the_manual() {
     let kinds = [
         ("sources", "as2-receiver"),
         ("sources", "file-poller"),
+        ("sources", "sftp-poller"),
+        ("targets", "sftp-writer"),
         ("targets", "file-writer"),
         ("targets", "http-poster"),
         ("targets", "as2-sender"),

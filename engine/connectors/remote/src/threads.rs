@@ -23,6 +23,13 @@ pub fn spawn<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) 
     Task(RUNTIME.spawn(work))
 }
 
+impl Task<()> {
+    /// Lets the work go on to its end, with nobody waiting for it.
+    pub fn detach(self) {
+        RUNTIME.spawn(self);
+    }
+}
+
 impl<T> Future for Task<T> {
     type Output = T;
 

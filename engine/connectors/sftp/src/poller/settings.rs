@@ -1,0 +1,36 @@
+//! The settings of an `sftp-poller`.
+
+use consign_config::{ConnectionTest, Polling, Setting, SourceSettings};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::client::{Purpose, Server, test_connection};
+
+/// Takes the files that appear in a folder of an SFTP server.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+pub struct SftpPoller {
+    #[schemars(flatten)]
+    pub server: Server,
+    #[schemars(flatten)]
+    pub polling: Polling,
+}
+
+impl SourceSettings for SftpPoller {
+    fn complete(&mut self, table: &Setting) {
+        self.server.complete(table);
+        self.polling.complete(table);
+        table.require("to", "\"PARTNER\"");
+    }
+
+    fn reports_faults(&self) -> bool {
+        true
+    }
+
+    fn test_connection(&self) -> Option<ConnectionTest> {
+        Some(test_connection(&self.server, Purpose::Poll))
+    }
+
+    fn polling(&self) -> Option<&Polling> {
+        Some(&self.polling)
+    }
+}
