@@ -7,6 +7,7 @@
 mod acks;
 mod alerts;
 mod certificate_expiry;
+mod chunks;
 mod cluster;
 mod cluster_monitor;
 mod describer;
@@ -37,6 +38,7 @@ pub mod split;
 mod state;
 mod troubles;
 
+pub use chunks::Chunks;
 pub use cluster::{Cluster, ClusterStatus, Duty, NodeState, NodeStatus, Session, Totals};
 pub use consign_core::{
     AckReport, Action, ActionRequest, Admission, Amendment, Intake, LeasedDelivery, QueueCount,

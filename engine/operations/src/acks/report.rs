@@ -35,9 +35,9 @@ async fn push_content(
     content: Content,
     inspector: &mut (impl Inspector + Send),
 ) -> Result<(), HubError> {
-    let chunks = hub.read(id, vec![content]).await?;
-    while let Ok(chunk) = chunks.recv().await {
-        inspector.push(&chunk?);
+    let mut chunks = hub.chunks(id, vec![content]).await?;
+    while let Some(chunk) = chunks.next().await? {
+        inspector.push(&chunk);
         // The API's requests share this thread.
         tokio::task::yield_now().await;
     }

@@ -88,15 +88,11 @@ pub(crate) async fn copy_documents(
             file_name: file_name.clone(),
             content_type: Some(content_type.clone()),
         });
-        let chunks = hub.read(owner, vec![content.clone()]).await?;
-        while let Ok(chunk) = chunks.recv().await {
-            collector.take(DocumentPiece::Data(chunk?)).await?;
+        let mut chunks = hub.chunks(owner, vec![content.clone()]).await?;
+        while let Some(chunk) = chunks.next().await? {
+            collector.take(DocumentPiece::Data(chunk)).await?;
         }
         collector.end_part().await?;
-        // When the hub stops, the chunks end early without an error. Only the length shows that.
-        if collector.facts.parts.last().is_none_or(|copy| copy.content.len() != content.len()) {
-            return Err(HubError::Stopping.into());
-        }
     }
     Ok(())
 }

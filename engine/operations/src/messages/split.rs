@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use consign_answers::MessageDetail;
 use consign_hub::split::{FileSurvey, OnFullQueue, Split, SplitError, SplitSource, full_queue};
-use consign_hub::{Hub, HubError, SpoolError, StorageError, Submission};
+use consign_hub::{SpoolError, Submission};
 use consign_model::{MessageId, Part};
 use futures_util::future::join_all;
 
@@ -48,7 +48,8 @@ pub(super) async fn split_file(
     if !hub.has_space_for(part.content.len()) {
         return Err(SpoolError::LowSpace.into());
     }
-    let (mut survey, mut chunks) = (FileSurvey::default(), Chunks::of(hub, whole.id, part).await?);
+    let (mut survey, mut chunks) =
+        (FileSurvey::default(), hub.chunks(whole.id, vec![part.content.clone()]).await?);
     while let Some(chunk) = chunks.next().await? {
         survey.push(&chunk);
     }
@@ -56,7 +57,7 @@ pub(super) async fn split_file(
     let total = file.pieces.len();
     let on_full_queue = OnFullQueue::RefuseFile(full_queue(hub, whole, &file).await?);
 
-    let mut chunks = Chunks::of(hub, whole.id, part).await?;
+    let mut chunks = hub.chunks(whole.id, vec![part.content.clone()]).await?;
     let mut split = Split::new(hub.clone(), source, file, None, on_full_queue);
     let written = async {
         split.write(Bytes::new()).await?;
@@ -97,28 +98,5 @@ fn explain(error: SplitError, done: usize, total: usize) -> Error {
             "{error}. At least {done} of the file's {total} messages are stored; only a request with \
              the same Idempotency-Key adds the rest without a second copy of those"
         )),
-    }
-}
-
-/// Reads a body back from where it was collected.
-struct Chunks {
-    receiver: async_channel::Receiver<Result<Bytes, StorageError>>,
-    left: u64,
-}
-
-impl Chunks {
-    async fn of(hub: &Hub, id: MessageId, part: &Part) -> Result<Chunks, HubError> {
-        let receiver = hub.read(id, vec![part.content.clone()]).await?;
-        Ok(Chunks { receiver, left: part.content.len() })
-    }
-
-    async fn next(&mut self) -> Result<Option<Bytes>, HubError> {
-        if self.left == 0 {
-            return Ok(None);
-        }
-        // When the hub stops, the chunks end early without an error.
-        let chunk = self.receiver.recv().await.map_err(|_| HubError::Stopping)??;
-        self.left = self.left.saturating_sub(chunk.len() as u64);
-        Ok(Some(chunk))
     }
 }
