@@ -25,7 +25,7 @@ pub use decide::{
     Intake, Lease, Outcome, Preparation, PushBack, ReceiptReport, ReceiptVerdict, Rejection,
     Selector, StoredReceipt, Submission, Trial, final_outcome, try_admission,
 };
-pub use decide::{ClaimRequest, LEASE_EXPIRED, LeasedDelivery, Settlement};
+pub use decide::{ClaimRequest, LEASE_EXPIRED, LeasedDelivery, Pickup, Settlement};
 pub use gate::{
     AUTOMATIC_CONCURRENCY_MIN, Gates, QueueCount, QueueLoad, QueueReport, Replies, SnapshotRow,
     Transmission, WaitReason,

@@ -5,7 +5,7 @@ use consign_model::{
 };
 
 use super::dispatch::Routing;
-use super::{AckReport, Draft, Rejection, Selector, amended, conflict, describe};
+use super::{AckReport, Draft, Pickup, Rejection, Selector, amended, conflict, describe};
 
 /// An action, with who wants it and how.
 #[derive(Debug, Clone)]
@@ -77,6 +77,8 @@ pub enum Action {
         text: String,
         details: Attributes,
     },
+    /// A step of a recipient that fetches from a mailbox by name.
+    PickUp(Box<Pickup>),
     /// Closes the alerts about overdue and rejecting acknowledgements.
     CloseAck(Selector),
     /// Records what an acknowledgement says of this message.
@@ -162,6 +164,7 @@ impl Draft<'_> {
             Action::Purge => {
                 conflict("only an unmatched receipt or a message with no verdict can be purged")
             }
+            Action::PickUp(pickup) => self.pick_up(pickup),
             Action::CloseAck(which) => self.close_ack_alerts(which),
             Action::ApplyAck(report) => self.apply_ack(report),
             Action::ExpireAcks { checked_until } => self.expire_acks(*checked_until),
