@@ -12,13 +12,13 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use consign_config::Secret;
+use consign_hub::Throttle;
 use consign_model::SmolStr;
 use consign_operations::Operations;
 use consign_operations::users::{self, ADMIN, PasswordCheck, VerifiedUser};
 
 use crate::problem::Problem;
 use crate::server::ConnectionState;
-use crate::throttle::Throttle;
 
 const STREAM_RECHECK: Duration = Duration::from_secs(2);
 

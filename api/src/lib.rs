@@ -21,7 +21,6 @@ mod routes;
 mod server;
 mod sse;
 mod start;
-mod throttle;
 mod upload;
 
 pub use log_stream::LogStream;

@@ -16,7 +16,8 @@ pub(crate) const SECTION: &str = "partner_defaults";
 /// The partner key that lists the defaults which do not hold for it.
 pub const WITHOUT_DEFAULTS: &str = "without_defaults";
 /// These tell one partner from another.
-const IDENTITIES: &[&str] = &["as2_id", "url", "certificates", "edi_ids", "client_certificates"];
+const IDENTITIES: &[&str] =
+    &["as2_id", "url", "certificates", "edi_ids", "client_certificates", "ssh_keys"];
 
 /// The schemas of a partner and of the defaults, from that of [`Partner`].
 pub(crate) fn schemas(mut partner: Json) -> (Json, Json) {

@@ -36,15 +36,16 @@ mod shared_config;
 mod shared_folders;
 pub mod split;
 mod state;
+mod throttle;
 mod troubles;
 
 pub use chunks::Chunks;
 pub use cluster::{Cluster, ClusterStatus, Duty, NodeState, NodeStatus, Session, Totals};
 pub use consign_core::{
-    AckReport, Action, ActionRequest, Admission, Amendment, Intake, LeasedDelivery, QueueCount,
-    QueuePosition, QueueReport, ReceiptReport, ReceiptVerdict, Rejection, Rules, Selector,
-    Settlement, SnapshotRow, StoredReceipt, Submission, Transmission, Trial, UnfinishedMessage,
-    WaitReason, try_admission,
+    AckReport, Action, ActionRequest, Admission, Amendment, Intake, LeasedDelivery, Pickup,
+    QueueCount, QueuePosition, QueueReport, ReceiptReport, ReceiptVerdict, Rejection, Rules,
+    Selector, Settlement, SnapshotRow, StoredReceipt, Submission, Transmission, Trial,
+    UnfinishedMessage, WaitReason, try_admission,
 };
 pub use describer::Describer;
 pub use disk_space::{DiskShortage, DiskSpace};
@@ -66,4 +67,5 @@ pub use state::{
     ActiveConfig, AlertCause, ConfigEntry, HeldFile, HeldFileReason, Hold, Holds, Pause,
     ServiceFault, ServiceRole, SystemAlert, SystemAlertKind, sender_parties,
 };
+pub use throttle::Throttle;
 pub use troubles::Troubles;

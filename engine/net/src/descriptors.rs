@@ -24,6 +24,9 @@ pub struct ConnectionShares {
     pub outgoing: usize,
     /// Outgoing ones that are kept for a later request, on one shard.
     pub kept_alive: usize,
+    /// For a file server, each of: connections before their login, those after it, and open files.
+    /// Few hubs have one, so together they take a sixteenth out of the quarter that is left.
+    pub file_server: usize,
 }
 
 impl ConnectionShares {
@@ -42,6 +45,7 @@ impl ConnectionShares {
             api: (3 * sixteenth / PER_OTHER_CONNECTION).max(CONNECTIONS_MIN),
             outgoing: (2 * sixteenth / PER_OTHER_CONNECTION / shards).max(CONNECTIONS_MIN),
             kept_alive: sixteenth / shards,
+            file_server: (sixteenth / 3).max(CONNECTIONS_MIN),
         }
     }
 }

@@ -34,13 +34,21 @@ pub enum Collection {
     UnremovedFiles,
     /// Which nodes have shown that they share each folder.
     Folders,
+    /// The keys that connectors have made for themselves, such as SSH host keys.
+    Keys,
 }
 
 impl Collection {
     /// A backup leaves out jobs, which the original hub may have finished or cancelled since, and
     /// mounts, which belong to one machine.
-    pub const BACKED_UP: [Collection; 5] =
-        [Self::Accounts, Self::Switches, Self::Holds, Self::SystemAlerts, Self::Notices];
+    pub const BACKED_UP: [Collection; 6] = [
+        Self::Accounts,
+        Self::Switches,
+        Self::Holds,
+        Self::SystemAlerts,
+        Self::Notices,
+        Self::Keys,
+    ];
 
     /// As it is stored.
     pub fn name(self) -> &'static str {
@@ -59,6 +67,7 @@ impl Collection {
             Self::Releases => "releases",
             Self::UnremovedFiles => "unremoved_files",
             Self::Folders => "folders",
+            Self::Keys => "keys",
         }
     }
 }

@@ -38,7 +38,7 @@ pub(crate) fn check(config: &Config, root: &Setting) {
         if partner.url.is_some() && (sends_to_any || relayed_to.contains(&&partner.name)) {
             sending(partner, &ours, &setting);
         }
-        if !receivers.is_empty() {
+        if !receivers.is_empty() && !partner.uses_only_sftp() {
             receiving(partner, &ours, &setting);
         }
     }

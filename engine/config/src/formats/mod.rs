@@ -44,7 +44,7 @@ pub(crate) use key_files::{KeyPair, leaf_certificates};
 pub(crate) use names::check_name;
 pub use names::{
     GroupName, PartnerName, PartyName, ReceiverName, SourceName, StationName, TargetName,
-    is_station,
+    is_station, target_type,
 };
 pub use scalars::*;
 pub(crate) use secrets::LoginKeys;

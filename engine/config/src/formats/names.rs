@@ -40,6 +40,11 @@ pub fn is_station(setting: &Setting, name: &str) -> bool {
     setting.reader.names.get("stations").is_some_and(|names| names.contains(name))
 }
 
+/// The `type` of a target in the file that holds `setting`.
+pub fn target_type(setting: &Setting, name: &str) -> Option<String> {
+    setting.root().child("targets")?.child(name)?.child("type")?.exact_text()
+}
+
 fn reference(
     setting: &Setting,
     noun: &str,

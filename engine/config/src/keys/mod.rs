@@ -6,6 +6,7 @@
 mod new;
 mod pem;
 mod ssh;
+mod ssh_public;
 mod upload;
 
 use std::path::Path;
@@ -18,6 +19,7 @@ use openssl::x509::X509;
 
 pub use new::{VALIDITY_DAYS_DEFAULT, generate, save};
 pub use ssh::SshKeyFile;
+pub use ssh_public::ssh_public_keys;
 pub use upload::{is_upload, upload_name};
 
 use crate::values::Secret;

@@ -23,6 +23,7 @@ mod router;
 mod settings;
 mod smtp;
 mod source;
+mod ssh_keys;
 mod station;
 mod tags;
 mod target;
@@ -42,7 +43,7 @@ pub use partner::{
     Compress, DigestNames, MicDigest, NoCertificate, Partner, Receipt, TransferEncoding,
 };
 pub use partner_queue::{PartnerRetry, QueueSettings};
-pub use polling::Polling;
+pub use polling::{Polling, is_unfinished_name};
 pub use receipt_hosts::ReceiptHost;
 pub use resend::Resend;
 pub use route::Route;

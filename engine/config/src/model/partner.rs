@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use smol_str::SmolStr;
+use ssh_key::public::KeyData;
 use url::Url;
 
 use super::algorithms;
@@ -19,6 +20,7 @@ use super::partner_headers::{self, PartnerHeaders};
 use super::partner_queue::{PartnerRetry, PartnerRetryTable};
 use super::receipt_hosts::{HostAndPort, ReceiptHost};
 use super::resend::{self, Resend, ResendTable};
+use super::ssh_keys::SshKeyFiles;
 use super::station::As2Id;
 use super::tags::Tag;
 use super::target::{Rate, RatePerPeriod};
@@ -152,7 +154,7 @@ pub struct Partner {
     /// Further HTTP headers for our messages and asynchronous receipts.
     #[serde(default, with = "PartnerHeaders")]
     pub headers: ExtraHeaders,
-    /// The login that their requests must carry.
+    /// The login that their requests must carry. It also lets them into an SFTP server.
     #[serde(default, with = "formats::Login")]
     #[schemars(extend("x-label-prefix" = "Their"))]
     pub require_auth: Option<BasicAuth>,
@@ -160,6 +162,10 @@ pub struct Partner {
     #[serde(default, with = "ClientCertificates")]
     #[schemars(title = "Their TLS client certificate files")]
     pub client_certificates: Vec<Certificate>,
+    /// The public keys with which they log in to an SFTP server.
+    #[serde(default, with = "SshKeyFiles")]
+    #[schemars(title = "Their SSH key files", example = &["acme.pub"])]
+    pub ssh_keys: Vec<KeyData>,
     /// How long their server may take to answer, once it has the request.
     #[serde(with = "formats::Duration")]
     #[schemars(title = "Time-out", extend("default" = "5m"))]
@@ -249,6 +255,9 @@ impl Partner {
     fn warn_of_certificates(&self, setting: &Setting) {
         let all: Vec<_> = self.certificates.iter().map(PartnerCertificate::candidate).collect();
         certificate_choice::warn_of_unfit(&all, setting);
+        if self.uses_only_sftp() {
+            return;
+        }
         if self.require_signature || (self.signed_receipt && self.receipt != Receipt::None) {
             certificate_choice::warn_if_none_is_for(Purpose::Signing, &all, setting);
         }
@@ -257,6 +266,11 @@ impl Partner {
             certificate_choice::warn_if_none_is_for(Purpose::Encryption, &all, setting);
             certificate_choice::warn_of_pairs(Purpose::Encryption, &all, setting, remedy);
         }
+    }
+
+    /// Its AS2 settings are then left at their defaults, and are no cause for a warning.
+    pub(crate) fn uses_only_sftp(&self) -> bool {
+        !self.ssh_keys.is_empty() && self.url.is_none() && self.certificates.is_empty()
     }
 
     /// The certificate that key usage and dates choose for `purpose`. It may have expired.

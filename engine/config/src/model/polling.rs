@@ -62,8 +62,8 @@ impl Polling {
     /// Leaves out hidden and temporary names, whatever the patterns say.
     pub fn takes_file(&self, name: &str) -> bool {
         let lower = name.to_ascii_lowercase();
-        let is_skipped = SKIPPED_STARTS.iter().any(|start| lower.starts_with(start))
-            || UNFINISHED_ENDINGS.iter().chain(LITTER_ENDINGS).any(|end| lower.ends_with(end))
+        let is_skipped = is_unfinished_name(name)
+            || LITTER_ENDINGS.iter().any(|end| lower.ends_with(end))
             || LITTER_NAMES.contains(&lower.as_str());
         !is_skipped && self.file_name.as_ref().is_none_or(|patterns| patterns.is_match(name))
     }
@@ -78,6 +78,13 @@ impl Polling {
             ..RouteInput::default()
         }
     }
+}
+
+/// Whether the name is hidden, or one that programs give a file until it is whole.
+pub fn is_unfinished_name(name: &str) -> bool {
+    let lower = name.to_ascii_lowercase();
+    SKIPPED_STARTS.iter().any(|start| lower.starts_with(start))
+        || UNFINISHED_ENDINGS.iter().any(|end| lower.ends_with(end))
 }
 
 /// What programs add to the name of a file that they are still writing.

@@ -20,6 +20,7 @@ use crate::values::Secret;
 
 /// Their files must hold no private key.
 const CERTIFICATE_KEYS: [&str; 3] = ["certificates", "client_certificates", "tls.ca"];
+const SSH_KEYS: &str = "ssh_keys";
 /// `tls.password` opens their files.
 const OWN_KEY_KEYS: [&str; 3] = ["tls.certificate", "tls.private_key", "tls.pkcs12"];
 pub(super) const OWN_KEY_PASSWORD: &str = "tls.password";
@@ -36,7 +37,7 @@ pub struct GivenFile {
 pub type GivenFiles = BTreeMap<String, GivenFile>;
 
 pub(super) fn names_files(column: &Column) -> bool {
-    CERTIFICATE_KEYS.iter().chain(&OWN_KEY_KEYS).any(|key| column.is(key))
+    CERTIFICATE_KEYS.iter().chain(&OWN_KEY_KEYS).chain(&[SSH_KEYS]).any(|key| column.is(key))
 }
 
 /// A station's key, or the file of a secret. Neither comes with a spreadsheet.
@@ -156,8 +157,14 @@ impl<'a> FilePaths<'a> {
         let is_theirs = CERTIFICATE_KEYS.iter().any(|it| key.column.is(it));
         let password = key.password.filter(|_| !is_theirs).map(Secret::new);
         let blame = |error| format!("the file {name:?} {error}");
-        let file = KeyFile::parse(&given.content, password.as_ref()).map_err(blame)?;
-        if is_theirs && file.has_private_key() {
+        if key.column.is(SSH_KEYS) {
+            keys::ssh_public_keys(&given.content)
+                .map_err(|it| format!("the file {name:?} {it}"))?;
+        } else if KeyFile::parse(&given.content, password.as_ref())
+            .map_err(blame)?
+            .has_private_key()
+            && is_theirs
+        {
             return Err(format!(
                 "the file {name:?} holds a private key, which no partner should give away; ask them \
                  for the certificate alone"

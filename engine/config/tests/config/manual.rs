@@ -37,6 +37,7 @@ fn every_key_is_in_the_manual() {
     let kinds = [
         ("sources", "as2-receiver"),
         ("sources", "file-poller"),
+        ("sources", "sftp-server"),
         ("sources", "sftp-poller"),
         ("targets", "sftp-writer"),
         ("targets", "file-writer"),

@@ -5,7 +5,7 @@ use consign_connector_as2::{As2ReceiverSource, As2SenderTarget, post_receipt};
 use consign_connector_files::{FilePollerSource, FileWriterTarget};
 use consign_connector_http::HttpPosterTarget;
 use consign_connector_mailbox::MailboxTarget;
-use consign_connector_sftp::{SftpPollerSource, SftpWriterTarget};
+use consign_connector_sftp::{SftpPollerSource, SftpServerSource, SftpWriterTarget};
 
 pub use consign_connector::Registry;
 pub use consign_connector_as2::{As2Receiver, As2Sender};
@@ -17,6 +17,7 @@ pub fn registry() -> Registry {
     let mut registry = Registry::default();
     registry.add_source::<As2ReceiverSource>();
     registry.add_source::<FilePollerSource>();
+    registry.add_source::<SftpServerSource>();
     registry.add_source::<SftpPollerSource>();
     registry.add_target::<FileWriterTarget>();
     registry.add_target::<HttpPosterTarget>();

@@ -2,7 +2,9 @@
 
 mod client;
 mod poller;
+mod server;
 mod writer;
 
 pub use poller::{SftpPoller, SftpPollerSource};
+pub use server::{SftpServer, SftpServerSource};
 pub use writer::{SftpWriter, SftpWriterTarget};

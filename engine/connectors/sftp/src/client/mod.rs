@@ -12,7 +12,7 @@ mod files;
 mod handshake;
 mod login;
 mod pool;
-mod private_key;
+pub mod private_key;
 mod settings;
 mod transfer;
 

@@ -24,7 +24,7 @@ struct Failures {
 }
 
 #[derive(Default)]
-pub(crate) struct Throttle(HashMap<Key, Failures>);
+pub struct Throttle(HashMap<Key, Failures>);
 
 fn keys(account: &str, address: IpAddr) -> [(Key, u32); 2] {
     let key = |address| (account.to_owned(), address);
