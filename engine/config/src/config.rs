@@ -45,6 +45,7 @@ pub struct Config {
     pub(crate) stations_by_as2_id: HashMap<SmolStr, Arc<Station>>,
     pub(crate) partners_by_as2_id: HashMap<SmolStr, Arc<Partner>>,
     pub(crate) partners_by_edi_id: EdiIdIndex,
+    pub(crate) partners_by_lower_case: HashMap<String, Arc<Partner>>,
     pub(crate) route_index: RouteIndex,
 }
 
@@ -68,10 +69,9 @@ impl Config {
     /// The partner that a folder of `directory = "…/{to}"` is for. Letter case does not count, since
     /// many shares ignore it.
     pub fn partner_by_folder(&self, folder: &str) -> Option<&Arc<Partner>> {
-        self.partners.get(folder).or_else(|| {
-            let folder = folder.to_lowercase();
-            self.partners.values().find(|partner| partner.name.to_lowercase() == folder)
-        })
+        self.partners
+            .get(folder)
+            .or_else(|| self.partners_by_lower_case.get(&folder.to_lowercase()))
     }
 
     /// Where partners send asynchronous receipts: a receiver's `public_url`, or else the address of

@@ -127,6 +127,10 @@ pub(crate) fn read_sections(root: &Setting, kinds: &Kinds) -> Option<Config> {
         stations_by_as2_id: by_as2_id(&root.at("stations"), &stations, |it| &it.as2_id),
         partners_by_as2_id: by_as2_id(&root.at("partners"), &partners, |it| &it.as2_id),
         partners_by_edi_id: EdiIdIndex::new(&root.at("partners"), &partners),
+        partners_by_lower_case: partners
+            .values()
+            .map(|it| (it.name.to_lowercase(), it.clone()))
+            .collect(),
         route_index: RouteIndex::new(&routes, |name| partners.contains_key(name)),
         api: api?,
         settings: settings?,
