@@ -2,8 +2,10 @@
 
 import base64
 import contextlib
+import os
 import socket
 import struct
+from pathlib import Path
 
 import paramiko
 import pytest
@@ -134,6 +136,13 @@ def test_connections_handles_packets_and_idle_time_are_limited(hub, acme):
             sftp.stat("/")
         eventually(lambda: hub.metric("transfer_sessions") == 0, "the idle one to end")
     assert hub.messages() == []
+
+
+def test_its_threads_are_not_tied_to_the_core_of_the_shard_that_started_them(hub, acme):
+    hub.serve(acme.config())
+    tasks = Path(f"/proc/{hub.process.pid}/task").iterdir()
+    remote = [int(it.name) for it in tasks if (it / "comm").read_text() == "remote\n"]
+    assert remote and all(os.sched_getaffinity(it) == os.sched_getaffinity(0) for it in remote)
 
 
 def test_the_host_key_outlasts_a_restart_and_a_restore_or_is_brought_along(hub, acme, tmp_path):

@@ -10,7 +10,13 @@ use tokio::task::JoinHandle;
 
 /// One thread for each core, started on first use, so a hub without these connectors has none.
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
-    let built = Builder::new_multi_thread().thread_name("remote").enable_all().build();
+    // The caller may be a shard, whose single core new threads would count and inherit.
+    let build = || {
+        consign_reactor::pool::unpin();
+        let mut builder = Builder::new_multi_thread();
+        builder.thread_name("remote").enable_all().build()
+    };
+    let built = std::thread::spawn(build).join().ok().and_then(Result::ok);
     built.expect("the operating system refused a thread")
 });
 
