@@ -18,6 +18,14 @@ install_packages() {
     as_root "${apt[@]}" -o DPkg::Lock::Timeout=300 install -y --no-install-recommends "$@"
 }
 
+install_postgres() {
+  if [ -z "${CONSIGN_POSTGRES_BIN:-}" ] && ! command -v initdb >/dev/null &&
+    ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null; then
+    install_packages postgresql ||
+      fail "cannot install PostgreSQL with apt-get; install it, or set CONSIGN_POSTGRES_BIN"
+  fi
+}
+
 # install_minio TARGET_DIRECTORY: sets CONSIGN_MINIO.
 install_minio() {
   CONSIGN_MINIO=${CONSIGN_MINIO:-$(command -v minio || true)}

@@ -41,6 +41,7 @@ mod routes;
 mod second_copies;
 mod sender;
 mod serve;
+mod sftp;
 mod slow_servers;
 mod statuses;
 mod storage;

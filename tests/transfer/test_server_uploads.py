@@ -128,7 +128,13 @@ def test_a_full_queue_or_disk_fails_the_upload(hub, acme):
         put(sftp, "in/first", b"1")
         with pytest.raises(OSError, match="again later"):
             put(sftp, "in/second", LARGE)
+        put(sftp, "in/.kept", LARGE)
+        with pytest.raises(OSError, match="again later"):
+            sftp.rename("in/.kept", "in/kept")
+        assert sftp.listdir("in") == [".kept"]
         hub.reload(acme.config() | {"settings": {"min_free_space": "1000TiB"}})
         with pytest.raises(OSError, match="short of space"):
             put(sftp, "in/third", b"3")
-    assert accepted(hub) == [("first", b"1")]
+        hub.reload(acme.config())
+        sftp.rename("in/.kept", "in/kept")
+    assert accepted(hub) == [("first", b"1"), ("kept", LARGE)]

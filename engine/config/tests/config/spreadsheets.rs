@@ -174,6 +174,20 @@ fn a_certificate_is_stored_unless_the_partner_has_it_already() {
 }
 
 #[test]
+fn an_ssh_key_comes_with_the_spreadsheet() {
+    let site = site();
+    let key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOaVZNkw/nWIMtfWnKdNXZj3yqNh6TGjES2WsYs3/gqx edi@bolt\r\n";
+    let given =
+        |name: &str, text: &str| (name.into(), GivenFile { content: text.into(), path: None });
+    let files = [given("bolt.pub", key), given("cut.pub", &key[..40])].into();
+    let import = import_with(&site, b"name,as2_id,ssh_keys\nbolt,BOLT,bolt.pub", &files).unwrap();
+    assert_eq!(import.draft.save().unwrap().0.partners["bolt"].ssh_keys.len(), 1);
+    let SheetError(problems) =
+        import_with(&site, b"as2_id,ssh_keys\nA,cut.pub", &files).err().unwrap();
+    assert!(problems[0].message.contains("cut short"), "{problems:?}");
+}
+
+#[test]
 fn a_partner_is_changed_in_its_own_file_and_a_new_one_goes_where_it_is_told() {
     let site = Site::new();
     std::fs::create_dir(site.path("partners")).unwrap();

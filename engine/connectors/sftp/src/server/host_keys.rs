@@ -8,7 +8,7 @@ use openssl::ec::{EcGroup, EcKey};
 use openssl::error::ErrorStack;
 use openssl::nid::Nid;
 use openssl::pkey::PKey;
-use russh::keys::{HashAlg, PrivateKey, PublicKey, decode_secret_key};
+use russh::keys::{HashAlg, PrivateKey, decode_secret_key};
 
 use crate::client::private_key;
 
@@ -24,7 +24,7 @@ fn host_key_files(setting: &Setting) -> Option<Vec<PrivateKey>> {
     Some(setting.elements().iter().filter_map(read).collect())
 }
 
-pub(super) fn describe(key: &PublicKey) -> String {
+pub(super) fn describe(key: &PrivateKey) -> String {
     format!("{} ({})", key.fingerprint(HashAlg::Sha256), key.algorithm())
 }
 

@@ -8,7 +8,7 @@ use consign_hub::SpoolError;
 use consign_model::Time;
 use russh_sftp::protocol::OpenFlags;
 
-use super::intake::{self, ReceivedFile};
+use super::intake::{self, NotTaken, ReceivedFile};
 use super::login::Login;
 use super::refusal::Refusal;
 use super::server::Server;
@@ -65,13 +65,19 @@ impl Inbox {
         Ok(Upload::new(self.server.clone(), self.login.clone(), name))
     }
 
+    pub async fn close(&mut self, upload: Upload) -> Result<(), Refusal> {
+        let Err(NotTaken { refusal, file }) = self.take(upload.finish().await?).await else {
+            return Ok(());
+        };
+        intake::discard(&self.server, file.map(|file| *file)).await;
+        Err(refusal)
+    }
+
     /// For a file that has been closed or renamed.
-    pub async fn take(&mut self, file: ReceivedFile) -> Result<(), Refusal> {
+    async fn take(&mut self, file: ReceivedFile) -> Result<(), NotTaken> {
         if self.server.settings().is_temporary(file.name()) {
             let replaced = self.server.temporary_files().insert(file);
-            if let Some(replaced) = replaced {
-                intake::discard(&self.server, replaced).await;
-            }
+            intake::discard(&self.server, replaced).await;
             return Ok(());
         }
         let (name, size) = (file.name().to_owned(), file.part.content.len());
@@ -82,10 +88,26 @@ impl Inbox {
     }
 
     pub async fn rename(&mut self, old: &str, new: String) -> Result<(), Refusal> {
-        let temporary = self.server.temporary_files().take(&self.login.partner, old);
-        if let Some(mut file) = temporary {
-            file.part.file_name = Some(new);
-            return self.take(file).await;
+        let temporary = self.server.temporary_files().begin_rename(&self.login.partner, old);
+        let Some(mut file) = temporary else { return self.rename_other(old, new) };
+        file.part.file_name = Some(new);
+        let Err(NotTaken { refusal, file }) = self.take(file).await else {
+            self.server.temporary_files().end_rename(&self.login.partner, old);
+            return Ok(());
+        };
+        if let Some(mut file) = file {
+            file.part.file_name = Some(old.to_owned());
+            let unwanted = self.server.temporary_files().undo_rename(*file);
+            intake::discard(&self.server, unwanted).await;
+        }
+        Err(refusal)
+    }
+
+    fn rename_other(&mut self, old: &str, new: String) -> Result<(), Refusal> {
+        if self.server.temporary_files().size_and_time(&self.login.partner, old).is_some() {
+            return Err(Refusal::failed(
+                "an earlier rename of it has not ended well; upload it again",
+            ));
         }
         // It is a message already. A failure would only make its client upload it again.
         let recent = self.recent.iter_mut().find(|(own, ..)| own == old);
@@ -101,7 +123,7 @@ impl Inbox {
     }
 
     pub async fn remove(&mut self, name: &str) -> Result<(), Refusal> {
-        let temporary = self.server.temporary_files().take(&self.login.partner, name);
+        let temporary = self.server.temporary_files().remove(&self.login.partner, name);
         // A message cannot be taken back, and to its client it is like any file that has been collected.
         self.recent.retain(|(own, ..)| own != name);
         intake::discard(&self.server, temporary.ok_or_else(Refusal::no_such_file)?).await;

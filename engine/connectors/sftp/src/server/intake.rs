@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use consign_hub::{Admission, Intake, Submission};
 use consign_model::{Attributes, Direction, Event, Facts, MessageId, Part};
+use futures_util::future::join_all;
 
 use super::login::Login;
 use super::refusal::Refusal;
@@ -77,30 +78,40 @@ pub(super) fn key_by_start(
     repeat_key(server, login, name, format_args!("start {}", blake3::hash(start)))
 }
 
+pub(super) struct NotTaken {
+    pub refusal: Refusal,
+    /// `None` if a message may have its blob after all.
+    pub file: Option<Box<ReceivedFile>>,
+}
+
 /// Succeeds once the file is durable as a message, from now or from before.
-pub(super) async fn admit(server: &Server, mut file: ReceivedFile) -> Result<(), Refusal> {
+pub(super) async fn admit(server: &Server, mut file: ReceivedFile) -> Result<(), NotTaken> {
     let hub = &server.hub;
-    loop {
-        match hub.admit(file.submission(server, Intake::Accept)).await? {
-            Admission::Stored(_) => return Ok(()),
-            Admission::PushedBack { submission, .. } => {
-                hub.abandon(*submission).await;
-                return Err(Refusal::failed("the server is busy; upload the file again later"));
+    let refusal = loop {
+        match hub.admit(file.submission(server, Intake::Accept)).await {
+            Ok(Admission::Stored(_)) => return Ok(()),
+            Ok(Admission::PushedBack { .. }) => {
+                break Refusal::failed("the server is busy; try again later");
             }
-            Admission::Repeat { original, facts, submission } => {
+            Ok(Admission::Repeat { original, facts, submission }) => {
                 let is_same = |earlier: &Part| {
                     earlier.digest == file.part.digest && earlier.file_name == file.part.file_name
                 };
                 let is_by_whole = submission.facts.repeat_key == file.key_by_whole(server);
                 if is_by_whole || facts.parts.first().is_some_and(is_same) {
-                    return record_repeat(server, *submission, original).await;
+                    record_repeat(server, *submission, original).await;
+                    return Ok(());
                 }
-                let copied = copy_to_key_by_whole(server, &mut file, submission.id).await;
-                hub.abandon(*submission).await;
-                copied?;
+                match copy_to_key_by_whole(server, &mut file, submission.id).await {
+                    Ok(()) => hub.abandon(*submission).await,
+                    Err(refusal) => break refusal,
+                }
             }
+            Err(error) if file.blob_key.is_none() => break error.into(),
+            Err(error) => return Err(NotTaken { refusal: error.into(), file: None }),
         }
-    }
+    };
+    Err(NotTaken { refusal, file: Some(Box::new(file)) })
 }
 
 async fn copy_to_key_by_whole(
@@ -121,11 +132,7 @@ async fn copy_to_key_by_whole(
 }
 
 /// The content is the original's, so a large one is not kept a second time.
-async fn record_repeat(
-    server: &Server,
-    mut repeat: Submission,
-    original: MessageId,
-) -> Result<(), Refusal> {
+async fn record_repeat(server: &Server, mut repeat: Submission, original: MessageId) {
     if repeat.facts.contents().any(|content| content.blob().is_some()) {
         server.hub.abandon(repeat.clone()).await;
         repeat.facts.parts.clear();
@@ -133,27 +140,36 @@ async fn record_repeat(
     repeat.intake = Intake::Refuse;
     repeat.facts.original = Some(original);
     repeat.events.push(Event::Repeat { original });
-    Ok(server.hub.admit(repeat).await.map(drop)?)
+    record_refusal(server, repeat).await;
 }
 
-/// For a file that its client has removed or replaced.
-pub(super) async fn discard(server: &Server, file: ReceivedFile) {
-    server.hub.abandon(file.submission(server, Intake::Refuse)).await;
+async fn record_refusal(server: &Server, refused: Submission) {
+    if let Err(error) = server.hub.admit(refused).await {
+        tracing::warn!(source = %server.name, "a refused upload cannot be recorded: {error}");
+    }
 }
 
-/// Keeps each as a refused message, since a partner may have meant it to go under that name.
+/// Removes the blob of a file that will not be a message.
+pub(super) async fn discard(server: &Server, file: Option<ReceivedFile>) {
+    if let Some(file) = file.filter(|file| file.blob_key.is_some()) {
+        server.hub.abandon(file.submission(server, Intake::Refuse)).await;
+    }
+}
+
+/// Keeps each as a refused message, since a partner may have meant it to go under that name. An empty
+/// one is only a client's marker.
 pub(super) async fn refuse_unrenamed(server: Arc<Server>, files: Vec<ReceivedFile>) {
-    for file in files {
+    let submission = |file: ReceivedFile| {
         let cause = format!(
             "{} is a temporary name, and the file was never renamed; unless the partner has \
              uploaded it again, ask them to, under its final name",
             file.name()
         );
-        tracing::warn!(source = %server.name, "an upload of {} is refused: {cause}", file.login.partner);
         let mut submission = file.submission(&server, Intake::Refuse);
         submission.events.push(Event::Refused { cause: cause.into() });
-        if let Err(error) = server.hub.admit(submission).await {
-            tracing::warn!(source = %server.name, "that refusal cannot be recorded: {error}");
-        }
-    }
+        submission
+    };
+    let with_content = files.into_iter().filter(|file| !file.part.content.is_empty());
+    join_all(Vec::from_iter(with_content.map(|file| record_refusal(&server, submission(file)))))
+        .await;
 }

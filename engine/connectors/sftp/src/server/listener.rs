@@ -11,6 +11,7 @@ use tokio::net::TcpListener;
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::{interval, sleep, timeout};
 
+use super::connection_test::Listening;
 use super::server::Server;
 use super::{connection, host_keys, intake};
 
@@ -45,13 +46,15 @@ const CIPHERS: &[cipher::Name] = &[
 pub(super) struct Listener {
     server: Arc<Server>,
     socket: TcpListener,
+    listening: Listening,
     ssh: Arc<Config>,
 }
 
 impl Listener {
     pub async fn open(server: Arc<Server>) -> Result<Listener, String> {
         let settings = server.settings();
-        let address = settings.listen;
+        let address =
+            server.hub.cluster().map_or(settings.listen, |it| it.listen_address(settings.listen));
         let socket = TcpListener::bind(address).await.map_err(|error| {
             format!("cannot listen on {address}: {error}; free that port, or change `listen`")
         })?;
@@ -61,14 +64,14 @@ impl Listener {
             let made = spawn_blocking(move || host_keys::own_keys(&hub)).await;
             keys = made.map_err(|error| error.to_string())?.map_err(|error| error.to_string())?;
         }
-        let describe = |key: &PrivateKey| host_keys::describe(key.public_key());
-        let fingerprints = Vec::from_iter(keys.iter().map(describe)).join(", ");
-        tracing::info!(source = %server.name, "SFTP on {address}, with the host keys {fingerprints}");
-        Ok(Listener { server, socket, ssh: Arc::new(ssh_config(keys)) })
+        let fingerprints = Vec::from_iter(keys.iter().map(host_keys::describe));
+        tracing::info!(source = %server.name, "SFTP on {address}, with the host keys {}", fingerprints.join(", "));
+        let listening = Listening::new(settings.listen, address, &fingerprints);
+        Ok(Listener { server, socket, listening, ssh: Arc::new(ssh_config(keys)) })
     }
 
     pub async fn run(self) {
-        let Listener { server, socket, ssh } = self;
+        let Listener { server, socket, listening, ssh } = self;
         let (mut connections, mut expiry_check) = (JoinSet::new(), interval(EXPIRY_CHECK_INTERVAL));
         let grace = loop {
             tokio::select! {
@@ -87,7 +90,7 @@ impl Listener {
                 },
             }
         };
-        drop(socket);
+        drop((listening, socket));
         let _ = timeout(grace, async { while connections.join_next().await.is_some() {} }).await;
         connections.shutdown().await;
         let left = server.temporary_files().take_all();

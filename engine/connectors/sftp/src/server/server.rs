@@ -1,6 +1,6 @@
 //! What the connections of one server share.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use consign_hub::{Hub, ServiceRole, Throttle, TransferMetrics};
@@ -11,6 +11,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use super::connection_table::ConnectionTable;
 use super::settings::SftpServer;
 use super::temporary_files::TemporaryFiles;
+use crate::client::lock;
 
 /// Uploads and downloads under way. Each holds buffers, and a large one a file descriptor.
 const OPEN_FILES_MAX: usize = 1024;
@@ -31,10 +32,6 @@ pub(super) struct Server {
     reorder_bytes: Arc<Semaphore>,
     /// Once it stops: how long the transfers under way may go on.
     grace: watch::Sender<Option<Duration>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Server {

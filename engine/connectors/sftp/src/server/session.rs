@@ -235,7 +235,7 @@ impl Session {
 
     async fn close(&mut self, handle: &str) -> Result<(), Refusal> {
         match self.handles.remove(handle).ok_or_else(not_open)? {
-            (Handle::Upload(upload), _permit) => self.inbox.take(upload.finish().await?).await,
+            (Handle::Upload(upload), _permit) => self.inbox.close(*upload).await,
             _ => Ok(()),
         }
     }

@@ -1,7 +1,7 @@
 //! A mailbox: what may be claimed when, and how leases end.
 
-use consign_core::Selector;
-use consign_model::{ClaimEnd, DeliveryState, LeaseId};
+use consign_core::{Pickup, Selector};
+use consign_model::{ClaimEnd, DeliveryState, LeaseId, Resume};
 
 use super::*;
 use crate::harness::secs;
@@ -69,6 +69,31 @@ fn a_lease_holds_its_place_in_the_concurrency_across_a_restart_until_its_deadlin
     hub.restart_after(DAY);
     hub.end_lease(next, ClaimEnd::Acknowledged).unwrap();
     hub.claim_only(second);
+}
+
+#[test]
+fn a_delivery_is_picked_by_name_unless_it_is_leased_waits_or_has_ended() {
+    let hub = Hub::with_mailbox(|_| ());
+    let pick = |id, target: &str, is_done: bool| {
+        let progress = (!is_done).then(|| Resume { kind: "test".into(), bytes: vec![1] });
+        let pickup = Pickup { target: target.into(), delivery: 0, progress, what: "taken".into() };
+        hub.act(id, Action::PickUp(Box::new(pickup)))
+    };
+    let (leased, other, picked) = (hub.send("erp"), hub.send("erp"), hub.send("erp"));
+    let waiter = hub.send_with("erp", |it| it.after = Some(picked));
+    assert_eq!(hub.claim(1)[0].delivery.message, leased);
+    for (id, target) in [(leased, "erp"), (waiter, "erp"), (picked, "files")] {
+        assert!(pick(id, target, true).is_err());
+    }
+    pick(picked, "erp", false).unwrap();
+    hub.restart_after(secs(1));
+    let fetched = hub.delivery(picked, 0);
+    assert!(fetched.state == DeliveryState::Queued && fetched.other_side_may_have_it());
+    pick(picked, "erp", true).unwrap();
+    assert!(pick(picked, "erp", true).is_err());
+    assert_eq!((hub.status(picked), hub.delivery(picked, 0).attempts), (Status::Delivered, 1));
+    let rest = Vec::from_iter(hub.claim(9).iter().map(|lease| lease.delivery.message));
+    assert_eq!(rest, [other, waiter]);
 }
 
 #[test]
