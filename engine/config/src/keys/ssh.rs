@@ -24,3 +24,24 @@ impl SshKeyFile {
         (is_public && !text.contains("PRIVATE KEY-----")).then_some(SshKeyFile::Public)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::SshKeyFile::{self, Private, Public};
+
+    #[test]
+    fn no_file_with_a_private_key_counts_as_public() {
+        for (text, expected) in [
+            ("ssh-ed25519 AAAA acme\n", Some(Public)),
+            ("\u{feff}# Acme\r\n\r\n ecdsa-sha2-nistp256 AAAA\r\n", Some(Public)),
+            ("---- BEGIN SSH2 PUBLIC KEY ----\nAAAA\n", Some(Public)),
+            ("PuTTY-User-Key-File-3: ssh-ed25519\n", Some(Private)),
+            ("ssh-rsa AAAA\n-----BEGIN OPENSSH PRIVATE KEY-----\n", Some(Private)),
+            ("ssh-rsa AAAA\n-----BEGIN RSA PRIVATE KEY-----\n", None),
+            ("-----BEGIN CERTIFICATE-----\n", None),
+            ("", None),
+        ] {
+            assert_eq!(SshKeyFile::recognise(text.as_bytes()), expected, "{text}");
+        }
+    }
+}

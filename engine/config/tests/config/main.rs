@@ -19,4 +19,5 @@ mod secrets;
 mod settings;
 mod site;
 mod spreadsheets;
+mod trials;
 mod without_secrets;
