@@ -164,7 +164,7 @@ pub struct Partner {
     pub client_certificates: Vec<Certificate>,
     /// The public keys with which they log in to an SFTP server.
     #[serde(default, with = "SshKeyFiles")]
-    #[schemars(title = "Their SSH key files", example = &["acme.pub"])]
+    #[schemars(title = "Their SSH key files", extend("x-input" = "ssh-public-keys"))]
     pub ssh_keys: Vec<KeyData>,
     /// How long their server may take to answer, once it has the request.
     #[serde(with = "formats::Duration")]

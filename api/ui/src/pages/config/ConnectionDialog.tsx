@@ -3,14 +3,12 @@ import { call } from "../../api/client";
 import { useMay } from "../../api/session";
 import type { Service } from "../../api/types";
 import { useTask } from "../../api/useTask";
-import { Badge } from "../../components/Badge";
 import { Dialog, openDialog } from "../../components/Dialog";
-import { Facts } from "../../components/Facts";
-import { HubText } from "../../components/HubText";
 import { toast } from "../../components/Toasts";
 import { words } from "../../format";
 import type { Entry } from "../../forms/values";
 import { path, withQuery } from "../../router";
+import { type Check, CheckList } from "./CheckList";
 
 interface Offer {
   setting: string;
@@ -20,7 +18,7 @@ interface Offer {
 interface Report {
   node: string | null;
   has_failed: boolean;
-  checks: { step: string; result: string; detail: string }[];
+  checks: Check[];
   offer: Offer | null;
 }
 
@@ -100,17 +98,7 @@ function Checks({ report, isUnsaved }: { report: Report; isUnsaved: boolean }) {
         {node && ` It was tried from node ${node}.`}
         {isUnsaved && " The form is not saved yet."}
       </p>
-      <Facts
-        facts={checks.map(({ step, result, detail }) => [
-          words(step),
-          <div>
-            <Badge name={result} />
-            <span>
-              <HubText text={detail} />
-            </span>
-          </div>,
-        ])}
-      />
+      <CheckList checks={checks} label={words} />
     </>
   );
 }

@@ -6,10 +6,10 @@ import { useTask } from "../../api/useTask";
 import { Badge } from "../../components/Badge";
 import { Dialog } from "../../components/Dialog";
 import { Facts } from "../../components/Facts";
-import { HubText } from "../../components/HubText";
 import { toast } from "../../components/Toasts";
 import { day } from "../../format";
 import { path, withQuery } from "../../router";
+import { type Check, CheckList } from "./CheckList";
 
 const STEPS = {
   name: "Name",
@@ -25,12 +25,6 @@ const STEPS = {
   their_tls_client: "Their TLS client certificate",
 };
 
-interface Check {
-  step: keyof typeof STEPS;
-  result: string;
-  detail: string;
-}
-
 type ServerCertificate = Omit<Certificate, "role" | "name" | "file" | "state" | "from"> & {
   pem: string;
 };
@@ -39,7 +33,7 @@ interface Diagnosis {
   server: string | null;
   node: string | null;
   has_failed: boolean;
-  checks: Check[];
+  checks: Check<keyof typeof STEPS>[];
   server_certificates: ServerCertificate[];
   is_pinned: boolean;
   pin_may_help: boolean;
@@ -92,28 +86,13 @@ export function DiagnosisDialog({ partner }: { partner: string }) {
 
 function Checks({ diagnosis }: { diagnosis: Diagnosis }) {
   const { server, node, has_failed, checks } = diagnosis;
-  // The steps for our keys come once for each station.
-  const steps = [...new Set(checks.map(({ step }) => step))];
-  const show = ({ result, detail }: Check) => (
-    <div>
-      <Badge name={result} />
-      <span>
-        <HubText text={detail} />
-      </span>
-    </div>
-  );
   return (
     <>
       <p class={`notice ${has_failed ? "bad" : "plain"}`}>
         {has_failed ? "A check has failed." : "No check has failed."}
         {server && ` The server is ${server}${node ? `, tried from node ${node}` : ""}.`}
       </p>
-      <Facts
-        facts={steps.map((step) => [
-          STEPS[step],
-          checks.filter((check) => check.step === step).map(show),
-        ])}
-      />
+      <CheckList checks={checks} label={(step) => STEPS[step]} />
     </>
   );
 }

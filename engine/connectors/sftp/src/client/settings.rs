@@ -29,7 +29,7 @@ pub struct Server {
     pub host_key: Vec<Fingerprint>,
     /// Our key, in OpenSSH, PEM or PuTTY form.
     #[serde(default, with = "formats::Path")]
-    #[schemars(title = "Private key file")]
+    #[schemars(title = "Private key file", extend("x-input" = "ssh-private-key"))]
     private_key: Option<PathBuf>,
     /// Opens an encrypted private key.
     #[serde(default, with = "formats::Password")]

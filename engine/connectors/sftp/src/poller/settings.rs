@@ -8,6 +8,7 @@ use crate::client::{Purpose, Server, test_connection};
 
 /// Takes the files that appear in a folder of an SFTP server.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[schemars(extend("x-connection-test" = true))]
 pub struct SftpPoller {
     #[schemars(flatten)]
     pub server: Server,

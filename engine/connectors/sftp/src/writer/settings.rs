@@ -10,6 +10,7 @@ use crate::client::{Purpose, Server, test_connection};
 
 /// Writes each message as a file on an SFTP server.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[schemars(extend("x-connection-test" = true))]
 pub struct SftpWriter {
     #[schemars(flatten)]
     pub server: Server,
