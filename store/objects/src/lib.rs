@@ -6,7 +6,6 @@
 mod error;
 mod read;
 mod s3;
-mod signing;
 mod spool;
 mod store;
 

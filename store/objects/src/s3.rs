@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use consign_s3_signing::OpenSsl;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};
 use object_store::{BackoffConfig, Certificate, ClientConfigKey, ClientOptions, RetryConfig};
 
 use crate::error::{BlobError, describe};
-use crate::signing::OpenSsl;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// Without a byte in answer. That includes the time to send one part.

@@ -16,7 +16,7 @@ use crate::values::Globs;
 pub struct Polling {
     /// The sender, usually a station.
     #[serde(with = "formats::PartyName")]
-    #[schemars(example = &"STATION")]
+    #[schemars(example = &"STATION", extend("x-group" = "Files"))]
     pub from: SmolStr,
     /// The receiver, usually a partner. `{edi_receiver}` gives each interchange of a file to the partner
     /// that has its EDI ID. A file poller needs none if its directory ends in `/{to}`.

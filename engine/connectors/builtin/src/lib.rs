@@ -5,6 +5,7 @@ use consign_connector_as2::{As2ReceiverSource, As2SenderTarget, post_receipt};
 use consign_connector_files::{FilePollerSource, FileWriterTarget};
 use consign_connector_http::HttpPosterTarget;
 use consign_connector_mailbox::MailboxTarget;
+use consign_connector_s3::{S3PollerSource, S3WriterTarget};
 use consign_connector_sftp::{SftpPollerSource, SftpServerSource, SftpWriterTarget};
 
 pub use consign_connector::Registry;
@@ -19,11 +20,13 @@ pub fn registry() -> Registry {
     registry.add_source::<FilePollerSource>();
     registry.add_source::<SftpServerSource>();
     registry.add_source::<SftpPollerSource>();
+    registry.add_source::<S3PollerSource>();
     registry.add_target::<FileWriterTarget>();
     registry.add_target::<HttpPosterTarget>();
     registry.add_target::<As2SenderTarget>();
     registry.add_target::<MailboxTarget>();
     registry.add_target::<SftpWriterTarget>();
+    registry.add_target::<S3WriterTarget>();
     registry.set_receipt_poster(|attempt| Box::pin(post_receipt(attempt)));
     registry
 }

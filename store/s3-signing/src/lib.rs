@@ -9,7 +9,7 @@ use openssl::pkey::PKey;
 use openssl::sha::Sha256;
 
 #[derive(Debug)]
-pub(crate) struct OpenSsl;
+pub struct OpenSsl;
 
 fn unsupported<T>(what: impl std::fmt::Debug) -> Result<T> {
     Err(Error::NotSupported { source: format!("{what:?} is not needed for S3").into() })

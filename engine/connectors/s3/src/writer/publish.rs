@@ -1,0 +1,132 @@
+//! Completes an upload, and finds out what has happened if the answer is lost.
+
+use std::time::Duration;
+
+use consign_connector::AttemptError;
+use consign_model::{Fault, Time};
+use http::StatusCode;
+
+use super::Job;
+use super::resume::{Object, Phase};
+use crate::client::{Head, PartTags};
+
+/// A store aborts uploads by itself no sooner than a day after they begin. So a younger one that is
+/// gone has been completed.
+const CERTAIN_AGE_MAX: Duration = Duration::from_hours(12);
+/// Within one attempt. A store that is still at work on the lost request gets time to finish.
+const RETRY_WAITS: [Duration; 3] =
+    [Duration::from_millis(20), Duration::from_millis(200), Duration::from_secs(1)];
+
+impl Job<'_> {
+    /// Takes a document out of [`Phase::Completing`], unless it fails while that is in doubt. `tags`
+    /// are those of an upload that nobody has tried to complete.
+    pub(super) async fn publish(
+        &mut self,
+        index: usize,
+        tags: Option<PartTags>,
+    ) -> Result<(), AttemptError> {
+        let is_due = |object: &Object| object.phase == Phase::Completing;
+        let Some(object) = self.objects[index].clone().filter(is_due) else { return Ok(()) };
+        let mut is_in_doubt = tags.is_none();
+        let phase = self.complete(&object, tags, &mut is_in_doubt).await;
+        match phase {
+            Ok(phase) => self.set_phase(index, phase),
+            Err(_) if is_in_doubt => {}
+            Err(_) => self.set_phase(index, Phase::Unfinished),
+        }
+        phase.map(drop)
+    }
+
+    /// `is_in_doubt` says that a request to complete it may have taken effect.
+    async fn complete(
+        &mut self,
+        object: &Object,
+        mut fresh_tags: Option<PartTags>,
+        is_in_doubt: &mut bool,
+    ) -> Result<Phase, AttemptError> {
+        let (key, mut waits) = (&object.upload.key, RETRY_WAITS.into_iter());
+        let _reservation = self.reserve(key);
+        loop {
+            // A store that does not guard the key needs a look just before.
+            let tags = match fresh_tags.take() {
+                Some(tags) if self.is_guarded || self.head(key).await? == Head::Absent => tags,
+                _ => match self.inspect(object, *is_in_doubt).await? {
+                    Ok(phase) => return Ok(phase),
+                    Err(tags) => tags,
+                },
+            };
+            let upload = object.upload.clone();
+            let complete =
+                self.target.call(|client| async move { client.complete(&upload, &tags).await });
+            let Err(error) = complete.await else { return Ok(Phase::Written) };
+            *is_in_doubt |= error.cause.may_have_taken_effect();
+            let is_taken = error.has_status(StatusCode::PRECONDITION_FAILED);
+            if is_taken {
+                self.taken_keys.insert(key.clone());
+            }
+            let has_lost_race = error.has_status(StatusCode::CONFLICT)
+                || matches!(error.cause.code(), "NoSuchUpload" | "InvalidPart");
+            if has_lost_race && !*is_in_doubt {
+                return Ok(Phase::Unfinished);
+            }
+            match waits.next() {
+                Some(wait) if is_taken || has_lost_race || error.cause.may_pass_soon() => {
+                    consign_reactor::sleep(wait).await;
+                }
+                // Otherwise a damaged upload could never be replaced.
+                _ if has_lost_race && self.may_repeat => return Ok(Phase::Unfinished),
+                _ => return Err(error.into()),
+            }
+        }
+    }
+
+    /// The upload's next phase, or else its parts if it is still to be completed.
+    async fn inspect(
+        &mut self,
+        object: &Object,
+        is_in_doubt: bool,
+    ) -> Result<Result<Phase, PartTags>, AttemptError> {
+        let upload = object.upload.clone();
+        let is_same_bucket = object.bucket == self.target.client.bucket_url;
+        let listed =
+            self.target.call(|client| async move { client.list_parts(&upload).await }).await;
+        // The object comes second, since the store may still be completing the upload.
+        let head = self.head(&object.upload.key).await?;
+        if head == Head::Present(Some(object.upload.mark.clone())) {
+            return Ok(Ok(Phase::Written));
+        }
+        let tags = match listed {
+            Err(_) if !is_in_doubt => None,
+            Err(error) if !error.cause.may_have_taken_effect() && self.may_repeat => {
+                return Ok(Ok(Phase::Unfinished));
+            }
+            Err(error) if !is_same_bucket && error.has_status(StatusCode::BAD_REQUEST) => None,
+            listed => listed?,
+        };
+        if head != Head::Absent {
+            self.taken_keys.insert(object.upload.key.clone());
+        }
+        let is_young = Time::now().0.abs_diff(object.begun_at) < CERTAIN_AGE_MAX.as_millis() as u64;
+        Ok(match tags {
+            Some(_) if self.taken_keys.contains(&object.upload.key) => Ok(Phase::Unfinished),
+            Some(tags) => Err(tags),
+            None if !is_in_doubt => Ok(Phase::Unfinished),
+            None if is_same_bucket && is_young => Ok(Phase::WrittenAndGone),
+            None if self.may_repeat => Ok(Phase::Unfinished),
+            None => return Err(outcome_unknown(object, is_same_bucket)),
+        })
+    }
+}
+
+fn outcome_unknown(object: &Object, is_same_bucket: bool) -> AttemptError {
+    let cause = match is_same_bucket {
+        true => "its upload is so old that the store may have aborted it;",
+        false => "the target has had another bucket or endpoint since; put that one back, or",
+    };
+    let text = format!(
+        "cannot tell whether {}/{} was written: an answer was lost, and {cause} ask the bucket's \
+         consumer, and then redeliver, which writes it again, or discard",
+        object.bucket, object.upload.key
+    );
+    AttemptError::permanent(Fault::new("file_outcome_unknown", text))
+}
