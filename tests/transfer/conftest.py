@@ -6,6 +6,7 @@ import pytest
 
 from bucket import Bucket
 from hub import Hub
+from s3_gateway import Gateway
 from servers import Minio
 from sshd import Sshd
 
@@ -37,3 +38,9 @@ def minio() -> Iterator[Minio]:
 @pytest.fixture
 def bucket(minio: Minio) -> Bucket:
     return Bucket(minio)
+
+
+@pytest.fixture
+def gateway(minio: Minio) -> Iterator[Gateway]:
+    with Gateway(minio) as running:
+        yield running

@@ -77,6 +77,7 @@ impl RemotePoller {
             stop,
             quiet_times: QuietTimes::default(),
             listed_at: Instant::now(),
+            newest_listed: 0,
             first_listed_at: None,
             has_judged_all: false,
             unremoved: UnremovedFiles::default(),
@@ -103,6 +104,8 @@ struct Poller<F> {
     stop: Receiver<()>,
     quiet_times: QuietTimes<RemoteFile>,
     listed_at: Instant,
+    /// The newest time of modification in that listing.
+    newest_listed: i64,
     first_listed_at: Option<Instant>,
     /// Every file that was there at the start has been taken or held.
     has_judged_all: bool,
@@ -148,6 +151,7 @@ impl<F: RemoteFolder> Poller<F> {
         let started = Instant::now();
         let (listed, is_whole) = self.server.list(self.settings.clone()).await?;
         self.listed_at = Instant::now();
+        self.newest_listed = listed.iter().map(|file| file.modified).max().unwrap_or(0);
         let first_listed_at = *self.first_listed_at.get_or_insert(self.listed_at);
         let (interval, min_age) = (self.settings.interval, self.settings.min_age);
         let mut files = self.quiet_times.settled(&listed, min_age, self.listed_at);

@@ -132,12 +132,7 @@ impl<F: RemoteFolder> Poller<F> {
                 Err(why) => result = result.and(self.note_declined(file, why).await),
             }
         }
-        if takings.iter().any(Taking::is_in_place) {
-            let aged = self.settings.min_age + self.listed_at.elapsed();
-            if let Some(left) = TIME_RESOLUTION.checked_sub(aged) {
-                consign_reactor::sleep(left).await;
-            }
-        }
+        self.wait_for_later_time(&takings).await;
         // The IDs are made here, in the order of the files.
         let download = |taking| {
             let Taking { file, .. }: &Taking = taking;
@@ -166,6 +161,21 @@ impl<F: RemoteFolder> Poller<F> {
             self.failed_reads.remove(original_name(&file.name));
         }
         self.remove_all(stored).await.and(first_failure).and(result)
+    }
+
+    /// Until a file that is sent again must get a later time than these have, if they are taken in place.
+    async fn wait_for_later_time(&self, takings: &[Taking]) {
+        // A store that gives tags also sets the times, so a newer file shows how far its clock is.
+        let is_old = |file: &RemoteFile| {
+            let age = self.newest_listed.abs_diff(file.modified);
+            file.tag.is_some() && Duration::from_millis(age) >= TIME_RESOLUTION
+        };
+        let seen_for = self.settings.min_age + self.listed_at.elapsed();
+        if takings.iter().any(|taking| taking.is_in_place() && !is_old(&taking.file))
+            && let Some(left) = TIME_RESOLUTION.checked_sub(seen_for)
+        {
+            consign_reactor::sleep(left).await;
+        }
     }
 
     /// Their admissions share commits, unless a target keeps an order.

@@ -16,6 +16,16 @@ const CERTAIN_AGE_MAX: Duration = Duration::from_hours(12);
 /// Within one attempt. A store that is still at work on the lost request gets time to finish.
 const RETRY_WAITS: [Duration; 3] =
     [Duration::from_millis(20), Duration::from_millis(200), Duration::from_secs(1)];
+/// For a store to finish a request whose connection was cut.
+const SETTLING_TIME: Duration = Duration::from_secs(2);
+
+/// What the store shows of an upload.
+enum Finding {
+    /// There is nothing to complete, and this is its next phase.
+    Ended(Phase),
+    Open(PartTags),
+    LacksParts,
+}
 
 impl Job<'_> {
     /// Takes a document out of [`Phase::Completing`], unless it fails while that is in doubt. `tags`
@@ -50,9 +60,10 @@ impl Job<'_> {
             // A store that does not guard the key needs a look just before.
             let tags = match fresh_tags.take() {
                 Some(tags) if self.is_guarded || self.head(key).await? == Head::Absent => tags,
-                _ => match self.inspect(object, *is_in_doubt).await? {
-                    Ok(phase) => return Ok(phase),
-                    Err(tags) => tags,
+                _ => match self.inspect_when_settled(object, *is_in_doubt).await? {
+                    Finding::Ended(phase) => return Ok(phase),
+                    Finding::Open(tags) => tags,
+                    Finding::LacksParts => return Ok(Phase::Unfinished),
                 },
             };
             let upload = object.upload.clone();
@@ -80,12 +91,25 @@ impl Job<'_> {
         }
     }
 
-    /// The upload's next phase, or else its parts if it is still to be completed.
+    /// MinIO drops the list of parts just before it makes the object, and gives up in between if the
+    /// connection is cut. Only a second look tells that from a completion that is under way.
+    async fn inspect_when_settled(
+        &mut self,
+        object: &Object,
+        is_in_doubt: bool,
+    ) -> Result<Finding, AttemptError> {
+        match self.inspect(object, is_in_doubt).await? {
+            Finding::LacksParts => consign_reactor::sleep(SETTLING_TIME).await,
+            finding => return Ok(finding),
+        }
+        self.inspect(object, is_in_doubt).await
+    }
+
     async fn inspect(
         &mut self,
         object: &Object,
         is_in_doubt: bool,
-    ) -> Result<Result<Phase, PartTags>, AttemptError> {
+    ) -> Result<Finding, AttemptError> {
         let upload = object.upload.clone();
         let is_same_bucket = object.bucket == self.target.client.bucket_url;
         let listed =
@@ -93,12 +117,12 @@ impl Job<'_> {
         // The object comes second, since the store may still be completing the upload.
         let head = self.head(&object.upload.key).await?;
         if head == Head::Present(Some(object.upload.mark.clone())) {
-            return Ok(Ok(Phase::Written));
+            return Ok(Finding::Ended(Phase::Written));
         }
         let tags = match listed {
             Err(_) if !is_in_doubt => None,
             Err(error) if !error.cause.may_have_taken_effect() && self.may_repeat => {
-                return Ok(Ok(Phase::Unfinished));
+                return Ok(Finding::Ended(Phase::Unfinished));
             }
             Err(error) if !is_same_bucket && error.has_status(StatusCode::BAD_REQUEST) => None,
             listed => listed?,
@@ -108,11 +132,14 @@ impl Job<'_> {
         }
         let is_young = Time::now().0.abs_diff(object.begun_at) < CERTAIN_AGE_MAX.as_millis() as u64;
         Ok(match tags {
-            Some(_) if self.taken_keys.contains(&object.upload.key) => Ok(Phase::Unfinished),
-            Some(tags) => Err(tags),
-            None if !is_in_doubt => Ok(Phase::Unfinished),
-            None if is_same_bucket && is_young => Ok(Phase::WrittenAndGone),
-            None if self.may_repeat => Ok(Phase::Unfinished),
+            Some(tags) if tags.len() != object.parts => Finding::LacksParts,
+            Some(_) if self.taken_keys.contains(&object.upload.key) => {
+                Finding::Ended(Phase::Unfinished)
+            }
+            Some(tags) => Finding::Open(tags),
+            None if !is_in_doubt => Finding::Ended(Phase::Unfinished),
+            None if is_same_bucket && is_young => Finding::Ended(Phase::WrittenAndGone),
+            None if self.may_repeat => Finding::Ended(Phase::Unfinished),
             None => return Err(outcome_unknown(object, is_same_bucket)),
         })
     }

@@ -14,6 +14,7 @@ pub(super) struct Object {
     pub bucket: String,
     /// Milliseconds since the Unix epoch.
     pub begun_at: u64,
+    pub parts: usize,
     pub phase: Phase,
 }
 

@@ -18,6 +18,14 @@ const PARTS_MAX: u64 = 10_000;
 const PARTS_UNDER_WAY_MAX: usize = 3;
 const CONTENT_TYPE_BYTES_MAX: usize = 256;
 
+fn part_bytes(size: u64) -> u64 {
+    size.div_ceil(PARTS_MAX).max(PART_BYTES_MIN)
+}
+
+fn part_count(size: u64) -> u64 {
+    size.div_ceil(part_bytes(size)).max(1)
+}
+
 impl Job<'_> {
     /// Uploads each document that has no object yet. Returns their positions and their parts. None is
     /// visible before all are in the store.
@@ -61,7 +69,8 @@ impl Job<'_> {
         let begin =
             self.target.call(|client| async move { client.begin_upload(&key, &headers).await });
         let bucket = self.target.client.bucket_url.clone();
-        Ok(Object { upload: begin.await?, bucket, begun_at, phase: Phase::Unfinished })
+        let parts = part_count(document.size()) as usize;
+        Ok(Object { upload: begin.await?, bucket, begun_at, parts, phase: Phase::Unfinished })
     }
 
     async fn send_parts(
@@ -70,8 +79,7 @@ impl Job<'_> {
         upload: &Upload,
     ) -> Result<PartTags, AttemptError> {
         let size = document.size();
-        let part_bytes = size.div_ceil(PARTS_MAX).max(PART_BYTES_MIN);
-        let count = size.div_ceil(part_bytes).max(1);
+        let (part_bytes, count) = (part_bytes(size), part_count(size));
         let reader = self.attempt.shard.read(document.contents.clone());
         let mut parts = PartReader { reader, rest: Bytes::new() };
         let (mut under_way, mut tags) = (VecDeque::new(), Vec::new());
