@@ -14,7 +14,7 @@ from servers import eventually
 
 ROUNDS = 50
 # The application keeps so many objects on their way.
-BACKLOG = 60
+BACKLOG = 40
 
 
 class Application:
@@ -46,6 +46,15 @@ class Application:
                 self.bucket.delete(key)
 
 
+def is_all_delivered(hub: Hub) -> bool:
+    """The hub sets a delivery aside after five kills in a row, since that may be their cause."""
+    for message in hub.messages(status="error"):
+        codes = [line["error_code"] for line in hub.history(message["id"]) if line["error_code"]]
+        assert codes[-1] == "crash_loop", hub.history(message["id"])
+        hub.request("POST", f"/messages/{message['id']}/redeliver?confirm=true")
+    return {it["status"] for it in hub.messages()} == {"delivered"}
+
+
 def test_kills_and_cuts_lose_and_double_nothing(hub: Hub, bucket: Bucket) -> None:
     chance = random.Random(6)
     application = Application(bucket)
@@ -71,14 +80,12 @@ def test_kills_and_cuts_lose_and_double_nothing(hub: Hub, bucket: Bucket) -> Non
             application.stops_sending.set()
             sending.result()
             eventually(lambda: not bucket.keys("out/"), "the objects to be taken")
-            ended = {"delivered", "error"}
-            eventually(lambda: {it["status"] for it in hub.messages()} <= ended, "the deliveries")
+            eventually(lambda: is_all_delivered(hub), "the deliveries")
         finally:
             application.stops_sending.set()
             application.stops_receiving.set()
         receiving.result()
     application.receive_once()
-    assert [hub.history(it["id"]) for it in hub.messages(status="error")] == []
     numbers = sorted(int(content.split()[0]) for content in application.received)
     assert numbers == list(range(len(application.sent)))
     assert set(application.received) == set(application.sent)

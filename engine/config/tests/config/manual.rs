@@ -40,6 +40,8 @@ fn every_key_is_in_the_manual() {
         ("sources", "sftp-server"),
         ("sources", "sftp-poller"),
         ("targets", "sftp-writer"),
+        ("sources", "s3-poller"),
+        ("targets", "s3-writer"),
         ("targets", "file-writer"),
         ("targets", "http-poster"),
         ("targets", "as2-sender"),

@@ -163,8 +163,9 @@ impl<F: RemoteFolder> Poller<F> {
         }
         drop(listed);
 
-        self.remove_again().await?;
+        self.load_unremoved().await?;
         files.retain(|file| !self.unremoved.has(file) && !self.holds.must_wait(file, &hub));
+        self.remove_again().await?;
         self.full_queues.refresh(&hub).await;
         if let Some(queue) = self.full_queues.any().filter(|_| !files.is_empty()) {
             return Err(Declined::QueueFull(queue.clone()));

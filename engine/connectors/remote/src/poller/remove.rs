@@ -80,8 +80,7 @@ impl<F: RemoteFolder> Poller<F> {
         result
     }
 
-    /// Tries again at the files that earlier looks have left, also before a restart.
-    pub(super) async fn remove_again(&mut self) -> Result<(), Declined> {
+    pub(super) async fn load_unremoved(&mut self) -> Result<(), Declined> {
         if !self.unremoved.is_loaded {
             let (hub, name) = (self.hub().clone(), self.name.clone());
             let load = move || hub.control().get::<Record>(Collection::UnremovedFiles, &name);
@@ -90,6 +89,11 @@ impl<F: RemoteFolder> Poller<F> {
             self.unremoved.by_name = files.map(|file| (file.name.clone(), file)).collect();
             self.unremoved.is_loaded = true;
         }
+        Ok(())
+    }
+
+    /// Tries again at the files that earlier looks have left, also before a restart.
+    pub(super) async fn remove_again(&mut self) -> Result<(), Declined> {
         if self.unremoved.refusal.as_ref().is_some_and(|(_, at)| at.elapsed() < RETRY_INTERVAL) {
             return Ok(());
         }

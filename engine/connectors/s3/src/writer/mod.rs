@@ -107,6 +107,7 @@ impl Job<'_> {
         }
         for _ in 0..ROUNDS_MAX {
             self.abort_unfinished().await?;
+            self.reservations.clear();
             let mut staged = self.stage().await?.into_iter();
             while let Some((index, tags)) = staged.next() {
                 if let Err(error) = self.publish(index, Some(tags)).await {
