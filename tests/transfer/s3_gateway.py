@@ -1,9 +1,11 @@
 """An HTTP server before MinIO, with which a test refuses, changes or interrupts S3 requests."""
 
 import contextlib
+import http.client
 import http.server
 import re
 import threading
+import time
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
@@ -27,12 +29,22 @@ class Request(NamedTuple):
     minio: Minio
 
     def forward(self) -> wire.Reply:
-        url = f"http://127.0.0.1:{self.minio.port}{self.path}"
+        return wire.exchange(self.method, self._url(), wire.Entity(self._signed(), self.body))
+
+    def forward_and_hang_up(self, after_seconds: float) -> None:
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.minio.port)) as to:
+            to.request(self.method, self.path, self.body, self._signed())
+            time.sleep(after_seconds)
+
+    def _url(self) -> str:
+        return f"http://127.0.0.1:{self.minio.port}{self.path}"
+
+    def _signed(self) -> dict[str, str]:
         headers = {k: v for k, v in self.headers.items() if k not in RENEWED_HEADERS}
-        signed = AWSRequest(self.method, url, headers, self.body)
+        signed = AWSRequest(self.method, self._url(), headers, self.body)
         keys = Credentials(self.minio.access_key, self.minio.secret_key)
         S3SigV4Auth(keys, "s3", self.minio.region).add_auth(signed)
-        return wire.exchange(self.method, url, wire.Entity(dict(signed.headers), self.body))
+        return dict(signed.headers)
 
 
 # Without a reply, the connection is closed.

@@ -105,7 +105,9 @@ class _Subsystem(paramiko.SFTPServer):
 
     def _process(self, kind: int, request: int, message: paramiko.Message) -> None:
         if kind == sftp.CMD_CLOSE:
-            handle: Any = self.file_table.get(paramiko.Message(message.get_remainder()).get_binary())
+            handle: Any = self.file_table.get(
+                paramiko.Message(message.get_remainder()).get_binary()
+            )
             if handle and handle.is_written and (status := handle.server.run_hook("close")):
                 return self._send_status(request, status)  # type: ignore[attr-defined,no-any-return]
         super()._process(kind, request, message)  # type: ignore[misc]

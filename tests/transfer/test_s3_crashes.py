@@ -62,7 +62,9 @@ def test_kills_and_cuts_lose_and_double_nothing(hub: Hub, bucket: Bucket) -> Non
 
         def interrupt_a_request() -> None:
             """The store gets a read, a removal or a completion, and the hub gets no answer."""
-            request = chance.choice([r"^GET \S+\.bin ", r"^DELETE \S+\.bin ", r"^POST \S+\.bin\?uploadId"])
+            request = chance.choice(
+                [r"^GET \S+\.bin ", r"^DELETE \S+\.bin ", r"^POST \S+\.bin\?uploadId"]
+            )
             assert proxy.lose_answer(request).caught.wait(60), request
 
         source = s3_poller(bucket.settings("out", proxy.port), interval="20ms")

@@ -176,7 +176,9 @@ def test_an_object_is_split_once_across_a_crash(hub: Hub, bucket: Bucket, gatewa
     plain = {"require_signature": False, "require_encryption": False}
     partners = {it.lower(): {"as2_id": it, "edi_ids": [it]} | plain for it in ("ACME", "BOLT")}
     parties = {"from": "hub", "to": "{edi_receiver}"}
-    hub.configure(polling(bucket.settings("", gateway.server_port) | parties) | {"partners": partners})
+    hub.configure(
+        polling(bucket.settings("", gateway.server_port) | parties) | {"partners": partners}
+    )
     hub.start()
     eventually(lambda: not hub.is_running(), "the kill")
     hub.serve()

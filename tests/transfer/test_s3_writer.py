@@ -95,10 +95,38 @@ def test_a_lost_answer_makes_one_object(
     assert uploads_to(bucket, "a.edi") == []
 
 
+def test_minio_finishes_a_completion_whose_client_has_gone(
+    hub: Hub, bucket: Bucket, gateway: Gateway
+) -> None:
+    chance = random.Random(3)
+    gateway.rules[r"^POST \S+\.edi\?uploadId"] = lambda it: it.forward_and_hang_up(
+        chance.uniform(0, 0.002)
+    )
+    # The hub learns nothing, and so does not try again.
+    gateway.rules["part-number-marker"] = refusal(403, "AccessDenied")
+    serve_through(hub, bucket, gateway, retry={"attempts": 1})
+    for number in range(20):
+        hub.submit(b"ours", file_name=f"{number}.edi")
+    eventually(lambda: len(bucket.keys()) == 20, "all objects")
+
+
+def test_a_weak_store_proves_nothing_by_a_missing_upload(
+    hub: Hub, bucket: Bucket, gateway: Gateway
+) -> None:
+    def forget(request: Request) -> None:
+        request._replace(method="DELETE", headers={}, body=b"").forward()
+
+    gateway.once(COMPLETION, forget)
+    gateway.rules[""] = without_conditions
+    serve_through(hub, bucket, gateway)
+    message = hub.submit(b"ours", file_name="a.edi")
+    hub.wait_for_status(message, "error")
+    wait_for_line(hub, message, "may have forgotten its upload")
+
+
 def test_an_upload_that_has_lost_its_parts_is_made_again(
     hub: Hub, bucket: Bucket, gateway: Gateway
 ) -> None:
-    # MinIO can leave one so when the connection is cut during its completion.
     no_parts = b"<ListPartsResult><IsTruncated>false</IsTruncated></ListPartsResult>"
     gateway.once(COMPLETION, lambda _: None)
     gateway.rules["part-number-marker"] = lambda _: wire.Reply(200, wire.Entity({}, no_parts))

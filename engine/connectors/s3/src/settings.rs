@@ -139,6 +139,11 @@ impl Store {
         }
     }
 
+    pub(crate) fn is_amazon(&self) -> bool {
+        let is_amazons = |url: &Url| url.domain().is_some_and(|it| it.ends_with(".amazonaws.com"));
+        self.endpoint.as_ref().is_none_or(is_amazons)
+    }
+
     /// Without a `/` at its end.
     pub(crate) fn bucket_url(&self) -> String {
         let (bucket, region) = (&self.url.bucket, &self.region);

@@ -11,6 +11,10 @@ use super::{Action, Cause, Client, S3Error};
 pub(super) const MARK_HEADER: &str = "x-amz-meta-consign-upload";
 /// S3 lists a thousand parts on each, and allows 10,000.
 const PART_PAGES_MAX: usize = 100;
+/// MinIO abandons a completion midway if it sees the client go, and can then lose the upload without
+/// making the object. Go's HTTP server watches for that only once the whole body has been read. MinIO
+/// stops reading within 4 KiB of the closing tag, so more blanks than that make it finish.
+const PADDING_BYTES: usize = 8 << 10;
 /// The ID goes into the log.
 const ID_BYTES_MAX: usize = 2048;
 
@@ -94,7 +98,8 @@ impl Client {
             )
         };
         let parts: String = (1..).zip(tags).map(part).collect();
-        let xml = format!("<CompleteMultipartUpload>{parts}</CompleteMultipartUpload>");
+        let padding = " ".repeat(if self.store.is_amazon() { 0 } else { PADDING_BYTES });
+        let xml = format!("<CompleteMultipartUpload>{parts}</CompleteMultipartUpload>{padding}");
         let request = upload.request(Action::WRITE, Method::POST);
         let request =
             request.header("content-type", "application/xml").content(vec![xml.into()]).await;

@@ -17,8 +17,7 @@ pub const OVERWRITE_WARNING: &str = "the store has not been seen to honour If-No
 
 /// Writes an empty object until the store refuses that, and removes it.
 pub async fn refuses_overwrites(client: &Client) -> Result<bool, S3Error> {
-    let host = client.store.endpoint.as_ref().map(|url| url.host_str().unwrap_or_default());
-    if host.is_none_or(|host| host.ends_with(".amazonaws.com")) {
+    if client.store.is_amazon() {
         return Ok(true);
     }
     let key = client.store.url.key(PROBE_NAME);

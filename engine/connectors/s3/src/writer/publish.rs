@@ -91,8 +91,8 @@ impl Job<'_> {
         }
     }
 
-    /// MinIO drops the list of parts just before it makes the object, and gives up in between if the
-    /// connection is cut. Only a second look tells that from a completion that is under way.
+    /// MinIO drops the list of parts just before it makes the object, and can fail in between. Only a
+    /// second look tells that from a completion that is under way.
     async fn inspect_when_settled(
         &mut self,
         object: &Object,
@@ -130,7 +130,6 @@ impl Job<'_> {
         if head != Head::Absent {
             self.taken_keys.insert(object.upload.key.clone());
         }
-        let is_young = Time::now().0.abs_diff(object.begun_at) < CERTAIN_AGE_MAX.as_millis() as u64;
         Ok(match tags {
             Some(tags) if tags.len() != object.parts => Finding::LacksParts,
             Some(_) if self.taken_keys.contains(&object.upload.key) => {
@@ -138,18 +137,30 @@ impl Job<'_> {
             }
             Some(tags) => Finding::Open(tags),
             None if !is_in_doubt => Finding::Ended(Phase::Unfinished),
-            None if is_same_bucket && is_young => Finding::Ended(Phase::WrittenAndGone),
-            None if self.may_repeat => Finding::Ended(Phase::Unfinished),
-            None => return Err(outcome_unknown(object, is_same_bucket)),
+            None => match self.other_cause_of_end(object) {
+                None => Finding::Ended(Phase::WrittenAndGone),
+                Some(_) if self.may_repeat => Finding::Ended(Phase::Unfinished),
+                Some(cause) => return Err(outcome_unknown(object, cause)),
+            },
         })
+    }
+
+    /// Why an upload that is gone need not have been completed.
+    fn other_cause_of_end(&self, object: &Object) -> Option<&'static str> {
+        if object.bucket != self.target.client.bucket_url {
+            Some("the target has had another bucket or endpoint since; put that one back, or")
+        } else if Duration::from_millis(Time::now().0.abs_diff(object.begun_at)) > CERTAIN_AGE_MAX {
+            Some("its upload is so old that the store may have aborted it;")
+        } else if !self.is_guarded {
+            // Such a store is often a front for other storage, and keeps its uploads in memory.
+            Some("this store may have forgotten its upload;")
+        } else {
+            None
+        }
     }
 }
 
-fn outcome_unknown(object: &Object, is_same_bucket: bool) -> AttemptError {
-    let cause = match is_same_bucket {
-        true => "its upload is so old that the store may have aborted it;",
-        false => "the target has had another bucket or endpoint since; put that one back, or",
-    };
+fn outcome_unknown(object: &Object, cause: &str) -> AttemptError {
     let text = format!(
         "cannot tell whether {}/{} was written: an answer was lost, and {cause} ask the bucket's \
          consumer, and then redeliver, which writes it again, or discard",
