@@ -111,6 +111,19 @@ def test_an_error_fails_the_attempt_and_leaves_nothing(
     assert files_in(server.root) == {}
 
 
+def test_a_file_that_the_server_refuses_and_drops_is_written_again(
+    hub: Hub, server: ScriptedSftp
+) -> None:
+    def refuse() -> int:
+        remove(server.root, ".*.0.tmp")
+        return SFTP_FAILURE
+
+    server.hooks["rename"] = refuse
+    hub.serve(writing_to(server.client_settings()))
+    deliver(hub, b"order", "a.edi")
+    assert files_in(server.root) == {"a.edi": b"order"}
+
+
 @pytest.mark.parametrize("is_killed", [False, True])
 @pytest.mark.parametrize("is_collected", [False, True])
 def test_a_lost_answer_to_the_rename_makes_no_second_copy(

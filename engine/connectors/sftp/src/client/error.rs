@@ -66,7 +66,7 @@ impl SftpError {
             StatusCode::PermissionDenied | StatusCode::OpUnsupported => {
                 (Cause::Denied, "check the folder in `url`, or ask its operator to allow that")
             }
-            _ => (Cause::Failed, "ask its operator, since its disk may be full"),
+            _ => (Cause::Failed, "if that lasts, ask its operator whether it is full"),
         };
         let answer = match quote(&status.error_message) {
             words if words.is_empty() => status.status_code.to_string(),

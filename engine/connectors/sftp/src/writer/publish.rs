@@ -102,7 +102,15 @@ impl Job<'_, '_> {
                 // An earlier rename may be why this one has failed.
                 None => error.cause == Cause::Missing || !was_untried,
             };
-            if is_gone {
+            if is_gone && was_untried && error.cause != Cause::Missing {
+                if self.compare(part, &path).await? == Likeness::Same {
+                    self.mark_written(part, None);
+                    break;
+                }
+                // It has refused the file and dropped it, as a server does that is busy.
+                self.give_up(part).await?;
+                return Err(error.into());
+            } else if is_gone {
                 // A rename from an earlier connection may have come just before this one.
                 self.judge(part, !was_untried && error.cause == Cause::Missing).await?;
                 // A person may have agreed to a second copy.
