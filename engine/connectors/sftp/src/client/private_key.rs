@@ -18,7 +18,7 @@ enum KeyError {
     WrongPassphrase,
     #[error("is a public key; name the private one, whose name usually lacks the .pub")]
     Public,
-    #[error("is cut off or damaged; get a whole copy")]
+    #[error("is empty, cut off or damaged; get a whole copy")]
     Damaged,
     #[error("is not a private key in OpenSSH, PEM or PuTTY form; make one with `ssh-keygen`")]
     Unrecognised,
@@ -74,10 +74,8 @@ fn from_openssh(rest: &str, passphrase: Option<&Secret>) -> Result<PrivateKey, K
 }
 
 fn from_putty(text: &str, passphrase: Option<&Secret>) -> Result<PrivateKey, KeyError> {
-    let lines = text.split(['\r', '\n']).map(str::trim_start).filter(|line| !line.is_empty());
-    // The file's checksum covers the comment, with any spaces at its end.
-    let tidy = |line| if str::starts_with(line, "Comment:") { line } else { str::trim_end(line) };
-    let lines: Vec<_> = lines.map(tidy).collect();
+    let as_saved = text.split(['\r', '\n']).filter(|line| !line.trim().is_empty());
+    let lines: Vec<_> = as_saved.clone().map(str::trim).collect();
     if !lines.iter().any(|line| line.starts_with("Private-MAC:")) {
         return Err(KeyError::Damaged);
     }
@@ -88,7 +86,10 @@ fn from_putty(text: &str, passphrase: Option<&Secret>) -> Result<PrivateKey, Key
         true => (None, KeyError::Damaged),
         false => (Some(passphrase.ok_or(KeyError::PassphraseNeeded)?), KeyError::WrongPassphrase),
     };
-    decode_secret_key(&lines.join("\n"), passphrase.map(Secret::expose)).map_err(|_| error)
+    let decode =
+        |lines: &[&str]| decode_secret_key(&lines.join("\n"), passphrase.map(Secret::expose));
+    // The file's checksum covers its comment, which may really end in a space.
+    decode(&lines).or_else(|_| decode(&as_saved.collect::<Vec<_>>())).map_err(|_| error)
 }
 
 /// OpenSSL knows more of PEM's forms and ciphers than the SSH library, so it reads the file.
@@ -102,4 +103,34 @@ fn from_pem(bytes: &[u8], passphrase: Option<&Secret>) -> Result<PrivateKey, Key
     })?;
     let pem = key.private_key_to_pem_pkcs8().map_err(|_| KeyError::Unsupported)?;
     decode_secret_key(&String::from_utf8_lossy(&pem), None).map_err(|_| KeyError::Unsupported)
+}
+
+#[cfg(test)]
+mod tests {
+    use russh::keys::HashAlg;
+
+    use super::*;
+
+    /// Made by `puttygen` for this test, and accepted nowhere.
+    const PUTTY: &str = "\
+PuTTY-User-Key-File-3: ssh-ed25519
+Encryption: none
+Comment: test
+Public-Lines: 2
+AAAAC3NzaC1lZDI1NTE5AAAAIO+KBS0AMKmRoW4QEEgL6lY/Dtb0tG6Ja600dqcn
+EcCt
+Private-Lines: 1
+AAAAINnEt3dA3wR2L9ioKane5pVuCHZPzNfJ0gujdKy8MQIW
+Private-MAC: 4387624cda07fed7eed53c1b9aaa7a5535e7f07728c824ff7b2ee99846f27766
+";
+    const FINGERPRINT: &str = "SHA256:B/WFgtqYJBt7pExebmvBmAglyOnaMLh6ALKIMl3XiCY";
+
+    #[test]
+    fn a_putty_key_is_read_after_an_editor_has_had_it() {
+        for text in [PUTTY.to_owned(), format!("\u{feff}\n{}\n", PUTTY.replace('\n', "  \r\n"))] {
+            let key = parse(text.as_bytes(), None).unwrap();
+            assert_eq!(key.fingerprint(HashAlg::Sha256).to_string(), FINGERPRINT);
+        }
+        assert!(matches!(parse(&PUTTY.as_bytes()[..200], None), Err(KeyError::Damaged)));
+    }
 }

@@ -11,9 +11,9 @@ use crate::client::{Purpose, Server, test_connection};
 #[schemars(extend("x-connection-test" = true))]
 pub struct SftpPoller {
     #[schemars(flatten)]
-    pub server: Server,
-    #[schemars(flatten)]
     pub polling: Polling,
+    #[schemars(flatten)]
+    pub server: Server,
 }
 
 impl SourceSettings for SftpPoller {
