@@ -21,8 +21,10 @@ def wait_for_inbox(hub: Hub, expected: dict[str, bytes]) -> None:
     assert files_in(hub.directory / "inbox") == expected
 
 
-@pytest.mark.parametrize("options", ["", "-P rename"])
-def test_only_whole_regular_files_are_taken(hub: Hub, sshd: Sshd, options: str) -> None:
+@pytest.mark.parametrize(("options", "rename"), [("", True), ("-P rename", True), ("", False)])
+def test_only_whole_regular_files_are_taken(
+    hub: Hub, sshd: Sshd, options: str, rename: bool
+) -> None:
     sshd.restart(options)
     folder = sshd.folder("out")
     taken = {"large.bin": LARGE, "ü b.edi": b"order"}
@@ -30,8 +32,10 @@ def test_only_whole_regular_files_are_taken(hub: Hub, sshd: Sshd, options: str) 
         (folder / name).write_bytes(content)
     (sshd.folder("out/below") / "c.edi").write_bytes(b"c")
     (folder / "link.edi").symlink_to("below/c.edi")
-    hub.serve(polling(sshd.client_settings("out")))
+    hub.serve(polling(sshd.client_settings("out"), rename=rename))
     wait_for_inbox(hub, taken)
+    is_claimed = rename and not options
+    assert ("taken in place" in str(hub.history(hub.messages()[0]["id"]))) != is_claimed
     left = {".hidden", "b.filepart", "below", "link.edi"}
     eventually(lambda: {it.name for it in folder.iterdir()} == left, "the removals")
     assert hub.metric("transfer_bytes_total", name="bank", direction="in") == len(LARGE) + 5

@@ -8,7 +8,8 @@ use consign_connector_remote::poller::{
 use consign_hub::TransferMetrics;
 use russh_sftp::protocol::FileAttributes;
 
-use crate::client::{Cause, Download, Pool, Server, SftpError, join};
+use super::SftpPoller;
+use crate::client::{Cause, Download, Pool, SftpError, join};
 
 /// A server that never ends its listing must not keep the poller for ever.
 const LISTED_ENTRIES_MAX: usize = 1_000_000;
@@ -17,15 +18,17 @@ pub struct SftpFolder {
     pool: Arc<Pool>,
     folder: String,
     url: String,
+    may_rename: bool,
 }
 
 impl SftpFolder {
-    pub fn new(server: &Server, metrics: TransferMetrics) -> Self {
+    pub fn new(settings: &SftpPoller, metrics: TransferMetrics) -> Self {
+        let server = &settings.server;
         let folder = server.url.folder.clone();
         let home = if folder.starts_with('/') { "" } else { "/~/" };
         let url =
             format!("sftp://{}@{}{home}{}", server.url.user, server.name(), join(&folder, ""));
-        Self { pool: Pool::new(server, metrics), folder, url }
+        Self { pool: Pool::new(server, metrics), folder, url, may_rename: settings.rename }
     }
 
     fn path(&self, name: &str) -> String {
@@ -70,6 +73,9 @@ impl RemoteFolder for SftpFolder {
     }
 
     async fn rename(&self, from: &str, to: &str) -> Result<(), RemoteError> {
+        if !self.may_rename {
+            return Err(RemoteError::new(RemoteErrorKind::Unsupported, "`rename` is off"));
+        }
         let session = self.pool.session().await?;
         let (from_path, to_path) = (self.path(from), self.path(to));
         // Some servers let a rename replace a file. A claim's hidden name is new, so it needs no look.
@@ -78,6 +84,10 @@ impl RemoteFolder for SftpFolder {
         }
         session.rename(&from_path, &to_path).await.map_err(|error| match error.cause {
             Cause::Denied => RemoteError::new(RemoteErrorKind::Unsupported, error),
+            Cause::Failed => {
+                let text = format!("{error}. If it cannot rename at all, set `rename = false`");
+                RemoteError::new(RemoteErrorKind::Refused, text)
+            }
             _ => explain(error, from),
         })
     }

@@ -22,7 +22,7 @@ impl SourceConnector for SftpPollerSource {
 
     async fn start(shard: Rc<Shard>, name: SmolStr, settings: &SftpPoller) -> Result<Self, String> {
         let metrics = shard.hub().metrics().transfers(ServiceRole::Source, &name);
-        let folder = SftpFolder::new(&settings.server, metrics);
+        let folder = SftpFolder::new(settings, metrics);
         Ok(Self(RemotePoller::start(shard, name, &settings.polling, folder)))
     }
 

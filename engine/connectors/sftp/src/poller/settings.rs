@@ -11,9 +11,12 @@ use crate::client::{Purpose, Server, test_connection};
 #[schemars(extend("x-connection-test" = true))]
 pub struct SftpPoller {
     #[schemars(flatten)]
-    pub polling: Polling,
-    #[schemars(flatten)]
     pub server: Server,
+    #[schemars(flatten)]
+    pub polling: Polling,
+    /// Turn it off only for a server that fails each rename, or hides names that start with a dot.
+    #[schemars(title = "Claim each file by a rename", extend("default" = true))]
+    pub rename: bool,
 }
 
 impl SourceSettings for SftpPoller {

@@ -26,7 +26,8 @@ impl Job<'_, '_> {
             // The server hides its files, so only the rename can tell.
             None => {}
             Some(Some(found)) if found.size.is_none_or(|it| it == size) => {
-                if self.is_linked(part, &temporary, &found).await? {
+                let is_linked = self.is_linked(part, &temporary, &found).await?;
+                if is_linked {
                     self.mark_written(part, Some(Remark::Found));
                     self.progress.save("the file has its name").await?;
                     self.remove(&temporary).await?;
