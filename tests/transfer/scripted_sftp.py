@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import paramiko
 from paramiko import common, sftp
+from paramiko.server import InteractiveQuery
 
 from servers import free_port
 from sshd import make_ssh_key
@@ -85,8 +86,8 @@ class _Login(paramiko.ServerInterface):
         is_right = password == self.server.password
         return common.AUTH_SUCCESSFUL if is_right else common.AUTH_FAILED
 
-    def check_auth_interactive(self, username: str, submethods: str) -> paramiko.InteractiveQuery:
-        return paramiko.InteractiveQuery("", "", ("Password: ", False))
+    def check_auth_interactive(self, username: str, submethods: str) -> InteractiveQuery:
+        return InteractiveQuery("", "", ("Password: ", False))
 
     def check_auth_interactive_response(self, responses: list[str]) -> int:
         return self.check_auth_password("edi", responses[0])
