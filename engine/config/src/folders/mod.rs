@@ -32,13 +32,25 @@ pub(crate) fn danger_of_polling(
 pub(crate) fn check(config: &Config, root: &Setting) -> OwnFiles {
     let Config { sources, targets, .. } = config;
     let own_files = OwnFiles::new(&root.reader);
-    let pollers: Vec<_> = sources.values().filter_map(|source| Poller::of(source)).collect();
+    let remote_folders: Vec<_> = sources.values().map(|it| it.settings.remote_folder()).collect();
+    let pollers = sources.values().zip(&remote_folders);
+    let pollers: Vec<_> =
+        pollers.filter_map(|(it, remote)| Poller::of(it, remote.as_deref())).collect();
     let writers: BTreeMap<_, _> =
         targets.iter().filter_map(|(name, it)| Some((name.as_str(), Writer::of(it)?))).collect();
-    let directories = pollers.iter().map(|poller| poller.directory.to_owned());
-    let directories = directories.chain(writers.values().map(|it| it.fixed_directory.clone()));
-    let places = RealDirectories::resolve(directories.collect());
-    let setting_of = |section, name| root.at(section).at(name).at("directory");
+    let directories = pollers.iter().map(|poller| (poller.directory, poller.is_remote()));
+    let directories =
+        directories.chain(writers.values().map(|it| (&*it.fixed_directory, it.is_remote)));
+    let (remote, local): (Vec<_>, Vec<_>) = directories.partition(|(_, is_remote)| *is_remote);
+    let mut places =
+        RealDirectories::resolve(local.iter().map(|(it, _)| it.to_path_buf()).collect());
+    for (folder, _) in remote {
+        places.add_remote(folder);
+    }
+    let setting_of = |section, name| {
+        let entry = root.at(section).at(name);
+        entry.child("url").unwrap_or_else(|| entry.at("directory"))
+    };
 
     let mut polled = PollersByDirectory::new();
     for poller in &pollers {

@@ -91,6 +91,13 @@ impl RealDirectories {
         Self(places)
     }
 
+    /// A folder on a server is taken as it is named.
+    pub fn add_remote(&mut self, folder: &Path) {
+        let place =
+            RealDirectory { path: folder.to_owned(), data_directory: None, has_hung: false };
+        self.0.insert(folder.to_owned(), place);
+    }
+
     /// `directory` must be one of those that were resolved.
     pub fn of(&self, directory: &Path) -> &RealDirectory {
         &self.0[directory]

@@ -1,4 +1,4 @@
-//! The sources and targets that use a local directory, as the checks see them.
+//! The sources and targets that use a local directory or a folder on a server, as the checks see them.
 
 use std::path::{Path, PathBuf};
 
@@ -17,10 +17,14 @@ pub(super) struct Poller<'a> {
 }
 
 impl<'a> Poller<'a> {
-    pub fn of(source: &'a Source) -> Option<Self> {
+    pub fn of(source: &'a Source, remote_folder: Option<&'a Path>) -> Option<Self> {
         let settings = &*source.settings;
-        let directory = settings.directory()?;
+        let directory = settings.directory().or(remote_folder)?;
         Some(Self { name: &source.name, enabled: source.enabled, directory, settings })
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.settings.directory().is_none()
     }
 }
 
@@ -33,11 +37,14 @@ pub(super) struct Writer {
     /// Placeholders name further directories below the fixed one.
     pub has_variable_directory: bool,
     pub stage: Stage,
+    pub is_remote: bool,
 }
 
 impl Writer {
     pub fn of(target: &Target) -> Option<Self> {
-        let mut fixed_directory = target.settings.directory()?.to_owned();
+        let local = target.settings.directory();
+        let mut fixed_directory =
+            local.map(Path::to_owned).or_else(|| target.settings.remote_folder())?;
         let file_name =
             target.settings.file_name().cloned().unwrap_or(Template::of(Field::FileName));
         let rendered = file_name.render(|_| VARIABLE);
@@ -51,6 +58,7 @@ impl Writer {
             fixed_parts,
             has_variable_directory: fixed_parts < subdirectories.len(),
             stage: target.settings.stage(),
+            is_remote: local.is_none(),
         })
     }
 }

@@ -1,7 +1,7 @@
 //! `[sources.*]`: where messages enter.
 
 use std::net::SocketAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -55,6 +55,12 @@ pub trait SourceSettings: AnySettings {
 
     /// The local directory that it takes files from.
     fn directory(&self) -> Option<&Path> {
+        None
+    }
+
+    /// The folder on a server that it takes files from, as a path that starts with what names the server.
+    /// The checks only compare it with others.
+    fn remote_folder(&self) -> Option<PathBuf> {
         None
     }
 

@@ -1,6 +1,6 @@
 //! `[targets.*]`: where messages go, and the queue in front of each.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -87,6 +87,12 @@ pub trait TargetSettings: AnySettings {
 
     /// The local directory that it writes files to.
     fn directory(&self) -> Option<&Path> {
+        None
+    }
+
+    /// The folder on a server that it writes files to, as a path that starts with what names the server.
+    /// The checks only compare it with others.
+    fn remote_folder(&self) -> Option<PathBuf> {
         None
     }
 

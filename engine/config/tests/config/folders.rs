@@ -62,6 +62,35 @@ fn the_hubs_own_files_are_neither_polled_nor_written_among() {
 }
 
 #[test]
+fn folders_on_a_server_are_checked_for_loops_and_rivals_too() {
+    let site = site();
+    let pinned = format!("password = 'x'\nhost_key = 'SHA256:{}'", "A".repeat(43));
+    for (family, root, login) in [
+        ("sftp", "sftp://edi@bank.example", pinned.as_str()),
+        ("s3", "s3://bucket", "access_key = 'x'\nsecret_key = 'y'"),
+    ] {
+        let keys =
+            |role, folder| format!("type = '{family}-{role}'\nurl = '{root}/{folder}'\n{login}");
+        let poller = |name, folder| {
+            format!("[sources.{name}]\n{}\nfrom = 'acme'\nto = 'hub'\n", keys("poller", folder))
+        };
+        let writer = |folder| {
+            let name = "file_name = 'b/{file_name}'";
+            format!("[targets.w]\n{}\n{name}\n{}", keys("writer", folder), route("w", ""))
+        };
+        site.load(format!("{PARTIES}{}{}", poller("p", "a"), writer("a"))).unwrap();
+        for (entries, expected) in [
+            (poller("p", "a/b/") + &writer("a"), "go round for ever"),
+            (poller("p", "a") + &poller("q", "a/"), "takes the same files"),
+        ] {
+            let mistakes = site.mistakes(format!("{PARTIES}{entries}"));
+            let [mistake] = &mistakes[..] else { panic!("{entries}: {mistakes:?}") };
+            assert!(mistake.contains(".url: ") && mistake.contains(expected), "{mistake}");
+        }
+    }
+}
+
+#[test]
 fn a_file_that_would_go_round_for_ever_is_a_mistake() {
     let site = site();
     let two_steps = [

@@ -1,5 +1,6 @@
 //! The settings of an `s3-writer` and an `s3-poller`.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use consign_config::{
@@ -36,8 +37,16 @@ impl TargetSettings for S3Writer {
         self.store.complete(table);
     }
 
+    fn remote_folder(&self) -> Option<PathBuf> {
+        Some(self.store.remote_folder())
+    }
+
     fn test_connection(&self) -> Option<ConnectionTest> {
         Some(test_writer(&self.store))
+    }
+
+    fn file_name(&self) -> Option<&Template> {
+        Some(&self.file_name)
     }
 
     fn stage(&self) -> Stage {
@@ -64,6 +73,10 @@ impl SourceSettings for S3Poller {
 
     fn polling(&self) -> Option<&Polling> {
         Some(&self.polling)
+    }
+
+    fn remote_folder(&self) -> Option<PathBuf> {
+        Some(self.store.remote_folder())
     }
 
     fn test_connection(&self) -> Option<ConnectionTest> {
@@ -142,6 +155,10 @@ impl Store {
     pub(crate) fn is_amazon(&self) -> bool {
         let is_amazons = |url: &Url| url.domain().is_some_and(|it| it.ends_with(".amazonaws.com"));
         self.endpoint.as_ref().is_none_or(is_amazons)
+    }
+
+    fn remote_folder(&self) -> PathBuf {
+        format!("{}/{}", self.bucket_url(), self.url.prefix).into()
     }
 
     /// Without a `/` at its end.

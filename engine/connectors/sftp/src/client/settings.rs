@@ -87,6 +87,13 @@ impl Server {
         }
     }
 
+    /// Another user may see other files under the same path.
+    pub fn remote_folder(&self) -> PathBuf {
+        let Address { user, host, port, folder, .. } = &self.url;
+        let home = if folder.starts_with('/') { "" } else { "/~/" };
+        format!("sftp:/{user}@{}:{port}{home}{folder}", host.to_lowercase()).into()
+    }
+
     /// The host, with its port if that is not the usual one.
     pub fn name(&self) -> String {
         match self.url.port {

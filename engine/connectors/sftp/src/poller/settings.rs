@@ -1,5 +1,7 @@
 //! The settings of an `sftp-poller`.
 
+use std::path::PathBuf;
+
 use consign_config::{ConnectionTest, Polling, Setting, SourceSettings};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -28,6 +30,10 @@ impl SourceSettings for SftpPoller {
 
     fn reports_faults(&self) -> bool {
         true
+    }
+
+    fn remote_folder(&self) -> Option<PathBuf> {
+        Some(self.server.remote_folder())
     }
 
     fn test_connection(&self) -> Option<ConnectionTest> {

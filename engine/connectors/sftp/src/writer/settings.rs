@@ -1,5 +1,7 @@
 //! The settings of an `sftp-writer`.
 
+use std::path::PathBuf;
+
 use consign_config::{
     ConnectionTest, DeliveredStage, Setting, Stage, TargetSettings, Template, formats,
 };
@@ -32,6 +34,10 @@ impl TargetSettings for SftpWriter {
 
     fn reports_faults(&self) -> bool {
         true
+    }
+
+    fn remote_folder(&self) -> Option<PathBuf> {
+        Some(self.server.remote_folder())
     }
 
     fn test_connection(&self) -> Option<ConnectionTest> {
