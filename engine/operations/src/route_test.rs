@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use consign_answers::{Direction, MessageId, PlannedTarget, RouteTest, RouteVerdict, choices};
-use consign_config::{API_SOURCE, Config, EDI_RECEIVER, Polling};
+use consign_config::{API_SOURCE, Config, EDI_RECEIVER, Polling, RouteInput};
 use consign_connector::polling::polled_submission;
 use consign_edi::Receiver;
 use consign_hub::split::{address_again, address_by_edi_id};
@@ -95,6 +95,35 @@ impl RouteSample {
         Ok(Submission::new(id, facts, Intake::Accept, Vec::new()))
     }
 
+    /// For a source that listens, and whose settings name the receiver of all that partners send.
+    fn uploaded(
+        &self,
+        config: &Config,
+        fixed: &RouteInput,
+        source: &str,
+        id: model::MessageId,
+    ) -> Result<Submission, Error> {
+        expect("to", self.to.as_deref(), source, fixed.to)?;
+        let content_type = fixed.content_type.unwrap_or(UNKNOWN_TYPE);
+        expect("content_type", self.content_type.as_deref(), source, content_type)?;
+        let from = self.from.as_deref().filter(|it| config.partners.contains_key(*it));
+        let needed = || {
+            Error::in_field(
+                "from",
+                format_args!("must be a partner who logs in to source {source}"),
+            )
+        };
+        let facts = Facts::new(
+            model::Direction::Inbound,
+            source,
+            from.ok_or_else(needed)?,
+            fixed.to,
+            id.time(),
+        );
+        let group = fixed.group.map(Into::into);
+        Ok(Submission { group, ..Submission::new(id, facts, Intake::Accept, Vec::new()) })
+    }
+
     fn polled(
         &self,
         config: &Config,
@@ -140,6 +169,11 @@ impl RouteSample {
             None if source == API_SOURCE => self.as_described(&config, source, id)?,
             Some(settings) if settings.as2_address().is_some() => {
                 self.received(&config, source, id)?
+            }
+            Some(settings) if settings.listens() && !settings.route_input().to.is_empty() => {
+                let fixed = settings.route_input();
+                content_type = fixed.content_type.unwrap_or(UNKNOWN_TYPE);
+                self.uploaded(&config, &fixed, source, id)?
             }
             Some(settings) => match settings.polling() {
                 Some(poller) => {

@@ -24,9 +24,13 @@ const LABELS: Record<string, string> = {
   group: "Group",
 };
 
+const POLLER = ["from", "to", "content_type", "group"];
 /** What each type of source decides for all its messages. */
 const FIXED: Record<string, string[]> = {
-  "file-poller": ["from", "to", "content_type", "group"],
+  "file-poller": POLLER,
+  "sftp-poller": POLLER,
+  "s3-poller": POLLER,
+  "sftp-server": ["to", "content_type", "group"],
   "as2-receiver": ["group"],
 };
 
