@@ -192,7 +192,7 @@ impl<F: RemoteFolder> Poller<F> {
             self.submit(taking, download?).await
         };
         if !keeps_order {
-            return join_all(takings.iter().zip(downloads).map(|it| submit(it))).await;
+            return join_all(takings.iter().zip(downloads).map(&submit)).await;
         }
         let mut outcomes = Vec::<Result<(), Declined>>::new();
         for (taking, download) in takings.iter().zip(downloads) {
