@@ -91,6 +91,15 @@ fn folders_on_a_server_are_checked_for_loops_and_rivals_too() {
 }
 
 #[test]
+fn an_sftp_poller_waits_longer_by_default_than_a_file_poller() {
+    let remote = "[sources.remote]\ntype = 'sftp-poller'\nurl = 'sftp://edi@bank.example/out'\n\
+                  password = 'x'\nfrom = 'acme'\nto = 'hub'\n";
+    let config = site().load(format!("{PARTIES}{}{remote}", poller("local", "a", ""))).unwrap();
+    let min_age = |name| config.sources[name].settings.polling().unwrap().min_age.as_secs();
+    assert_eq!((min_age("local"), min_age("remote")), (1, 10));
+}
+
+#[test]
 fn a_file_that_would_go_round_for_ever_is_a_mistake() {
     let site = site();
     let two_steps = [
