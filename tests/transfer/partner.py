@@ -1,6 +1,7 @@
 """A partner of the hub's SFTP server, with paramiko and with OpenSSH's clients."""
 
 import contextlib
+import socket
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -43,8 +44,9 @@ class Partner:
     @contextlib.contextmanager
     def transport(self, host: str = "127.0.0.1", port: int = 0) -> Iterator[paramiko.Transport]:
         """A connection that has not logged in."""
-        with paramiko.Transport((host, port or self.port)) as transport:
-            transport.sock.setsockopt(6, 1, 1)  # TCP_NODELAY
+        connection = socket.create_connection((host, port or self.port), WAIT_SECONDS_MAX)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        with connection, paramiko.Transport(connection) as transport:
             transport.start_client(timeout=WAIT_SECONDS_MAX)
             yield transport
 

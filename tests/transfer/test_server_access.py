@@ -10,24 +10,27 @@ from pathlib import Path
 import paramiko
 import pytest
 
+from hub import Hub
 from partner import BROKEN, Partner, open_for_writing, put
 from servers import eventually, run
 from sshd import make_ssh_key
 
 
 @pytest.fixture
-def acme(tmp_path):
+def acme(tmp_path: Path) -> Partner:
     return Partner(tmp_path, "acme")
 
 
-def lets_in(partner, user, password):
+def lets_in(partner: Partner, user: str, password: str) -> bool:
     with partner.transport() as transport, contextlib.suppress(paramiko.AuthenticationException):
         transport.auth_password(user, password, fallback=False)
         return True
     return False
 
 
-def test_keys_of_each_kind_and_form_log_in_until_they_are_removed(hub, acme, tmp_path):
+def test_keys_of_each_kind_and_form_log_in_until_they_are_removed(
+    hub: Hub, acme: Partner, tmp_path: Path
+) -> None:
     rsa, ecdsa = make_ssh_key(tmp_path / "r", "rsa"), make_ssh_key(tmp_path / "e", "ecdsa")
     block = run("ssh-keygen", "-e", "-f", rsa.public).replace("\n", "\r\n")
     keys = f"# ours\r\n{block}\r\n{ecdsa.public.read_text()}"
@@ -50,7 +53,7 @@ def test_keys_of_each_kind_and_form_log_in_until_they_are_removed(hub, acme, tmp
     assert hub.messages() == []
 
 
-def test_a_bad_key_file_or_mailbox_is_named(hub, acme, tmp_path):
+def test_a_bad_key_file_or_mailbox_is_named(hub: Hub, acme: Partner, tmp_path: Path) -> None:
     line = acme.key.public.read_text()
     run("ssh-keygen", "-q", "-t", "rsa", "-b", "1024", "-N", "", "-f", tmp_path / "weak")
     for content, cause in [
@@ -69,7 +72,7 @@ def test_a_bad_key_file_or_mailbox_is_named(hub, acme, tmp_path):
         assert cause in checked.stderr and "`folder` is not a mailbox" in checked.stderr
 
 
-def test_passwords_are_throttled_and_a_shared_one_lets_nobody_in(hub, acme):
+def test_passwords_are_throttled_and_a_shared_one_lets_nobody_in(hub: Hub, acme: Partner) -> None:
     config = acme.config()
     partners = config["partners"]
     partners["acme"]["require_auth"] = {"username": "edi", "password": "acme's secret"}
@@ -79,7 +82,7 @@ def test_passwords_are_throttled_and_a_shared_one_lets_nobody_in(hub, acme):
     assert lets_in(acme, "acme", "acme's secret") and lets_in(acme, "edi", "acme's secret")
     assert not lets_in(acme, "bolt", "same") and not lets_in(acme, "nobody", "acme's secret")
 
-    def is_throttled():
+    def is_throttled() -> float:
         assert not lets_in(acme, "acme", "guess")
         return hub.metric("transfer_logins_total", outcome="throttled")
 
@@ -89,7 +92,7 @@ def test_passwords_are_throttled_and_a_shared_one_lets_nobody_in(hub, acme):
     assert "secret" not in hub.output() and "guess" not in hub.output()
 
 
-def test_there_is_no_shell_forwarding_or_real_path(hub, acme):
+def test_there_is_no_shell_forwarding_or_real_path(hub: Hub, acme: Partner) -> None:
     hub.serve(acme.config())
     for arguments in (["id"], [], ["-W", f"127.0.0.1:{hub.api_port}"], ["-s", "other"]):
         done = acme.openssh("ssh", "hub", *arguments)
@@ -111,7 +114,7 @@ def test_there_is_no_shell_forwarding_or_real_path(hub, acme):
     assert hub.messages() == []
 
 
-def test_connections_handles_packets_and_idle_time_are_limited(hub, acme):
+def test_connections_handles_packets_and_idle_time_are_limited(hub: Hub, acme: Partner) -> None:
     hub.serve(acme.config(max_partner_connections=2))
     with contextlib.ExitStack() as stack:
         sftp, other = (stack.enter_context(acme.session()) for _ in range(2))
@@ -138,15 +141,32 @@ def test_connections_handles_packets_and_idle_time_are_limited(hub, acme):
     assert hub.messages() == []
 
 
-def test_its_threads_are_not_tied_to_the_core_of_the_shard_that_started_them(hub, acme):
+def test_one_partner_cannot_use_up_the_open_files(hub: Hub, acme: Partner, tmp_path: Path) -> None:
+    bolt = Partner(tmp_path, "bolt", acme.port)
+    hub.serve(acme.config(bolt))
+    with contextlib.ExitStack() as stack:
+        with pytest.raises(OSError, match="too many files are open"):
+            for sftp in (stack.enter_context(acme.session()) for _ in range(9)):
+                for number in range(32):
+                    open_for_writing(sftp, f"in/{number}")
+        with bolt.session() as sftp:
+            put(sftp, "in/a", b"1")
+
+
+def test_its_threads_are_not_tied_to_the_core_of_the_shard_that_started_them(
+    hub: Hub, acme: Partner
+) -> None:
     hub.serve(acme.config())
+    assert hub.process
     tasks = Path(f"/proc/{hub.process.pid}/task").iterdir()
     remote = [int(it.name) for it in tasks if (it / "comm").read_text() == "remote\n"]
     assert remote and all(os.sched_getaffinity(it) == os.sched_getaffinity(0) for it in remote)
 
 
-def test_the_host_key_outlasts_a_restart_and_a_restore_or_is_brought_along(hub, acme, tmp_path):
-    def host_key():
+def test_the_host_key_outlasts_a_restart_and_a_restore_or_is_brought_along(
+    hub: Hub, acme: Partner, tmp_path: Path
+) -> None:
+    def host_key() -> paramiko.PKey:
         with acme.transport() as transport:
             return transport.get_remote_server_key()
 

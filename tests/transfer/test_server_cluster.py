@@ -1,17 +1,20 @@
 """The hub's SFTP server on two nodes of a cluster."""
 
 import random
+from pathlib import Path
 
 import pytest
 
 from nodes import Cluster
 from partner import Partner, get, put
-from servers import Postgres
+from servers import Minio, Postgres
 
 LARGE = random.Random(3).randbytes(300_000)
 
 
-def test_every_node_has_the_same_key_the_same_files_and_the_same_repeats(tmp_path, minio):
+def test_every_node_has_the_same_key_the_same_files_and_the_same_repeats(
+    tmp_path: Path, minio: Minio
+) -> None:
     acme = Partner(tmp_path, "acme")
     with Postgres() as postgres, Cluster(tmp_path / "cluster", postgres, minio) as cluster:
         cluster.configure(acme.config())

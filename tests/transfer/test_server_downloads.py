@@ -1,26 +1,28 @@
 """What partners fetch from /out of the hub's SFTP server."""
 
 import random
+from pathlib import Path
 
 import pytest
 
+from hub import Hub
 from partner import Partner, get
 
 LARGE = random.Random(2).randbytes(3_000_000)
 
 
 @pytest.fixture
-def acme(hub, tmp_path):
+def acme(hub: Hub, tmp_path: Path) -> Partner:
     partner = Partner(tmp_path, "acme")
     hub.serve(partner.config())
     return partner
 
 
-def status(hub, message):
-    return hub.get(f"/messages/{message}")["status"]
+def status(hub: Hub, message: str) -> str:
+    return str(hub.get(f"/messages/{message}")["status"])
 
 
-def test_a_delivery_is_delivered_when_its_file_is_deleted(hub, acme):
+def test_a_delivery_is_delivered_when_its_file_is_deleted(hub: Hub, acme: Partner) -> None:
     files = {"empty.edi": b"", "rechnung ü.edi": b"a\r\nb\0", "large.bin": LARGE}
     messages = [hub.submit(content, file_name=name) for name, content in files.items()]
     acme.sftp("get out/*")
@@ -55,7 +57,7 @@ def test_a_delivery_is_delivered_when_its_file_is_deleted(hub, acme):
     assert hub.metric("transfer_bytes_total", direction="out") >= len(LARGE)
 
 
-def test_a_partner_sees_nothing_of_another(hub, acme, tmp_path):
+def test_a_partner_sees_nothing_of_another(hub: Hub, acme: Partner, tmp_path: Path) -> None:
     bolt = Partner(tmp_path, "bolt", acme.port)
     hub.reload(acme.config(bolt))
     secret = hub.submit(b"for acme", file_name="a.edi")
@@ -72,7 +74,9 @@ def test_a_partner_sees_nothing_of_another(hub, acme, tmp_path):
     assert status(hub, secret) == "in_progress"
 
 
-def test_files_with_one_name_are_told_apart_and_a_repeated_delete_loses_none(hub, acme):
+def test_files_with_one_name_are_told_apart_and_a_repeated_delete_loses_none(
+    hub: Hub, acme: Partner
+) -> None:
     first = hub.submit(b"1", file_name="a.edi")
     second = hub.submit(b"2", file_name="A.edi")
     third = hub.submit(b"3", file_name="a.edi")
@@ -92,7 +96,7 @@ def test_files_with_one_name_are_told_apart_and_a_repeated_delete_loses_none(hub
     assert statuses == ["delivered", "delivered", "in_progress"]
 
 
-def test_every_attachment_must_be_deleted(hub, acme):
+def test_every_attachment_must_be_deleted(hub: Hub, acme: Partner) -> None:
     part = '--b\r\nContent-Disposition: form-data; name="file"; filename="{0}"\r\n\r\n{0}!\r\n'
     form = f"{part.format('a')}{part.format('b')}--b--\r\n".encode()
     headers = {"Content-Type": "multipart/form-data; boundary=b"}
@@ -107,7 +111,7 @@ def test_every_attachment_must_be_deleted(hub, acme):
     assert status(hub, message) == "delivered"
 
 
-def test_out_follows_the_mailbox_and_its_operators(hub, acme):
+def test_out_follows_the_mailbox_and_its_operators(hub: Hub, acme: Partner) -> None:
     config = acme.config()
     config["targets"]["pickup"]["queue"] = "sequential"
     hub.reload(config)

@@ -6,9 +6,14 @@ import itertools
 import random
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from paramiko import SFTPClient
 
 import wire
+from hub import Hub
 from partner import BROKEN, Partner, get, put
 from proxy import Proxy
 from servers import eventually
@@ -17,7 +22,7 @@ KILLS = 50
 SEED = 21
 
 
-def document(name):
+def document(name: str) -> bytes:
     """Every fifth is large enough for a blob."""
     draw = random.Random(name)
     return name.encode() + draw.randbytes(100_000 if draw.random() < 0.2 else 500)
@@ -26,23 +31,25 @@ def document(name):
 class Traffic:
     """Clients that try each step again until it succeeds, as a partner's script does."""
 
-    def __init__(self, hub, port):
+    def __init__(self, hub: Hub, port: int) -> None:
         self.hub, self.port = hub, port
         self.is_ending, self.is_over = threading.Event(), threading.Event()
-        self.uploaded, self.submitted = [], {}
-        self.stored, self.deleted = set(), set()
+        self.uploaded: list[str] = []
+        self.submitted: dict[str, str] = {}
+        self.stored: set[str] = set()
+        self.deleted: set[str] = set()
 
-    def keep_connected(self, partner, work):
+    def keep_connected(self, partner: Partner, work: Callable[[SFTPClient], None]) -> None:
         while not self.is_over.is_set():
             with contextlib.suppress(*BROKEN), partner.session(port=self.port) as sftp:
                 return work(sftp)
             time.sleep(0.02)
 
-    def upload(self, partner, renames):
+    def upload(self, partner: Partner, renames: bool) -> None:
         names = (f"{partner.name}-{renames}-{number}" for number in itertools.count())
         name, tries = next(names), itertools.count()
 
-        def work(sftp):
+        def work(sftp: SFTPClient) -> None:
             nonlocal name
             while True:
                 temporary = f".{next(tries)}" if renames else name
@@ -56,7 +63,7 @@ class Traffic:
 
         self.keep_connected(partner, work)
 
-    def submit(self):
+    def submit(self) -> None:
         for number in itertools.count():
             name = f"out-{number}"
             while name not in self.submitted and not self.is_over.wait(0.02):
@@ -67,8 +74,8 @@ class Traffic:
             if self.is_ending.is_set():
                 return
 
-    def download(self, partner):
-        def work(sftp):
+    def download(self, partner: Partner) -> None:
+        def work(sftp: SFTPClient) -> None:
             while not self.is_over.wait(0.02):
                 for name in sftp.listdir("out"):
                     assert name not in self.deleted, "a deleted file has come back"
@@ -80,13 +87,13 @@ class Traffic:
         self.keep_connected(partner, work)
 
 
-def test_fifty_kills_and_fifty_cuts_lose_and_double_nothing(hub, tmp_path):
+def test_fifty_kills_and_fifty_cuts_lose_and_double_nothing(hub: Hub, tmp_path: Path) -> None:
     acme, draw = Partner(tmp_path, "acme"), random.Random(SEED)
     hub.serve(acme.config())
     with Proxy(acme.port) as proxy, ThreadPoolExecutor(4) as pool:
         traffic = Traffic(hub, proxy.port)
 
-        def wait_for_traffic():
+        def wait_for_traffic() -> None:
             before = len(traffic.uploaded)
             eventually(lambda: len(traffic.uploaded) > before + 1, "uploads")
             time.sleep(draw.uniform(0, 0.05))

@@ -1,28 +1,31 @@
 """What partners put into /in of the hub's SFTP server."""
 
 import random
+from pathlib import Path
 
 import pytest
+from paramiko import SFTPClient
 
+from hub import Hub
 from partner import Partner, close, open_for_writing, put, write
 
 LARGE = random.Random(1).randbytes(700_000)
 
 
 @pytest.fixture
-def acme(hub, tmp_path):
+def acme(hub: Hub, tmp_path: Path) -> Partner:
     partner = Partner(tmp_path, "acme")
     hub.serve(partner.config(max_size="1MB", temporary_names=["tmp_*"]))
     return partner
 
 
-def accepted(hub):
+def accepted(hub: Hub) -> list[tuple[str, bytes]]:
     """Each name with its content, oldest first."""
     messages = reversed(hub.messages(status="in_progress", direction="inbound"))
     return [(it["file_name"], hub.payload(it["id"])) for it in messages]
 
 
-def test_openssh_and_paramiko_upload_files_that_outlast_a_kill(hub, acme):
+def test_openssh_and_paramiko_upload_files_that_outlast_a_kill(hub: Hub, acme: Partner) -> None:
     files = {"empty.edi": b"", "bestellung ü.edi": b"a\r\nb\0", "large.bin": LARGE}
     for name, content in files.items():
         (acme.home / name).write_bytes(content)
@@ -40,7 +43,7 @@ def test_openssh_and_paramiko_upload_files_that_outlast_a_kill(hub, acme):
     assert "over SFTP from 127.0.0.1" in hub.history(newest["id"])[0]["text"]
 
 
-def test_a_temporary_name_waits_for_its_rename(hub, acme):
+def test_a_temporary_name_waits_for_its_rename(hub: Hub, acme: Partner) -> None:
     with acme.session() as sftp:
         for name in ("a.filepart", ".b", "tmp_c", "removed.tmp", "forgotten.PART"):
             put(sftp, f"in/{name}", LARGE + name.encode())
@@ -63,8 +66,10 @@ def test_a_temporary_name_waits_for_its_rename(hub, acme):
     assert len(list((hub.data / "blobs").iterdir())) == 4
 
 
-def test_a_broken_upload_is_never_a_message(hub, acme):
-    def fails(sftp, writes, match, size=None):
+def test_a_broken_upload_is_never_a_message(hub: Hub, acme: Partner) -> None:
+    def fails(
+        sftp: SFTPClient, writes: list[tuple[int, bytes]], match: str, size: int | None = None
+    ) -> None:
         handle = open_for_writing(sftp, "in/broken", size)
         for offset, data in writes:
             try:
@@ -99,7 +104,9 @@ def test_a_broken_upload_is_never_a_message(hub, acme):
 
 
 @pytest.mark.parametrize("content", [b"small", LARGE], ids=["small", "large"])
-def test_only_the_same_name_with_the_same_content_is_a_repeat(hub, acme, content):
+def test_only_the_same_name_with_the_same_content_is_a_repeat(
+    hub: Hub, acme: Partner, content: bytes
+) -> None:
     distinct = [("a", content), ("a", content + b"more"), ("b", content)]
     renamed = [("c", content), ("d", content), ("c", content + b"more")]
     for number in range(2):
@@ -120,7 +127,7 @@ def test_only_the_same_name_with_the_same_content_is_a_repeat(hub, acme, content
     assert accepted(hub) == [*distinct, *renamed, ("a", content)]
 
 
-def test_a_full_queue_or_disk_fails_the_upload(hub, acme):
+def test_a_full_queue_or_disk_fails_the_upload(hub: Hub, acme: Partner) -> None:
     config = acme.config()
     config["targets"]["received"]["high_threshold"] = 1
     hub.reload(config)

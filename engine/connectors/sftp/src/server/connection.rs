@@ -21,8 +21,8 @@ use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use super::connection_table::Entry;
 use super::login::{Credential, Login, LoginFailure};
 use super::packets::{self, Ending};
-use super::server::Server;
 use super::session::Session;
+use super::state::ServerState;
 
 pub(super) const LOGIN_METHODS: &[MethodKind] = &[MethodKind::PublicKey, MethodKind::Password];
 const LOGIN_TIME_MAX: Duration = Duration::from_secs(30);
@@ -31,7 +31,12 @@ const FAREWELL_TIME_MAX: Duration = Duration::from_secs(1);
 /// A channel can be closed while its session still stores a file, so these can outnumber the channels.
 const SESSIONS_MAX: usize = 16;
 
-pub(super) async fn serve(server: Arc<Server>, ssh: Arc<Config>, stream: TcpStream, from: IpAddr) {
+pub(super) async fn serve(
+    server: Arc<ServerState>,
+    ssh: Arc<Config>,
+    stream: TcpStream,
+    from: IpAddr,
+) {
     let _ = stream.set_nodelay(true);
     server.metrics.count_connection("opened");
     let (entry, mut logged_in) = Entry::new(server.clone(), from);
@@ -92,7 +97,7 @@ pub(super) async fn serve(server: Arc<Server>, ssh: Arc<Config>, stream: TcpStre
 }
 
 struct Connection {
-    server: Arc<Server>,
+    server: Arc<ServerState>,
     from: IpAddr,
     entry: Entry,
     login: Option<Login>,

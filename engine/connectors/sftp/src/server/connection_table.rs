@@ -8,7 +8,7 @@ use consign_hub::OpenSession;
 use consign_model::SmolStr;
 use tokio::sync::oneshot;
 
-use super::server::Server;
+use super::state::ServerState;
 
 /// Connections that have not logged in yet.
 const ANONYMOUS_MAX: usize = 256;
@@ -38,14 +38,14 @@ impl ConnectionTable {
 
 /// A connection's entry in the table, until it is dropped.
 pub(super) struct Entry {
-    server: Arc<Server>,
+    server: Arc<ServerState>,
     number: u64,
     partner: Option<(SmolStr, OpenSession)>,
 }
 
 impl Entry {
     /// The receiver gets a value at the login, or an error if a newer connection takes this one's place.
-    pub fn new(server: Arc<Server>, from: IpAddr) -> (Entry, oneshot::Receiver<()>) {
+    pub fn new(server: Arc<ServerState>, from: IpAddr) -> (Entry, oneshot::Receiver<()>) {
         let (sender, logged_in) = oneshot::channel();
         let mut table = server.connections();
         if table.anonymous.len() >= ANONYMOUS_MAX.min(server.descriptor_share) {

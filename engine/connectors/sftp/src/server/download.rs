@@ -12,7 +12,7 @@ use super::listing::ListedFile;
 use super::packets::DATA_BYTES_MAX;
 use super::pickup::{Mailbox, Progress};
 use super::refusal::Refusal;
-use super::server::Server;
+use super::state::ServerState;
 
 /// What is kept behind the latest read, for a client whose parallel readers overtake each other.
 const REWIND_BYTES: usize = 8 << 20;
@@ -20,7 +20,7 @@ const REWIND_BYTES: usize = 8 << 20;
 const STARTS_MAX: u32 = 16;
 
 pub(super) struct Download {
-    server: Arc<Server>,
+    server: Arc<ServerState>,
     mailbox: Mailbox,
     pub file: ListedFile,
     contents: Vec<Content>,
@@ -39,7 +39,7 @@ pub(super) struct Download {
 impl Download {
     /// It reads nothing yet.
     pub fn new(
-        server: Arc<Server>,
+        server: Arc<ServerState>,
         mailbox: Mailbox,
         file: ListedFile,
         contents: Vec<Content>,

@@ -11,7 +11,7 @@ use russh_sftp::protocol::OpenFlags;
 use super::intake::{self, NotTaken, ReceivedFile};
 use super::login::Login;
 use super::refusal::Refusal;
-use super::server::Server;
+use super::state::ServerState;
 use super::upload::Upload;
 
 /// Clients check the size of what they have uploaded, or set its time. So a file that has become a
@@ -20,14 +20,14 @@ const RECENT_FOR: Duration = Duration::from_secs(60);
 const RECENT_MAX: usize = 256;
 
 pub(super) struct Inbox {
-    server: Arc<Server>,
+    server: Arc<ServerState>,
     login: Login,
     /// The name, size and time of each, newest first.
     recent: VecDeque<(String, u64, Time)>,
 }
 
 impl Inbox {
-    pub fn new(server: Arc<Server>, login: Login) -> Inbox {
+    pub fn new(server: Arc<ServerState>, login: Login) -> Inbox {
         Inbox { server, login, recent: VecDeque::new() }
     }
 

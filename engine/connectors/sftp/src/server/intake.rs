@@ -15,7 +15,7 @@ use futures_util::future::join_all;
 
 use super::login::Login;
 use super::refusal::Refusal;
-use super::server::Server;
+use super::state::ServerState;
 
 /// A whole file that no record names yet. It must end in one of this module's functions, or its
 /// blob stays until the hub next looks for such.
@@ -32,12 +32,12 @@ impl ReceivedFile {
         self.part.file_name.as_deref().unwrap_or_default()
     }
 
-    fn key_by_whole(&self, server: &Server) -> Option<String> {
+    fn key_by_whole(&self, server: &ServerState) -> Option<String> {
         let digest = u128::from_be_bytes(self.part.digest);
         repeat_key(server, &self.login, self.name(), format_args!("{digest:032x}"))
     }
 
-    fn submission(&self, server: &Server, intake: Intake) -> Submission {
+    fn submission(&self, server: &ServerState, intake: Intake) -> Submission {
         let (id, repeat_key) = self.blob_key.clone().unwrap_or_else(|| {
             let key = self.key_by_whole(server).filter(|_| intake == Intake::Accept);
             (server.hub.new_id(key.as_deref()), key)
@@ -57,7 +57,7 @@ impl ReceivedFile {
 }
 
 fn repeat_key(
-    server: &Server,
+    server: &ServerState,
     login: &Login,
     name: &str,
     digest: std::fmt::Arguments,
@@ -68,7 +68,7 @@ fn repeat_key(
 }
 
 pub(super) fn key_by_start(
-    server: &Server,
+    server: &ServerState,
     login: &Login,
     name: &str,
     start: &[u8],
@@ -85,7 +85,7 @@ pub(super) struct NotTaken {
 }
 
 /// Succeeds once the file is durable as a message, from now or from before.
-pub(super) async fn admit(server: &Server, mut file: ReceivedFile) -> Result<(), NotTaken> {
+pub(super) async fn admit(server: &ServerState, mut file: ReceivedFile) -> Result<(), NotTaken> {
     let hub = &server.hub;
     let refusal = loop {
         match hub.admit(file.submission(server, Intake::Accept)).await {
@@ -115,7 +115,7 @@ pub(super) async fn admit(server: &Server, mut file: ReceivedFile) -> Result<(),
 }
 
 async fn copy_to_key_by_whole(
-    server: &Server,
+    server: &ServerState,
     file: &mut ReceivedFile,
     owner: MessageId,
 ) -> Result<(), Refusal> {
@@ -132,7 +132,7 @@ async fn copy_to_key_by_whole(
 }
 
 /// The content is the original's, so a large one is not kept a second time.
-async fn record_repeat(server: &Server, mut repeat: Submission, original: MessageId) {
+async fn record_repeat(server: &ServerState, mut repeat: Submission, original: MessageId) {
     if repeat.facts.contents().any(|content| content.blob().is_some()) {
         server.hub.abandon(repeat.clone()).await;
         repeat.facts.parts.clear();
@@ -143,14 +143,14 @@ async fn record_repeat(server: &Server, mut repeat: Submission, original: Messag
     record_refusal(server, repeat).await;
 }
 
-async fn record_refusal(server: &Server, refused: Submission) {
+async fn record_refusal(server: &ServerState, refused: Submission) {
     if let Err(error) = server.hub.admit(refused).await {
         tracing::warn!(source = %server.name, "a refused upload cannot be recorded: {error}");
     }
 }
 
 /// Removes the blob of a file that will not be a message.
-pub(super) async fn discard(server: &Server, file: Option<ReceivedFile>) {
+pub(super) async fn discard(server: &ServerState, file: Option<ReceivedFile>) {
     if let Some(file) = file.filter(|file| file.blob_key.is_some()) {
         server.hub.abandon(file.submission(server, Intake::Refuse)).await;
     }
@@ -158,7 +158,7 @@ pub(super) async fn discard(server: &Server, file: Option<ReceivedFile>) {
 
 /// Keeps each as a refused message, since a partner may have meant it to go under that name. An empty
 /// one is only a client's marker.
-pub(super) async fn refuse_unrenamed(server: Arc<Server>, files: Vec<ReceivedFile>) {
+pub(super) async fn refuse_unrenamed(server: Arc<ServerState>, files: Vec<ReceivedFile>) {
     let submission = |file: ReceivedFile| {
         let cause = format!(
             "{} is a temporary name, and the file was never renamed; unless the partner has \

@@ -12,7 +12,7 @@ use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::{interval, sleep, timeout};
 
 use super::connection_test::Listening;
-use super::server::Server;
+use super::state::ServerState;
 use super::{connection, host_keys, intake};
 
 const CHANNELS_MAX: usize = 8;
@@ -44,14 +44,14 @@ const CIPHERS: &[cipher::Name] = &[
 ];
 
 pub(super) struct Listener {
-    server: Arc<Server>,
+    server: Arc<ServerState>,
     socket: TcpListener,
     listening: Listening,
     ssh: Arc<Config>,
 }
 
 impl Listener {
-    pub async fn open(server: Arc<Server>) -> Result<Listener, String> {
+    pub async fn open(server: Arc<ServerState>) -> Result<Listener, String> {
         let settings = server.settings();
         let address =
             server.hub.cluster().map_or(settings.listen, |it| it.listen_address(settings.listen));

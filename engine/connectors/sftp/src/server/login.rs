@@ -7,7 +7,7 @@ use consign_config::{Config, Partner, Secret};
 use consign_model::SmolStr;
 use russh::keys::ssh_key::public::KeyData;
 
-use super::server::Server;
+use super::state::ServerState;
 
 /// A longer name is nobody's, and is not worth a place in the throttle.
 const USER_BYTES_MAX: usize = 1024;
@@ -52,7 +52,7 @@ impl LoginFailure {
 impl Login {
     /// Keys cannot be guessed, so wrong passwords never lock out a partner that has one.
     pub fn attempt(
-        server: &Server,
+        server: &ServerState,
         user: &str,
         credential: Credential,
         from: IpAddr,

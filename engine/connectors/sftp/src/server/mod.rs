@@ -19,9 +19,9 @@ mod packets;
 mod path;
 mod pickup;
 mod refusal;
-mod server;
 mod session;
 mod settings;
+mod state;
 mod temporary_files;
 mod upload;
 
@@ -33,11 +33,11 @@ use consign_connector::{Shard, SourceConnector};
 use consign_connector_remote::{Task, spawn};
 use consign_model::SmolStr;
 
-use self::server::Server;
 pub use self::settings::SftpServer;
+use self::state::ServerState;
 
 /// Every shard starts a source that listens. The first runs the server, and the others hold nothing.
-pub struct SftpServerSource(Option<(Arc<Server>, Task<()>)>);
+pub struct SftpServerSource(Option<(Arc<ServerState>, Task<()>)>);
 
 impl SourceConnector for SftpServerSource {
     const TYPE: &'static str = "sftp-server";
@@ -47,7 +47,7 @@ impl SourceConnector for SftpServerSource {
         if shard.number() != 0 {
             return Ok(SftpServerSource(None));
         }
-        let server = Arc::new(Server::new(shard.hub().clone(), name, settings.clone()));
+        let server = Arc::new(ServerState::new(shard.hub().clone(), name, settings.clone()));
         let listener = spawn(listener::Listener::open(server.clone())).await?;
         Ok(SftpServerSource(Some((server, spawn(listener.run())))))
     }

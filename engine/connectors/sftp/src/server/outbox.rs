@@ -7,16 +7,16 @@ use super::listing::{ListedFile, Listing};
 use super::login::Login;
 use super::pickup::{Mailbox, Progress};
 use super::refusal::Refusal;
-use super::server::Server;
+use super::state::ServerState;
 
 pub(super) struct Outbox {
-    server: Arc<Server>,
+    server: Arc<ServerState>,
     login: Login,
     listing: Listing,
 }
 
 impl Outbox {
-    pub fn new(server: Arc<Server>, login: Login) -> Outbox {
+    pub fn new(server: Arc<ServerState>, login: Login) -> Outbox {
         Outbox { server, login, listing: Listing::default() }
     }
 

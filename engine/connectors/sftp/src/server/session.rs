@@ -11,7 +11,6 @@ use russh_sftp::protocol::{
     self, Attrs, Data, Extended, ExtendedReply, File, FileAttributes, Name, Open, OpenFlags,
     Packet, StatusCode, Version,
 };
-use tokio::sync::OwnedSemaphorePermit;
 
 use super::download::Download;
 use super::inbox::Inbox;
@@ -20,7 +19,7 @@ use super::outbox::Outbox;
 use super::packets::{DATA_BYTES_MAX, PACKET_BYTES_MAX};
 use super::path::{Folder, Path};
 use super::refusal::Refusal;
-use super::server::Server;
+use super::state::{FilePermit, ServerState};
 use super::upload::Upload;
 
 const HANDLES_MAX: usize = 32;
@@ -39,18 +38,18 @@ enum Handle {
 }
 
 pub(super) struct Session {
-    pub server: Arc<Server>,
+    pub server: Arc<ServerState>,
     login: Login,
     /// The one that the login was last checked against.
     config: Option<Arc<Config>>,
     inbox: Inbox,
     outbox: Outbox,
-    handles: HashMap<String, (Handle, OwnedSemaphorePermit)>,
+    handles: HashMap<String, (Handle, FilePermit)>,
     handles_opened: u64,
 }
 
 impl Session {
-    pub fn new(server: Arc<Server>, login: Login) -> Session {
+    pub fn new(server: Arc<ServerState>, login: Login) -> Session {
         Session {
             inbox: Inbox::new(server.clone(), login.clone()),
             outbox: Outbox::new(server.clone(), login.clone()),
@@ -182,17 +181,17 @@ impl Session {
         }
     }
 
-    fn reserve_handle(&self) -> Result<OwnedSemaphorePermit, Refusal> {
+    fn reserve_handle(&self) -> Result<FilePermit, Refusal> {
         if self.server.is_stopping() {
             return Err(Refusal::stopping());
         } else if self.handles.len() == HANDLES_MAX {
             return Err(Refusal::failed(format!("{HANDLES_MAX} files are open; close one")));
         }
-        let busy = || Refusal::failed("the server has too many open files; try again later");
-        self.server.reserve_file().ok_or_else(busy)
+        let busy = || Refusal::failed("too many files are open; close some, or try again later");
+        self.server.reserve_file(&self.login.partner).ok_or_else(busy)
     }
 
-    fn add_handle(&mut self, handle: Handle, permit: OwnedSemaphorePermit) -> String {
+    fn add_handle(&mut self, handle: Handle, permit: FilePermit) -> String {
         self.handles_opened += 1;
         let name = self.handles_opened.to_string();
         self.handles.insert(name.clone(), (handle, permit));

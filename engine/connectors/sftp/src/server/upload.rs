@@ -11,7 +11,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::intake::{self, ReceivedFile};
 use super::login::Login;
 use super::refusal::Refusal;
-use super::server::Server;
+use super::state::ServerState;
 
 /// How far past a gap a write may lie. Clients with parallel writers stay well within it.
 const GAP_BYTES_MAX: u64 = 16 << 20;
@@ -19,7 +19,7 @@ const GAP_BYTES_MAX: u64 = 16 << 20;
 const PIECE_OVERHEAD_BYTES: usize = 256;
 
 pub(super) struct Upload {
-    server: Arc<Server>,
+    server: Arc<ServerState>,
     login: Login,
     pub name: String,
     /// The bytes that have come without a gap.
@@ -45,7 +45,7 @@ enum Storage {
 }
 
 impl Upload {
-    pub fn new(server: Arc<Server>, login: Login, name: String) -> Upload {
+    pub fn new(server: Arc<ServerState>, login: Login, name: String) -> Upload {
         Upload {
             server,
             login,

@@ -1,5 +1,6 @@
 //! What the connections of one server share.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -18,7 +19,10 @@ const OPEN_FILES_MAX: usize = 1024;
 /// For all clients that write or read a file's pieces out of order.
 const REORDER_BYTES_MAX: usize = 128 << 20;
 
-pub(super) struct Server {
+/// Counts as an open file of a partner and of the server, until it is dropped.
+pub(super) type FilePermit = [OwnedSemaphorePermit; 2];
+
+pub(super) struct ServerState {
     pub hub: Hub,
     pub name: SmolStr,
     pub metrics: TransferMetrics,
@@ -29,15 +33,17 @@ pub(super) struct Server {
     connections: Mutex<ConnectionTable>,
     temporary_files: Mutex<TemporaryFiles>,
     open_files: Arc<Semaphore>,
+    /// A part of that limit for each partner, so that one cannot use it all up.
+    partner_files: Mutex<HashMap<SmolStr, Arc<Semaphore>>>,
     reorder_bytes: Arc<Semaphore>,
     /// Once it stops: how long the transfers under way may go on.
     grace: watch::Sender<Option<Duration>>,
 }
 
-impl Server {
-    pub fn new(hub: Hub, name: SmolStr, settings: SftpServer) -> Server {
+impl ServerState {
+    pub fn new(hub: Hub, name: SmolStr, settings: SftpServer) -> ServerState {
         let descriptor_share = ConnectionShares::of_process(hub.shards()).file_server;
-        Server {
+        ServerState {
             metrics: hub.metrics().transfers(ServiceRole::Source, &name),
             hub,
             name,
@@ -47,6 +53,7 @@ impl Server {
             connections: Mutex::default(),
             temporary_files: Mutex::default(),
             open_files: Arc::new(Semaphore::new(OPEN_FILES_MAX.min(descriptor_share))),
+            partner_files: Mutex::default(),
             reorder_bytes: Arc::new(Semaphore::new(REORDER_BYTES_MAX)),
             grace: watch::Sender::new(None),
         }
@@ -80,8 +87,10 @@ impl Server {
         lock(&self.temporary_files)
     }
 
-    pub fn reserve_file(&self) -> Option<OwnedSemaphorePermit> {
-        self.open_files.clone().try_acquire_owned().ok()
+    pub fn reserve_file(&self, partner: &SmolStr) -> Option<FilePermit> {
+        let quarter = || Arc::new(Semaphore::new(OPEN_FILES_MAX.min(self.descriptor_share) / 4));
+        let own = lock(&self.partner_files).entry(partner.clone()).or_insert_with(quarter).clone();
+        Some([own.try_acquire_owned().ok()?, self.open_files.clone().try_acquire_owned().ok()?])
     }
 
     pub fn reserve_for_reordering(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
