@@ -123,5 +123,9 @@ def request(sftp: paramiko.SFTPClient, kind: int, *fields: object) -> paramiko.M
 
 
 def get(sftp: paramiko.SFTPClient, path: str) -> bytes:
+    """paramiko takes a connection that breaks under a request for the end of the file."""
     with sftp.open(path, bufsize=32768) as file:
-        return file.read()
+        content = file.read()
+        # This fails if it has broken.
+        file.stat()
+        return content

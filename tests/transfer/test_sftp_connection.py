@@ -90,7 +90,9 @@ def test_a_wrong_password_is_sent_once(hub: Hub, tmp_path: Path, methods: str) -
         def configuration(password: str) -> dict[str, object]:
             settings = server.client_settings() | {"password": password}
             source = poller(settings, file_name="*.none")
-            return writing_to(settings, retry=ONE_ATTEMPT) | {"sources": {"bank": source}}
+            return writing_to(settings, retry=ONE_ATTEMPT, file_name="{id}") | {
+                "sources": {"bank": source}
+            }
 
         hub.serve(configuration("mistyped"))
         messages = [hub.submit(b"order") for _ in range(5)]
