@@ -182,6 +182,8 @@ mod tests {
             };
             // With the slice used up, all queue before any runs.
             compute_now(|| std::thread::sleep(SLICE_MAX));
+            // On a busy machine the first task may come so late that it would begin a new slice.
+            current().last_job_end.take();
             for task in tasks.iter().map(start).collect::<Vec<_>>() {
                 task.await;
             }
