@@ -1,7 +1,6 @@
 """Runs the workloads in rounds and writes the figures, a table and a chart."""
 
 import argparse
-import signal
 import sys
 import tempfile
 from dataclasses import replace
@@ -84,9 +83,7 @@ def measure(arguments: argparse.Namespace, out: Path, copies: Path) -> Results:
 
 def main() -> None:
     arguments = parse_arguments()
-    # So that hubs are stopped and file systems unmounted, as after Ctrl-C.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: sys.exit("stopped by a signal"))
+    scratch.clean_up_on_signals()
     out = arguments.out.resolve()
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out, prefix="binaries-") as copies:

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,12 @@ from .setup import LeftOut
 FREED_INODE_SECONDS = 65
 #: So few freed inodes slow nothing down.
 FEW_FILES = 1000
+
+
+def clean_up_on_signals() -> None:
+    """So that hubs and servers are stopped and file systems unmounted, as after Ctrl-C."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: sys.exit("stopped by a signal"))
 
 
 def keep_if_crowded(directory: Path, new_place: Path) -> None:

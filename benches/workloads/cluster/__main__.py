@@ -6,7 +6,6 @@ should be on the same disk as --out and have 15 GiB free.
 
 import argparse
 import json
-import signal
 import subprocess
 import sys
 from collections.abc import Callable
@@ -87,9 +86,7 @@ def attempt(run: Run, out: Path) -> bool:
 
 def main() -> None:
     arguments = parse_arguments()
-    # So that nodes and servers are stopped, as after Ctrl-C.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: sys.exit("stopped by a signal"))
+    scratch.clean_up_on_signals()
     out = arguments.out.resolve()
     out.mkdir(parents=True, exist_ok=True)
     turns: list[dict[str, float]] = [

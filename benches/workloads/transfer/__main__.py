@@ -6,7 +6,6 @@ and --out each need room for four times the large file.
 
 import argparse
 import json
-import signal
 import subprocess
 import sys
 from collections.abc import Callable
@@ -65,9 +64,7 @@ def describe(setup: Setup, arguments: argparse.Namespace) -> str:
 
 def main() -> None:
     arguments = parse_arguments()
-    # So that hubs and servers are stopped, as after Ctrl-C.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: sys.exit("stopped by a signal"))
+    scratch.clean_up_on_signals()
     out = arguments.out.resolve()
     out.mkdir(parents=True, exist_ok=True)
     names = [name for name in WORKLOADS if name in (arguments.only or WORKLOADS)]
