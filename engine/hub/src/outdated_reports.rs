@@ -35,11 +35,15 @@ impl Hub {
 
     /// A connector with a local directory looks at it at once, and so replaces its own reports.
     fn reports_still_apply(&self, before: &Config, role: ServiceRole, name: &str) -> bool {
-        let settings = match role {
-            ServiceRole::Source => before.sources.get(name).map(|it| (*it.settings).as_any()),
-            ServiceRole::Target => before.targets.get(name).map(|it| (*it.settings).as_any()),
+        let now = self.config();
+        let is_unchanged = match role {
+            ServiceRole::Source => before.sources.get(name).is_none_or(|old| {
+                now.sources.get(name).is_some_and(|new| new.settings == old.settings)
+            }),
+            ServiceRole::Target => before.targets.get(name).is_none_or(|old| {
+                now.targets.get(name).is_some_and(|new| new.settings == old.settings)
+            }),
         };
-        let is_unchanged = settings.is_none_or(|settings| self.has_settings(role, name, settings));
         self.keeps_reports_of(role, name) && (is_unchanged || self.has_directory(role, name))
     }
 

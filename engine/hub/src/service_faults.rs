@@ -1,6 +1,5 @@
 //! Faults that keep a running source or target from working, such as a share that is missing.
 
-use std::any::Any;
 use std::time::Instant;
 
 use consign_model::SmolStr;
@@ -64,20 +63,6 @@ impl Hub {
             _ if self.cluster().is_some() => self.note_source_fault(role, name, fault.is_some()),
             Some(fault) => self.raise_alert(AlertCause::cannot_work(role, name, &fault.text)),
             None => self.clear_alert(alert_kind(role), name),
-        }
-    }
-
-    /// Whether these are the service's settings now. What an attempt finds with older ones says
-    /// nothing about the service, and should not be reported.
-    pub fn has_settings(&self, role: ServiceRole, name: &str, settings: &dyn Any) -> bool {
-        let config = self.config();
-        match role {
-            ServiceRole::Source => {
-                config.sources.get(name).is_some_and(|it| (*it.settings).equals(settings))
-            }
-            ServiceRole::Target => {
-                config.targets.get(name).is_some_and(|it| (*it.settings).equals(settings))
-            }
         }
     }
 

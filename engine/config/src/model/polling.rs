@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use consign_model::UNKNOWN_TYPE;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use smol_str::SmolStr;
@@ -56,7 +57,7 @@ impl Polling {
 
     /// The type of its messages.
     pub fn content_type(&self) -> &str {
-        self.content_type.as_deref().unwrap_or("application/octet-stream")
+        self.content_type.as_deref().unwrap_or(UNKNOWN_TYPE)
     }
 
     /// Leaves out hidden and temporary names, whatever the patterns say.
