@@ -3,6 +3,7 @@
 mod client;
 mod poller;
 mod server;
+mod ssh;
 mod writer;
 
 pub use poller::{SftpPoller, SftpPollerSource};

@@ -22,10 +22,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use consign_connector::{Attempt, AttemptError, AttemptReport, Document, Shard, TargetConnector};
+use consign_connector_remote::Reservation;
 use consign_model::{Fault, SmolStr};
 use futures_lite::future::or;
 
-use self::names::Reservation;
 pub use self::probe::{OVERWRITE_WARNING, refuses_overwrites};
 use self::resume::{Object, Phase};
 use self::target::Target;
@@ -83,7 +83,7 @@ struct Job<'a> {
     /// The store refuses to replace an object.
     is_guarded: bool,
     taken_keys: HashSet<String>,
-    reservations: Vec<Reservation>,
+    reservations: Vec<Reservation<'static>>,
 }
 
 impl Job<'_> {

@@ -1,9 +1,9 @@
 //! Chooses a key that is free.
 
-use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
+use std::sync::LazyLock;
 
 use consign_connector::{AttemptError, Document, name_candidates};
+use consign_connector_remote::{Reservation, ReservedNames};
 use consign_model::Fault;
 
 use super::Job;
@@ -12,24 +12,13 @@ use crate::client::Head;
 /// S3's limit.
 const KEY_BYTES_MAX: usize = 1024;
 
-/// The URLs of the objects that this process is writing. An upload does not show in the store, so two
-/// deliveries could otherwise choose one key, and some stores would let the second replace the first.
-static RESERVED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-
-pub(super) struct Reservation(String);
-
-impl Drop for Reservation {
-    fn drop(&mut self) {
-        RESERVED.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.0);
-    }
-}
+/// The URLs of the objects that this process is writing.
+static RESERVED: LazyLock<ReservedNames> = LazyLock::new(Default::default);
 
 impl Job<'_> {
     /// `None` if it is reserved already.
-    pub(super) fn reserve(&self, key: &str) -> Option<Reservation> {
-        let url = format!("{}/{key}", self.target.client.bucket_url);
-        let is_new = RESERVED.lock().unwrap_or_else(PoisonError::into_inner).insert(url.clone());
-        is_new.then(|| Reservation(url))
+    pub(super) fn reserve(&self, key: &str) -> Option<Reservation<'static>> {
+        RESERVED.reserve(&format!("{}/{key}", self.target.client.bucket_url))
     }
 
     pub(super) async fn choose_key(

@@ -1,8 +1,8 @@
 //! What the shards share of one target: its connections, and its memory for parts.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, LazyLock, OnceLock};
 
-use consign_connector_remote::{Task, spawn};
+use consign_connector_remote::{SharedTargets, Task, spawn};
 use consign_hub::{Hub, ServiceRole};
 use consign_model::SmolStr;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -14,7 +14,7 @@ use crate::settings::S3Writer;
 /// For the parts of all its uploads. Each target has its own, so that a hung store holds up no other.
 const PART_MEMORY_BYTES: u32 = 24 << 20;
 
-static TARGETS: Mutex<Vec<Weak<Target>>> = Mutex::new(Vec::new());
+static TARGETS: LazyLock<SharedTargets<Target>> = LazyLock::new(Default::default);
 
 pub(super) struct Target {
     name: SmolStr,
@@ -28,23 +28,16 @@ pub(super) struct Target {
 
 impl Target {
     pub fn get(hub: &Hub, name: &SmolStr, settings: &S3Writer) -> Arc<Self> {
-        let mut targets = TARGETS.lock().unwrap_or_else(PoisonError::into_inner);
-        targets.retain(|target| target.strong_count() > 0);
-        let is_same = |it: &Arc<Self>| it.name == *name && it.settings == *settings;
-        if let Some(target) = targets.iter().filter_map(Weak::upgrade).find(is_same) {
-            return target;
-        }
-        let metrics = hub.metrics().transfers(ServiceRole::Target, name);
-        let target = Arc::new(Self {
+        let is_same = |it: &Self| it.name == *name && it.settings == *settings;
+        let metrics = || hub.metrics().transfers(ServiceRole::Target, name);
+        TARGETS.find_or_add(is_same, || Self {
             name: name.clone(),
             settings: settings.clone(),
-            client: Arc::new(Client::new(&settings.store, metrics)),
+            client: Arc::new(Client::new(&settings.store, metrics())),
             part_memory: Arc::new(Semaphore::new(PART_MEMORY_BYTES as usize)),
             refuses_overwrites: OnceLock::new(),
             probing: tokio::sync::Mutex::default(),
-        });
-        targets.push(Arc::downgrade(&target));
-        target
+        })
     }
 
     /// Runs requests on the `remote` threads.

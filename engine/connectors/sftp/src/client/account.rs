@@ -5,9 +5,11 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use consign_connector_remote::lock;
+
 use super::handshake::Transport;
 use super::login::{LoginError, log_in};
-use super::{Cause, Server, SftpError, lock};
+use super::{Cause, Server, SftpError};
 
 /// The server's own user directory may have been away, so one more try comes soon.
 const FIRST_WAIT: Duration = Duration::from_mins(5);

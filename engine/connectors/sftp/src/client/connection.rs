@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use consign_connector_remote::{Task, spawn};
+use consign_connector_remote::{Task, lock, spawn};
 use consign_hub::{OpenSession, TransferMetrics};
 use futures_lite::future::or;
 use russh::{ChannelMsg, Disconnect};
@@ -20,7 +20,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::dialects::{PACKET_BYTES_MAX, adapt_answer, adapt_request, relay};
 use super::handshake::{Transport, timed_out};
-use super::{Cause, Server, SftpError, lock};
+use super::{Cause, Server, SftpError};
 
 /// Every server takes reads and writes of this size.
 const CHUNK_BYTES_MIN: u64 = 32 << 10;

@@ -6,27 +6,19 @@ use std::sync::{Arc, OnceLock};
 use russh::client::{Config, DisconnectReason, GexParams, Handle, Handler, RemoteDisconnectInfo};
 use russh::keys::ssh_key::Fingerprint;
 use russh::keys::{Algorithm, HashAlg, PublicKey, PublicKeyOrCertificate};
-use russh::{Preferred, SshId, cipher, kex, mac};
+use russh::{Preferred, SshId, kex, mac};
 use tokio::net::{TcpStream, lookup_host};
 use tokio::time::timeout;
 
 use super::error::quote;
 use super::{Cause, Server, SftpError};
+use crate::ssh::{CIPHERS, SOFTWARE_ID, describe_key};
 
 /// The kinds of host key: Ed25519, three curves of ECDSA, and RSA.
 const KEY_KINDS: usize = 5;
 /// How many of a name's addresses are tried.
 const ADDRESSES_MAX: usize = 4;
 
-/// AES-GCM is the fastest, since processors have instructions for it.
-const CIPHERS: &[cipher::Name] = &[
-    cipher::AES_128_GCM,
-    cipher::AES_256_GCM,
-    cipher::CHACHA20_POLY1305,
-    cipher::AES_256_CTR,
-    cipher::AES_192_CTR,
-    cipher::AES_128_CTR,
-];
 /// OpenSSH offers these by default and the library does not. Some servers have no others.
 const FURTHER_KEY_EXCHANGES: &[kex::Name] = &[
     kex::ECDH_SHA2_NISTP256,
@@ -132,9 +124,7 @@ pub async fn connect(server: &Server, likely: Option<&Algorithm>) -> Result<Hand
 
 /// The error for [`Handshake::Untrusted`].
 pub fn untrusted(server: &Server, shown: &[PublicKey]) -> SftpError {
-    let describe =
-        |key: &PublicKey| format!("{} ({})", key.fingerprint(HashAlg::Sha256), key.algorithm());
-    let shown = shown.iter().map(describe).collect::<Vec<_>>().join(" and ");
+    let shown = shown.iter().map(describe_key).collect::<Vec<_>>().join(" and ");
     let pinned: Vec<_> = server.host_key.iter().map(Fingerprint::to_string).collect();
     let (name, pinned) = (server.name(), pinned.join(" and "));
     if pinned.is_empty() {
@@ -176,7 +166,7 @@ async fn connect_once(
 fn config(key_order: Vec<Algorithm>) -> Arc<Config> {
     let default = Preferred::DEFAULT;
     let mut config = Config::default();
-    config.client_id = SshId::Standard("SSH-2.0-Consign".into());
+    config.client_id = SshId::Standard(SOFTWARE_ID.into());
     config.preferred = Preferred {
         key: key_order.into(),
         cipher: CIPHERS.into(),

@@ -16,8 +16,6 @@ pub mod private_key;
 mod settings;
 mod transfer;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use connection::Connection;
 pub use connection_test::{Purpose, test_connection};
 pub use error::{Cause, SftpError};
@@ -25,7 +23,3 @@ pub use files::join;
 pub use pool::Pool;
 pub use settings::Server;
 pub use transfer::{Download, Opening, Upload};
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

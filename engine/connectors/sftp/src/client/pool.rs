@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
-use consign_connector_remote::spawn;
+use consign_connector_remote::{lock, spawn};
 use consign_hub::TransferMetrics;
 use russh::keys::Algorithm;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 
 use super::account::Account;
 use super::handshake::{self, Handshake};
-use super::{Cause, Connection, Server, SftpError, lock};
+use super::{Cause, Connection, Server, SftpError};
 
 /// Transfers share a connection, since each spends most of its time waiting for answers.
 const SESSIONS_PER_CONNECTION: usize = 4;

@@ -35,10 +35,6 @@ impl SourceSettings for SftpPoller {
         table.require("to", "\"PARTNER\"");
     }
 
-    fn reports_faults(&self) -> bool {
-        true
-    }
-
     fn remote_folder(&self) -> Option<PathBuf> {
         Some(self.server.remote_folder())
     }

@@ -19,7 +19,6 @@ pub(super) struct ConnectionTable {
     /// Oldest first. Dropping an entry ends its connection.
     anonymous: BTreeMap<u64, (IpAddr, oneshot::Sender<()>)>,
     by_partner: HashMap<SmolStr, usize>,
-    logged_in: usize,
 }
 
 impl ConnectionTable {
@@ -66,7 +65,7 @@ impl Entry {
         let own = table.by_partner.get(partner).copied().unwrap_or_default();
         if own >= settings.max_partner_connections as usize {
             return Err(format!("you have {own} connections, which is the limit; close one"));
-        } else if table.logged_in >= most {
+        } else if table.by_partner.values().sum::<usize>() >= most {
             return Err(format!(
                 "the server is at its limit of {most} connections; try again later"
             ));
@@ -75,7 +74,6 @@ impl Entry {
             let _ = logged_in.send(());
         }
         table.by_partner.insert(partner.clone(), own + 1);
-        table.logged_in += 1;
         self.partner = Some((partner.clone(), self.server.metrics.open_session()));
         Ok(())
     }
@@ -86,7 +84,6 @@ impl Drop for Entry {
         let mut table = self.server.connections();
         table.anonymous.remove(&self.number);
         if let Some((partner, _)) = &self.partner {
-            table.logged_in -= 1;
             table.by_partner.entry(partner.clone()).and_modify(|count| *count -= 1);
         }
     }

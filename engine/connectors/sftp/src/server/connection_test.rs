@@ -5,8 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Mutex;
 
 use consign_config::{ConnectionReport, ConnectionTest};
-
-use crate::client::lock;
+use consign_connector_remote::lock;
 
 /// By `listen`, which is all that the settings tell. A node may listen on an address of its own.
 static REPORTS: Mutex<BTreeMap<SocketAddr, ConnectionReport>> = Mutex::new(BTreeMap::new());

@@ -8,7 +8,7 @@ use openssl::ec::{EcGroup, EcKey};
 use openssl::error::ErrorStack;
 use openssl::nid::Nid;
 use openssl::pkey::PKey;
-use russh::keys::{HashAlg, PrivateKey, decode_secret_key};
+use russh::keys::{PrivateKey, decode_secret_key};
 
 use crate::client::private_key;
 
@@ -22,10 +22,6 @@ define_formats! {
 fn host_key_files(setting: &Setting) -> Option<Vec<PrivateKey>> {
     let read = |file: &Setting| private_key::read(file, &formats::Path::read(file)?, None);
     Some(setting.elements().iter().filter_map(read).collect())
-}
-
-pub(super) fn describe(key: &PrivateKey) -> String {
-    format!("{} ({})", key.fingerprint(HashAlg::Sha256), key.algorithm())
 }
 
 /// Makes them on first use. They are a control record, so all nodes and every backup have the same.

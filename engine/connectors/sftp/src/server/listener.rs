@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use russh::keys::PrivateKey;
 use russh::server::Config;
-use russh::{SshId, cipher, kex};
+use russh::{SshId, kex};
 use tokio::net::TcpListener;
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::{interval, sleep, timeout};
@@ -14,6 +14,7 @@ use tokio::time::{interval, sleep, timeout};
 use super::connection_test::Listening;
 use super::state::ServerState;
 use super::{connection, host_keys, intake};
+use crate::ssh::{CIPHERS, SOFTWARE_ID, describe_key};
 
 const CHANNELS_MAX: usize = 8;
 /// On one connection. An agent may offer many keys before the right one.
@@ -33,14 +34,6 @@ const KEY_EXCHANGES: &[kex::Name] = &[
     kex::DH_G14_SHA256,
     kex::EXTENSION_SUPPORT_AS_SERVER,
     kex::EXTENSION_OPENSSH_STRICT_KEX_AS_SERVER,
-];
-const CIPHERS: &[cipher::Name] = &[
-    cipher::AES_128_GCM,
-    cipher::AES_256_GCM,
-    cipher::CHACHA20_POLY1305,
-    cipher::AES_128_CTR,
-    cipher::AES_192_CTR,
-    cipher::AES_256_CTR,
 ];
 
 pub(super) struct Listener {
@@ -64,7 +57,7 @@ impl Listener {
             let made = spawn_blocking(move || host_keys::own_keys(&hub)).await;
             keys = made.map_err(|error| error.to_string())?.map_err(|error| error.to_string())?;
         }
-        let fingerprints = Vec::from_iter(keys.iter().map(host_keys::describe));
+        let fingerprints = Vec::from_iter(keys.iter().map(|key| describe_key(key.public_key())));
         tracing::info!(source = %server.name, "SFTP on {address}, with the host keys {}", fingerprints.join(", "));
         let listening = Listening::new(settings.listen, address, &fingerprints);
         Ok(Listener { server, socket, listening, ssh: Arc::new(ssh_config(keys)) })
@@ -100,7 +93,7 @@ impl Listener {
 
 fn ssh_config(keys: Vec<PrivateKey>) -> Config {
     let mut config = Config::default();
-    config.server_id = SshId::Standard("SSH-2.0-Consign".into());
+    config.server_id = SshId::Standard(SOFTWARE_ID.into());
     config.keys = keys;
     config.methods = connection::LOGIN_METHODS.into();
     config.auth_rejection_time = PAUSE_AFTER_REFUSED_LOGIN;

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use consign_connector_remote::lock;
 use consign_hub::{Hub, ServiceRole, Throttle, TransferMetrics};
 use consign_model::SmolStr;
 use consign_net::ConnectionShares;
@@ -12,7 +13,6 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use super::connection_table::ConnectionTable;
 use super::settings::SftpServer;
 use super::temporary_files::TemporaryFiles;
-use crate::client::lock;
 
 /// Uploads and downloads under way. Each holds buffers, and a large one a file descriptor.
 const OPEN_FILES_MAX: usize = 1024;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use consign_connector::{Attempt, AttemptError, Document};
+use consign_connector_remote::Reservation;
 use consign_hub::StorageError;
 use consign_model::Fault;
 
-use super::names::Reservation;
 use super::resume::{File, Part, Progress, Remark, Step};
 use super::target::Target;
 use crate::client::{Connection, SftpError, join};

@@ -3,37 +3,13 @@
 //! Some servers let a rename replace a file. So the writer looks first, and no two of its deliveries
 //! aim for one name at the same time.
 
-use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Mutex;
 
 use consign_connector::name_candidates;
 
 use super::job::{Job, unless_refused};
 use super::resume::Remark;
-use crate::client::{Cause, SftpError, lock};
-
-#[derive(Default)]
-pub struct ReservedNames(Mutex<BTreeSet<String>>);
-
-/// It lasts until it is dropped.
-pub struct Reservation<'a> {
-    names: &'a ReservedNames,
-    path: String,
-}
-
-impl ReservedNames {
-    pub fn reserve(&self, path: &str) -> Option<Reservation<'_>> {
-        let is_new = lock(&self.0).insert(path.to_owned());
-        is_new.then(|| Reservation { names: self, path: path.to_owned() })
-    }
-}
-
-impl Drop for Reservation<'_> {
-    fn drop(&mut self) {
-        lock(&self.names.0).remove(&self.path);
-    }
-}
+use crate::client::{Cause, SftpError};
 
 /// The folder with its final slash, and the name.
 pub fn split(path: &str) -> (&str, &str) {

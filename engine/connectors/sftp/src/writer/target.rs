@@ -2,16 +2,16 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
+use consign_connector_remote::{ReservedNames, SharedTargets, lock};
 use consign_hub::{Hub, ServiceFault, ServiceRole};
 use consign_model::SmolStr;
 use consign_reactor::sleep;
 
 use super::SftpWriter;
-use super::names::ReservedNames;
-use crate::client::{Pool, lock};
+use crate::client::Pool;
 
 /// The pool answers from memory until it is time to connect again.
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
@@ -19,7 +19,7 @@ const UNREACHABLE_WATCH_INTERVAL: Duration = Duration::from_secs(30);
 /// After so long, a request that the server has refused is tried again.
 const REFUSAL_MEMORY: Duration = Duration::from_hours(24);
 
-static TARGETS: Mutex<Vec<Weak<Target>>> = Mutex::new(Vec::new());
+static TARGETS: LazyLock<SharedTargets<Target>> = LazyLock::new(Default::default);
 
 pub struct Target {
     name: SmolStr,
@@ -47,24 +47,16 @@ impl Refusal {
 
 impl Target {
     pub fn get(hub: &Hub, name: &SmolStr, settings: &SftpWriter) -> Arc<Target> {
-        let mut targets = lock(&TARGETS);
-        targets.retain(|it| it.strong_count() > 0);
-        let mut open = targets.iter().filter_map(Weak::upgrade);
-        if let Some(known) = open.find(|it| it.name == *name && it.settings == *settings) {
-            return known;
-        }
-        let metrics = hub.metrics().transfers(ServiceRole::Target, name);
-        let target = Arc::new(Target {
+        let is_same = |it: &Target| it.name == *name && it.settings == *settings;
+        TARGETS.find_or_add(is_same, || Target {
             name: name.clone(),
             settings: settings.clone(),
-            pool: Pool::new(&settings.server, metrics),
+            pool: Pool::new(&settings.server, hub.metrics().transfers(ServiceRole::Target, name)),
             reserved_names: ReservedNames::default(),
             renaming: Refusal::default(),
             removing: Refusal::default(),
             is_watched: AtomicBool::new(false),
-        });
-        targets.push(Arc::downgrade(&target));
-        target
+        })
     }
 
     /// The target of this name as it is configured now, if that is an `sftp-writer` that should run.
