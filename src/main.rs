@@ -32,6 +32,8 @@ enum Command {
     HeldFiles(Box<commands::held_files::Args>),
     Holds(Box<commands::holds::Args>),
     Partners(Box<commands::partners::Args>),
+    Tokens(Box<commands::tokens::Args>),
+    Audit(Box<commands::audit::Args>),
     Keys(Box<commands::keys::Args>),
     #[command(subcommand)]
     Cluster(commands::cluster::Args),
@@ -73,6 +75,8 @@ fn main() -> ExitCode {
         Command::HeldFiles(args) => commands::held_files::run(*args),
         Command::Holds(args) => commands::holds::run(*args),
         Command::Partners(args) => commands::partners::run(*args),
+        Command::Audit(args) => commands::audit::run(*args),
+        Command::Tokens(args) => commands::tokens::run(*args),
         Command::Keys(args) => commands::keys::run(*args),
         Command::Cluster(args) => commands::cluster::run(args),
         Command::Verify(args) => commands::storage::verify::run(args),

@@ -7,16 +7,20 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use axum::body::Body;
-use axum::extract::{Request, State};
+use axum::extract::{FromRequestParts, Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use consign_config::Secret;
 use consign_hub::Throttle;
-use consign_model::SmolStr;
 use consign_operations::Operations;
 use consign_operations::users::{self, ADMIN, PasswordCheck, VerifiedUser};
+use futures_lite::stream::stop_after_future;
 
+use crate::access::Access;
+use crate::app::{App, Scoped};
+use crate::client::Client;
+use crate::cookies::{Cookie, cookie};
 use crate::problem::Problem;
 use crate::server::ConnectionState;
 
@@ -51,34 +55,33 @@ impl Authenticator {
         password: String,
         from: IpAddr,
     ) -> Result<Option<VerifiedUser>, Problem> {
-        let check = PasswordCheck::new(&self.operations, name)?;
+        let ops = self.operations.for_stranger(from);
+        let check = PasswordCheck::new(&ops, name)?;
         let account = check.throttle_key();
         let throttle = || self.throttle.lock().unwrap_or_else(PoisonError::into_inner);
-        throttle().attempt(&account, from, Instant::now()).map_err(|wait| {
+        let allowed = throttle().attempt(&account, from, Instant::now());
+        if let Err(wait) = allowed {
+            check.note_throttled(&ops).await?;
             let seconds = wait.as_secs() + 1;
             let detail = format!("too many wrong passwords; try again in {seconds} seconds");
-            Problem {
+            return Err(Problem {
                 retry_after: Some(seconds),
                 ..Problem::new(StatusCode::TOO_MANY_REQUESTS, detail)
-            }
-        })?;
-        let verified = check.verify(&self.operations, password).await?;
+            });
+        }
+        let verified = check.verify(&ops, password).await?;
         if verified.is_some() {
             throttle().succeeded(&account, from);
         }
         Ok(verified)
     }
 
-    pub fn cookie_name(&self) -> &str {
-        &self.cookie_name
+    pub fn session_cookie(&self, is_secure: bool) -> Cookie<'_> {
+        Cookie { name: &self.cookie_name, path: "/api", is_lax: false, is_secure }
     }
 
     pub fn session_key<'a>(&self, headers: &'a HeaderMap) -> Option<&'a str> {
-        let lines = headers.get_all(header::COOKIE).iter();
-        let cookies = lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
-        let mut cookies =
-            cookies.filter_map(|cookie| str::from_utf8(cookie).ok()?.trim().split_once('='));
-        cookies.find(|(name, _)| *name == self.cookie_name).map(|(_, key)| key)
+        cookie(headers, &self.cookie_name)
     }
 
     /// A request with a token is judged by that alone.
@@ -86,9 +89,7 @@ impl Authenticator {
         let is_admin =
             |token: &str| self.admin_token.as_ref().is_some_and(|it| it.matches(token.as_bytes()));
         let found = match (bearer_token(headers), self.session_key(headers)) {
-            (Some(token), _) if is_admin(token) => {
-                Ok(Some(Principal { name: SmolStr::new_static(ADMIN), role: Role::Admin }))
-            }
+            (Some(token), _) if is_admin(token) => Ok(Some(Principal::new(ADMIN, Role::Admin))),
             (Some(token), _) => users::user_of_token(&self.operations, token),
             (None, Some(key)) => users::user_of_session(&self.operations, key),
             (None, None) => Ok(None),
@@ -99,13 +100,15 @@ impl Authenticator {
         })
     }
 
-    fn unknown(&self, headers: &HeaderMap) -> Problem {
+    /// For a request whose caller is not known.
+    fn refuse(&self, headers: &HeaderMap, from: IpAddr) -> Problem {
         let detail = match (bearer_token(headers), self.session_key(headers)) {
-            (Some(_), _) => {
-                "the token is not valid; make one in the console under System > Users, or use the hub's CONSIGN_ADMIN_TOKEN"
-            }
-            (None, Some(_)) => "the session has ended; log in again",
-            (None, None) => "send a token in the header `Authorization: Bearer TOKEN`",
+            (Some(token), _) => match users::note_refused_token(&self.operations.for_stranger(from), token) {
+                Ok(Some(end)) => format!("the token expired at {}; have an admin make a new one", end.0),
+                _ => "the token is not valid; make one in the console under System > Users, or use the hub's CONSIGN_ADMIN_TOKEN".into(),
+            },
+            (None, Some(_)) => "the session has ended; log in again".into(),
+            (None, None) => "send a token in the header `Authorization: Bearer TOKEN`".into(),
         };
         Problem::new(StatusCode::UNAUTHORIZED, detail)
     }
@@ -130,44 +133,40 @@ fn bearer_token(headers: &HeaderMap) -> Option<&str> {
 
 /// The one layer in front of every route that has a least role.
 pub(crate) async fn admit(
-    State((authenticator, least)): State<(Arc<Authenticator>, Role)>,
-    mut request: Request,
+    State((app, access)): State<(App, Access)>,
+    request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
-    let headers = request.headers().clone();
+    let (mut head, body) = request.into_parts();
+    let Client { address, .. } = Client::from_request_parts(&mut head, &app).await?;
+    let (authenticator, headers) = (app.authenticator, head.headers.clone());
     let principal = authenticator.identify(&headers)?;
-    let principal = principal.ok_or_else(|| authenticator.unknown(&headers))?;
-    if !request.method().is_safe() && bearer_token(&headers).is_none() {
+    let principal = principal.ok_or_else(|| authenticator.refuse(&headers, address))?;
+    if !head.method.is_safe() && bearer_token(&headers).is_none() {
         refuse_forgery(&headers)?;
     }
-    if principal.role < least {
-        let Principal { name, role } = principal;
-        let detail = format!(
-            "this needs the role {}, and {name} has the role {}",
-            least.name(),
-            role.name()
-        );
-        return Err(Problem::new(StatusCode::FORBIDDEN, detail));
-    }
-    if let Some(connection) = request.extensions().get::<ConnectionState>() {
+    let ops = app.operations.for_caller(&principal, address);
+    users::note_use(&ops, &principal);
+    access.check(&principal)?;
+    if let Some(connection) = head.extensions.get::<ConnectionState>() {
         connection.note_user();
     }
-    request.extensions_mut().insert(principal);
-    let response = next.run(request).await;
-    match response.headers().get(header::CONTENT_TYPE) {
-        Some(kind) if kind == "text/event-stream" => {
-            Ok(response.map(|events| end_when_revoked(authenticator, headers, events)))
-        }
-        _ => Ok(response),
+    head.extensions.insert(principal);
+    head.extensions.insert(Scoped(ops.clone()));
+    let response = next.run(Request::from_parts(head, body)).await;
+    if response.headers().get(header::CONTENT_TYPE).is_none_or(|kind| kind != "text/event-stream") {
+        return Ok(response);
     }
-}
-
-/// An event stream would otherwise outlast its token or session.
-fn end_when_revoked(authenticator: Arc<Authenticator>, headers: HeaderMap, events: Body) -> Body {
-    let revoked = async move {
-        while authenticator.identify(&headers).is_ok_and(|user| user.is_some()) {
+    // A stream would otherwise outlast its token, its session or its scope.
+    let lost_access = async move {
+        while let Ok(Some(caller)) = authenticator.identify(&headers)
+            && access.check(&caller).is_ok()
+            && ops.still_fits(&caller)
+        {
+            users::note_use(&ops, &caller);
             tokio::time::sleep(STREAM_RECHECK).await;
         }
     };
-    Body::from_stream(futures_lite::stream::stop_after_future(events.into_data_stream(), revoked))
+    Ok(response
+        .map(|events| Body::from_stream(stop_after_future(events.into_data_stream(), lost_access))))
 }

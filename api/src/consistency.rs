@@ -10,7 +10,7 @@ use axum::response::Response;
 use consign_operations::{Operations, cluster};
 use serde::Deserialize;
 
-use crate::app::{App, Shared};
+use crate::app::{App, Scoped};
 use crate::problem::Problem;
 
 /// What a person needs in order to see that the database is away. These are answered from memory,
@@ -76,7 +76,7 @@ struct DryRun {
 }
 
 /// Holds back the answer to a change until it is in force on the other nodes too.
-pub(crate) async fn wait_for_nodes(State(ops): Shared, request: Request, next: Next) -> Response {
+pub(crate) async fn wait_for_nodes(Scoped(ops): Scoped, request: Request, next: Next) -> Response {
     let is_dry_run = Query::<DryRun>::try_from_uri(request.uri()).is_ok_and(|it| it.dry_run);
     let is_change = !request.method().is_safe() && !is_dry_run;
     let response = next.run(request).await;

@@ -3,13 +3,17 @@
 //! It parses, authorises and renders; `consign-operations` does the work. `router` lists every
 //! route with its least role.
 
+mod access;
 mod app;
 mod arguments;
 mod auth;
 
 mod change_request;
+mod client;
 mod consistency;
 mod console;
+mod cookies;
+mod csv;
 mod form;
 mod log_stream;
 mod octets;

@@ -8,8 +8,9 @@ use utoipa::openapi::schema::SchemaType;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Content, Object, OpenApi, Ref, RefOr, ResponseBuilder, Schema};
 
+use crate::access::Access;
 use crate::problem::{self, Problem};
-use consign_answers::{CauseId, DeliveryId, Direction, MessageId, Role, Stage, Status, Time};
+use consign_answers::{CauseId, DeliveryId, Direction, MessageId, Stage, Status, Time};
 
 const JSON: &str = "application/json";
 const TOKEN_SCHEME: &str = "token";
@@ -46,11 +47,13 @@ fn operations(document: &mut OpenApi) -> impl Iterator<Item = (&String, &mut Ope
     })
 }
 
-/// Notes on each operation that it needs a token, and in `x-role` its least role.
-pub(crate) fn require(document: &mut OpenApi, role: Role) {
+/// Notes on each operation that it needs a token, in `x-role` its least role, and in `x-scope` what
+/// it does for a caller with a scope.
+pub(crate) fn require(document: &mut OpenApi, Access { least_role, scope }: Access) {
     for (_, operation) in operations(document) {
         operation.security = Some(vec![SecurityRequirement::new(TOKEN_SCHEME, [""; 0])]);
-        operation.extensions = Some(Extensions::from_iter([("x-role", role.name())]));
+        let extensions = [("x-role", least_role.name()), ("x-scope", scope.name())];
+        operation.extensions = Some(Extensions::from_iter(extensions));
     }
 }
 

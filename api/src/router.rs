@@ -1,4 +1,4 @@
-//! Every route, under the least role that may use it.
+//! Every route, under the least role that may use it and the rule for callers with a scope.
 
 use std::sync::Arc;
 
@@ -8,15 +8,18 @@ use axum::http::header;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::IntoResponse;
 use axum::{Extension, Router};
-use consign_answers::Role;
+use consign_answers::Role::{Admin, Metrics, Operator, Viewer};
 use utoipa_axum::routes;
 
+use crate::access::Access;
+use crate::access::ScopeRule::{Closed, Narrowed, Open, Partners};
 use crate::app::{App, Routes};
 use crate::parameters::{self, Declarations};
 use crate::routes::{
-    actions, alerts, backups, bulk, cluster, config, connection_tests, csv, downloads, events,
-    jobs, keys, logs, mailboxes, messages, monitoring, partner_import, partners, pauses, queues,
-    reconciliation, reports, sections, services, session, submit, users,
+    actions, alerts, audit, backups, bulk, cluster, config, connection_tests, downloads, events,
+    jobs, keys, logs, mailboxes, message_export, messages, monitoring, partner_import, partners,
+    pauses, queues, reconciliation, reports, sections, services, session, single_sign_on, submit,
+    users,
 };
 use crate::{auth, consistency, console, openapi, problem};
 
@@ -30,51 +33,73 @@ fn for_anyone() -> Routes {
 }
 
 fn for_logging_in() -> Routes {
-    Routes::new().routes(routes!(session::get_session, session::log_in))
+    Routes::new()
+        .routes(routes!(session::get_session, session::log_in))
+        .routes(routes!(single_sign_on::begin_sign_on))
 }
 
-fn for_viewers() -> Routes {
-    sections::reading()
+fn about_oneself() -> Routes {
+    Routes::new()
+        .routes(routes!(get_openapi))
+        .routes(routes!(monitoring::get_about))
+        .routes(routes!(session::log_out))
+        .routes(routes!(session::change_password))
+}
+
+fn reading_messages() -> Routes {
+    Routes::new()
         .routes(routes!(messages::list_messages))
         .routes(routes!(messages::get_summary))
         .routes(routes!(messages::get_message))
+        .routes(routes!(message_export::export_messages))
         .routes(routes!(downloads::get_payload))
         .routes(routes!(downloads::get_evidence))
         .routes(routes!(actions::get_delivery))
         .routes(routes!(alerts::list_alerts))
         .routes(routes!(alerts::list_alert_groups))
-        .routes(routes!(jobs::list_jobs))
-        .routes(routes!(jobs::get_job))
+        .routes(routes!(alerts::list_unresolved_errors))
         .routes(routes!(queues::list_queues))
         .routes(routes!(queues::get_queue))
-        .routes(routes!(alerts::list_unresolved_errors))
-        .routes(routes!(reconciliation::get_reconciliation))
-        .routes(routes!(reconciliation::list_members))
-        .routes(routes!(services::list_services))
-        .routes(routes!(services::list_held_files))
-        .routes(routes!(services::list_holds))
-        .routes(routes!(keys::list_certificates))
-        .routes(routes!(config::test_routes))
         .routes(routes!(events::stream_events))
-        .routes(routes!(logs::stream_logs))
-        .routes(routes!(get_openapi))
-        .routes(routes!(csv::export_messages))
-        .routes(routes!(monitoring::get_about))
-        .routes(routes!(cluster::get_cluster))
-        .routes(routes!(monitoring::get_activity))
+}
+
+fn reading_about_partners() -> Routes {
+    sections::reading_partners()
+        .routes(routes!(jobs::list_jobs))
+        .routes(routes!(jobs::get_job))
+        .routes(routes!(keys::list_certificates))
+        .routes(routes!(keys::list_certificate_use))
+        .routes(routes!(keys::download_certificate))
         .routes(routes!(partners::list_partner_health))
         .routes(routes!(partners::list_usage))
         .routes(routes!(pauses::list_pauses))
         .routes(routes!(reports::get_partner_report))
         .routes(routes!(reports::export_partner_report))
-        .routes(routes!(keys::list_certificate_use))
-        .routes(routes!(keys::download_station_profile))
-        .routes(routes!(keys::download_certificate))
-        .routes(routes!(session::log_out))
-        .routes(routes!(session::change_password))
 }
 
-fn for_operators() -> Routes {
+fn reading_about_the_hub() -> Routes {
+    sections::reading_the_rest()
+        .routes(routes!(reconciliation::get_reconciliation))
+        .routes(routes!(reconciliation::list_members))
+        .routes(routes!(services::list_services))
+        .routes(routes!(services::list_held_files))
+        .routes(routes!(services::list_holds))
+        .routes(routes!(config::test_routes))
+        .routes(routes!(logs::stream_logs))
+        .routes(routes!(cluster::get_cluster))
+        .routes(routes!(monitoring::get_activity))
+        .routes(routes!(keys::download_station_profile))
+}
+
+fn using_mailboxes() -> Routes {
+    Routes::new()
+        .routes(routes!(mailboxes::claim_deliveries))
+        .routes(routes!(mailboxes::acknowledge_leases))
+        .routes(routes!(mailboxes::release_leases))
+        .routes(routes!(mailboxes::fail_leases))
+}
+
+fn acting_for_partners() -> Routes {
     Routes::new()
         .routes(routes!(submit::post_message))
         .routes(routes!(submit::replace_message))
@@ -95,28 +120,29 @@ fn for_operators() -> Routes {
         .routes(routes!(actions::discard_delivery))
         .routes(routes!(alerts::acknowledge_alert))
         .routes(routes!(alerts::acknowledge_alerts))
+        .routes(routes!(partners::test_partner))
+        .routes(routes!(partners::diagnose_partner))
+}
+
+fn pausing_partners() -> Routes {
+    Routes::new().routes(routes!(pauses::pause_partner)).routes(routes!(pauses::resume_partner))
+}
+
+/// Starting and stopping a service wait for the nodes by themselves, since their answer depends on it.
+fn acting_on_the_hub() -> Routes {
+    Routes::new()
         .routes(routes!(bulk::repair_findings))
         .routes(routes!(services::start_service))
         .routes(routes!(services::stop_service))
         .routes(routes!(connection_tests::test_service))
-        .routes(routes!(partners::test_partner))
-        .routes(routes!(partners::diagnose_partner))
         .routes(routes!(cluster::forget_node))
-        .routes(routes!(mailboxes::claim_deliveries))
-        .routes(routes!(mailboxes::acknowledge_leases))
-        .routes(routes!(mailboxes::release_leases))
-        .routes(routes!(mailboxes::fail_leases))
 }
 
-/// What operators change on every node. Starting and stopping a service wait for the nodes by
-/// themselves, since their answer depends on it.
 fn releases() -> Routes {
     Routes::new()
         .routes(routes!(services::forget_mount))
         .routes(routes!(services::release_held_file))
         .routes(routes!(services::release_hold))
-        .routes(routes!(pauses::pause_partner))
-        .routes(routes!(pauses::resume_partner))
 }
 
 fn for_admins() -> Routes {
@@ -125,7 +151,8 @@ fn for_admins() -> Routes {
         .routes(routes!(users::change_user, users::remove_user))
         .routes(routes!(users::list_tokens, users::add_token))
         .routes(routes!(users::revoke_token))
-        .routes(routes!(users::list_audit))
+        .routes(routes!(audit::list_audit))
+        .routes(routes!(audit::export_audit))
         .routes(routes!(connection_tests::test_unsaved_source))
         .routes(routes!(connection_tests::test_unsaved_target))
 }
@@ -151,24 +178,35 @@ fn configuration() -> Routes {
 pub(crate) fn build(app: &App) -> Router {
     // Inside the check of the role, so that no stranger's body is read.
     let strict = |routes: Routes| routes.route_layer(from_fn(parameters::refuse_unknown));
-    let guarded = |role, mut routes: Routes| {
-        openapi::require(routes.get_openapi_mut(), role);
-        strict(routes)
-            .route_layer(from_fn_with_state((app.authenticator.clone(), role), auth::admit))
+    let guarded = |least_role, scope, mut routes: Routes| {
+        let access = Access { least_role, scope };
+        openapi::require(routes.get_openapi_mut(), access);
+        strict(routes).route_layer(from_fn_with_state((app.clone(), access), auth::admit))
     };
     let is_node = app.operations.hub().cluster().is_some();
     let on_all_nodes = |routes: Routes| match is_node {
-        true => routes.route_layer(from_fn_with_state(app.clone(), consistency::wait_for_nodes)),
+        true => routes.route_layer(from_fn(consistency::wait_for_nodes)),
         false => routes,
     };
     let versioned = strict(for_logging_in())
         .layer(DefaultBodyLimit::max(LOGIN_BYTES_MAX))
-        .merge(guarded(Role::Viewer, for_viewers()))
-        .merge(guarded(Role::Operator, for_operators().merge(on_all_nodes(releases()))))
-        .merge(guarded(Role::Admin, for_admins().merge(on_all_nodes(configuration()))));
+        // It changes nothing for a parameter that it ignores, and providers add their own.
+        .routes(routes!(single_sign_on::finish_sign_on))
+        .merge(guarded(Viewer, Open, about_oneself()))
+        .merge(guarded(Viewer, Narrowed, reading_messages()))
+        .merge(guarded(Viewer, Partners, reading_about_partners()))
+        .merge(guarded(Viewer, Closed, reading_about_the_hub()))
+        .merge(guarded(Operator, Narrowed, using_mailboxes()))
+        .merge(guarded(
+            Operator,
+            Partners,
+            acting_for_partners().merge(on_all_nodes(pausing_partners())),
+        ))
+        .merge(guarded(Operator, Closed, acting_on_the_hub().merge(on_all_nodes(releases()))))
+        .merge(guarded(Admin, Closed, for_admins().merge(on_all_nodes(configuration()))));
     let (routes, mut document) = Routes::with_openapi(openapi::base())
         .merge(strict(for_anyone()))
-        .merge(guarded(Role::Metrics, Routes::new().routes(routes!(monitoring::get_metrics))))
+        .merge(guarded(Metrics, Closed, Routes::new().routes(routes!(monitoring::get_metrics))))
         .nest("/api/v1", versioned)
         .split_for_parts();
     openapi::complete(&mut document, &app.operations.hub().config().kinds);

@@ -227,6 +227,21 @@ tests:
 
   - interval: 1m
     input_series:
+      - { series: 'consign_alerts_open{kind="token_expiring"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: ConsignTokenExpiring
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { kind: token_expiring, severity: warning }
+            exp_annotations:
+              summary: An API token ends soon, or has ended; see `consign tokens`.
+  - interval: 1m
+    input_series:
+      - { series: 'consign_alerts_open{kind="token_expiring"}', values: 0x20 }
+    alert_rule_test: [{ alertname: ConsignTokenExpiring, eval_time: 15m, exp_alerts: [] }]
+
+  - interval: 1m
+    input_series:
       - { series: 'consign_alerts_open{kind="partner_refused"}', values: 1x20 }
     alert_rule_test:
       - alertname: ConsignPartnerRefused

@@ -57,6 +57,11 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: A poller holds back a file that needs a person; see `consign alerts`.
+      - alert: ConsignTokenExpiring
+        expr: consign_alerts_open{kind="token_expiring"} > 0
+        labels: { severity: warning }
+        annotations:
+          summary: An API token ends soon, or has ended; see `consign tokens`.
       - alert: ConsignPartnerRefused
         expr: consign_alerts_open{kind="partner_refused"} > 0
         for: 1m

@@ -164,6 +164,15 @@ impl<'a> Call<'a> {
         if self.method == Method::GET { self.run(()) } else { self.run("") }
     }
 
+    pub fn json_body<T: DeserializeOwned>(
+        self,
+        body: &serde_json::Value,
+    ) -> anyhow::Result<Answer<T>> {
+        let body = body.to_string();
+        let call = self.header("Content-Type", Some("application/json"));
+        call.upload(&mut body.as_bytes(), Some(body.len() as u64))
+    }
+
     /// Streams the body, in chunks if its length is unknown.
     pub fn upload<T: DeserializeOwned>(
         self,

@@ -1,6 +1,7 @@
 //! One module for each subcommand, with its `Args` and `run`.
 
 pub mod alerts;
+pub mod audit;
 pub mod bench;
 pub mod cert;
 pub mod check;
@@ -27,6 +28,7 @@ pub mod send;
 pub mod serve;
 pub mod services;
 pub mod storage;
+pub mod tokens;
 
 use std::path::PathBuf;
 

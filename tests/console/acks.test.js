@@ -31,7 +31,8 @@ test("a rejection is found from the dashboard, read in words, and closed", async
   for (const id of ids) await eventually("overdue", async () => (await ackOf(id)) === "overdue");
   const set = "ST*997*1~AK1*IN*2~AK2*810*0001~AK3*BIG*2**8~AK4*1**8*<b~AK5*R~AK9*R*1*1*0~SE*8*1~";
   await site.post("997", { parties: "from=acme&to=hub", content: x12("B", "S", "FA", 9, set) });
-  const fault = 'INV-2 (810, ST02 0001), segment 2 (BIG), element BIG01: the date is not valid (it is "<b")';
+  const fault =
+    'INV-2 (810, ST02 0001), segment 2 (BIG), element BIG01: the date is not valid (it is "<b")';
 
   await site.page.goto("/");
   await see(fault, item("Ack rejected"));

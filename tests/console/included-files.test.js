@@ -36,7 +36,10 @@ test("a partner shows what it inherits, and only its own keys are saved in its f
 
   await site.page.getByRole("checkbox", { name: "tags" }).check();
   assert.equal(await field("Tags").getAttribute("placeholder"), "such as retail");
-  await Promise.all([site.page.waitForResponse((it) => it.request().method() === "PUT"), press("Save")]);
+  await Promise.all([
+    site.page.waitForResponse((it) => it.request().method() === "PUT"),
+    press("Save"),
+  ]);
   assert.match(read("partners/bolt.toml"), /"BOLT"\nwithout_defaults = \["tags"\]\n$/);
   await site.page.goto("/partners");
   await site.row("bolt", "sha512", "partners/bolt.toml").waitFor();
@@ -47,7 +50,11 @@ test("a spreadsheet's new partners go into the file that is named", async () => 
   await press("Import a spreadsheet");
   await field("File for new partners").fill("partners/{name}.toml");
   const buffer = Buffer.from("name,as2_id\ncog,COG\n");
-  await field("Choose the spreadsheet").setInputFiles({ name: "a.csv", mimeType: "text/csv", buffer });
+  await field("Choose the spreadsheet").setInputFiles({
+    name: "a.csv",
+    mimeType: "text/csv",
+    buffer,
+  });
   await see("1 added", site.dialog());
   await press("Import", site.dialog());
   await site.row("cog", "partners/cog.toml").waitFor();
@@ -64,7 +71,9 @@ test("the file editor opens each file, and removes one that is left blank", asyn
   await site.inspect("included-file");
   await press("Drop my changes");
   await field("File").selectOption("consign.toml");
-  await site.page.waitForFunction(() => document.querySelector("textarea")?.value.includes("[api]"));
+  await site.page.waitForFunction(() =>
+    document.querySelector("textarea")?.value.includes("[api]"),
+  );
   await field("File").selectOption("partners/bolt.toml");
   await site.page.waitForFunction(() => document.querySelector("textarea")?.value.includes("BOLT"));
   await text.fill("");

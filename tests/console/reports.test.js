@@ -56,7 +56,9 @@ test("a report sorts, links to what it counted, and has the viewer's days", asyn
   await hasPartners("zenith");
   const download = site.page.waitForEvent("download");
   await follow("Export CSV");
-  const lines = readFileSync(await (await download).path(), "utf8").trim().split("\r\n");
+  const lines = readFileSync(await (await download).path(), "utf8")
+    .trim()
+    .split("\r\n");
   assert.deepEqual(
     lines.map((line) => line.split(",")[0]),
     ["partner", '"zenith"'],

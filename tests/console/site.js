@@ -147,8 +147,9 @@ export function useSite(more, { allowsRefusals = true, ...browserOptions } = {})
     browser = await openBrowser(site.url, browserOptions);
     site.page = browser.page;
     await site.page.goto("/");
-    site.password = hub.output().match(/with the password (\w+)/)[1];
-    await logIn(site.page, "admin", site.password);
+
+    const printed = hub.output().match(/with the password (\w+)/)[1];
+    await logIn(site.page, "admin", printed, "the password of a test");
   });
 
   afterEach(async (context) => {

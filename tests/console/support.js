@@ -34,7 +34,8 @@ export async function start(args, ready, env = {}) {
   return { output: () => output, stop: () => (child.kill(), exited) };
 }
 
-export async function openBrowser(baseURL, options = {}) {
+/** A request to anywhere but `baseURL` and `otherURL` counts as an error. */
+export async function openBrowser(baseURL, options = {}, otherURL = baseURL) {
   const executablePath = execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
   const browser = await chromium.launch({ executablePath, args: ["--disable-gpu"] });
   const context = await browser.newContext({
@@ -46,10 +47,10 @@ export async function openBrowser(baseURL, options = {}) {
   const errors = [];
   context.on("console", (line) => line.type() === "error" && errors.push(line.text()));
   context.on("weberror", (error) => errors.push(String(error.error())));
-  context.on(
-    "request",
-    (request) => request.url().startsWith(baseURL) || errors.push(`asked for ${request.url()}`),
-  );
+  context.on("request", (request) => {
+    const isExpected = [baseURL, otherURL].some((start) => request.url().startsWith(start));
+    if (!isExpected) errors.push(`asked for ${request.url()}`);
+  });
   return {
     page: await context.newPage(),
     takeErrors: () => errors.splice(0),
@@ -57,10 +58,16 @@ export async function openBrowser(baseURL, options = {}) {
   };
 }
 
-export async function logIn(page, user, password) {
+/** With `newPassword`, for the one that a first start prints. */
+export async function logIn(page, user, password, newPassword) {
   await page.getByLabel("User", { exact: true }).fill(user);
   await page.getByLabel("Password").fill(password);
   await page.keyboard.press("Enter");
+  if (newPassword) {
+    await page.getByLabel("Current password").fill(password);
+    await page.getByLabel("New password").fill(newPassword);
+    await page.keyboard.press("Enter");
+  }
   await page
     .getByRole("button", { name: "Log out", includeHidden: true })
     .waitFor({ state: "attached" });

@@ -253,6 +253,8 @@ test("makes a token that works until it is revoked", async () => {
 });
 
 test("shows a viewer every page of the menu, and no way to change anything", async () => {
+  // The page of users reads again by itself, and would be refused.
+  await page.goto("about:blank");
   await api("PATCH", `/users/${USER[0]}`, { role: "viewer" });
   await page.goto("/partners/acme");
   await see("Only an admin can change this");

@@ -2,10 +2,12 @@
 #![allow(clippy::unwrap_used)]
 
 mod acks;
+mod addresses;
 mod alerts;
 mod api;
 mod async_receipts;
 mod attachments;
+mod audit;
 mod backends;
 mod cli;
 mod connections;
@@ -38,14 +40,17 @@ mod reports;
 mod roles;
 mod rollover;
 mod routes;
+mod scopes;
 mod second_copies;
 mod sender;
 mod serve;
 mod sftp;
+mod single_sign_on;
 mod slow_servers;
 mod statuses;
 mod storage;
 mod tls_files;
+mod tokens;
 mod transport;
 mod urls;
 mod users;

@@ -15,6 +15,8 @@ const ROLES: [&str; 5] = ["anyone", "metrics", "viewer", "operator", "admin"];
 const TABLE: &str = "
     anyone   GET        /healthz /readyz
     anyone   GET,POST   session
+    anyone   POST       session/oidc
+    anyone   GET        session/oidc/callback
     metrics  GET        /metrics
     viewer   DELETE     session
     viewer   PUT        session/password
@@ -60,16 +62,17 @@ const TABLE: &str = "
     admin    GET,POST   users tokens
     admin    PATCH      users/{name}
     admin    DELETE     users/{name} tokens/{name}
-    admin    GET        audit backups/{id}/files/{name}
+    admin    GET        audit audit.csv backups/{id}/files/{name}
     admin    POST       backups backups/{id}/renew backups/{id}/end
 ";
 
-/// By method and path.
-type LeastRoles = BTreeMap<(String, String), String>;
+/// One word for each method and path.
+pub type RouteTable = BTreeMap<(String, String), String>;
 
-fn expected() -> LeastRoles {
-    let mut table = LeastRoles::new();
-    for line in TABLE.trim().lines() {
+/// Each line has the word, the methods, and the paths that have them.
+fn parse(text: &str) -> RouteTable {
+    let mut table = RouteTable::new();
+    for line in text.trim().lines() {
         let words: Vec<_> = line.split_whitespace().collect();
         for (method, path) in
             words[1].split(',').flat_map(|it| words[2..].iter().map(move |path| (it, path)))
@@ -81,14 +84,18 @@ fn expected() -> LeastRoles {
     table
 }
 
-fn documented(hub: &Hub) -> LeastRoles {
-    let mut table = LeastRoles::new();
+/// Fails unless the OpenAPI document has exactly these routes, each with its word under `key`.
+pub fn checked_table(hub: &Hub, text: &str, key: &str) -> RouteTable {
+    let (table, mut documented) = (parse(text), RouteTable::new());
     for (path, operations) in hub.get("/openapi.json")["paths"].as_object().unwrap() {
         for (method, operation) in operations.as_object().unwrap() {
-            let role = operation["x-role"].as_str().unwrap_or("anyone");
-            table.insert((method.to_uppercase(), path.clone()), role.into());
+            let word = operation[key].as_str().unwrap_or("anyone");
+            documented.insert((method.to_uppercase(), path.clone()), word.into());
         }
     }
+    let all = table.iter().chain(&documented);
+    let differing = Vec::from_iter(all.filter(|(it, _)| table.get(it) != documented.get(it)));
+    assert!(differing.is_empty(), "the table and the document differ in {key} on {differing:?}");
     table
 }
 
@@ -108,24 +115,14 @@ fn status(hub: &Hub, method: &str, path: &str, credentials: &str) -> u16 {
 
 #[test]
 fn each_route_lets_in_its_role_and_those_above() {
-    let (hub, table) = (Hub::start(""), expected());
-    let documented = documented(&hub);
-    let differing = table
-        .iter()
-        .chain(&documented)
-        .filter(|(route, _)| table.get(route) != documented.get(route));
-    let differing: Vec<_> = differing.collect();
-    assert!(differing.is_empty(), "the table and the OpenAPI document differ on {differing:?}");
+    let hub = Hub::start("");
+    let table = checked_table(&hub, TABLE, "x-role");
 
     let mut callers = vec![(0, String::new()), (0, "Authorization: Bearer wrong\r\n".into())];
     for (rank, role) in ROLES.into_iter().enumerate().skip(1) {
         let name = format!("a-{role}");
-        let body = json!({ "name": name, "role": role }).to_string();
-        let token = hub.api("POST", "/tokens", body.as_bytes()).expect(201);
-        callers.push((
-            rank,
-            format!("Authorization: Bearer {}\r\n", token["token"].as_str().unwrap()),
-        ));
+        let token = hub.add_token(json!({ "name": name, "role": role }));
+        callers.push((rank, format!("Authorization: Bearer {token}\r\n")));
         callers.push((
             rank,
             format!("Cookie: {}\r\n", log_in(&hub, &name, add_user(&hub, &name, role))),

@@ -1,8 +1,6 @@
-//! Passwords, sessions, tokens and the audit list.
+//! Passwords and sessions.
 
 use std::fs;
-use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 use std::time::Instant;
 
@@ -20,13 +18,13 @@ pub fn add_user(hub: &Hub, name: &str, role: &str) -> &'static str {
 }
 
 /// A request as the console makes it.
-fn browse(hub: &Hub, cookie: &str, method: &str, path: &str, body: Value) -> Answer {
+pub fn browse(hub: &Hub, cookie: &str, method: &str, path: &str, body: Value) -> Answer {
     let headers =
         [("Cookie", cookie), ("X-Requested-With", "test"), ("Content-Type", "application/json")];
     request(method, &hub.url(&format!("/api/v1{path}")), &headers, body.to_string().as_bytes())
 }
 
-fn try_log_in(hub: &Hub, name: &str, password: &str) -> Answer {
+pub fn try_log_in(hub: &Hub, name: &str, password: &str) -> Answer {
     browse(hub, "", "POST", "/session", json!({ "name": name, "password": password }))
 }
 
@@ -39,7 +37,7 @@ pub fn log_in(hub: &Hub, name: &str, password: &str) -> String {
     cookie.into()
 }
 
-fn who(hub: &Hub, cookie: &str) -> Value {
+pub fn who(hub: &Hub, cookie: &str) -> Value {
     browse(hub, cookie, "GET", "/session", Value::Null).expect(200)["user"].clone()
 }
 
@@ -74,7 +72,7 @@ fn the_first_run_prints_a_password_and_a_command_resets_it() {
     let first = printed(&hub).pop().unwrap();
     let cookie = log_in(&hub, " Admin ", &first);
     hub.crash_and_restart();
-    assert_eq!(who(&hub, &cookie), json!({ "name": "admin", "role": "admin" }));
+    assert_eq!(who(&hub, &cookie)["name"], "admin");
     assert_eq!(hub.log().matches(&first).count(), 1);
     assert_eq!(printed(&hub).len(), 1);
 
@@ -89,13 +87,41 @@ fn the_first_run_prints_a_password_and_a_command_resets_it() {
     let reset = hub.command(&["password", "reset"]).output().unwrap();
     assert_eq!(who(&hub, &cookie), Value::Null);
     try_log_in(&hub, "admin", &first).expect(401);
-    log_in(&hub, "admin", String::from_utf8(reset.stdout).unwrap().trim());
+    let cookie = log_in(&hub, "admin", String::from_utf8(reset.stdout).unwrap().trim());
+    assert_eq!(who(&hub, &cookie), json!({ "name": "admin", "role": "admin" }));
     let unknown = hub.command(&["password", "reset", "nobody"]).output().unwrap();
     assert!(
         String::from_utf8(unknown.stderr)
             .unwrap()
             .contains("no user `nobody`; the choices are admin")
     );
+}
+
+#[test]
+fn the_printed_password_serves_only_to_set_another() {
+    let mut hub = Hub::start("");
+    let printed = hub.log().split_once("with the password ").unwrap().1[..20].to_owned();
+    let [cookie, of_the_logs_reader] = [(); 2].map(|()| log_in(&hub, "admin", &printed));
+    hub.crash_and_restart();
+    assert_eq!(who(&hub, &cookie)["must_change_password"], true);
+    let token = json!({ "name": "mine", "role": "admin" });
+    for (method, path, body) in [
+        ("GET", "/messages", Value::Null),
+        ("POST", "/tokens", token.clone()),
+        ("PATCH", "/users/admin", json!({ "password": PASSWORD })),
+    ] {
+        let refusal = browse(&hub, &cookie, method, path, body);
+        assert!(refusal.expect(403)["detail"].as_str().unwrap().contains("change it first"));
+    }
+    let change = |new: &str| {
+        let body = json!({ "current_password": printed, "new_password": new });
+        browse(&hub, &cookie, "PUT", "/session/password", body)
+    };
+    assert_eq!(change(&printed).expect(422)["errors"][0]["key"], "new_password");
+    change(PASSWORD).expect(204);
+    browse(&hub, &cookie, "POST", "/tokens", token).expect(201);
+    assert_eq!(who(&hub, &of_the_logs_reader), Value::Null);
+    try_log_in(&hub, "admin", &printed).expect(401);
 }
 
 #[test]
@@ -161,63 +187,4 @@ fn changes_to_a_user_hold_at_once() {
     assert_eq!(who(&hub, &here), Value::Null);
     hub.api("DELETE", "/users/admin", b"").expect(409);
     hub.api("PATCH", "/users/admin", br#"{"role": "viewer"}"#).expect(409);
-}
-
-#[test]
-fn a_revoked_token_loses_even_its_open_stream() {
-    let hub = Hub::start("");
-    let made = hub.api("POST", "/tokens", br#"{"name": "erp", "role": "operator"}"#).expect(201);
-    let token = made["token"].as_str().unwrap();
-    let bearer = format!("Bearer {token}");
-    let post = || {
-        request(
-            "POST",
-            &hub.url("/api/v1/messages?from=hub&to=acme"),
-            &[("Authorization", &bearer)],
-            b"x",
-        )
-    };
-    assert_eq!(post().expect(201)["created_by"], "token:erp");
-    let kept = [hub.get("/tokens").to_string(), hub.control_text(), hub.log()];
-    assert!(!kept.concat().contains(token));
-
-    let mut stream = TcpStream::connect(("127.0.0.1", hub.api_port)).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    write!(stream, "GET /api/v1/events HTTP/1.1\r\nHost: hub\r\nConnection: close\r\nAuthorization: {bearer}\r\n\r\n").unwrap();
-    let mut start = [0; 12];
-    stream.read_exact(&mut start).unwrap();
-    assert_eq!(&start, b"HTTP/1.1 200");
-    hub.api("DELETE", "/tokens/erp", b"").expect(204);
-    post().expect(401);
-    // Keep-alive comments would feed an open stream for ever.
-    let opened = std::time::Instant::now();
-    while stream.read(&mut [0; 1024]).unwrap() > 0 {
-        assert!(opened.elapsed() < PATIENCE, "the stream is still open");
-    }
-}
-
-#[test]
-fn the_audit_list_names_keys_but_no_secrets_and_survives_a_crash() {
-    let mut hub = Hub::start("");
-    let cookie = log_in(&hub, "desk", add_user(&hub, "desk", "admin"));
-    let partner = json!({ "as2_id": "ACME", "certificates": ["acme.crt"], "auth": { "username": "hub", "password": "hush-hush" } });
-    browse(&hub, &cookie, "PUT", "/partners/acme", partner).expect(200);
-    browse(&hub, &cookie, "POST", "/services/as2/stop", Value::Null).expect(200);
-    browse(&hub, &cookie, "POST", "/services/as2/start", Value::Null).expect(200);
-    hub.crash_and_restart();
-
-    let entries = hub.items("/audit");
-    let lines = entries
-        .iter()
-        .map(|it| ["user", "action", "subject"].map(|key| it[key].as_str().unwrap()).join(" "));
-    let expected = [
-        "desk service_started as2",
-        "desk service_stopped as2",
-        "desk config_changed consign.toml",
-        "admin user_added desk",
-    ];
-    assert_eq!(lines.collect::<Vec<_>>(), expected);
-    assert!(entries[2]["details"][0].as_str().unwrap().starts_with("partners.acme.auth"));
-    let kept = hub.control_text() + &hub.log();
-    assert!(!kept.contains("hush-hush") && !kept.contains(PASSWORD));
 }

@@ -42,10 +42,13 @@ class Partner:
         }
 
     @contextlib.contextmanager
-    def transport(self, host: str = "127.0.0.1", port: int = 0) -> Iterator[paramiko.Transport]:
+    def transport(
+        self, host: str = "127.0.0.1", port: int = 0, preamble: bytes = b""
+    ) -> Iterator[paramiko.Transport]:
         """A connection that has not logged in."""
         connection = socket.create_connection((host, port or self.port), WAIT_SECONDS_MAX)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        connection.sendall(preamble)
         with connection, paramiko.Transport(connection) as transport:
             transport.start_client(timeout=WAIT_SECONDS_MAX)
             yield transport

@@ -186,3 +186,40 @@ def test_the_host_key_outlasts_a_restart_and_a_restore_or_is_brought_along(
     old = make_ssh_key(tmp_path / "ssh_host_rsa_key", "rsa")
     hub.reload(acme.config(host_keys=[str(old.private)]))
     assert host_key().asbytes() == base64.b64decode(old.public.read_text().split()[1])
+
+
+def test_a_partner_logs_in_only_from_its_addresses_also_behind_a_proxy(
+    hub: Hub, acme: Partner
+) -> None:
+    config = acme.config(proxy_protocol=True) | {"api": {"trusted_proxies": "127.0.0.1"}}
+    login = {"username": "acme", "password": "the right one"}
+    config["partners"]["acme"] |= {"allow_from": "192.0.2.0/24", "require_auth": login}
+    hub.serve(config)
+
+    def lets_in_from(client: str, password: str | None = None) -> bool:
+        header = f"PROXY TCP4 {client} 127.0.0.1 5120 22\r\n".encode()
+        with (
+            acme.transport(preamble=header) as transport,
+            contextlib.suppress(paramiko.AuthenticationException),
+        ):
+            if password:
+                transport.auth_password("acme", password, fallback=False)
+            else:
+                acme.log_in(transport)
+            return True
+        return False
+
+    assert not lets_in_from("198.51.100.1")
+    assert not lets_in_from("198.51.100.1", "the right one")
+    assert not any(lets_in_from("192.0.2.6", "a wrong one") for _ in range(6))
+    assert lets_in_from("192.0.2.7", "the right one")
+    assert lets_in_from("192.0.2.7")
+    assert acme.openssh("sftp", "hub").returncode != 0
+    eventually(lambda: "PROXY header" in hub.output(), "the cause in the log")
+
+    def entries() -> list[tuple[str, str, str]]:
+        return sorted((it["action"], it["user"], it["address"]) for it in hub.items("/audit"))
+
+    failed = [("sftp_login_failed", "sftp:acme", it) for it in ("192.0.2.6", "198.51.100.1")]
+    expected = [("sftp_login", "sftp:acme", "192.0.2.7"), *[failed[0]] * 6, *[failed[1]] * 2]
+    eventually(lambda: entries() == expected, "each login in the audit list")

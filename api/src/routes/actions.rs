@@ -1,6 +1,6 @@
 //! Actions on one message or delivery.
 
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::{Extension, Json};
 use consign_answers::{ActedDelivery, ActedMessage, Delivery, DeliveryId, MessageId, Time};
 use consign_hub::{Action, Selector};
@@ -8,7 +8,7 @@ use consign_operations::actions::{self, ActionOptions};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::app::Shared;
+use crate::app::Scoped;
 use crate::arguments::Arguments;
 use crate::auth::Caller;
 use crate::problem::Problem;
@@ -52,7 +52,7 @@ impl DeliveryChoice {
 #[utoipa::path(post, path = "/messages/{id}/redeliver", params(("id" = MessageId, Path), DeliveryChoice, ActionOptions),
     responses((status = 200, description = "The message", body = ActedMessage)))]
 pub(crate) async fn redeliver_message(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(id): Path<MessageId>,
     mut arguments: Arguments,
@@ -65,7 +65,7 @@ pub(crate) async fn redeliver_message(
 #[utoipa::path(post, path = "/messages/{id}/redispatch", params(("id" = MessageId, Path), ActionOptions),
     responses((status = 200, description = "The message", body = ActedMessage)))]
 pub(crate) async fn redispatch_message(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(id): Path<MessageId>,
     arguments: Arguments,
@@ -79,7 +79,7 @@ pub(crate) async fn redispatch_message(
 #[utoipa::path(post, path = "/messages/{id}/move", params(("id" = MessageId, Path), DeliveryChoice, Destination, ActionOptions),
     responses((status = 200, description = "The message", body = ActedMessage)))]
 pub(crate) async fn move_message(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(id): Path<MessageId>,
     mut arguments: Arguments,
@@ -99,7 +99,7 @@ pub(crate) async fn move_message(
 #[utoipa::path(post, path = "/messages/{id}/discard", params(("id" = MessageId, Path), DeliveryChoice, ActionOptions),
     responses((status = 200, description = "The message", body = ActedMessage)))]
 pub(crate) async fn discard_message(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(id): Path<MessageId>,
     mut arguments: Arguments,
@@ -114,7 +114,7 @@ pub(crate) async fn discard_message(
 #[utoipa::path(post, path = "/messages/{id}/close-ack", params(("id" = MessageId, Path), DeliveryChoice, ActionOptions),
     responses((status = 200, description = "The message", body = ActedMessage)))]
 pub(crate) async fn close_ack(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(id): Path<MessageId>,
     mut arguments: Arguments,
@@ -127,7 +127,7 @@ pub(crate) async fn close_ack(
 #[utoipa::path(get, path = "/deliveries/{id}", params(("id" = DeliveryId, Path)),
     responses((status = 200, description = "The delivery", body = Delivery)))]
 pub(crate) async fn get_delivery(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Path(id): Path<DeliveryId>,
 ) -> Result<Json<Delivery>, Problem> {
     Ok(Json(actions::get_delivery(&ops, id).await?))
@@ -144,7 +144,7 @@ pub(crate) struct NextAttempt {
 #[utoipa::path(patch, path = "/deliveries/{id}", params(("id" = DeliveryId, Path), NextAttempt, ActionOptions), request_body = NextAttempt,
     responses((status = 200, description = "The delivery", body = ActedDelivery)))]
 pub(crate) async fn patch_delivery(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(id): Path<DeliveryId>,
     mut arguments: Arguments,
@@ -169,7 +169,7 @@ pub(crate) async fn patch_delivery(
 #[utoipa::path(post, path = "/deliveries/{id}/redeliver", params(("id" = DeliveryId, Path), ActionOptions),
     responses((status = 200, description = "The delivery", body = ActedDelivery)))]
 pub(crate) async fn redeliver_delivery(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(id): Path<DeliveryId>,
     arguments: Arguments,
@@ -190,7 +190,7 @@ pub(crate) async fn redeliver_delivery(
 #[utoipa::path(post, path = "/deliveries/{id}/move", params(("id" = DeliveryId, Path), Destination, ActionOptions),
     responses((status = 200, description = "The delivery", body = ActedDelivery)))]
 pub(crate) async fn move_delivery(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(id): Path<DeliveryId>,
     mut arguments: Arguments,
@@ -212,7 +212,7 @@ pub(crate) async fn move_delivery(
 #[utoipa::path(post, path = "/deliveries/{id}/discard", params(("id" = DeliveryId, Path), ActionOptions),
     responses((status = 200, description = "The delivery", body = ActedDelivery)))]
 pub(crate) async fn discard_delivery(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(id): Path<DeliveryId>,
     arguments: Arguments,

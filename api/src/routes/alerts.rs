@@ -1,6 +1,6 @@
 //! Alerts, and the errors that need a person.
 
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::{Extension, Json};
 use consign_answers::{Acknowledged, Alert, AlertGroups, List, ListedAlert, Time, UnresolvedError};
 use consign_operations::Paging;
@@ -9,7 +9,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::bulk::SelectAll;
-use crate::app::Shared;
+use crate::app::Scoped;
 use crate::arguments::Arguments;
 use crate::auth::Caller;
 use crate::problem::Problem;
@@ -18,7 +18,7 @@ use crate::problem::Problem;
 #[utoipa::path(post, path = "/alerts/{id}/acknowledge", params(("id" = String, Path)),
     responses((status = 200, description = "The alert", body = Alert)))]
 pub(crate) async fn acknowledge_alert(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(id): Path<String>,
 ) -> Result<Json<Alert>, Problem> {
@@ -36,7 +36,7 @@ pub(crate) struct RaisedUntil {
 #[utoipa::path(post, path = "/alerts/acknowledge", params(AlertFilter, RaisedUntil, SelectAll),
     responses((status = 200, description = "They are acknowledged", body = Acknowledged)))]
 pub(crate) async fn acknowledge_alerts(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     mut arguments: Arguments,
 ) -> Result<Json<Acknowledged>, Problem> {
@@ -51,7 +51,7 @@ pub(crate) async fn acknowledge_alerts(
 #[utoipa::path(get, path = "/alerts/groups", params(AlertFilter, Paging),
     responses((status = 200, description = "One page", body = AlertGroups)))]
 pub(crate) async fn list_alert_groups(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     mut arguments: Arguments,
 ) -> Result<Json<AlertGroups>, Problem> {
     let filter = arguments.take()?;
@@ -71,7 +71,7 @@ pub(crate) struct OfState {
 #[utoipa::path(get, path = "/alerts", params(OfState, AlertFilter, Paging),
     responses((status = 200, description = "One page", body = List<ListedAlert>)))]
 pub(crate) async fn list_alerts(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     mut arguments: Arguments,
 ) -> Result<Json<List<ListedAlert>>, Problem> {
     let state = arguments.take::<OfState>()?.state.unwrap_or_default();
@@ -90,7 +90,7 @@ pub(crate) struct OfTarget {
 #[utoipa::path(get, path = "/reprocessing", params(OfTarget, Paging),
     responses((status = 200, description = "One page", body = List<UnresolvedError>)))]
 pub(crate) async fn list_unresolved_errors(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     mut arguments: Arguments,
 ) -> Result<Json<List<UnresolvedError>>, Problem> {
     let target = arguments.take::<OfTarget>()?.target;

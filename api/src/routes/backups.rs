@@ -1,6 +1,6 @@
 //! The routes for `consign backup`. They hand out secrets, so they are for admins only.
 
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
@@ -10,7 +10,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use crate::app::{Routes, Shared};
+use crate::app::{Routes, Scoped};
 use crate::arguments::Arguments;
 use crate::auth::Caller;
 use crate::octets::Octets;
@@ -31,7 +31,7 @@ pub(crate) fn routes() -> Routes {
 /// Retention removes nothing until the backup ends.
 #[utoipa::path(post, path = "/backups", responses((status = 201, description = "Begun", body = BegunBackup)))]
 async fn begin_backup(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(caller): Caller,
 ) -> Result<impl IntoResponse, Problem> {
     let begun = backups::begin_backup(&ops, caller).await?;
@@ -51,7 +51,7 @@ struct ByteRange {
     params(("id" = String, Path), ("name" = String, Path), ByteRange),
     responses((status = 200, description = "The bytes", content_type = "application/octet-stream", body = Octets)))]
 async fn read_backup_file(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Path((id, name)): Path<(String, String)>,
     arguments: Arguments,
 ) -> Result<impl IntoResponse, Problem> {
@@ -63,7 +63,7 @@ async fn read_backup_file(
 /// Keeps a backup from expiring.
 #[utoipa::path(post, path = "/backups/{id}/renew", params(("id" = String, Path)),
     responses((status = 204, description = "Renewed")))]
-async fn renew_backup(State(ops): Shared, Path(id): Path<String>) -> Result<StatusCode, Problem> {
+async fn renew_backup(Scoped(ops): Scoped, Path(id): Path<String>) -> Result<StatusCode, Problem> {
     backups::renew_backup(&ops, &id)?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -72,7 +72,7 @@ async fn renew_backup(State(ops): Shared, Path(id): Path<String>) -> Result<Stat
 #[utoipa::path(post, path = "/backups/{id}/end", params(("id" = String, Path)),
     responses((status = 204, description = "Ended")))]
 async fn end_backup(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(caller): Caller,
     Path(id): Path<String>,
 ) -> Result<StatusCode, Problem> {

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use consign_answers::{BulkAction, BulkAnswer, Job, Principal};
 use consign_operations::Operations;
 use consign_operations::actions::ActionOptions;
-use consign_operations::bulk::{self, BulkRequest, BulkScope};
+use consign_operations::bulk::{self, BulkChoice, BulkRequest};
 use consign_operations::jobs::StepKind;
 use consign_operations::messages::MessageFilter;
 use consign_operations::reconciliation::{RepairFilter, RepairInput};
@@ -17,7 +16,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::actions::Destination;
-use crate::app::Shared;
+use crate::app::Scoped;
 use crate::arguments::Arguments;
 use crate::auth::Caller;
 use crate::problem::Problem;
@@ -34,7 +33,7 @@ pub(crate) struct SelectAll {
     responses((status = 200, description = "What a dry run counted, or the job at its end", body = BulkAnswer),
         (status = 202, description = "With `wait=false`, the job at its start", body = Job)))]
 pub(crate) async fn redeliver_messages(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     arguments: Arguments,
 ) -> Result<Response, Problem> {
@@ -47,7 +46,7 @@ pub(crate) async fn redeliver_messages(
     responses((status = 200, description = "What a dry run counted, or the job at its end", body = BulkAnswer),
         (status = 202, description = "With `wait=false`, the job at its start", body = Job)))]
 pub(crate) async fn redispatch_messages(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     arguments: Arguments,
 ) -> Result<Response, Problem> {
@@ -60,7 +59,7 @@ pub(crate) async fn redispatch_messages(
     responses((status = 200, description = "What a dry run counted, or the job at its end", body = BulkAnswer),
         (status = 202, description = "With `wait=false`, the job at its start", body = Job)))]
 pub(crate) async fn move_messages(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     arguments: Arguments,
 ) -> Result<Response, Problem> {
@@ -76,7 +75,7 @@ pub(crate) async fn move_messages(
     responses((status = 200, description = "What a dry run counted, or the job at its end", body = BulkAnswer),
         (status = 202, description = "With `wait=false`, the job at its start", body = Job)))]
 pub(crate) async fn discard_messages(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     arguments: Arguments,
 ) -> Result<Response, Problem> {
@@ -89,7 +88,7 @@ pub(crate) async fn discard_messages(
     responses((status = 200, description = "What a dry run counted, or the job at its end", body = BulkAnswer),
         (status = 202, description = "With `wait=false`, the job at its start", body = Job)))]
 pub(crate) async fn close_acks(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     arguments: Arguments,
 ) -> Result<Response, Problem> {
@@ -97,10 +96,10 @@ pub(crate) async fn close_acks(
     run(&ops, user, BulkAction::CloseAck, arguments, parse).await
 }
 
-fn by_filter(mut arguments: Arguments, step: StepKind) -> Result<BulkScope, Problem> {
+fn by_filter(mut arguments: Arguments, step: StepKind) -> Result<BulkChoice, Problem> {
     let filter = Box::new(arguments.take()?);
     let is_all = arguments.finish::<SelectAll>()?.all == Some(true);
-    Ok(BulkScope::Messages { filter, is_all, step })
+    Ok(BulkChoice::Messages { filter, is_all, step })
 }
 
 /// Answers any bulk route. Unless the call names a selection, `parse` reads the route's own
@@ -110,17 +109,17 @@ async fn run(
     user: Principal,
     action: BulkAction,
     mut arguments: Arguments,
-    parse: impl FnOnce(Arguments) -> Result<BulkScope, Problem>,
+    parse: impl FnOnce(Arguments) -> Result<BulkChoice, Problem>,
 ) -> Result<Response, Problem> {
     let options = arguments.take()?;
     let BulkOptions { selection, rate, wait } = arguments.take()?;
     let parameters = arguments.rest().clone();
-    let scope = match selection {
-        Some(id) => BulkScope::Selection(id),
+    let choice = match selection {
+        Some(id) => BulkChoice::Selection(id),
         None => parse(arguments)?,
     };
     let wait = wait != Some(false);
-    let request = BulkRequest { action, scope, parameters, options, rate, wait };
+    let request = BulkRequest { action, choice, parameters, options, rate, wait };
     let answer = bulk::run_bulk_action(ops, user, request).await?;
     let BulkAnswer::Job(job) = &answer else { return Ok(Json(answer).into_response()) };
     let location = [(header::LOCATION, format!("/api/v1/jobs/{}", job.id))];
@@ -151,7 +150,7 @@ pub(crate) struct BulkOptions {
     responses((status = 200, description = "What a dry run counted, or the job at its end", body = BulkAnswer),
         (status = 202, description = "With `wait=false`, the job at its start", body = Job)))]
 pub(crate) async fn repair_findings(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     arguments: Arguments,
 ) -> Result<Response, Problem> {
@@ -159,7 +158,7 @@ pub(crate) async fn repair_findings(
         let filter = arguments.take()?;
         let input = arguments.take()?;
         let is_all = arguments.finish::<SelectAll>()?.all == Some(true);
-        Ok(BulkScope::Findings { filter, is_all, input })
+        Ok(BulkChoice::Findings { filter, is_all, input })
     };
     run(&ops, user, BulkAction::Repair, arguments, parse).await
 }

@@ -1,18 +1,18 @@
 //! The nodes of a cluster.
 
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use consign_answers::ClusterStatus;
 use consign_operations::cluster;
 
-use crate::app::Shared;
+use crate::app::Scoped;
 use crate::auth::Caller;
 use crate::problem::Problem;
 
 /// The nodes with their leases, and whether this one reaches the database and the blobs.
 #[utoipa::path(get, path = "/cluster", responses((status = 200, description = "The cluster", body = ClusterStatus)))]
-pub(crate) async fn get_cluster(State(ops): Shared) -> Json<ClusterStatus> {
+pub(crate) async fn get_cluster(Scoped(ops): Scoped) -> Json<ClusterStatus> {
     Json(cluster::get_cluster(&ops))
 }
 
@@ -20,7 +20,7 @@ pub(crate) async fn get_cluster(State(ops): Shared) -> Json<ClusterStatus> {
 #[utoipa::path(delete, path = "/cluster/nodes/{name}", params(("name" = String, Path)),
     responses((status = 204, description = "It is forgotten")))]
 pub(crate) async fn forget_node(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(name): Path<String>,
 ) -> Result<StatusCode, Problem> {

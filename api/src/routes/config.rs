@@ -1,6 +1,5 @@
 //! The configuration file as a whole, and the route tester.
 
-use axum::extract::State;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
@@ -10,7 +9,7 @@ use consign_operations::route_test::{self, RouteSample};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::app::Shared;
+use crate::app::Scoped;
 use crate::arguments::Arguments;
 use crate::auth::Caller;
 use crate::change_request::{Change, ChangeOptions, etag};
@@ -26,7 +25,7 @@ pub(crate) struct FileChoice {
 /// One file of the configuration as it is on disk.
 #[utoipa::path(get, path = "/config", params(FileChoice), responses((status = 200, description = "The file", body = Configuration)))]
 pub(crate) async fn get_config(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     arguments: Arguments,
 ) -> Result<Response, Problem> {
     let shown = config::read_file(&ops, arguments.finish::<FileChoice>()?.file).await?;
@@ -65,7 +64,7 @@ pub(crate) struct Replacement {
     request_body(content((Replacement = "application/json"), (String = "application/toml"))),
     responses((status = 200, description = "The file, or what a dry run found", body = Replaced)))]
 pub(crate) async fn put_config(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Change(mut request): Change,
     mut arguments: Arguments,
     headers: HeaderMap,
@@ -103,7 +102,7 @@ pub(crate) struct ReloadOptions {
 #[utoipa::path(post, path = "/config/reload", params(ReloadOptions),
     responses((status = 200, description = "What has changed, or in a dry run would", body = ConfigChange)))]
 pub(crate) async fn reload_config(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     arguments: Arguments,
 ) -> Result<Json<ConfigChange>, Problem> {
@@ -115,7 +114,7 @@ pub(crate) async fn reload_config(
 #[utoipa::path(post, path = "/config/diff", request_body = ConfigBundle,
     responses((status = 200, description = "What applying it would change", body = ConfigDiff)))]
 pub(crate) async fn diff_config(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Json(bundle): Json<ConfigBundle>,
 ) -> Result<Json<ConfigDiff>, Problem> {
     Ok(Json(config::diff_config(&ops, bundle).await?))
@@ -128,7 +127,7 @@ pub(crate) async fn diff_config(
     params(ChangeOptions, ("If-Match" = Option<String>, Header, nullable = false)),
     responses((status = 200, description = "What has changed, or in a dry run would", body = ConfigDiff)))]
 pub(crate) async fn apply_config(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Change(request): Change,
     Json(bundle): Json<ConfigBundle>,
 ) -> Result<Json<ConfigDiff>, Problem> {
@@ -139,7 +138,7 @@ pub(crate) async fn apply_config(
 #[utoipa::path(get, path = "/route-test", params(RouteSample),
     responses((status = 200, description = "The verdicts", body = RouteTest)))]
 pub(crate) async fn test_routes(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     arguments: Arguments,
 ) -> Result<Json<RouteTest>, Problem> {
     let sample = arguments.finish()?;

@@ -1,13 +1,13 @@
 //! Testing the connection of a source or target.
 
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::{Extension, Json};
 use consign_answers::{ConfigTable, ConnectionTestReport, Offer};
 use consign_hub::ServiceRole;
 use consign_operations::connection_test;
 
 use super::services::{OfRole, role_in};
-use crate::app::Shared;
+use crate::app::Scoped;
 use crate::arguments::Arguments;
 use crate::auth::Caller;
 use crate::change_request::Change;
@@ -21,7 +21,7 @@ type Report = Result<Json<ConnectionTestReport>, Problem>;
 #[utoipa::path(post, path = "/services/{name}/test", params(("name" = String, Path), OfRole),
     responses((status = 200, description = "Each check's result", body = ConnectionTestReport)))]
 pub(crate) async fn test_service(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(name): Path<String>,
     arguments: Arguments,
@@ -33,7 +33,7 @@ pub(crate) async fn test_service(
 #[utoipa::path(post, path = "/sources/{name}/test", params(("name" = String, Path)), request_body = ConfigTable,
     responses((status = 200, description = "Each check's result", body = ConnectionTestReport)))]
 pub(crate) async fn test_unsaved_source(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(name): Path<String>,
     Json(table): Json<ConfigTable>,
@@ -45,7 +45,7 @@ pub(crate) async fn test_unsaved_source(
 #[utoipa::path(post, path = "/targets/{name}/test", params(("name" = String, Path)), request_body = ConfigTable,
     responses((status = 200, description = "Each check's result", body = ConnectionTestReport)))]
 pub(crate) async fn test_unsaved_target(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(name): Path<String>,
     Json(table): Json<ConfigTable>,
@@ -57,7 +57,7 @@ pub(crate) async fn test_unsaved_target(
 #[utoipa::path(post, path = "/services/{name}/accept", params(("name" = String, Path), OfRole), request_body = Offer,
     responses((status = 200, description = "It is in force", body = Offer)))]
 pub(crate) async fn accept_offer(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Path(name): Path<String>,
     Change(request): Change,
     arguments: Arguments,

@@ -1,15 +1,17 @@
 //! A message's bytes and its evidence, always as attachments.
 
+use axum::Extension;
 use axum::body::Body;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use consign_answers::MessageId;
 use consign_mime::attachment_disposition;
 use consign_operations::messages::{self, Payload, PayloadChoice};
 
-use crate::app::Shared;
+use crate::app::Scoped;
 use crate::arguments::Arguments;
+use crate::auth::Caller;
 use crate::octets::Octets;
 use crate::problem::Problem;
 
@@ -18,12 +20,13 @@ use crate::problem::Problem;
     responses((status = 200, description = "The bytes, as an attachment",
         content_type = "application/octet-stream", body = Octets)))]
 pub(crate) async fn get_payload(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
+    Extension(user): Caller,
     Path(MessageId(id)): Path<MessageId>,
     arguments: Arguments,
 ) -> Result<Response, Problem> {
     let choice = arguments.finish()?;
-    let Payload { file_name, size, chunks } = messages::get_payload(&ops, id, choice).await?;
+    let Payload { file_name, size, chunks } = messages::get_payload(&ops, user, id, choice).await?;
     let headers = [
         (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
         (header::CONTENT_LENGTH, size.to_string()),
@@ -38,10 +41,11 @@ pub(crate) async fn get_payload(
     responses((status = 200, description = "The bundle, as an attachment",
         content_type = "application/zip", body = Octets)))]
 pub(crate) async fn get_evidence(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
+    Extension(user): Caller,
     Path(MessageId(id)): Path<MessageId>,
 ) -> Result<Response, Problem> {
-    let chunks = messages::get_evidence(&ops, id).await?;
+    let chunks = messages::get_evidence(&ops, user, id).await?;
     let headers = [
         (header::CONTENT_TYPE, "application/zip".to_owned()),
         (header::CONTENT_DISPOSITION, attachment_disposition(&format!("evidence-{id}.zip"))),

@@ -9,7 +9,7 @@ use consign_operations::feed::{FeedEvent, HistoryFeed};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::app::App;
+use crate::app::{App, Scoped};
 use crate::arguments::Arguments;
 use crate::problem::Problem;
 use crate::sse::{Feed, json, respond};
@@ -41,6 +41,7 @@ impl Feed for Option<HistoryFeed> {
     responses((status = 200, description = "One event a line", content_type = "text/event-stream", body = HistoryEvent)))]
 pub(crate) async fn stream_events(
     State(app): State<App>,
+    Scoped(ops): Scoped,
     headers: HeaderMap,
     arguments: Arguments,
 ) -> Result<Response, Problem> {
@@ -48,7 +49,7 @@ pub(crate) async fn stream_events(
     let header = headers.get("last-event-id").filter(|id| !id.is_empty());
     let last =
         header.map(|id| String::from_utf8_lossy(id.as_bytes()).into_owned()).or(last_event_id);
-    let (feed, reset) = HistoryFeed::open(&app.operations, last.as_deref(), message_id);
+    let (feed, reset) = HistoryFeed::open(&ops, last.as_deref(), message_id);
     let first = match reset {
         Some(reset) => render(feed.id(), reset),
         // An ID without data is no event, yet lets a client resume that has had none.

@@ -1,13 +1,13 @@
 //! Listing, showing and cancelling jobs.
 
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::{Extension, Json};
 use consign_answers::{Job, JobState, List};
 use consign_operations::{Paging, jobs};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::app::Shared;
+use crate::app::Scoped;
 use crate::arguments::Arguments;
 use crate::auth::Caller;
 use crate::problem::Problem;
@@ -23,7 +23,7 @@ pub(crate) struct JobFilter {
 #[utoipa::path(get, path = "/jobs", params(JobFilter, Paging),
     responses((status = 200, description = "One page", body = List<Job>)))]
 pub(crate) async fn list_jobs(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     mut arguments: Arguments,
 ) -> Result<Json<List<Job>>, Problem> {
     let state = arguments.take::<JobFilter>()?.state;
@@ -35,7 +35,7 @@ pub(crate) async fn list_jobs(
 #[utoipa::path(get, path = "/jobs/{id}", params(("id" = String, Path)),
     responses((status = 200, description = "The job", body = Job)))]
 pub(crate) async fn get_job(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Path(id): Path<String>,
 ) -> Result<Json<Job>, Problem> {
     Ok(Json(jobs::get_job(&ops, &id).await?))
@@ -45,7 +45,7 @@ pub(crate) async fn get_job(
 #[utoipa::path(post, path = "/jobs/{id}/cancel", params(("id" = String, Path)),
     responses((status = 200, description = "The job", body = Job)))]
 pub(crate) async fn cancel_job(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(id): Path<String>,
 ) -> Result<Json<Job>, Problem> {

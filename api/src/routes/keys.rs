@@ -1,7 +1,7 @@
 //! Certificates and station keys.
 
 use axum::body::Bytes;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
@@ -14,7 +14,7 @@ use consign_operations::config::{self, CertificateFilter};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::app::Shared;
+use crate::app::Scoped;
 use crate::arguments::Arguments;
 use crate::auth::Caller;
 use crate::change_request::{Change, ChangeOptions};
@@ -25,7 +25,7 @@ use crate::problem::Problem;
 #[utoipa::path(get, path = "/certificates", params(CertificateFilter),
     responses((status = 200, description = "The certificates", body = List<CertificateInfo>)))]
 pub(crate) async fn list_certificates(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     arguments: Arguments,
 ) -> Result<Json<List<CertificateInfo>>, Problem> {
     let wanted = arguments.finish()?;
@@ -37,7 +37,7 @@ pub(crate) async fn list_certificates(
 #[utoipa::path(get, path = "/certificates/{fingerprint}/use", params(("fingerprint" = String, Path)),
     responses((status = 200, description = "The partners", body = List<CertificateUse>)))]
 pub(crate) async fn list_certificate_use(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Path(fingerprint): Path<String>,
 ) -> Result<Json<List<CertificateUse>>, Problem> {
     Ok(Json(config::list_certificate_use(&ops, fingerprint).await?))
@@ -48,7 +48,7 @@ pub(crate) async fn list_certificate_use(
 #[utoipa::path(post, path = "/stations/{name}/keys", params(("name" = String, Path)),
     responses((status = 200, description = "The station's keys, the new one last", body = StationKeys)))]
 pub(crate) async fn add_station_key(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Path(name): Path<String>,
     Change(request): Change,
 ) -> Result<Json<StationKeys>, Problem> {
@@ -68,7 +68,7 @@ pub(crate) struct SwitchTime {
     params(("name" = String, Path), ("fingerprint" = String, Path), SwitchTime, ChangeOptions),
     responses((status = 200, description = "The station's keys", body = StationKeys)))]
 pub(crate) async fn switch_station_key(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Path((name, fingerprint)): Path<(String, String)>,
     Change(request): Change,
     mut arguments: Arguments,
@@ -82,7 +82,7 @@ pub(crate) async fn switch_station_key(
     params(("name" = String, Path), ("fingerprint" = String, Path), ChangeOptions),
     responses((status = 200, description = "The station's keys", body = StationKeys)))]
 pub(crate) async fn stand_by_station_key(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Path((name, fingerprint)): Path<(String, String)>,
     Change(request): Change,
 ) -> Result<Json<StationKeys>, Problem> {
@@ -95,7 +95,7 @@ pub(crate) async fn stand_by_station_key(
     params(("name" = String, Path), ("fingerprint" = String, Path), ChangeOptions),
     responses((status = 200, description = "The station's keys", body = StationKeys)))]
 pub(crate) async fn retire_station_key(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Path((name, fingerprint)): Path<(String, String)>,
     Change(request): Change,
 ) -> Result<Json<StationKeys>, Problem> {
@@ -114,7 +114,7 @@ pub(crate) struct Owner {
 #[utoipa::path(post, path = "/keys", params(Owner),
     responses((status = 201, description = "It is stored", body = StoredFile)))]
 pub(crate) async fn make_key(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     arguments: Arguments,
 ) -> Result<(StatusCode, Json<StoredFile>), Problem> {
@@ -126,7 +126,7 @@ pub(crate) async fn make_key(
 #[utoipa::path(get, path = "/certificates/{fingerprint}", params(("fingerprint" = String, Path)),
     responses((status = 200, description = "The certificate", content_type = "application/x-pem-file", body = String)))]
 pub(crate) async fn download_certificate(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Path(fingerprint): Path<String>,
 ) -> Result<impl IntoResponse, Problem> {
     let found = config::find_certificate(&ops, fingerprint).await?;
@@ -153,7 +153,7 @@ pub(crate) struct UploadLabel {
     request_body(content = Octets, content_type = "application/octet-stream"),
     responses((status = 201, description = "It is stored", body = StoredFile)))]
 pub(crate) async fn upload_certificate(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     arguments: Arguments,
     headers: HeaderMap,
@@ -172,7 +172,7 @@ pub(crate) async fn upload_certificate(
 #[utoipa::path(get, path = "/stations/{name}/profile", params(("name" = String, Path)),
     responses((status = 200, description = "The profile", content_type = "text/plain", body = String)))]
 pub(crate) async fn download_station_profile(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Path(name): Path<String>,
 ) -> Result<impl IntoResponse, Problem> {
     let file = attachment_disposition(&format!("{name}-profile.txt"));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::body::Bytes;
-use axum::extract::{FromRequest, Path, State};
+use axum::extract::{FromRequest, Path};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
@@ -14,7 +14,7 @@ use consign_operations::mailboxes::{self, ClaimOptions, Leases};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::app::{App, Shared};
+use crate::app::{App, Scoped};
 use crate::arguments::Arguments;
 use crate::auth::Caller;
 use crate::problem::{MEDIA_TYPE, Problem};
@@ -24,7 +24,7 @@ use crate::server::ConnectionState;
 #[utoipa::path(post, path = "/mailboxes/{target}/claim", params(("target" = String, Path), ClaimOptions),
     responses((status = 200, description = "The claimed deliveries", body = MailboxItems)))]
 pub(crate) async fn claim_deliveries(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Extension(connection): Extension<ConnectionState>,
     Path(target): Path<String>,
@@ -56,14 +56,14 @@ impl FromRequest<App> for SettleRequest {
     type Rejection = Response;
 
     async fn from_request(request: axum::extract::Request, app: &App) -> Result<Self, Response> {
-        let (Extension(user), Path(target), arguments, body) =
-            <(Caller, Path<String>, Arguments, Bytes)>::from_request(request, app).await?;
+        let (Scoped(ops), Extension(user), Path(target), arguments, body) =
+            <(Scoped, Caller, Path<String>, Arguments, Bytes)>::from_request(request, app).await?;
         let Reason { reason } = arguments.finish().map_err(Problem::into_response)?;
         let leases = serde_json::from_slice(&body).map_err(|error| {
             Problem::bad_request(format_args!(r#"the body must read {{"leases": ["…"]}}: {error}"#))
                 .into_response()
         })?;
-        Ok(SettleRequest { ops: app.operations.clone(), user, target, reason, leases })
+        Ok(SettleRequest { ops, user, target, reason, leases })
     }
 }
 

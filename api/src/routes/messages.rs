@@ -1,12 +1,12 @@
 //! Listing and showing messages.
 
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::{Extension, Json};
 use consign_answers::{LinkedMessage, List, Message, MessageId, Summary};
 use consign_operations::Paging;
 use consign_operations::messages::{self, MessageFilter};
 
-use crate::app::Shared;
+use crate::app::Scoped;
 use crate::arguments::Arguments;
 use crate::auth::Caller;
 use crate::problem::Problem;
@@ -15,7 +15,7 @@ use crate::problem::Problem;
 #[utoipa::path(get, path = "/messages/{id}", params(("id" = MessageId, Path)),
     responses((status = 200, description = "The message", body = LinkedMessage)))]
 pub(crate) async fn get_message(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(MessageId(id)): Path<MessageId>,
 ) -> Result<Json<LinkedMessage>, Problem> {
@@ -26,7 +26,7 @@ pub(crate) async fn get_message(
 #[utoipa::path(get, path = "/messages", params(MessageFilter, Paging),
     responses((status = 200, description = "One page", body = List<Message>)))]
 pub(crate) async fn list_messages(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     mut arguments: Arguments,
 ) -> Result<Json<List<Message>>, Problem> {
     let filter = arguments.take()?;
@@ -36,6 +36,6 @@ pub(crate) async fn list_messages(
 
 /// How many messages there are in each status.
 #[utoipa::path(get, path = "/summary", responses((status = 200, description = "The counts", body = Summary)))]
-pub(crate) async fn get_summary(State(ops): Shared) -> Result<Json<Summary>, Problem> {
+pub(crate) async fn get_summary(Scoped(ops): Scoped) -> Result<Json<Summary>, Problem> {
     Ok(Json(messages::get_summary(&ops).await?))
 }

@@ -2,18 +2,19 @@
 
 pub(crate) mod actions;
 pub(crate) mod alerts;
+pub(crate) mod audit;
 pub(crate) mod backups;
 pub(crate) mod bulk;
 pub(crate) mod cluster;
 pub(crate) mod config;
 pub(crate) mod connection_tests;
-pub(crate) mod csv;
 pub(crate) mod downloads;
 pub(crate) mod events;
 pub(crate) mod jobs;
 pub(crate) mod keys;
 pub(crate) mod logs;
 pub(crate) mod mailboxes;
+pub(crate) mod message_export;
 pub(crate) mod messages;
 pub(crate) mod monitoring;
 pub(crate) mod partner_import;
@@ -25,5 +26,6 @@ pub(crate) mod reports;
 pub(crate) mod sections;
 pub(crate) mod services;
 pub(crate) mod session;
+pub(crate) mod single_sign_on;
 pub(crate) mod submit;
 pub(crate) mod users;

@@ -10,7 +10,7 @@ use consign_operations::{about, metrics};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::app::Shared;
+use crate::app::{App, Scoped};
 use crate::arguments::Arguments;
 use crate::problem::Problem;
 
@@ -26,7 +26,7 @@ pub(crate) struct WindowChoice {
 #[utoipa::path(get, path = "/activity", params(WindowChoice),
     responses((status = 200, description = "The series", body = ActivitySeries)))]
 pub(crate) async fn get_activity(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     arguments: Arguments,
 ) -> Result<Json<ActivitySeries>, Problem> {
     let window = arguments.finish::<WindowChoice>()?.window.unwrap_or_default();
@@ -35,7 +35,7 @@ pub(crate) async fn get_activity(
 
 /// The hub's release, its I/O backend and its number of shards.
 #[utoipa::path(get, path = "/about", responses((status = 200, description = "The hub", body = About)))]
-pub(crate) async fn get_about(State(ops): Shared) -> Json<About> {
+pub(crate) async fn get_about(Scoped(ops): Scoped) -> Json<About> {
     Json(about::get_about(&ops))
 }
 
@@ -49,8 +49,8 @@ pub(crate) async fn healthz() -> &'static str {
 ///
 /// A node of a cluster must also reach the database and the store of blobs.
 #[utoipa::path(get, path = "/readyz", responses((status = 200, description = "The hub takes work", body = String)))]
-pub(crate) async fn readyz(State(ops): Shared) -> Result<&'static str, Problem> {
-    match ops.hub().why_not_ready() {
+pub(crate) async fn readyz(State(app): State<App>) -> Result<&'static str, Problem> {
+    match app.operations.hub().why_not_ready() {
         None => Ok("ready\n"),
         Some(cause) => Err(Problem::unavailable(cause)),
     }
@@ -58,6 +58,6 @@ pub(crate) async fn readyz(State(ops): Shared) -> Result<&'static str, Problem> 
 
 /// Prometheus metrics.
 #[utoipa::path(get, path = "/metrics", responses((status = 200, description = "The text format", body = String)))]
-pub(crate) async fn get_metrics(State(ops): Shared) -> Result<impl IntoResponse, Problem> {
+pub(crate) async fn get_metrics(Scoped(ops): Scoped) -> Result<impl IntoResponse, Problem> {
     Ok(([(header::CONTENT_TYPE, metrics::MEDIA_TYPE)], metrics::encode_metrics(&ops).await?))
 }

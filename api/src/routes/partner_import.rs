@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::body::Bytes;
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::DefaultBodyLimit;
 use axum::http::{HeaderMap, header};
 use consign_answers::PartnerImport;
 use consign_config::spreadsheet::{GivenFile, GivenFiles};
@@ -13,7 +13,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use crate::app::{Routes, Shared};
+use crate::app::{Routes, Scoped};
 use crate::arguments::Arguments;
 use crate::change_request::Change;
 use crate::form::Form;
@@ -80,7 +80,7 @@ fn split_body(headers: &HeaderMap, body: &Bytes) -> Result<(Vec<u8>, GivenFiles)
     request_body(content = Octets, content_type = "application/octet-stream"),
     responses((status = 200, description = "What is added, changed and unchanged", body = PartnerImport)))]
 async fn import_partners(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Change(request): Change,
     arguments: Arguments,
     headers: HeaderMap,

@@ -1,14 +1,14 @@
 //! Partners' health, diagnoses, test messages and use of the store.
 
 use axum::body::Bytes;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::{Extension, Json};
 use consign_answers::{Diagnosis, List, PartnerHealth, StoredFile, TestReport, Time, Usage};
 use consign_operations::{Paging, partners};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::app::Shared;
+use crate::app::Scoped;
 use crate::arguments::Arguments;
 use crate::auth::Caller;
 use crate::change_request::Change;
@@ -26,7 +26,7 @@ pub(crate) struct Silence {
 #[utoipa::path(get, path = "/partner-health", params(Silence, Paging),
     responses((status = 200, description = "One page", body = List<PartnerHealth>)))]
 pub(crate) async fn list_partner_health(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     mut arguments: Arguments,
 ) -> Result<Json<List<PartnerHealth>>, Problem> {
     let silent = arguments.take::<Silence>()?.silent;
@@ -47,7 +47,7 @@ pub(crate) struct Sender {
 #[utoipa::path(post, path = "/partners/{name}/test", params(("name" = String, Path), Sender),
     responses((status = 200, description = "Each step's result", body = TestReport)))]
 pub(crate) async fn test_partner(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(name): Path<String>,
     arguments: Arguments,
@@ -69,7 +69,7 @@ pub(crate) struct KeyOwner {
 #[utoipa::path(post, path = "/partners/{name}/diagnose", params(("name" = String, Path), KeyOwner),
     responses((status = 200, description = "Each check's result", body = Diagnosis)))]
 pub(crate) async fn diagnose_partner(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Path(name): Path<String>,
     arguments: Arguments,
 ) -> Result<Json<Diagnosis>, Problem> {
@@ -90,7 +90,7 @@ pub(crate) struct Pinned {
     request_body(content = Octets, content_type = "application/octet-stream"),
     responses((status = 200, description = "It is pinned", body = StoredFile)))]
 pub(crate) async fn pin_server_certificate(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Path(name): Path<String>,
     Change(request): Change,
     arguments: Arguments,
@@ -112,7 +112,7 @@ pub(crate) struct Cutoff {
 #[utoipa::path(get, path = "/usage", params(Cutoff, Paging),
     responses((status = 200, description = "One share of the sums", body = List<Usage>)))]
 pub(crate) async fn list_usage(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     mut arguments: Arguments,
 ) -> Result<Json<List<Usage>>, Problem> {
     let before = arguments.take::<Cutoff>()?.before;

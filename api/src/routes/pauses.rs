@@ -1,13 +1,13 @@
 //! Pausing and resuming the deliveries to one partner.
 
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::{Extension, Json};
 use consign_answers::{List, PartnerPause, Time};
 use consign_operations::partners;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::app::Shared;
+use crate::app::Scoped;
 use crate::arguments::Arguments;
 use crate::auth::Caller;
 use crate::problem::Problem;
@@ -15,7 +15,7 @@ use crate::problem::Problem;
 /// The partners that are paused, by name.
 #[utoipa::path(get, path = "/partner-pauses",
     responses((status = 200, description = "The pauses", body = List<PartnerPause>)))]
-pub(crate) async fn list_pauses(State(ops): Shared) -> Json<List<PartnerPause>> {
+pub(crate) async fn list_pauses(Scoped(ops): Scoped) -> Json<List<PartnerPause>> {
     Json(partners::list_pauses(&ops))
 }
 
@@ -33,7 +33,7 @@ pub(crate) struct PauseEnd {
 #[utoipa::path(post, path = "/partners/{name}/pause", params(("name" = String, Path), PauseEnd),
     responses((status = 200, description = "The partner is paused", body = PartnerPause)))]
 pub(crate) async fn pause_partner(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(name): Path<String>,
     arguments: Arguments,
@@ -46,7 +46,7 @@ pub(crate) async fn pause_partner(
 #[utoipa::path(post, path = "/partners/{name}/resume", params(("name" = String, Path)),
     responses((status = 200, description = "The partner is not paused", body = PartnerPause)))]
 pub(crate) async fn resume_partner(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(name): Path<String>,
 ) -> Result<Json<PartnerPause>, Problem> {

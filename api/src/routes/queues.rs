@@ -1,18 +1,18 @@
 //! The queues, and what is in them.
 
 use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use consign_answers::{List, Queue, QueueEntry};
 use consign_operations::Paging;
 use consign_operations::queues::{self, SnapshotFilter};
 
-use crate::app::Shared;
+use crate::app::Scoped;
 use crate::arguments::Arguments;
 use crate::problem::Problem;
 
 /// Every queue with its depth, by name.
 #[utoipa::path(get, path = "/queues", responses((status = 200, description = "The queues", body = List<Queue>)))]
-pub(crate) async fn list_queues(State(ops): Shared) -> Result<Json<List<Queue>>, Problem> {
+pub(crate) async fn list_queues(Scoped(ops): Scoped) -> Result<Json<List<Queue>>, Problem> {
     Ok(Json(queues::list_queues(&ops).await?))
 }
 
@@ -20,7 +20,7 @@ pub(crate) async fn list_queues(State(ops): Shared) -> Result<Json<List<Queue>>,
 #[utoipa::path(get, path = "/queues/{target}", params(("target" = String, Path), SnapshotFilter, Paging),
     responses((status = 200, description = "One page", body = List<QueueEntry>)))]
 pub(crate) async fn get_queue(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Path(target): Path<String>,
     mut arguments: Arguments,
 ) -> Result<Json<List<QueueEntry>>, Problem> {

@@ -1,18 +1,18 @@
 //! The reconciliation report, and the members of its findings.
 
 use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use consign_answers::{List, Reconciliation, ReconciliationMember};
 use consign_operations::{Paging, reconciliation};
 
-use crate::app::Shared;
+use crate::app::Scoped;
 use crate::arguments::Arguments;
 use crate::problem::Problem;
 
 /// The counts of what waits, and the findings.
 #[utoipa::path(get, path = "/reconciliation", responses((status = 200, description = "The report", body = Reconciliation)))]
 pub(crate) async fn get_reconciliation(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
 ) -> Result<Json<Reconciliation>, Problem> {
     Ok(Json(reconciliation::get_reconciliation(&ops).await?))
 }
@@ -23,7 +23,7 @@ pub(crate) async fn get_reconciliation(
 #[utoipa::path(get, path = "/reconciliation/{id}/members", params(("id" = String, Path), Paging),
     responses((status = 200, description = "One page", body = List<ReconciliationMember>)))]
 pub(crate) async fn list_members(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Path(id): Path<String>,
     arguments: Arguments,
 ) -> Result<Json<List<ReconciliationMember>>, Problem> {

@@ -1,21 +1,24 @@
 //! The report on partners, as JSON and for a spreadsheet.
 
-use axum::Json;
-use axum::extract::State;
 use axum::response::IntoResponse;
+use axum::{Extension, Json};
 use consign_answers::{Figures, PartnerReport, Time, TimeFigures};
+use consign_operations::audit;
 use consign_operations::reports::{self, ChartOptions, ReportFilter};
 
-use super::csv;
-use crate::app::Shared;
+use crate::app::Scoped;
 use crate::arguments::Arguments;
+use crate::auth::Caller;
+use crate::csv;
 use crate::problem::Problem;
+
+const FILE_NAME: &str = "partners.csv";
 
 /// Each partner's volumes, failures, and times to delivery and acknowledgement over a period.
 #[utoipa::path(get, path = "/reports/partners", params(ReportFilter, ChartOptions),
     responses((status = 200, description = "The report", body = PartnerReport)))]
 pub(crate) async fn get_partner_report(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     mut arguments: Arguments,
 ) -> Result<Json<PartnerReport>, Problem> {
     let filter = arguments.take()?;
@@ -27,12 +30,15 @@ pub(crate) async fn get_partner_report(
 #[utoipa::path(get, path = "/reports/partners.csv", params(ReportFilter),
     responses((status = 200, description = "One row a partner", content_type = "text/csv", body = String)))]
 pub(crate) async fn export_partner_report(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
+    Extension(user): Caller,
     arguments: Arguments,
 ) -> Result<impl IntoResponse, Problem> {
+    let parameters = arguments.rest().clone();
     let filter = arguments.finish()?;
     let report = reports::get_partner_report(&ops, filter, ChartOptions::default()).await?;
-    Ok((csv::headers("partners.csv"), spreadsheet(&report)))
+    audit::record_export(&ops, &user, FILE_NAME, parameters).await?;
+    Ok((csv::headers(FILE_NAME), spreadsheet(&report)))
 }
 
 fn spreadsheet(report: &PartnerReport) -> String {
@@ -43,8 +49,7 @@ fn spreadsheet(report: &PartnerReport) -> String {
     let other = report.other.iter().filter(|it| it.inbound.messages + it.outbound.messages > 0);
     for (partner, is_configured, figures) in partners.chain(other.map(|it| ("", false, it))) {
         let row = cells(report, partner, is_configured, figures);
-        text += &Vec::from_iter(row.iter().map(|(_, value)| csv::cell(value))).join(",");
-        text += "\r\n";
+        text += &csv::row(row.iter().map(|(_, value)| value.as_str()));
     }
     text
 }

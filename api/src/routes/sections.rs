@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::app::{Routes, Shared};
+use crate::app::{Routes, Scoped};
 use crate::auth::Caller;
 use crate::change_request::{Change, ChangeOptions, etag};
 use crate::problem::Problem;
@@ -63,7 +63,7 @@ macro_rules! entries {
     ($section:ident, $all:literal, $one:literal, $list:ident, $get:ident, $put:ident, $delete:ident) => {
         /// All entries of this section.
         #[utoipa::path(get, path = $all, responses((status = 200, description = "The entries", body = List<ConfigTable>)))]
-        async fn $list(State(ops): Shared, Extension(user): Caller) -> Answer {
+        async fn $list(Scoped(ops): Scoped, Extension(user): Caller) -> Answer {
             list(ops, user.role, Section::$section).await
         }
 
@@ -71,7 +71,7 @@ macro_rules! entries {
         #[utoipa::path(get, path = $one, params(("name" = String, Path)),
             responses((status = 200, description = "The entry", body = ConfigTable)))]
         async fn $get(
-            State(ops): Shared,
+            Scoped(ops): Scoped,
             Extension(user): Caller,
             Path(name): Path<String>,
         ) -> Answer {
@@ -84,7 +84,7 @@ macro_rules! entries {
                 ("If-None-Match" = Option<String>, Header, nullable = false, description = "With `*`, an entry is only added")),
             responses((status = 200, description = "The entry, or for a dry run a `ConfigChange`", body = ConfigTable)))]
         async fn $put(
-            State(ops): Shared,
+            Scoped(ops): Scoped,
             Path(name): Path<String>,
             Change(request): Change,
             Json(table): Json<ConfigTable>,
@@ -98,7 +98,7 @@ macro_rules! entries {
             responses((status = 204, description = "It is gone"),
                 (status = 200, description = "What a dry run found", body = ConfigChange)))]
         async fn $delete(
-            State(ops): Shared,
+            Scoped(ops): Scoped,
             Path(name): Path<String>,
             Change(request): Change,
         ) -> Answer {
@@ -112,7 +112,7 @@ macro_rules! single {
     ($section:ident, $path:literal, $get:ident, $put:ident, $delete:ident) => {
         /// What the file sets in this section.
         #[utoipa::path(get, path = $path, responses((status = 200, description = "The section", body = ConfigTable)))]
-        async fn $get(State(ops): Shared, Extension(user): Caller) -> Answer {
+        async fn $get(Scoped(ops): Scoped, Extension(user): Caller) -> Answer {
             get(ops, user.role, Section::$section, None).await
         }
 
@@ -121,7 +121,7 @@ macro_rules! single {
             params(ChangeOptions, ("If-Match" = Option<String>, Header, nullable = false)),
             responses((status = 200, description = "The section, or for a dry run a `ConfigChange`", body = ConfigTable)))]
         async fn $put(
-            State(ops): Shared,
+            Scoped(ops): Scoped,
             Change(request): Change,
             Json(table): Json<ConfigTable>,
         ) -> Answer {
@@ -132,7 +132,7 @@ macro_rules! single {
         #[utoipa::path(delete, path = $path, params(ChangeOptions, ("If-Match" = Option<String>, Header, nullable = false)),
             responses((status = 204, description = "It is gone"),
                 (status = 200, description = "What a dry run found", body = ConfigChange)))]
-        async fn $delete(State(ops): Shared, Change(request): Change) -> Answer {
+        async fn $delete(Scoped(ops): Scoped, Change(request): Change) -> Answer {
             delete(ops, request, Section::$section, None).await
         }
     };
@@ -202,7 +202,7 @@ struct RouteOrder {
     params(ChangeOptions, ("If-Match" = Option<String>, Header, nullable = false)),
     responses((status = 200, description = "The routes, or what a dry run found", body = Reordered)))]
 async fn put_routes(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Change(request): Change,
     Json(order): Json<RouteOrder>,
 ) -> Answer {
@@ -214,10 +214,15 @@ async fn put_routes(
     })
 }
 
-pub(crate) fn reading() -> Routes {
+pub(crate) fn reading_partners() -> Routes {
+    Routes::new()
+        .routes(routes!(list_partners))
+        .routes(routes!(get_partner))
+        .routes(routes!(get_partner_defaults))
+}
+
+pub(crate) fn reading_the_rest() -> Routes {
     let all = [
-        routes!(list_partners),
-        routes!(get_partner),
         routes!(list_stations),
         routes!(get_station),
         routes!(list_sources),
@@ -228,7 +233,6 @@ pub(crate) fn reading() -> Routes {
         routes!(get_route),
         routes!(get_settings),
         routes!(get_smtp),
-        routes!(get_partner_defaults),
     ];
     all.into_iter().fold(Routes::new(), Routes::routes)
 }

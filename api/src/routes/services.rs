@@ -1,6 +1,6 @@
 //! Sources and targets, held files, and what a restore holds back.
 
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use consign_answers::{HeldFile, List, RestoreHold, Service, SwitchedService};
@@ -9,14 +9,14 @@ use consign_operations::{held_files, holds, services};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::app::Shared;
+use crate::app::Scoped;
 use crate::arguments::Arguments;
 use crate::auth::Caller;
 use crate::problem::Problem;
 
 /// The files that the running pollers hold back, up to 1,000 for each.
 #[utoipa::path(get, path = "/held-files", responses((status = 200, description = "The files", body = List<HeldFile>)))]
-pub(crate) async fn list_held_files(State(ops): Shared) -> Json<List<HeldFile>> {
+pub(crate) async fn list_held_files(Scoped(ops): Scoped) -> Json<List<HeldFile>> {
     Json(held_files::list_held_files(&ops))
 }
 
@@ -24,7 +24,7 @@ pub(crate) async fn list_held_files(State(ops): Shared) -> Json<List<HeldFile>> 
 #[utoipa::path(post, path = "/held-files/{id}/release", params(("id" = String, Path)),
     responses((status = 202, description = "The file, which its poller takes next", body = HeldFile)))]
 pub(crate) async fn release_held_file(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(id): Path<String>,
 ) -> Result<(StatusCode, Json<HeldFile>), Problem> {
@@ -33,7 +33,7 @@ pub(crate) async fn release_held_file(
 
 /// What is held since a restore. Empty on any other hub.
 #[utoipa::path(get, path = "/holds", responses((status = 200, description = "What is held", body = List<RestoreHold>)))]
-pub(crate) async fn list_holds(State(ops): Shared) -> Json<List<RestoreHold>> {
+pub(crate) async fn list_holds(Scoped(ops): Scoped) -> Json<List<RestoreHold>> {
     Json(holds::list_holds(&ops))
 }
 
@@ -41,7 +41,7 @@ pub(crate) async fn list_holds(State(ops): Shared) -> Json<List<RestoreHold>> {
 #[utoipa::path(post, path = "/holds/{id}/release", params(("id" = String, Path)),
     responses((status = 200, description = "What this call has released", body = List<RestoreHold>)))]
 pub(crate) async fn release_hold(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(id): Path<String>,
 ) -> Result<Json<List<RestoreHold>>, Problem> {
@@ -72,7 +72,7 @@ pub(super) fn role_in(arguments: Arguments) -> Result<Option<ServiceRole>, Probl
 
 /// All sources, then all targets.
 #[utoipa::path(get, path = "/services", responses((status = 200, description = "The services", body = List<Service>)))]
-pub(crate) async fn list_services(State(ops): Shared) -> Json<List<Service>> {
+pub(crate) async fn list_services(Scoped(ops): Scoped) -> Json<List<Service>> {
     Json(services::list_services(&ops))
 }
 
@@ -80,7 +80,7 @@ pub(crate) async fn list_services(State(ops): Shared) -> Json<List<Service>> {
 #[utoipa::path(post, path = "/services/{name}/start", params(("name" = String, Path), OfRole),
     responses((status = 200, description = "The service", body = SwitchedService)))]
 pub(crate) async fn start_service(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(name): Path<String>,
     arguments: Arguments,
@@ -92,7 +92,7 @@ pub(crate) async fn start_service(
 #[utoipa::path(post, path = "/services/{name}/stop", params(("name" = String, Path), OfRole),
     responses((status = 200, description = "The service", body = SwitchedService)))]
 pub(crate) async fn stop_service(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(name): Path<String>,
     arguments: Arguments,
@@ -104,7 +104,7 @@ pub(crate) async fn stop_service(
 #[utoipa::path(post, path = "/services/{name}/forget-mount", params(("name" = String, Path), OfRole),
     responses((status = 200, description = "The service, which goes on within seconds", body = Service)))]
 pub(crate) async fn forget_mount(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(name): Path<String>,
     arguments: Arguments,

@@ -1,7 +1,7 @@
 //! New messages and corrected copies.
 
 use axum::body::{Body, Bytes};
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, Query};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{BoxError, Extension, Json};
@@ -9,7 +9,7 @@ use consign_answers::{MessageDetail, MessageId, PostedMessages};
 use consign_operations::messages::{self, Correction, Envelope, Posted, Submitted, SubmittedFile};
 use futures_lite::{StreamExt, stream};
 
-use crate::app::Shared;
+use crate::app::Scoped;
 use crate::auth::Caller;
 use crate::octets::Octets;
 use crate::problem::Problem;
@@ -25,7 +25,7 @@ use crate::upload::RequestDocuments;
     request_body(content = Octets, content_type = "application/octet-stream"),
     responses((status = 201, description = "The message, or those of a file that was split", body = PostedMessages)))]
 pub(crate) async fn post_message(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Query(envelope): Query<Envelope>,
     headers: HeaderMap,
@@ -71,7 +71,7 @@ fn created(Submitted { message, is_repeat }: Submitted) -> Response {
     request_body(content = Octets, content_type = "application/octet-stream"),
     responses((status = 201, description = "The copy", body = MessageDetail)))]
 pub(crate) async fn replace_message(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(user): Caller,
     Path(MessageId(original)): Path<MessageId>,
     Query(correction): Query<Correction>,

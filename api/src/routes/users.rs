@@ -1,32 +1,19 @@
-//! Users, tokens and the audit list.
+//! Users and tokens.
 
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode};
 use axum::{Extension, Json};
-use consign_answers::{AuditEntry, List, Token, User};
+use consign_answers::{List, Token, User};
 use consign_operations::users::{self, NewToken, NewUser, UserChange};
-use consign_operations::{Paging, audit};
 
-use crate::app::Shared;
-use crate::arguments::Arguments;
+use crate::app::Scoped;
 use crate::auth::Caller;
 use crate::change_request::expected_revision;
 use crate::problem::Problem;
 
-/// Who changed what, newest first.
-#[utoipa::path(get, path = "/audit", params(Paging),
-    responses((status = 200, description = "One page", body = List<AuditEntry>)))]
-pub(crate) async fn list_audit(
-    State(ops): Shared,
-    arguments: Arguments,
-) -> Result<Json<List<AuditEntry>>, Problem> {
-    let paging = arguments.finish()?;
-    Ok(Json(audit::list_audit(&ops, paging).await?))
-}
-
-/// All users, by name.
+/// The hub's own users by name, and then those of single sign-on who are logged in.
 #[utoipa::path(get, path = "/users", responses((status = 200, description = "The users", body = List<User>)))]
-pub(crate) async fn list_users(State(ops): Shared) -> Result<Json<List<User>>, Problem> {
+pub(crate) async fn list_users(Scoped(ops): Scoped) -> Result<Json<List<User>>, Problem> {
     Ok(Json(users::list_users(&ops).await?))
 }
 
@@ -34,19 +21,19 @@ pub(crate) async fn list_users(State(ops): Shared) -> Result<Json<List<User>>, P
 #[utoipa::path(post, path = "/users", request_body = NewUser,
     responses((status = 201, description = "The user", body = User)))]
 pub(crate) async fn add_user(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(caller): Caller,
     Json(new): Json<NewUser>,
 ) -> Result<(StatusCode, Json<User>), Problem> {
     Ok((StatusCode::CREATED, Json(users::add_user(&ops, caller, new).await?)))
 }
 
-/// Changes a user's role or password, at once.
+/// Changes a user's role, partners or password, at once.
 #[utoipa::path(patch, path = "/users/{name}", params(("name" = String, Path), ("If-Match" = Option<String>, Header, nullable = false)),
     request_body = UserChange,
     responses((status = 200, description = "The user", body = User)))]
 pub(crate) async fn change_user(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(caller): Caller,
     Path(name): Path<String>,
     headers: HeaderMap,
@@ -57,10 +44,12 @@ pub(crate) async fn change_user(
 }
 
 /// Removes a user and ends their sessions. Tokens that they made stay.
+///
+/// A user of single sign-on can log in again, unless the provider refuses that.
 #[utoipa::path(delete, path = "/users/{name}", params(("name" = String, Path), ("If-Match" = Option<String>, Header, nullable = false)),
     responses((status = 204, description = "The user is gone")))]
 pub(crate) async fn remove_user(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(caller): Caller,
     Path(name): Path<String>,
     headers: HeaderMap,
@@ -72,7 +61,7 @@ pub(crate) async fn remove_user(
 
 /// All tokens, by name.
 #[utoipa::path(get, path = "/tokens", responses((status = 200, description = "The tokens", body = List<Token>)))]
-pub(crate) async fn list_tokens(State(ops): Shared) -> Result<Json<List<Token>>, Problem> {
+pub(crate) async fn list_tokens(Scoped(ops): Scoped) -> Result<Json<List<Token>>, Problem> {
     Ok(Json(users::list_tokens(&ops).await?))
 }
 
@@ -80,7 +69,7 @@ pub(crate) async fn list_tokens(State(ops): Shared) -> Result<Json<List<Token>>,
 #[utoipa::path(post, path = "/tokens", request_body = NewToken,
     responses((status = 201, description = "The token, with its secret", body = Token)))]
 pub(crate) async fn add_token(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(caller): Caller,
     Json(new): Json<NewToken>,
 ) -> Result<(StatusCode, Json<Token>), Problem> {
@@ -91,7 +80,7 @@ pub(crate) async fn add_token(
 #[utoipa::path(delete, path = "/tokens/{name}", params(("name" = String, Path)),
     responses((status = 204, description = "It is revoked")))]
 pub(crate) async fn revoke_token(
-    State(ops): Shared,
+    Scoped(ops): Scoped,
     Extension(caller): Caller,
     Path(name): Path<String>,
 ) -> Result<StatusCode, Problem> {

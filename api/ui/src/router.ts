@@ -26,9 +26,9 @@ export function navigate(to: string) {
 }
 
 /** For when what the form holds is saved, or gone. */
-export function navigateUnasked(to: string) {
+export function navigateUnasked(to: string, { isReplacing = false } = {}) {
   const isOtherPage = new URL(to, location.href).pathname !== location.pathname;
-  history.pushState(null, "", to);
+  history[isReplacing ? "replaceState" : "pushState"](null, "", to);
   address.set(new URL(location.href));
   if (isOtherPage) scrollTo(0, 0);
 }

@@ -68,6 +68,9 @@ pub struct Job {
     pub parameters: BTreeMap<String, String>,
     pub state: JobState,
     pub started_by: String,
+    /// Present if whoever started it was limited to these partners.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partners: Option<Vec<String>>,
     pub started_at: Time,
     pub reason: Option<String>,
     pub confirm: bool,

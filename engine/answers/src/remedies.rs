@@ -42,6 +42,7 @@ pub enum RemedyAction {
     SeeStorage,
     SeeReconciliation,
     SeeCluster,
+    SeeTokens,
 }
 
 impl Remedy {

@@ -1,4 +1,4 @@
-//! Users, roles, sessions, tokens and the audit list.
+//! Users, roles, sessions and tokens.
 
 use consign_model::SmolStr;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -7,26 +7,16 @@ use utoipa::ToSchema;
 use crate::values::Time;
 
 #[derive(Serialize, Deserialize, ToSchema)]
-pub struct AuditEntry {
-    /// Counts from 1.
-    pub number: u64,
-    pub at: Time,
-    pub user: String,
-    /// Such as `config_changed`, `service_stopped`, `user_added` or `token_revoked`.
-    pub action: String,
-    /// The name of what was changed.
-    pub subject: String,
-    /// For the configuration, the keys that changed; never their values.
-    pub details: Vec<String>,
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
 pub struct User {
+    /// That of a user of single sign-on starts with `sso:`. Such a user is listed while logged in.
     pub name: String,
     pub role: Role,
+    /// The partners that the user is limited to, each by name or as `tag:NAME`. Null is all.
+    pub partners: Option<Vec<String>>,
     pub created_at: Time,
     pub last_login_at: Option<Time>,
-    /// Changes with the role or the password. Send it as `If-Match` to overwrite nobody's change.
+    /// Changes with the role, the partners or the password. Send it as `If-Match` to overwrite
+    /// nobody's change.
     pub revision: String,
 }
 
@@ -35,8 +25,17 @@ pub struct Token {
     /// The history shows it as `token:NAME`.
     pub name: String,
     pub role: Role,
+    /// The partners that it is limited to, each by name or as `tag:NAME`. Null is all.
+    pub partners: Option<Vec<String>>,
+    /// The mailboxes that it is limited to. Null is all.
+    pub mailboxes: Option<Vec<String>>,
     pub created_at: Time,
     pub created_by: String,
+    pub expires_at: Option<Time>,
+    /// It may be up to a minute behind.
+    pub last_used_at: Option<Time>,
+    /// The client's address at that time.
+    pub last_used_from: Option<String>,
     /// The secret. Only the answer that makes it has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
@@ -46,6 +45,9 @@ pub struct Token {
 pub struct Session {
     /// Null without a valid cookie or token.
     pub user: Option<Principal>,
+    /// Present if the hub has single sign-on.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_single_sign_on: bool,
 }
 
 /// Each may do all that those before it may.
@@ -77,6 +79,23 @@ pub struct Principal {
     #[serde(serialize_with = "str::serialize", deserialize_with = "from_string")]
     pub name: SmolStr,
     pub role: Role,
+    /// Present if they are limited to these partners, each by name or as `tag:NAME`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partners: Option<Vec<String>>,
+    /// Present if they are limited to these mailboxes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mailboxes: Option<Vec<String>>,
+    /// Present while the user has the password that the first start printed, and may only change it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub must_change_password: bool,
+}
+
+impl Principal {
+    /// One without a scope.
+    pub fn new(name: impl Into<SmolStr>, role: Role) -> Principal {
+        let name = name.into();
+        Principal { name, role, partners: None, mailboxes: None, must_change_password: false }
+    }
 }
 
 fn from_string<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SmolStr, D::Error> {

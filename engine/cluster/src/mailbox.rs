@@ -27,7 +27,7 @@ impl Node {
         request: ClaimRequest,
     ) -> Result<Vec<LeasedDelivery>, HubError> {
         for _ in 0..TRIES_MAX {
-            let positions = self.change_view(|view| view.take(&queue, request.limit));
+            let positions = self.change_view(|view| view.take(&queue, &request));
             if positions.is_empty() {
                 break;
             }

@@ -3,7 +3,7 @@
 /// Below this Jaro-Winkler similarity, a suggestion would mislead more often than help.
 const SIMILARITY_MIN: f64 = 0.8;
 /// A remedy lists at most this many names, which is enough for all keys of a partner.
-const LISTED_MAX: usize = 56;
+const LISTED_MAX: usize = 60;
 
 /// "did you mean …?" if a name is close, else the names to choose from.
 pub(crate) fn remedy<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {

@@ -10,6 +10,7 @@ use consign_control::{Collection, Control, ControlError, ONLY};
 use consign_model::Time;
 use consign_search::{Search, SearchError};
 
+use crate::audit::Audit;
 use crate::engine::Engine;
 use crate::mailbox::WaitingClaims;
 use crate::metrics::Metrics;
@@ -19,6 +20,7 @@ use crate::state::{ActiveConfig, AlertList, Health, SystemAlerts};
 pub(crate) struct Shared {
     engine: Arc<dyn Engine>,
     control: Control,
+    audit: Audit,
     pub active: ArcSwap<ActiveConfig>,
     /// Held from a change of `active` until the sources and targets match it.
     pub changing: Mutex<()>,
@@ -62,6 +64,7 @@ impl Hub {
         };
         Ok(Hub(Arc::new(Shared {
             engine,
+            audit: Audit::new(control.clone()),
             control,
             active: ArcSwap::from_pointee(active),
             changing: Mutex::default(),
@@ -90,6 +93,10 @@ impl Hub {
 
     pub fn control(&self) -> &Control {
         &self.0.control
+    }
+
+    pub fn audit(&self) -> &Audit {
+        &self.0.audit
     }
 
     pub fn metrics(&self) -> &Metrics {

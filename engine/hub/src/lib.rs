@@ -6,6 +6,7 @@
 
 mod acks;
 mod alerts;
+mod audit;
 mod certificate_expiry;
 mod chunks;
 mod cluster;
@@ -37,10 +38,13 @@ mod shared_folders;
 pub mod split;
 mod state;
 mod throttle;
+mod token_bucket;
 mod troubles;
 
+pub use audit::Audit;
 pub use chunks::Chunks;
 pub use cluster::{Cluster, ClusterStatus, Duty, NodeState, NodeStatus, Session, Totals};
+pub use consign_control::{AuditKind, AuditRecord};
 pub use consign_core::{
     AckReport, Action, ActionRequest, Admission, Amendment, Intake, LeasedDelivery, Pickup,
     QueueCount, QueuePosition, QueueReport, ReceiptReport, ReceiptVerdict, Rejection, Rules,
@@ -55,7 +59,7 @@ pub use health_monitor::StartError;
 pub use held_files::HELD_FILES_MAX;
 pub use hub::Hub;
 pub use lifecycle::STOP_GRACE;
-pub use mailbox::{Claimed, MailboxClaim, check_lease};
+pub use mailbox::{Claimed, MailboxClaim, WaitingClaim, check_lease};
 pub use metrics::{Histogram, Metrics, OpenSession, TransferMetrics};
 pub use node_report::NodeReport;
 pub use partner_down::has_other_side;
@@ -68,4 +72,5 @@ pub use state::{
     ServiceFault, ServiceRole, SystemAlert, SystemAlertKind, sender_parties,
 };
 pub use throttle::Throttle;
+pub use token_bucket::TokenBucket;
 pub use troubles::Troubles;

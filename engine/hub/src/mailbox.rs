@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use consign_core::{ClaimRequest, LeasedDelivery, Rejection};
+use consign_core::{ClaimRequest, LeasedDelivery, QueuePosition, Rejection};
 use consign_model::{QueueKey, SmolStr, Stage};
 use event_listener::Event;
 use futures_lite::FutureExt;
@@ -29,12 +29,16 @@ pub fn check_lease(lease: Duration) -> Result<(), String> {
     LEASE.contains(&lease).then_some(()).ok_or_else(|| format!("must be from {least} to {most}"))
 }
 
+#[derive(Clone)]
 pub struct MailboxClaim {
     pub target: SmolStr,
     /// The user or token that claims.
     pub holder: SmolStr,
     /// The most deliveries to claim.
     pub limit: usize,
+    /// See [`ClaimRequest::only`]. Such a claim must not wait here: it would use up an announcement
+    /// that is meant for another.
+    pub only: Option<Arc<[QueuePosition]>>,
     /// In place of the mailbox's own. It must pass [`check_lease`].
     pub lease: Option<Duration>,
 }
@@ -60,9 +64,9 @@ struct Announcements {
 }
 
 /// Counts a claim as waiting until it is dropped.
-struct Waiting<'a>(&'a AtomicUsize);
+pub struct WaitingClaim<'a>(&'a AtomicUsize);
 
-impl Drop for Waiting<'_> {
+impl Drop for WaitingClaim<'_> {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Relaxed);
     }
@@ -77,9 +81,9 @@ impl WaitingClaims {
         lock(&self.mailboxes).entry(target.clone()).or_default().clone()
     }
 
-    fn enter(&self) -> Result<Waiting<'_>, HubError> {
+    fn enter(&self) -> Result<WaitingClaim<'_>, HubError> {
         let has_room = self.count.fetch_add(1, Relaxed) < WAITING_CLAIMS_MAX;
-        has_room.then_some(Waiting(&self.count)).ok_or_else(|| {
+        has_room.then_some(WaitingClaim(&self.count)).ok_or_else(|| {
             HubError::Unavailable(format!(
                 "{WAITING_CLAIMS_MAX} claims are waiting already; use fewer clients, each with a \
                  higher limit"
@@ -109,6 +113,11 @@ impl Hub {
         self.0.claims.count.load(Relaxed)
     }
 
+    /// For a claim that waits elsewhere. It fails if too many wait already.
+    pub fn begin_waiting_claim(&self) -> Result<WaitingClaim<'_>, HubError> {
+        self.0.claims.enter()
+    }
+
     /// Fails unless the target is a mailbox.
     pub fn check_mailbox(&self, target: &str) -> Result<(), HubError> {
         let config = self.config();
@@ -128,7 +137,7 @@ impl Hub {
     /// completes. That is polled only meanwhile, and never cuts a claim short.
     pub async fn claim_from_mailbox(
         &self,
-        claim: MailboxClaim,
+        claim: &MailboxClaim,
         wait: Option<impl Future<Output = ()>>,
     ) -> Result<Claimed, HubError> {
         self.check_mailbox(&claim.target)?;
@@ -137,7 +146,7 @@ impl Hub {
         loop {
             // It listens first, so that nothing is missed between the claim and the wait.
             let announcement = mailbox.event.listen();
-            let request = self.request_for(&claim)?;
+            let request = self.request_for(claim)?;
             let stage = request.stage;
             let deliveries = self.claim_now(&claim.target, &mailbox, request).await?;
             let Some(wait) = wait.as_mut().as_pin_mut().filter(|_| deliveries.is_empty()) else {
@@ -179,6 +188,7 @@ impl Hub {
         Ok(ClaimRequest {
             holder: claim.holder.clone(),
             limit: claim.limit,
+            only: claim.only.clone(),
             lease: claim.lease.unwrap_or(lease),
             stage: target.settings.stage().into(),
             nonce: fastrand::u64(..),

@@ -1,6 +1,6 @@
 //! Pauses and resumes partners. All of this blocks.
 
-use consign_control::{AuditRecord, Collection, ONLY};
+use consign_control::{AuditKind, AuditRecord, Collection, ONLY};
 use consign_model::Time;
 
 use crate::error::HubError;
@@ -61,17 +61,10 @@ impl Hub {
             }
         });
         for partner in ended.unwrap_or_default() {
-            tracing::info!(partner, "the pause has ended");
-            let record = AuditRecord {
-                at: now,
-                user: "system".into(),
-                action: "partner_resumed".into(),
-                subject: partner,
+            self.audit().add(AuditRecord {
                 details: vec!["the pause has reached its end".into()],
-            };
-            if let Err(error) = self.control().store().add_to_audit(&record) {
-                tracing::error!("cannot add that change to the audit list: {error}");
-            }
+                ..AuditRecord::new(AuditKind::Change, "system", "partner_resumed", &partner)
+            });
         }
     }
 }

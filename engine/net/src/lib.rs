@@ -10,6 +10,7 @@ mod head;
 
 mod headers;
 mod pace;
+mod proxy_protocol;
 
 pub mod server;
 mod socket;
@@ -22,3 +23,4 @@ mod wire;
 pub use descriptors::ConnectionShares;
 pub use headers::Headers;
 pub use http::{Method, StatusCode};
+pub use proxy_protocol::{NoProxyHeader, ProxyHeaderReader};

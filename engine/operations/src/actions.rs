@@ -48,7 +48,7 @@ pub async fn act_on_message(
     action: Action,
     options: ActionOptions,
 ) -> Result<ActedMessage, Error> {
-    let changed = ops.hub.act(id, options.request(action, &user)).await?;
+    let changed = ops.act(id, options.request(action, &user)).await?;
     let effect = ActionEffect { changed, dry_run: options.is_dry_run() };
     Ok(ActedMessage { message: detail(ops, id).await?, effect })
 }
@@ -57,7 +57,7 @@ pub async fn get_delivery(ops: &Operations, DeliveryId(id): DeliveryId) -> Resul
     let message = ops.message(id.message).await?;
     let missing = || Error::not_found(format_args!("the message has no delivery {}", id.index));
     let delivery = message.state.deliveries.get(usize::from(id.index)).ok_or_else(missing)?;
-    show_delivery(&ops.hub, id, delivery).await
+    show_delivery(ops, id, delivery).await
 }
 
 pub async fn act_on_delivery(
@@ -70,7 +70,7 @@ pub async fn act_on_delivery(
     if let Action::SetNextAttempt { at, .. } = action {
         refuse_if_past("next_attempt_at", at)?;
     }
-    let changed = ops.hub.act(id.0.message, options.request(action, &user)).await?;
+    let changed = ops.act(id.0.message, options.request(action, &user)).await?;
     let effect = ActionEffect { changed, dry_run: options.is_dry_run() };
     Ok(ActedDelivery { delivery: get_delivery(ops, id).await?, effect })
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use consign_answers::{ClusterStatus, Node, Principal, Time, choices};
-use consign_hub::NodeStatus;
+use consign_hub::{Duty, NodeStatus};
 
 use crate::Operations;
 use crate::error::Error;
@@ -67,6 +67,11 @@ pub async fn forget_node(
         Ok(())
     })
     .await
+}
+
+/// Whether this process is the one that does the regular work for the whole hub.
+pub(crate) fn is_monitor(ops: &Operations) -> bool {
+    !ops.hub.is_draining() && ops.hub.cluster().is_none_or(|it| it.holds(&Duty::Monitor))
 }
 
 /// Waits until this node shows every change that any node has answered, those of users included.

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use consign_answers::Mistake;
+use consign_answers::{Mistake, choices};
 use consign_config::{ConfigError, EditError};
 use consign_control::ControlError;
 use consign_hub::{HubError, Rejection, SpoolError, StorageError, StorageErrorKind};
@@ -81,6 +81,13 @@ impl Error {
     pub fn internal(detail: impl Display) -> Error {
         tracing::error!("an API request failed: {detail}");
         Error::Internal(detail.to_string())
+    }
+
+    pub(crate) fn no_party(side: &str, name: &str, known: impl Iterator<Item: Display>) -> Error {
+        Error::invalid(format_args!(
+            "{side}: `{name}` is not the name of a station or a partner; the choices are {}",
+            choices(known)
+        ))
     }
 
     pub(crate) fn no_message(id: MessageId) -> Error {

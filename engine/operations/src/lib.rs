@@ -2,8 +2,9 @@
 //! the configuration and the users.
 //!
 //! Each operation is a function that takes [`Operations`] and plain request values, and returns a
-//! type of `consign-answers` or an [`Error`]. The caller has already checked who may ask. Operations
-//! run on tokio and reach the shards only through [`Hub`], so none can hold up a shard.
+//! type of `consign-answers` or an [`Error`]. The caller has already checked the role, and
+//! `Operations` applies the scope. Operations run on tokio and reach the shards only through [`Hub`],
+//! so none can hold up a shard.
 
 pub mod about;
 mod acks;
@@ -31,6 +32,7 @@ pub mod queues;
 pub mod reconciliation;
 pub mod reports;
 pub mod route_test;
+mod scope;
 mod search;
 pub mod services;
 mod start;
@@ -40,11 +42,11 @@ mod validate;
 pub use self::error::Error;
 pub use self::paging::Paging;
 
+use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use consign_hub::Hub;
-use consign_model as model;
 use tokio::sync::{Semaphore, watch};
 
 use crate::activity::windows::Activity;
@@ -53,23 +55,38 @@ use crate::backups::Backups;
 use crate::jobs::registry::Jobs;
 use crate::jobs::selection::Selections;
 use crate::mailboxes::ClaimedDocuments;
+use crate::scope::CallerScope;
 use crate::search::Searches;
 use crate::users::directory::Users;
 
 /// How many messages one operation reads, tries or acts on at the same time.
 pub(crate) const CONCURRENT_MESSAGES_MAX: usize = 64;
 
-/// The hub, and the state that operations keep beside it.
+/// The hub as one caller sees it. See [`Operations::for_caller`].
 ///
 /// Call [`start`](Self::start), then any operations, then [`begin_stop`](Self::begin_stop).
 pub struct Operations {
-    hub: Hub,
+    shared: Arc<Shared>,
+    scope: CallerScope,
     search: Searches,
+    audit: Audit,
+}
+
+impl Deref for Operations {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.shared
+    }
+}
+
+/// The hub, and the state that operations keep beside it for all callers.
+pub struct Shared {
+    hub: Hub,
     /// A permit for each report that may be in the making.
     reports: Semaphore,
     backups: Backups,
     users: Users,
-    audit: Audit,
     activity: Activity,
     jobs: Jobs,
     selections: Selections,
@@ -101,11 +118,5 @@ impl Operations {
     ) -> Result<T, Error> {
         let ops = self.clone();
         tokio::task::spawn_blocking(move || work(&ops)).await?
-    }
-
-    /// From the engine, not the search index. An unmatched receipt is not a message.
-    async fn message(&self, id: model::MessageId) -> Result<model::Message, Error> {
-        let message = self.hub.message(id).await?.filter(|it| it.state.status().is_some());
-        message.ok_or_else(|| Error::no_message(id))
     }
 }

@@ -1,9 +1,10 @@
 //! Runs queries of the search index on blocking threads.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use consign_hub::Hub;
-use consign_search::{Search, SearchError};
+use consign_search::{Scope, ScopedSearch, Search, SearchError};
 use tokio::sync::Semaphore;
 
 use crate::error::Error;
@@ -15,12 +16,17 @@ const QUERIES_MAX: usize = 8;
 
 pub(crate) struct Searches {
     hub: Hub,
-    queries: Semaphore,
+    queries: Arc<Semaphore>,
+    scope: Scope,
 }
 
 impl Searches {
     pub fn new(hub: Hub) -> Searches {
-        Searches { hub, queries: Semaphore::new(QUERIES_MAX) }
+        Searches { hub, queries: Semaphore::new(QUERIES_MAX).into(), scope: Scope::All }
+    }
+
+    pub fn within(&self, scope: Scope) -> Searches {
+        Searches { hub: self.hub.clone(), queries: self.queries.clone(), scope }
     }
 
     /// Asks the index, once that shows every change that has been answered.
@@ -37,7 +43,11 @@ impl Searches {
         ask: impl Fn(&dyn Search) -> Result<T, SearchError> + Send + 'static,
     ) -> Result<T, Error> {
         let _permit = self.queries.acquire().await;
-        let hub = self.hub.clone();
+        let (hub, scope) = (self.hub.clone(), self.scope.clone());
+        let ask = move |whole: &dyn Search| match &scope {
+            Scope::All => ask(whole),
+            scope => ask(&ScopedSearch { whole, scope }),
+        };
         Ok(tokio::task::spawn_blocking(move || hub.search(Some(timeout), ask)).await??)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use consign_answers::choices;
 use consign_config::Config;
 use consign_model as model;
 use consign_model::Direction;
@@ -55,8 +54,5 @@ pub(crate) fn check_party(config: &Config, side: &str, name: &str) -> Result<(),
     if config.stations.contains_key(name) || config.partners.contains_key(name) {
         return Ok(());
     }
-    Err(Error::invalid(format_args!(
-        "{side}: `{name}` is not the name of a station or a partner; the choices are {}",
-        choices(config.stations.keys().chain(config.partners.keys()))
-    )))
+    Err(Error::no_party(side, name, config.stations.keys().chain(config.partners.keys())))
 }

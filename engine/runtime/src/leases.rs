@@ -34,7 +34,7 @@ impl Channels {
         let shards = self.clone();
         let claimed = self.on(gate_shard(&queue, self.calls.len()), async move |gate| {
             gate.wait_for_gates().await;
-            let positions = gate.engine.take(&queue, request.limit);
+            let positions = gate.engine.take(&queue, &request);
             let claims =
                 shards.by_shard(positions, |it| it.message).into_iter().map(|(at, own)| {
                     let (queue, request) = (queue.clone(), request.clone());

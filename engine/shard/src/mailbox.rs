@@ -32,8 +32,10 @@ fn add_documents(facts: &mut Facts, stage: Stage, ahead: &ReadAhead, room: &mut 
 
 impl<D: Disk, H: Host> ShardEngine<D, H> {
     /// The next deliveries of a mailbox whose gate is on this shard.
-    pub fn take(&self, queue: &QueueKey, limit: usize) -> Vec<QueuePosition> {
-        self.with_gates(|gates, rules, now, replies| gates.take(queue, limit, rules, now, replies))
+    pub fn take(&self, queue: &QueueKey, request: &ClaimRequest) -> Vec<QueuePosition> {
+        self.with_gates(|gates, rules, now, replies| {
+            gates.take(queue, request, rules, now, replies)
+        })
     }
 
     /// Returns those that were still ready, once their claims are durable.

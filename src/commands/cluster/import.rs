@@ -87,12 +87,11 @@ fn copy_records(old: &dyn ControlStore, new: &Control) -> anyhow::Result<()> {
 
 /// Oldest first, so that they keep their order.
 fn copy_audit(old: &dyn ControlStore, new: &Control) -> anyhow::Result<()> {
-    let last = old.audit(None, 1)?.first().map_or(0, |(number, _)| *number);
+    let last = old.audit(None, None, 1)?.first().map_or(0, |(number, _)| *number);
     for first in (1..=last).step_by(AUDIT_PAGE) {
-        let page = old.audit(Some(first + AUDIT_PAGE as u64), AUDIT_PAGE)?;
-        for (_, record) in page.iter().rev().filter(|(number, _)| *number >= first) {
-            new.store().add_to_audit(record)?;
-        }
+        let page = old.audit(None, Some(first + AUDIT_PAGE as u64), AUDIT_PAGE)?;
+        let page = page.into_iter().rev().filter(|(number, _)| *number >= first);
+        new.store().add_to_audit(&Vec::from_iter(page.map(|(_, record)| record)))?;
     }
     Ok(())
 }

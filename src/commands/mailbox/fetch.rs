@@ -201,11 +201,7 @@ impl Fetch<'_> {
         }
         let verb = if is_written { "acknowledge" } else { "release" };
         let call = self.client.post(&["mailboxes", &self.args.target, verb]);
-        let body = json!({ "leases": leases }).to_string();
-        let call = call.header("Content-Type", Some("application/json"));
-        let settled = match call
-            .upload::<SettledLeases>(&mut body.as_bytes(), Some(body.len() as u64))
-        {
+        let settled = match call.json_body::<SettledLeases>(&json!({ "leases": leases })) {
             Ok(answer) => answer.value.settled,
             Err(error) if Refusal::has_status(&error, StatusCode::CONFLICT) => {
                 if is_written {

@@ -181,7 +181,7 @@ fn show_first_password(hub: &Hub) {
         Ok(Some(password)) => {
             let text = format!(
                 "\nLog in to the console as admin, with the password {password}\n\
-                 It is shown only now; `consign password reset` makes a new one.\n\n"
+                 It is shown only now, and must be changed at that login; `consign password reset` makes a new one.\n\n"
             );
             let _ = std::io::Write::write_all(&mut std::io::stdout(), text.as_bytes());
         }

@@ -8,7 +8,7 @@ use consign_config::Config;
 use consign_control::{Collection, Control, ControlError, ONLY};
 use consign_hub::{Hold, Holds};
 use consign_model::Time;
-use consign_operations::audit::{Audit, COMMAND_LINE};
+use consign_operations::audit::record_without_hub;
 use consign_tools::{PossibleRepeat, Restored};
 
 use super::{counted, messages, print_report, with_progress};
@@ -81,7 +81,7 @@ fn record_restore(control: &Control, taken_at: Time, hold: bool) -> Result<(), C
     // The new directory has the keys, and lacks all audit entries since the backup.
     let details = vec![if hold { "held" } else { "not held" }.to_owned()];
     let subject = format!("the backup of {taken_at}");
-    Audit(control.clone()).record(COMMAND_LINE, "backup_restored", &subject, details);
+    record_without_hub(control, "backup_restored", &subject, details);
     Ok(())
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use consign_model::{AlertKind, Time};
 
+use crate::alerts::scope_lists;
 use crate::{CatalogError, Reader};
 use consign_search::{AlertFilter, AlertGroup, CauseId};
 
@@ -19,8 +20,11 @@ impl Reader<'_> {
              AND (?1 IS NULL OR kind = ?1) AND (?2 IS NULL OR cause = ?2)
              AND (?3 IS NULL OR target = ?3) AND (?4 IS NULL OR partner = ?4)
              AND (?5 IS NULL OR (acknowledged_at IS NOT NULL) = ?5)
-             AND (?6 IS NULL OR id > ?6 AND id < ?6 || '.')",
+             AND (?6 IS NULL OR id > ?6 AND id < ?6 || '.')
+             AND (?7 IS NULL OR instr(?7, char(10) || partner || char(10)))
+             AND (?8 IS NULL OR instr(?8, char(10) || target || char(10)))",
         )?;
+        let [partners, targets] = scope_lists(&filter.scope);
         let mut rows = statement.query((
             filter.kind.map(|kind| kind as u8),
             filter.cause.map(|cause| cause.0),
@@ -28,6 +32,8 @@ impl Reader<'_> {
             &filter.partner,
             filter.is_acknowledged,
             filter.message.map(|message| message.to_string()),
+            partners,
+            targets,
         ))?;
         let mut groups = BTreeMap::new();
         while let Some(row) = rows.next()? {

@@ -5,7 +5,7 @@ use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, Row, params};
 
 use crate::{CatalogError, Reader};
-use consign_search::{AlertEntry, AlertFilter, AlertId, CauseId};
+use consign_search::{AlertEntry, AlertFilter, AlertId, CauseId, Names, Scope};
 
 fn alert_in(row: &Row) -> rusqlite::Result<AlertEntry> {
     let time = |column: &str| {
@@ -27,6 +27,12 @@ fn alert_in(row: &Row) -> rusqlite::Result<AlertEntry> {
 
 pub(crate) fn millis(time: Time) -> i64 {
     i64::try_from(time.0).unwrap_or(i64::MAX)
+}
+
+/// The scope's partners and its targets, as lists for `instr`: each name is between two line breaks.
+pub(crate) fn scope_lists(scope: &Scope) -> [Option<String>; 2] {
+    let list = |names: &Names| names.iter().fold("\n".to_owned(), |list, name| list + name + "\n");
+    [scope.partners().map(list), scope.targets().map(list)]
 }
 
 /// Makes a message's rows agree with its state and with the alerts that closed on the way to it.
@@ -88,10 +94,13 @@ impl Reader<'_> {
             "SELECT * FROM alerts {way_in} AND kind = ?2 AND (raised_at, id) < (?3, ?4)
              AND (?5 IS NULL OR target = ?5) AND (?6 IS NULL OR (acknowledged_at IS NOT NULL) = ?6)
              AND (?8 IS NULL OR partner = ?8) AND (?9 IS NULL OR cause = ?9)
+             AND (?10 IS NULL OR instr(?10, char(10) || partner || char(10)))
+             AND (?11 IS NULL OR instr(?11, char(10) || target || char(10)))
              ORDER BY raised_at DESC, id DESC"
         ))?;
         let (time, id) = before.map_or((i64::MAX, ""), |(time, id)| (millis(time), id));
         let message = filter.message.map(|message| message.to_string());
+        let [partners, targets] = scope_lists(&filter.scope);
         let mut alerts = Vec::new();
         for is_open in [true, false].into_iter().filter(|&it| filter.is_open != Some(!it)) {
             for &kind in
@@ -107,6 +116,8 @@ impl Reader<'_> {
                     &message,
                     &filter.partner,
                     filter.cause.map(|cause| cause.0),
+                    &partners,
+                    &targets,
                 );
                 for alert in statement.query_map(parameters, alert_in)?.take(limit) {
                     alerts.push(alert?);

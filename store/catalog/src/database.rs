@@ -16,7 +16,7 @@ const DATABASE: &str = "catalog.sqlite";
 const IN_USE: &str = "in-use";
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 /// Raise it whenever the tables, the terms or the stored `Facts` change.
-const VERSION: u32 = 11;
+const VERSION: u32 = 12;
 const WRITE_AHEAD_LOG_BYTES_MAX: u64 = 64 << 20;
 
 /// Keys grow with time, so `messages` and its index are appended to. Everything with random keys
@@ -24,8 +24,9 @@ const WRITE_AHEAD_LOG_BYTES_MAX: u64 = 64 << 20;
 pub(crate) const TABLES: &str = "
     CREATE TABLE sequences (shard INTEGER PRIMARY KEY, epoch INTEGER, next INTEGER);
     CREATE TABLE counts (
-        direction INTEGER, status INTEGER, messages INTEGER, needing_attention INTEGER,
-        PRIMARY KEY (direction, status)
+        direction INTEGER, status INTEGER, parties TEXT, targets TEXT,
+        messages INTEGER, needing_attention INTEGER,
+        PRIMARY KEY (direction, status, parties, targets)
     ) WITHOUT ROWID;
     CREATE TABLE messages (
         key INTEGER PRIMARY KEY, hash INTEGER, status INTEGER, has_alerts INTEGER,

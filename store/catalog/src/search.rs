@@ -32,8 +32,8 @@ impl Search for Reader<'_> {
         Ok(self.entry(id)?)
     }
 
-    fn counts(&self) -> Result<Vec<StatusCount>, SearchError> {
-        Ok(self.counts()?)
+    fn count_rows(&self) -> Result<Vec<CountRow>, SearchError> {
+        Ok(self.count_rows()?)
     }
 
     fn alerts(

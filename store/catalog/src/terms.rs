@@ -21,7 +21,12 @@ pub(crate) fn of(entry: &ListedMessage) -> String {
 }
 
 pub(crate) fn required_by(filter: &Filter) -> String {
-    text(&filter.words())
+    let all = text(&filter.words());
+    match text(&filter.scope_words()).trim_end().replace(' ', " OR ") {
+        any if any.is_empty() => all,
+        any if all.is_empty() => any,
+        any => format!("{all}AND ({any})"),
+    }
 }
 
 /// The entry's control number that has this word.

@@ -1,6 +1,7 @@
 //! Random changes in random batches, against a plain map of the latest states.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use consign_model::{
     Alert, AlertKind, Change, ChangeKind, Direction, Facts, MessageId, State, Status, Time, Verdict,
@@ -10,7 +11,9 @@ use rusqlite::Connection;
 
 use crate::batch::Batch;
 use crate::{Reader, database, write};
-use consign_search::{AlertFilter, CauseId, Filter, ListedMessage, StateSummary};
+use consign_search::{
+    AlertFilter, CauseId, Filter, ListedMessage, Scope, ScopedSearch, Search, StateSummary,
+};
 
 type Model = BTreeMap<MessageId, (Facts, State)>;
 
@@ -71,6 +74,10 @@ fn compare(reader: &Reader, model: &Model) {
     };
     let entries: Vec<_> = model.iter().map(entry).collect();
     let (any, some) = (Filter::default, |text: &str| Some(text.to_owned()));
+    let partners =
+        |names: &[&str]| Scope::Partners(Arc::new(names.iter().map(|&it| it.into()).collect()));
+    let others = (0..1000).map(|number| format!("partner-{number}").into());
+    let thousand_partners = others.chain(["rare".into()]).collect();
     for filter in [
         any(),
         Filter { statuses: vec![Status::Received, Status::NotRouted], ..any() },
@@ -79,6 +86,12 @@ fn compare(reader: &Reader, model: &Model) {
         Filter { needs_attention: Some(true), ..any() },
         Filter { needs_attention: Some(false), statuses: vec![Status::NotRouted], ..any() },
         Filter { group: some("east"), ..any() },
+        Filter { scope: partners(&["rare"]), ..any() },
+        Filter { scope: partners(&["rare", "gone"]), group: some("east"), ..any() },
+        Filter { scope: partners(&["acme"]), statuses: vec![Status::Received], ..any() },
+        Filter { scope: partners(&["rare"]), contains: some("f 1"), ..any() },
+        Filter { scope: partners(&["rare"]), from: some("acme"), ..any() },
+        Filter { scope: Scope::Partners(Arc::new(thousand_partners)), ..any() },
         Filter { cause: Some(CauseId::new(&["message_not_routed"])), ..any() },
         Filter { contains: some("EF 1"), ..any() },
         Filter { contains: some("ref"), from: some("rare"), since: Some(Time(100)), ..any() },
@@ -98,13 +111,18 @@ fn compare(reader: &Reader, model: &Model) {
             "{filter:?}"
         );
     }
-    for count in
-        reader.counts().unwrap().into_iter().filter(|it| it.direction == Direction::Inbound)
-    {
-        let expected = entries.iter().filter(|entry| entry.summary.status == count.status);
-        assert_eq!(count.messages, expected.clone().count() as u64, "{}", count.status);
-        let open = expected.filter(|entry| entry.summary.needs_attention);
-        assert_eq!(count.needing_attention, open.count() as u64, "{}", count.status);
+    for scope in [Scope::All, partners(&["rare"])] {
+        let index: &dyn Search = &ScopedSearch { whole: reader, scope: &scope };
+        let own = || entries.iter().filter(|it| scope.is_all() || it.facts.from == "rare");
+        let counts = index.counts().unwrap();
+        for count in counts.into_iter().filter(|it| it.direction == Direction::Inbound) {
+            let expected = own().filter(|entry| entry.summary.status == count.status);
+            assert_eq!(count.messages, expected.clone().count() as u64, "{}", count.status);
+            let open = expected.filter(|entry| entry.summary.needs_attention);
+            assert_eq!(count.needing_attention, open.count() as u64, "{}", count.status);
+        }
+        let with_alert = own().filter(|entry| !entry.summary.causes.is_empty()).count();
+        assert_eq!(index.open_alerts(AlertKind::MessageNotRouted).unwrap(), with_alert as u64);
     }
     let open =
         reader.alerts(&AlertFilter { is_open: Some(true), ..AlertFilter::default() }, None, 1000);

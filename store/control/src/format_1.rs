@@ -10,8 +10,9 @@ use std::{fs, io};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::audit::{AuditKind, AuditRecord};
 use crate::sqlite::{SqliteStore, insert_audit, write};
-use crate::store::{AuditRecord, Collection, ControlError, ONLY, Write};
+use crate::store::{Collection, ControlError, ONLY, Write};
 
 const RECORD_FILES: [(&str, Collection); 4] = [
     ("users.json", Collection::Accounts),
@@ -71,7 +72,8 @@ pub fn import_format_1(store: &SqliteStore, directory: &Path) -> Result<(), Cont
         writes.iter().try_for_each(|one| write(connection, one))?;
         audit.into_iter().try_for_each(
             |AuditLine { number, at, user, action, subject, details }| {
-                let record = AuditRecord { at: at.into(), user, action, subject, details };
+                let change = AuditRecord::new(AuditKind::Change, &user, &action, &subject);
+                let record = AuditRecord { at: at.into(), details, ..change };
                 insert_audit(connection, Some(number), &record)
             },
         )

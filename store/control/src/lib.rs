@@ -5,12 +5,14 @@
 //! uses it. [`Control`] is that code's handle, and a [`ControlStore`] keeps the records. Everything
 //! here blocks, and a write is durable when it returns.
 
+mod audit;
 mod control;
 mod format_1;
 mod sqlite;
 mod store;
 
+pub use audit::{AuditKind, AuditRecord};
 pub use control::{Control, decode, encode};
 pub use format_1::{has_format_1_files, import_format_1};
 pub use sqlite::{FILE_NAME, SqliteStore};
-pub use store::{AuditRecord, Collection, ControlError, ControlStore, ONLY, Update, Write};
+pub use store::{Collection, ControlError, ControlStore, ONLY, Update, Write};

@@ -13,11 +13,14 @@ use rusqlite::{
     Connection, ErrorCode, MAIN_DB, OptionalExtension, Row, TransactionBehavior, params,
 };
 
-use crate::store::{AuditRecord, Collection, ControlError, ControlStore, Update, Write};
+use crate::audit::{AuditKind, AuditRecord};
+use crate::store::{Collection, ControlError, ControlStore, Update, Write};
 
 pub const FILE_NAME: &str = "control.sqlite";
 /// How long a write waits for another process, such as `consign password reset`.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+/// Of logins, and of reads. A backup holds the audit list in memory, and a busy hub has millions.
+const BACKED_UP_ENTRIES_MAX: i64 = 100_000;
 
 /// Replacing a record gives it a new `version`, and AUTOINCREMENT never uses one twice.
 const TABLES: &str = "
@@ -27,9 +30,11 @@ const TABLES: &str = "
         UNIQUE (collection, key)
     );
     CREATE TABLE IF NOT EXISTS audit (
-        number INTEGER PRIMARY KEY, at INTEGER NOT NULL, user TEXT NOT NULL, action TEXT NOT NULL,
-        subject TEXT NOT NULL, details TEXT NOT NULL
+        number INTEGER PRIMARY KEY AUTOINCREMENT, at INTEGER NOT NULL, kind INTEGER NOT NULL,
+        user TEXT NOT NULL, address TEXT, action TEXT NOT NULL, subject TEXT NOT NULL,
+        details TEXT NOT NULL
     );
+    CREATE INDEX IF NOT EXISTS audit_by_kind ON audit (kind);
 ";
 
 pub struct SqliteStore {
@@ -78,9 +83,15 @@ impl SqliteStore {
                     write(&copy, &Write { collection, key: &key, value: Some(value) })?;
                 }
             }
-            for row in source.prepare("SELECT * FROM audit")?.query_map([], audit_row)? {
-                let (number, record) = row?;
-                insert_audit(&copy, Some(number), &record)?;
+            let mut newest = source
+                .prepare("SELECT * FROM audit WHERE kind = ? ORDER BY number DESC LIMIT ?")?;
+            for kind in AuditKind::ALL {
+                let limit =
+                    if kind == AuditKind::Change { i64::MAX } else { BACKED_UP_ENTRIES_MAX };
+                for row in newest.query_map(params![kind as u8, limit], audit_row)? {
+                    let (number, record) = row?;
+                    insert_audit(&copy, Some(number), &record)?;
+                }
             }
             Ok(copy.serialize(MAIN_DB)?.to_vec())
         };
@@ -173,14 +184,16 @@ pub(crate) fn insert_audit(
     number: Option<u64>,
     record: &AuditRecord,
 ) -> rusqlite::Result<()> {
-    let AuditRecord { at, user, action, subject, details } = record;
+    let AuditRecord { at, kind, user, address, action, subject, details } = record;
     let details = serde_json::Value::from(details.as_slice()).to_string();
     let mut insert =
-        connection.prepare_cached("INSERT OR IGNORE INTO audit VALUES (?, ?, ?, ?, ?, ?)")?;
+        connection.prepare_cached("INSERT OR IGNORE INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
     insert.execute(params![
         number.map(u64::cast_signed),
         at.0.cast_signed(),
+        *kind as u8,
         user,
+        address.map(|address| address.to_string()),
         action,
         subject,
         details
@@ -189,9 +202,13 @@ pub(crate) fn insert_audit(
 }
 
 fn audit_row(row: &Row) -> rusqlite::Result<(u64, AuditRecord)> {
+    let kind = AuditKind::ALL.get(usize::from(row.get::<_, u8>("kind")?));
+    let address = row.get::<_, Option<String>>("address")?.map(|text| text.parse());
     let record = AuditRecord {
         at: Time(row.get::<_, i64>("at")?.cast_unsigned()),
+        kind: *kind.ok_or(FromSqlError::InvalidType)?,
         user: row.get("user")?,
+        address: address.transpose().map_err(FromSqlError::other)?,
         action: row.get("action")?,
         subject: row.get("subject")?,
         details: serde_json::from_str(row.get_ref("details")?.as_str()?)
@@ -233,20 +250,46 @@ impl ControlStore for SqliteStore {
         })
     }
 
-    fn add_to_audit(&self, record: &AuditRecord) -> Result<(), ControlError> {
-        self.transaction(|connection| insert_audit(connection, None, record))
+    fn add_to_audit(&self, records: &[AuditRecord]) -> Result<(), ControlError> {
+        self.transaction(|connection| {
+            records.iter().try_for_each(|record| insert_audit(connection, None, record))
+        })
     }
 
     fn audit(
         &self,
+        kind: Option<AuditKind>,
         before: Option<u64>,
         limit: usize,
     ) -> Result<Vec<(u64, AuditRecord)>, ControlError> {
         let before = before.and_then(|number| i64::try_from(number).ok()).unwrap_or(i64::MAX);
-        self.read(|connection| {
-            let mut select = connection
-                .prepare_cached("SELECT * FROM audit WHERE number < ? ORDER BY number DESC")?;
-            select.query_map([before], audit_row)?.take(limit).collect()
-        })
+        let of_kind = if kind.is_some() { "kind = ?2" } else { "?2 IS NULL" };
+        let sql =
+            format!("SELECT * FROM audit WHERE number < ?1 AND {of_kind} ORDER BY number DESC");
+        let read = || {
+            // A connection of its own, so that checking a token never waits for a long search.
+            let connection = Connection::open(&self.path)?;
+            let mut select = connection.prepare(&sql)?;
+            let rows = select.query_map(params![before, kind.map(|it| it as u8)], audit_row)?;
+            rows.take(limit).collect::<rusqlite::Result<_>>()
+        };
+        read().map_err(|error| failure("read", &self.path, &error))
+    }
+
+    fn remove_from_audit(
+        &self,
+        kind: AuditKind,
+        before: Time,
+        limit: usize,
+    ) -> Result<usize, ControlError> {
+        let sql = "DELETE FROM audit WHERE at < ? AND number IN (
+                       SELECT number FROM audit WHERE kind = ? ORDER BY number LIMIT ?)";
+        let mut count = 0;
+        self.transaction(|connection| {
+            let parameters = params![before.0.cast_signed(), kind as u8, limit as i64];
+            count = connection.prepare_cached(sql)?.execute(parameters)?;
+            Ok(())
+        })?;
+        Ok(count)
     }
 }

@@ -2,6 +2,8 @@
 
 use consign_model::Time;
 
+use crate::audit::{AuditKind, AuditRecord};
+
 /// The key in a collection that has only one record.
 pub const ONLY: &str = "";
 
@@ -84,16 +86,6 @@ pub struct Write<'a> {
     pub value: Option<Vec<u8>>,
 }
 
-/// Who changed what. What is done to a message is in that message's history instead.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct AuditRecord {
-    pub at: Time,
-    pub user: String,
-    pub action: String,
-    pub subject: String,
-    pub details: Vec<String>,
-}
-
 /// Gets a record's value, and gives the one to store, or `None` to leave it as it is.
 pub type Update<'a> = &'a mut dyn FnMut(Option<Vec<u8>>) -> Option<Vec<u8>>;
 
@@ -113,13 +105,22 @@ pub trait ControlStore: Send + Sync {
     fn update(&self, collection: Collection, key: &str, update: Update)
     -> Result<(), ControlError>;
 
-    /// The list is only ever added to.
-    fn add_to_audit(&self, record: &AuditRecord) -> Result<(), ControlError>;
+    /// All of them are added, or none.
+    fn add_to_audit(&self, records: &[AuditRecord]) -> Result<(), ControlError>;
 
-    /// Newest first, each with its number. The numbers count from 1.
+    /// Newest first, each with its number. The numbers count from 1, and none is used twice.
     fn audit(
         &self,
+        kind: Option<AuditKind>,
         before: Option<u64>,
         limit: usize,
     ) -> Result<Vec<(u64, AuditRecord)>, ControlError>;
+
+    /// Of the first `limit` entries of this kind, removes those from before a time. Returns how many.
+    fn remove_from_audit(
+        &self,
+        kind: AuditKind,
+        before: Time,
+        limit: usize,
+    ) -> Result<usize, ControlError>;
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use consign_control::Collection::{Accounts, JobPlans, Jobs, Notices, Switches};
 use consign_control::{
-    AuditRecord, Control, ControlError, ControlStore, FILE_NAME, ONLY, SqliteStore,
+    AuditKind, AuditRecord, Control, ControlError, ControlStore, FILE_NAME, ONLY, SqliteStore,
     has_format_1_files, import_format_1,
 };
 use consign_model::Time;
@@ -21,10 +21,9 @@ fn open(directory: &Path) -> Control {
 fn audit_record(subject: String) -> AuditRecord {
     AuditRecord {
         at: Time(1),
-        user: "ann".into(),
-        action: "config_changed".into(),
-        subject,
+        address: "2001:db8::1".parse().ok(),
         details: vec!["a".into()],
+        ..AuditRecord::new(AuditKind::Change, "ann", "config_changed", &subject)
     }
 }
 
@@ -68,9 +67,9 @@ fn the_audit_list_keeps_its_oldest_entries() {
     let store = SqliteStore::open(directory.path()).unwrap();
     // Format 1 kept 4 MiB at most.
     let record = audit_record("x".repeat(100_000));
-    (0..60).for_each(|_| store.add_to_audit(&record).unwrap());
-    assert_eq!(store.audit(Some(3), 10).unwrap(), [(2, record.clone()), (1, record.clone())]);
-    assert_eq!(store.audit(None, 1).unwrap(), [(60, record)]);
+    (0..60).for_each(|_| store.add_to_audit(std::slice::from_ref(&record)).unwrap());
+    assert_eq!(store.audit(None, Some(3), 10).unwrap(), [(2, record.clone()), (1, record.clone())]);
+    assert_eq!(store.audit(None, None, 1).unwrap(), [(60, record)]);
 }
 
 #[test]
@@ -80,12 +79,12 @@ fn an_export_has_the_accounts_and_the_audit_list_but_no_job() {
     for collection in [Accounts, Jobs, JobPlans] {
         Control::new(store.clone()).put(collection, ONLY, &7).unwrap();
     }
-    store.add_to_audit(&audit_record("hub".into())).unwrap();
+    store.add_to_audit(&[audit_record("hub".into())]).unwrap();
     fs::write(restored.path().join(FILE_NAME), store.export().unwrap()).unwrap();
     let copy = open(restored.path());
     let values = [Accounts, Jobs, JobPlans].map(|collection| copy.get(collection, ONLY).unwrap());
     assert_eq!(values, [Some(7), None, None]);
-    assert_eq!(copy.store().audit(None, 9).unwrap(), [(1, audit_record("hub".into()))]);
+    assert_eq!(copy.store().audit(None, None, 9).unwrap(), [(1, audit_record("hub".into()))]);
 }
 
 #[test]
@@ -112,8 +111,8 @@ fn format_1_is_imported_whole_even_if_a_crash_makes_that_happen_twice() {
         Some(json!({ "sources": { "inbox": false }, "targets": { "inbox": false } }))
     );
     assert_eq!(record(Notices), None);
-    store.add_to_audit(&audit_record("hub".into())).unwrap();
-    let audit = store.audit(None, 9).unwrap();
+    store.add_to_audit(&[audit_record("hub".into())]).unwrap();
+    let audit = store.audit(None, None, 9).unwrap();
     assert_eq!(Vec::from_iter(audit.iter().map(|(number, _)| *number)), [10, 9, 8]);
     assert_eq!(audit[2].1.at.to_string(), "2026-03-14T12:00:00.000Z");
 }
@@ -127,5 +126,20 @@ fn damaged_users_of_format_1_stop_the_import_and_every_file_stays() {
     let error = import_format_1(&store, directory.path()).unwrap_err().to_string();
     assert!(error.contains("users.json") && error.contains("move it away"), "{error}");
     assert!(directory.path().join("audit.jsonl").exists());
-    assert_eq!(store.audit(None, 9).unwrap(), []);
+    assert_eq!(store.audit(None, None, 9).unwrap(), []);
+}
+
+#[test]
+fn retention_removes_only_old_entries_of_its_kind_and_frees_no_number() {
+    let directory = tempfile::tempdir().unwrap();
+    let store = SqliteStore::open(directory.path()).unwrap();
+    let entry = |kind, at| AuditRecord { kind, at: Time(at), ..audit_record("hub".into()) };
+    let (change, read) = (AuditKind::Change, AuditKind::Read);
+    let entries = [entry(change, 1), entry(read, 1), entry(read, 9), entry(read, 2)];
+    store.add_to_audit(&entries).unwrap();
+    assert_eq!(store.remove_from_audit(read, Time(5), 1).unwrap(), 1);
+    assert_eq!(store.remove_from_audit(read, Time(5), 10).unwrap(), 1);
+    store.add_to_audit(&[entry(read, 10)]).unwrap();
+    let numbers = |kind| Vec::from_iter(store.audit(kind, None, 9).unwrap().iter().map(|it| it.0));
+    assert_eq!((numbers(None), numbers(Some(read))), (vec![5, 3, 1], vec![5, 3]));
 }

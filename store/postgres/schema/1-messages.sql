@@ -4,7 +4,8 @@
 CREATE FUNCTION change_index(
     added_buckets int[], added_words bigint[], added_messages uuid[],
     removed_buckets int[], removed_words bigint[], removed_messages uuid[],
-    count_directions smallint[], count_statuses smallint[], count_messages bigint[], count_attention bigint[]
+    count_directions smallint[], count_statuses smallint[], count_parties text[], count_targets text[],
+    count_messages bigint[], count_attention bigint[]
 ) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF cardinality(removed_words) > 0 THEN
@@ -17,8 +18,9 @@ BEGIN
     END IF;
     IF cardinality(count_messages) > 0 THEN
         INSERT INTO counts AS c
-        SELECT unnest(count_directions), unnest(count_statuses), unnest(count_messages), unnest(count_attention)
-        ON CONFLICT (direction, status) DO UPDATE SET
+        SELECT unnest(count_directions), unnest(count_statuses), unnest(count_parties), unnest(count_targets),
+            unnest(count_messages), unnest(count_attention)
+        ON CONFLICT (direction, status, hashtextextended(parties || '/' || targets, 0)) DO UPDATE SET
             messages = c.messages + excluded.messages,
             needing_attention = c.needing_attention + excluded.needing_attention;
     END IF;
@@ -33,7 +35,8 @@ CREATE FUNCTION commit(
     alert_rows json, certificate_rows json,
     added_buckets int[], added_words bigint[], added_messages uuid[],
     removed_buckets int[], removed_words bigint[], removed_messages uuid[],
-    count_directions smallint[], count_statuses smallint[], count_messages bigint[], count_attention bigint[],
+    count_directions smallint[], count_statuses smallint[], count_parties text[], count_targets text[],
+    count_messages bigint[], count_attention bigint[],
     OUT outcome text, OUT first bigint, OUT outdated bigint[], OUT repeats bigint[],
     OUT feed_end bigint, OUT control_version bigint
 ) LANGUAGE plpgsql AS $$
@@ -132,7 +135,7 @@ BEGIN
     END IF;
     PERFORM change_index(
         added_buckets, added_words, added_messages, removed_buckets, removed_words, removed_messages,
-        count_directions, count_statuses, count_messages, count_attention);
+        count_directions, count_statuses, count_parties, count_targets, count_messages, count_attention);
 END $$;
 
 -- Removes messages for good, unless one of them has changed since it was read.
@@ -140,7 +143,8 @@ CREATE FUNCTION remove(
     ids uuid[], revisions int[], remains_of bytea[],
     added_buckets int[], added_words bigint[], added_messages uuid[],
     removed_buckets int[], removed_words bigint[], removed_messages uuid[],
-    count_directions smallint[], count_statuses smallint[], count_messages bigint[], count_attention bigint[]
+    count_directions smallint[], count_statuses smallint[], count_parties text[], count_targets text[],
+    count_messages bigint[], count_attention bigint[]
 ) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM FROM head FOR NO KEY UPDATE;
@@ -158,6 +162,6 @@ BEGIN
     DELETE FROM repeat_keys WHERE message = ANY (ids) AND remains IS NULL;
     PERFORM change_index(
         added_buckets, added_words, added_messages, removed_buckets, removed_words, removed_messages,
-        count_directions, count_statuses, count_messages, count_attention);
+        count_directions, count_statuses, count_parties, count_targets, count_messages, count_attention);
     RETURN true;
 END $$;

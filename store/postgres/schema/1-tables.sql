@@ -41,7 +41,8 @@ CREATE TABLE leases (name text PRIMARY KEY, session bigint NOT NULL);
 
 -- The values of these two are encrypted.
 CREATE TABLE records (collection text, key text, value bytea NOT NULL, PRIMARY KEY (collection, key));
-CREATE TABLE audit (number bigint PRIMARY KEY, value bytea NOT NULL);
+CREATE TABLE audit (number bigint PRIMARY KEY, kind smallint NOT NULL, at bigint NOT NULL, value bytea NOT NULL);
+CREATE INDEX audit_by_kind ON audit (kind, number);
 
 -- The feed, and each message's history.
 CREATE TABLE changes (
@@ -96,12 +97,15 @@ CREATE TABLE words (word bigint NOT NULL, message uuid NOT NULL, bucket int NOT 
 CREATE INDEX words_by_bucket ON words (bucket, word, message);
 
 CREATE TABLE counts (
-    direction smallint,
-    status smallint,
+    direction smallint NOT NULL,
+    status smallint NOT NULL,
+    parties text NOT NULL,
+    targets text NOT NULL,
     messages bigint NOT NULL,
-    needing_attention bigint NOT NULL,
-    PRIMARY KEY (direction, status)
+    needing_attention bigint NOT NULL
 ) WITH (fillfactor = 20);
+-- The names of a message with many targets would be too long for an index.
+CREATE UNIQUE INDEX counts_by_key ON counts (direction, status, hashtextextended(parties || '/' || targets, 0));
 
 CREATE TABLE alerts (
     id text COLLATE "C" PRIMARY KEY,

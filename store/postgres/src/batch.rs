@@ -20,7 +20,8 @@ use crate::write::Write;
 const TIMEOUT: Duration = Duration::from_secs(6);
 
 const COMMIT: &str = "SELECT * FROM commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13,
-    $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30)";
+    $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30,
+    $31, $32)";
 
 /// It may be sent any number of times, and is stored once at most.
 pub struct Batch<'a> {
@@ -74,8 +75,8 @@ impl Batch<'_> {
         for write in &self.writes {
             change.added.extend(write.record.change.id, &write.added_words);
             change.removed.extend(write.record.change.id, &write.removed_words);
-            change.count(write.counted[0], -1);
-            change.count(write.counted[1], 1);
+            change.count(write.counted[0].clone(), -1);
+            change.count(write.counted[1].clone(), 1);
         }
         change
     }
@@ -120,7 +121,7 @@ impl Batch<'_> {
             &self.column(|it| millis(it.record.change.state.modified_at)),
             &self.column(|it| &it.body),
             &self.column(|it| it.record.change.facts.is_some()),
-            &self.column(|it| it.counted[1].map(|(_, status, _)| status)),
+            &self.column(|it| it.counted[1].as_ref().map(|(key, _)| key.status as i16)),
             &self.column(|it| it.record.is_gone() || it.record.change.state.is_finished()),
             &self.column(|it| &it.word_list),
             &self.column(|it| &it.text),

@@ -1,16 +1,19 @@
 //! The control records of a cluster. Every value is encrypted.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use consign_control::{AuditRecord, Collection, ControlError, ControlStore, Update, Write};
+use consign_control::{
+    AuditKind, AuditRecord, Collection, ControlError, ControlStore, Update, Write,
+};
 use consign_model::Time;
 use tokio::sync::Mutex as AsyncMutex;
 
 use crate::connection::Connection;
 use crate::database::Database;
 use crate::error::DatabaseError;
-use crate::id::text;
+use crate::id::{millis, text};
 
 const GET: &str = "SELECT value FROM records WHERE collection = $1 AND key = $2";
 const AUDIT: &str = "audit";
@@ -23,8 +26,8 @@ pub struct PostgresControl {
     turns: Mutex<BTreeMap<&'static str, Arc<AsyncMutex<()>>>>,
 }
 
-/// Time, user, action, subject and details.
-type StoredAudit = (u64, String, String, String, Vec<String>);
+/// Time, user, address, action, subject and details.
+type StoredAudit = (u64, String, Option<IpAddr>, String, String, Vec<String>);
 
 impl From<DatabaseError> for ControlError {
     fn from(error: DatabaseError) -> ControlError {
@@ -165,38 +168,70 @@ impl ControlStore for PostgresControl {
         })
     }
 
-    fn add_to_audit(&self, record: &AuditRecord) -> Result<(), ControlError> {
-        let AuditRecord { at, user, action, subject, details } = record;
-        let clear = consign_control::encode(&(at.0, user, action, subject, details))?;
-        // The list's version is its length, so the numbers have no gaps.
-        self.with_lock(vec![AUDIT], async |connection, number| {
-            let value = self.database.cipher.encrypt(&format!("{AUDIT}/{number}"), &clear)?;
-            connection.query("INSERT INTO audit VALUES ($1, $2)", &[&number, &value]).await?;
+    fn add_to_audit(&self, records: &[AuditRecord]) -> Result<(), ControlError> {
+        let encode =
+            |AuditRecord { at, user, address, action, subject, details, .. }: &AuditRecord| {
+                consign_control::encode(&(at.0, user, address, action, subject, details))
+            };
+        let clear = records.iter().map(encode).collect::<Result<Vec<_>, _>>()?;
+        let kinds = Vec::from_iter(records.iter().map(|record| record.kind as i16));
+        let times = Vec::from_iter(records.iter().map(|record| millis(record.at)));
+        // The list's version is its latest number, so the numbers have no gaps.
+        self.with_lock(vec![AUDIT], async |connection, first| {
+            let numbers = Vec::from_iter((first..).take(records.len()));
+            let Some(last) = numbers.last() else { return Ok(false) };
+            let encrypt = |(number, clear): (&i64, &Vec<u8>)| {
+                self.database.cipher.encrypt(&format!("{AUDIT}/{number}"), clear)
+            };
+            let values = numbers.iter().zip(&clear).map(encrypt).collect::<Result<Vec<_>, _>>()?;
+            let sql = "WITH raised AS (UPDATE versions SET version = $2 WHERE name = $1)
+                       INSERT INTO audit
+                       SELECT * FROM unnest($3::bigint[], $4::smallint[], $5::bigint[], $6::bytea[])";
+            connection.query(sql, &[&AUDIT, last, &numbers, &kinds, &times, &values]).await?;
             Ok(true)
         })
     }
 
     fn audit(
         &self,
+        kind: Option<AuditKind>,
         before: Option<u64>,
         limit: usize,
     ) -> Result<Vec<(u64, AuditRecord)>, ControlError> {
         let before = before.and_then(|number| i64::try_from(number).ok()).unwrap_or(i64::MAX);
         let limit = i64::try_from(limit).unwrap_or(i64::MAX);
-        let sql = "SELECT number, value FROM audit WHERE number < $1 ORDER BY number DESC LIMIT $2";
-        let rows = self.database.block_on(self.database.query(sql, &[&before, &limit]))?;
+        let kinds = kind.map_or(AuditKind::ALL.to_vec(), |kind| vec![kind]);
+        let kinds = Vec::from_iter(kinds.into_iter().map(|kind| kind as i16));
+        let sql = "SELECT found.* FROM unnest($1::smallint[]) wanted, LATERAL (
+                       SELECT number, kind, value FROM audit WHERE kind = wanted AND number < $2
+                       ORDER BY number DESC LIMIT $3) found ORDER BY number DESC LIMIT $3";
+        let rows = self.database.block_on(self.database.query(sql, &[&kinds, &before, &limit]))?;
         let entry = |row: &tokio_postgres::Row| {
             let number: i64 = row.try_get(0)?;
             let place = format!("{AUDIT}/{number}");
+            let kind = AuditKind::ALL.get(row.try_get::<_, i16>(1)? as usize).copied();
             let stored =
-                serde_json::from_slice::<StoredAudit>(&self.decrypt(&place, row.try_get(1)?)?);
-            let (at, user, action, subject, details) =
-                stored.map_err(|_| DatabaseError::Damaged(format!("the record {place}")))?;
-            Ok((
-                number.cast_unsigned(),
-                AuditRecord { at: Time(at), user, action, subject, details },
-            ))
+                serde_json::from_slice::<StoredAudit>(&self.decrypt(&place, row.try_get(2)?)?);
+            let (kind, (at, user, address, action, subject, details)) = kind
+                .zip(stored.ok())
+                .ok_or_else(|| DatabaseError::Damaged(format!("the record {place}")))?;
+            let record =
+                AuditRecord { at: Time(at), kind, user, address, action, subject, details };
+            Ok((number.cast_unsigned(), record))
         };
         Ok(rows.iter().map(entry).collect::<Result<_, DatabaseError>>()?)
+    }
+
+    fn remove_from_audit(
+        &self,
+        kind: AuditKind,
+        before: Time,
+        limit: usize,
+    ) -> Result<usize, ControlError> {
+        let sql = "DELETE FROM audit WHERE at < $1 AND number = ANY (ARRAY(
+                       SELECT number FROM audit WHERE kind = $2 ORDER BY number LIMIT $3))
+                   RETURNING true";
+        let (before, kind, limit) = (millis(before), kind as i16, limit as i64);
+        Ok(self.database.block_on(self.database.query(sql, &[&before, &kind, &limit]))?.len())
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use consign_model::{Facts, MessageId, Time};
-use consign_search::{StateSummary, Word, WordKind, words_of};
+use consign_search::{CountKey, StateSummary, Word, WordKind, words_of};
 use tokio_postgres::types::ToSql;
 
 use crate::id::Id;
@@ -54,12 +54,12 @@ pub(crate) fn word_rows(listing: Option<Listing>, bucket: u32) -> Vec<(i32, i64)
     rows
 }
 
-/// Direction and status, and whether it needs attention.
-pub(crate) type Counted = (i16, i16, bool);
+/// Where a message is counted, and whether it needs attention.
+pub(crate) type Counted = (CountKey, bool);
 
 impl Listing<'_> {
     pub fn counted(self) -> Counted {
-        (self.facts.direction as i16, self.summary.status as i16, self.summary.needs_attention)
+        (CountKey::of(self.facts, self.summary), self.summary.needs_attention)
     }
 }
 
@@ -83,33 +83,37 @@ impl WordColumns {
 pub(crate) struct IndexChange {
     pub added: WordColumns,
     pub removed: WordColumns,
-    counts: BTreeMap<(i16, i16), (i64, i64)>,
+    counts: BTreeMap<CountKey, (i64, i64)>,
 }
 
 /// The parameters of the function `change_index`.
 pub(crate) struct IndexColumns {
     words: [WordColumns; 2],
-    keys: (Vec<i16>, Vec<i16>),
+    keys: (Vec<i16>, Vec<i16>, Vec<String>, Vec<String>),
     counts: (Vec<i64>, Vec<i64>),
 }
 
 impl IndexChange {
     pub fn count(&mut self, counted: Option<Counted>, messages: i64) {
-        if let Some((direction, status, needs_attention)) = counted {
-            let count = self.counts.entry((direction, status)).or_default();
+        if let Some((key, needs_attention)) = counted {
+            let count = self.counts.entry(key).or_default();
             count.0 += messages;
             count.1 += messages * i64::from(needs_attention);
         }
     }
 
     pub fn into_columns(self) -> IndexColumns {
-        let (keys, counts) = self.counts.into_iter().filter(|(_, it)| *it != (0, 0)).unzip();
+        let columns = |(key, counts): (CountKey, _)| {
+            ((key.direction as i16, key.status as i16, key.parties, key.targets), counts)
+        };
+        let changed = self.counts.into_iter().filter(|(_, it)| *it != (0, 0));
+        let (keys, counts) = changed.map(columns).unzip();
         IndexColumns { words: [self.added, self.removed], keys, counts }
     }
 }
 
 impl IndexColumns {
-    pub fn parameters(&self) -> [&(dyn ToSql + Sync); 10] {
+    pub fn parameters(&self) -> [&(dyn ToSql + Sync); 12] {
         let IndexColumns { words: [added, removed], keys, counts } = self;
         [
             &added.buckets,
@@ -120,6 +124,8 @@ impl IndexColumns {
             &removed.messages,
             &keys.0,
             &keys.1,
+            &keys.2,
+            &keys.3,
             &counts.0,
             &counts.1,
         ]

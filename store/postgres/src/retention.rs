@@ -58,7 +58,9 @@ impl Database {
         let revisions = Vec::from_iter(changes().map(|it| it.state.revision.cast_signed()));
         let (own, index): ([&(dyn ToSql + Sync); 3], _) =
             ([&ids, &revisions, &remains], index.into_columns());
-        let sql = "SELECT FROM remove($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) done WHERE done";
+        let sql =
+            "SELECT FROM remove($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
+                   done WHERE done";
         let is_done =
             !self.search(sql, &[&own[..], &index.parameters()].concat()).await?.is_empty();
         blobs.dedup();

@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use consign_model::{Alert, AlertKind, BadId, MessageId, State, Time};
 
-use crate::CauseId;
+use crate::{CauseId, Scope};
 
 /// It follows from the message, so it survives a rebuild.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -69,6 +69,8 @@ pub struct AlertFilter {
     pub target: Option<String>,
     pub partner: Option<String>,
     pub cause: Option<CauseId>,
+    /// It is tested against the alert's own partner or target.
+    pub scope: Scope,
 }
 
 impl AlertEntry {

@@ -5,7 +5,7 @@ use consign_model::{AckStatus, DeliveryId, Direction, MessageId, Status, Time};
 
 use crate::message::{file_names, searchable};
 use crate::search_text::{needle, search_text};
-use crate::{CauseId, ListedMessage};
+use crate::{CauseId, ListedMessage, Scope};
 
 pub const DOCUMENT_TYPE: &str = Field::DocumentType.name();
 
@@ -43,6 +43,7 @@ pub struct Filter {
     pub contains: Option<String>,
     /// It has an open alert with this cause.
     pub cause: Option<CauseId>,
+    pub scope: Scope,
 }
 
 /// Without the spaces and angle brackets around it.
@@ -77,7 +78,8 @@ impl Filter {
             wanted.as_deref().is_none_or(test)
         };
         let sent = || summary.sent_message_ids.iter().map(String::as_str);
-        (self.statuses.is_empty() || self.statuses.contains(&summary.status))
+        self.scope.has_message(facts, summary)
+            && (self.statuses.is_empty() || self.statuses.contains(&summary.status))
             && self.needs_attention.is_none_or(|wanted| wanted == summary.needs_attention)
             && (self.acks.is_empty()
                 || summary.ack_status().is_some_and(|it| self.acks.contains(&it)))

@@ -7,10 +7,13 @@ mod acknowledgements;
 mod alert;
 mod cause;
 mod certificate_use;
+mod counts;
 mod filter;
 mod message;
 mod related;
 mod report_row;
+mod scope;
+mod scoped;
 mod search_text;
 mod words;
 
@@ -23,10 +26,13 @@ pub use acknowledgements::{AckCheck, envelopes};
 pub use alert::{AlertEntry, AlertFilter, AlertGroup, AlertId};
 pub use cause::CauseId;
 pub use certificate_use::{CertificateUse, CertificateUses, Purpose};
+pub use counts::{CountKey, CountRow, StatusCount};
 pub use filter::{DOCUMENT_TYPE, Filter, bare};
-pub use message::{ListCursor, ListedMessage, Page, StateSummary, StatusCount, searchable};
+pub use message::{ListCursor, ListedMessage, Page, StateSummary, searchable};
 pub use related::{AcknowledgementLink, Duplicates, Sameness};
 pub use report_row::{Flow, ReportPage, ReportRow, report_rows};
+pub use scope::{Names, Scope};
+pub use scoped::ScopedSearch;
 pub use search_text::{needle, search_text};
 pub use words::{Word, WordKind, control_numbers, words_of};
 
@@ -55,8 +61,8 @@ pub trait Search {
 
     fn entry(&self, id: MessageId) -> Result<Option<ListedMessage>, SearchError>;
 
-    /// One for each direction and status, even if it is zero.
-    fn counts(&self) -> Result<Vec<StatusCount>, SearchError>;
+    /// Those that count at least one message, in no order.
+    fn count_rows(&self) -> Result<Vec<CountRow>, SearchError>;
 
     /// The first `limit` that sort before the time and ID given, by falling time and then ID.
     fn alerts(

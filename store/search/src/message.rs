@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use consign_edi::Field;
 use consign_model::{
-    Ack, AckStatus, Delivery, DeliveryState, Direction, Facts, Links, MessageId, SmolStr, State,
-    Status, Time, Verdict,
+    Ack, AckStatus, Delivery, DeliveryState, Facts, Links, MessageId, SmolStr, State, Status, Time,
+    Verdict,
 };
 
 use crate::CauseId;
@@ -120,15 +120,6 @@ pub struct Page {
     pub entries: Vec<ListedMessage>,
     /// `None` on the last page.
     pub next: Option<ListCursor>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct StatusCount {
-    pub direction: Direction,
-    pub status: Status,
-    pub messages: u64,
-    /// How many of them need a person.
-    pub needing_attention: u64,
 }
 
 pub(crate) fn file_names(facts: &Facts) -> impl Iterator<Item = &str> {

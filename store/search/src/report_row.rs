@@ -166,6 +166,17 @@ impl<'a> ReportRow<'a> {
 }
 
 impl ReportPage {
+    pub(crate) fn filtered(
+        &self,
+        is_wanted: impl Fn(&ReportRow) -> bool,
+    ) -> Result<ReportPage, SearchError> {
+        let mut bytes = Vec::new();
+        for row in self.rows() {
+            Some(row?).filter(&is_wanted).inspect(|row| row.encode(&mut bytes));
+        }
+        Ok(ReportPage { bytes, next: self.next })
+    }
+
     pub fn rows(&self) -> impl Iterator<Item = Result<ReportRow<'_>, SearchError>> {
         let mut rest = &self.bytes[..];
         std::iter::from_fn(move || {

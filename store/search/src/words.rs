@@ -166,6 +166,21 @@ impl Filter {
         words.extend(self.direction.map(|it| Word::exact(WordKind::Direction, it.name())));
         words
     }
+
+    /// Every message within its scope has one of these words. There are none if it has no scope,
+    /// or if [`Filter::words`] narrow it further anyway.
+    pub fn scope_words(&self) -> Vec<Word> {
+        let mut parties = [&self.from, &self.to].into_iter().flatten();
+        if self.q.is_some() || parties.any(|name| self.scope.has_partner(name)) {
+            return Vec::new();
+        }
+        let partners = self.scope.partners().into_iter().flatten();
+        let targets = self.scope.targets().into_iter().flatten();
+        partners
+            .flat_map(|name| [WordKind::From, WordKind::To].map(|kind| Word::exact(kind, name)))
+            .chain(targets.map(|name| Word::exact(WordKind::Target, name)))
+            .collect()
+    }
 }
 
 /// The EDI acknowledgements in a message.

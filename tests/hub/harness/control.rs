@@ -23,7 +23,8 @@ impl Hub {
         if self.cluster.is_some() {
             let control = self.control();
             let records = Collection::BACKED_UP.map(|it| control.store().list(it).unwrap());
-            let audit = format!("{:?}", control.store().audit(None, 1000).unwrap()).into_bytes();
+            let audit =
+                format!("{:?}", control.store().audit(None, None, 1000).unwrap()).into_bytes();
             let values = records.into_iter().flatten().map(|it| it.1).chain([audit]);
             return String::from_utf8_lossy(&Vec::from_iter(values.flatten())).into();
         }

@@ -261,7 +261,12 @@ impl Hub {
     /// A request under `/api/v1`, as the admin. A body that starts with `{` goes as JSON.
     #[track_caller]
     pub fn api(&self, method: &str, path: &str, body: &[u8]) -> Answer {
-        let authorization = format!("Bearer {TOKEN}");
+        self.api_as(TOKEN, method, path, body)
+    }
+
+    #[track_caller]
+    pub fn api_as(&self, token: &str, method: &str, path: &str, body: &[u8]) -> Answer {
+        let authorization = format!("Bearer {token}");
         let kind =
             if body.starts_with(b"{") { "application/json" } else { "application/octet-stream" };
         let headers = [("Authorization", authorization.as_str()), ("Content-Type", kind)];
@@ -276,6 +281,13 @@ impl Hub {
     #[track_caller]
     pub fn get(&self, path: &str) -> Value {
         self.api("GET", path, b"").expect(200)
+    }
+
+    /// Makes a token with these fields, and returns its secret.
+    #[track_caller]
+    pub fn add_token(&self, fields: Value) -> String {
+        let made = self.api("POST", "/tokens", fields.to_string().as_bytes()).expect(201);
+        made["token"].as_str().unwrap().to_owned()
     }
 
     /// The `items` of a list.

@@ -76,7 +76,8 @@ export async function send(method: string, path: string, options: Options = {}):
   // A proxy answers in the hub's place, and not with a problem.
   if (!response || (response.status >= 502 && !problem.detail)) {
     if (!signal?.aborted) isAnswering.set(false);
-    const outcome = method === "GET" || path === "/session" ? "" : UNKNOWN_OUTCOME;
+    const outcome =
+      method === "GET" || ["/session", "/session/oidc"].includes(path) ? "" : UNKNOWN_OUTCOME;
     throw new ApiError(0, `The hub does not answer. Check that it is running.${outcome}`);
   }
   isAnswering.set(true);
@@ -91,7 +92,8 @@ export async function send(method: string, path: string, options: Options = {}):
 
 /** The hub's `detail` is written for scripts, too. */
 function wordsOf(status: number, { detail = "" }: Problem): string {
-  if (status === 403) return `You may not do this: ${detail}. Ask an admin.`;
+  if (status === 403)
+    return `You may not do this: ${detail.replace(/; ask an admin$/, "")}. Ask an admin.`;
   if (status === 500) return `The hub has run into a fault: ${detail}. Logs has more.`;
   // A dialog has a button for what the hub tells a script to do.
   const text = detail.replace(/; (repeat with confirm=true|give the `id` of one).*/, "");

@@ -1,4 +1,5 @@
 import type { ApiError } from "./client";
+import { useIsLimited } from "./session";
 import type { List } from "./types";
 import { useResource } from "./useResource";
 
@@ -8,11 +9,23 @@ export interface Names {
   loadError?: ApiError;
 }
 
+/** Where a user with a scope finds the names, since only the partners' section is open to them. */
+const WITHIN_SCOPE = {
+  stations: "/certificates?role=station",
+  partners: "/partners",
+  sources: undefined,
+  targets: "/queues",
+};
+
 /** The names in a section of the configuration, to choose from. */
-export function useNames(section: "stations" | "partners" | "sources" | "targets"): Names {
-  const { data, error } = useResource<List<{ name: string }>>(`/${section}`, { isSlow: true });
+export function useNames(section: keyof typeof WITHIN_SCOPE, isWanted = true): Names {
+  const address = useIsLimited() ? WITHIN_SCOPE[section] : `/${section}`;
+  type Named = { name: string; target?: undefined } | { name?: undefined; target: string };
+  const { data, error } = useResource<List<Named>>(isWanted ? address : undefined, {
+    isSlow: true,
+  });
   return {
-    options: data?.items.map(({ name }) => name) ?? [],
+    options: [...new Set(data?.items.map((item) => item.name ?? item.target))],
     loadError: data ? undefined : error,
   };
 }

@@ -28,6 +28,7 @@ const TONES = {
     "delivery_stalled",
     "message_not_routed",
     "certificate_expiring",
+    "token_expiring",
     "config_refused",
     "file_held",
     "restore_held",

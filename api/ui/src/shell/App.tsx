@@ -1,14 +1,16 @@
 import { useEffect } from "preact/hooks";
-import { hasSessionEnded, type Session, session } from "../api/session";
+import { hasSessionEnded, hasSingleSignOn, type Session, session } from "../api/session";
 import { useResource } from "../api/useResource";
 import { Loaded } from "../components/Loaded";
 import { toast } from "../components/Toasts";
 import { useStore } from "../store";
+import { FirstPassword } from "./FirstPassword";
 import { Frame } from "./Frame";
 import { Login, LoginAgain } from "./Login";
 
 /** An admin may change a role, or remove the user, at any time. */
-function follow({ user }: Session) {
+function follow({ user, has_single_sign_on = false }: Session) {
+  hasSingleSignOn.set(has_single_sign_on);
   const known = session.get();
   if (known && !user) return hasSessionEnded.set(true);
   if (known && user?.name === known.name && user.role !== known.role)
@@ -23,10 +25,11 @@ export function App() {
   const known = useResource<Session>("/session", { isSlow: true });
   useEffect(() => known.data && follow(known.data), [known.data]);
   if (user === undefined) return <Loaded resource={known}>{() => null}</Loaded>;
-  if (!user) return <Login />;
+  if (!user || (user.must_change_password && hasEnded)) return <Login />;
+  if (user.must_change_password) return <FirstPassword />;
   return (
     <>
-      <Frame key={user.name} user={user} isPaused={hasEnded} />
+      <Frame key={JSON.stringify([user.name, user.partners])} user={user} isPaused={hasEnded} />
       {hasEnded && <LoginAgain />}
     </>
   );

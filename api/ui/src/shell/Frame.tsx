@@ -1,11 +1,11 @@
 import { useEffect, useRef } from "preact/hooks";
 import { followEvents, useIsLive } from "../api/live";
-import type { Principal } from "../api/session";
+import { type Principal, useMayOpen } from "../api/session";
 import { closeDialog, DialogHost } from "../components/Dialog";
 import { Toasts } from "../components/Toasts";
 import { navigate, useAddress } from "../router";
 import { keepFocus } from "./focus";
-import { pageAt } from "./pages";
+import { ClosedPage, pageAt } from "./pages";
 import { Sidebar } from "./Sidebar";
 
 /** `/` goes to the search box from anywhere. */
@@ -21,6 +21,7 @@ function focusSearch(event: KeyboardEvent) {
 export function Frame({ user, isPaused }: { user: Principal; isPaused: boolean }) {
   const { pathname } = useAddress();
   const isLive = useIsLive();
+  const mayOpen = useMayOpen();
   const main = useRef<HTMLElement>(null);
   useEffect(() => (isPaused ? undefined : followEvents()), [isPaused]);
   useEffect(keepFocus, []);
@@ -46,7 +47,7 @@ export function Frame({ user, isPaused }: { user: Principal; isPaused: boolean }
             Live updates are interrupted, so this page may be out of date. Reconnecting…
           </p>
         )}
-        {pageAt(pathname)}
+        {mayOpen(pathname) ? pageAt(pathname) : <ClosedPage />}
       </main>
       <DialogHost />
       <Toasts />

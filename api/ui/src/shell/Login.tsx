@@ -1,9 +1,11 @@
+import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { call } from "../api/client";
 import { hasSessionEnded, type Session, session } from "../api/session";
 import { useTask } from "../api/useTask";
 import { Failure } from "../components/Loaded";
 import { TextInput } from "../forms/inputs";
+import { SingleSignOn } from "./SingleSignOn";
 
 /** Covers the page, which keeps what was typed if the same user logs in. */
 export function LoginAgain() {
@@ -16,6 +18,16 @@ export function LoginAgain() {
     </dialog>
   );
 }
+
+export const LoginPage = ({ children }: { children: ComponentChildren }) => (
+  <main class="login">
+    <h1 class="brand">
+      <img src="/assets/icon.svg" width={26} height={26} alt="" />
+      Consign
+    </h1>
+    {children}
+  </main>
+);
 
 export function Login({ notice }: { notice?: string }) {
   const [name, setName] = useState("");
@@ -32,16 +44,13 @@ export function Login({ notice }: { notice?: string }) {
   }
 
   return (
-    <main class="login">
-      <h1 class="brand">
-        <img src="/assets/icon.svg" width={26} height={26} alt="" />
-        Consign
-      </h1>
+    <LoginPage>
       {notice && (
         <p class="notice warn" role="status">
           {notice}
         </p>
       )}
+      <SingleSignOn />
       <form class="card padded stack" onSubmit={submit}>
         <TextInput label="User" value={name} onChange={setName} autoComplete="username" required />
         <TextInput
@@ -61,6 +70,6 @@ export function Login({ notice }: { notice?: string }) {
         The hub printed the password of <code>admin</code> when it first ran. To get a new one, run{" "}
         <code class="nowrap">consign password reset</code> on its machine.
       </p>
-    </main>
+    </LoginPage>
   );
 }

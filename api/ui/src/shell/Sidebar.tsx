@@ -1,7 +1,7 @@
 import { Fragment } from "preact";
 import { useState } from "preact/hooks";
 import { call } from "../api/client";
-import { type Principal, session } from "../api/session";
+import { isFromProvider, type Principal, session, useMayOpen } from "../api/session";
 import { useTask } from "../api/useTask";
 import { openDialog } from "../components/Dialog";
 import { Failure } from "../components/Loaded";
@@ -15,6 +15,11 @@ import { setTheme, theme, THEMES } from "./theme";
 export function Sidebar({ user }: { user: Principal }) {
   const { pathname } = useAddress();
   const [isOpen, setOpen] = useState(false);
+  const mayOpen = useMayOpen();
+  const groups = MENU.map(({ title, pages }) => ({
+    title,
+    pages: pages.filter((page) => mayOpen(page.at) && (!page.isForAdmins || user.role === "admin")),
+  })).filter(({ pages }) => pages.length > 0);
   const isCurrent = (at: string) => pathname === at || pathname.startsWith(`${at}/`);
   return (
     <header class={isOpen ? "sidebar open" : "sidebar"}>
@@ -28,21 +33,19 @@ export function Sidebar({ user }: { user: Principal }) {
         </button>
       </div>
       <nav aria-label="Pages">
-        {MENU.map(({ title, pages }) => (
+        {groups.map(({ title, pages }) => (
           <Fragment key={title}>
             {title && <p>{title}</p>}
-            {pages
-              .filter((page) => !page.isForAdmins || user.role === "admin")
-              .map(({ at, label }) => (
-                <a
-                  key={at}
-                  href={at}
-                  aria-current={isCurrent(at) ? "page" : undefined}
-                  onClick={() => setOpen(false)}
-                >
-                  {label}
-                </a>
-              ))}
+            {pages.map(({ at, label }) => (
+              <a
+                key={at}
+                href={at}
+                aria-current={isCurrent(at) ? "page" : undefined}
+                onClick={() => setOpen(false)}
+              >
+                {label}
+              </a>
+            ))}
           </Fragment>
         ))}
       </nav>
@@ -60,10 +63,17 @@ function Account({ user }: { user: Principal }) {
       <p class="wrap">
         <b>{user.name}</b> <span class="muted">· {user.role}</span>
       </p>
+      {user.partners && (
+        <p class="muted few-lines" title={user.partners.join(", ")}>
+          Only {user.partners.join(", ")}
+        </p>
+      )}
       <div class="row">
-        <button class="small" onClick={() => openDialog(<PasswordDialog />)}>
-          Password
-        </button>
+        {!isFromProvider(user) && (
+          <button class="small" onClick={() => openDialog(<PasswordDialog />)}>
+            Password
+          </button>
+        )}
         <button class="small" onClick={() => mayLeave() && task.run(logOut)}>
           Log out
         </button>

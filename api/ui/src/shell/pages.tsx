@@ -110,3 +110,12 @@ export function pageAt(pathname: string): VNode {
     </Page>
   );
 }
+
+export const ClosedPage = () => (
+  <Page title="Not open to you">
+    <Empty>
+      This page covers all partners, and you are limited to some. Go to the{" "}
+      <a href="/">dashboard</a>.
+    </Empty>
+  </Page>
+);

@@ -13,7 +13,9 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
-use consign_core::{FromGate, Gates, MessageTable, QueuePosition, Replies, SpareCredits, ToGate};
+use consign_core::{
+    ClaimRequest, FromGate, Gates, MessageTable, QueuePosition, Replies, SpareCredits, ToGate,
+};
 use consign_hub::{ActiveConfig, Session, Totals};
 use consign_model::{MessageId, QueueKey, Time};
 
@@ -114,8 +116,10 @@ impl View {
     }
 
     /// See [`Gates::take`].
-    pub fn take(&mut self, queue: &QueueKey, limit: usize) -> Vec<QueuePosition> {
-        self.with_gates(|gates, rules, now, replies| gates.take(queue, limit, rules, now, replies))
+    pub fn take(&mut self, queue: &QueueKey, request: &ClaimRequest) -> Vec<QueuePosition> {
+        self.with_gates(|gates, rules, now, replies| {
+            gates.take(queue, request, rules, now, replies)
+        })
     }
 
     fn with_gates<T>(

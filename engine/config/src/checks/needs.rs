@@ -3,12 +3,13 @@
 use std::net::SocketAddr;
 
 use crate::config::Config;
-use crate::model::{Partner, Receipt, warn_of_unknown_tags};
+use crate::model::{Partner, Receipt, check_group_scopes, warn_of_unknown_tags};
 use crate::read::Setting;
 
 pub(crate) fn check(config: &Config, root: &Setting) {
     listeners(config, root);
     warn_of_unknown_tags(config, root);
+    check_group_scopes(config, root);
     let mut sends_to_any = false;
     let mut relayed_to = Vec::new();
     for (name, setting) in root.child("targets").iter().flat_map(Setting::entries) {

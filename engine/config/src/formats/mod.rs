@@ -32,6 +32,7 @@ mod file_name;
 mod headers;
 mod key_files;
 pub(crate) mod names;
+mod networks;
 mod scalars;
 mod secrets;
 mod urls;
@@ -46,6 +47,8 @@ pub use names::{
     GroupName, PartnerName, PartyName, ReceiverName, SourceName, StationName, TargetName,
     is_station, target_type,
 };
+pub use networks::ProxyProtocol;
+pub(crate) use networks::{NetworkList, TrustedProxies};
 pub use scalars::*;
 pub(crate) use secrets::LoginKeys;
 pub use secrets::{Login, LoginOrToken, Password};

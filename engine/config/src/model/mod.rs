@@ -12,6 +12,7 @@ mod connection_test;
 mod edi_ids;
 mod expect_ack;
 mod kind_settings;
+mod oidc;
 mod partner;
 mod partner_headers;
 mod partner_queue;
@@ -20,6 +21,7 @@ mod receipt_hosts;
 mod resend;
 mod route;
 mod router;
+mod scope;
 mod settings;
 mod smtp;
 mod source;
@@ -39,6 +41,8 @@ pub use edi_ids::EdiId;
 pub(crate) use edi_ids::EdiIdIndex;
 pub use expect_ack::ExpectAck;
 pub use kind_settings::{AnySettings, KindSettings};
+pub(crate) use oidc::check_group_scopes;
+pub use oidc::{GroupRole, Oidc, is_fit_for_login};
 pub use partner::{
     Compress, DigestNames, MicDigest, NoCertificate, Partner, Receipt, TransferEncoding,
 };

@@ -1,5 +1,6 @@
 //! `[partners.*]`: those we exchange AS2 messages with.
 
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -27,7 +28,8 @@ use super::target::{Rate, RatePerPeriod};
 use crate::formats::{self, List};
 use crate::read::Setting;
 use crate::values::{
-    BasicAuth, ClientTls, Endpoint, ExtraHeaders, Field, Secret, Template, WrittenDuration,
+    BasicAuth, ClientTls, Endpoint, ExtraHeaders, Field, Networks, Secret, Template,
+    WrittenDuration,
 };
 use crate::{define_formats, partner_defaults};
 
@@ -158,6 +160,10 @@ pub struct Partner {
     #[serde(default, with = "formats::Login")]
     #[schemars(extend("x-label-prefix" = "Their"))]
     pub require_auth: Option<BasicAuth>,
+    /// The only addresses and networks from which they may send or log in.
+    #[serde(default, with = "formats::NetworkList")]
+    #[schemars(title = "Their addresses", example = &["192.0.2.0/24"])]
+    pub allow_from: Option<Networks>,
     /// Their requests must then come over TLS with one of these.
     #[serde(default, with = "ClientCertificates")]
     #[schemars(title = "Their TLS client certificate files")]
@@ -241,6 +247,10 @@ pub enum NoCertificate {
 }
 
 impl Partner {
+    pub fn allows_address(&self, address: IpAddr) -> bool {
+        self.allow_from.as_ref().is_none_or(|networks| networks.contains(address))
+    }
+
     pub(crate) fn read(name: &str, table: &Setting) -> Option<Self> {
         partner_defaults::check_declined(table);
         let mut partner = Self { name: name.into(), ..table.read()? };

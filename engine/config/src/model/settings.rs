@@ -6,10 +6,11 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::oidc::{Oidc, OidcTable};
 use crate::define_formats;
 use crate::formats::{self, Format, List};
 use crate::read::Setting;
-use crate::values::{Endpoint, ServerTls};
+use crate::values::{Endpoint, Networks, ServerTls};
 
 /// The console and the REST API.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
@@ -25,6 +26,14 @@ pub struct Api {
     #[serde(with = "formats::Size")]
     #[schemars(title = "Largest document", extend("default" = "4GiB"))]
     pub max_size: u64,
+    /// Addresses and networks whose word counts for who a client is, here and at every receiver.
+    #[serde(default, with = "formats::TrustedProxies")]
+    #[schemars(example = &["10.0.0.0/8"])]
+    pub trusted_proxies: Networks,
+    /// Single sign-on by OpenID Connect.
+    #[serde(default, with = "OidcTable")]
+    #[schemars(title = "Single sign-on")]
+    pub oidc: Option<Oidc>,
 }
 
 /// What holds for the whole hub.
@@ -50,6 +59,10 @@ pub struct Settings {
     #[serde(with = "formats::Duration")]
     #[schemars(extend("default" = "30d"))]
     pub repeat_window: Duration,
+    /// How long the audit list keeps logins and reads. It keeps changes for ever.
+    #[serde(with = "formats::Duration")]
+    #[schemars(extend("default" = "400d"))]
+    pub audit_retention: Duration,
     /// With less in the data directory, new messages get 503.
     #[serde(with = "formats::SizeOrZero")]
     #[schemars(title = "Least free space", extend("default" = "1GiB"))]

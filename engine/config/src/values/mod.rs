@@ -4,6 +4,7 @@ mod connection;
 mod duration;
 mod globs;
 mod headers;
+mod networks;
 mod secret;
 mod template;
 
@@ -11,5 +12,6 @@ pub use connection::{Auth, BasicAuth, ClientTls, Endpoint, ServerTls, TlsIdentit
 pub use duration::WrittenDuration;
 pub use globs::Globs;
 pub use headers::ExtraHeaders;
+pub use networks::Networks;
 pub use secret::{MASK, Secret};
 pub use template::{Field, NO_DOCUMENT_TYPE, Template};

@@ -2,6 +2,7 @@
 //!
 //! The lease is the delivery's deadline. So it is stored, and belongs to no process or node.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use consign_model::{
@@ -10,6 +11,7 @@ use consign_model::{
 };
 
 use super::{Draft, Rejection, conflict};
+use crate::QueuePosition;
 
 /// The code of the fault that an expired lease counts as.
 pub const LEASE_EXPIRED: &str = "lease_expired";
@@ -20,6 +22,8 @@ pub struct ClaimRequest {
     pub holder: SmolStr,
     /// The most deliveries to claim.
     pub limit: usize,
+    /// If there are any, it takes only from these, and still within the queue's order and limits.
+    pub only: Option<Arc<[QueuePosition]>>,
     pub lease: Duration,
     /// The one that the mailbox delivers.
     pub stage: Stage,

@@ -27,18 +27,27 @@ impl Gate {
             .copied()
     }
 
+    fn can_be_claimed(&self, position: &QueuePosition) -> bool {
+        self.backlog.eligible.contains(position)
+            || self.backlog.eligible_elsewhere.contains(position)
+    }
+
     pub(super) fn take(
         &mut self,
         limit: usize,
+        only: Option<&[QueuePosition]>,
         policy: &QueuePolicy,
         now: Time,
     ) -> Vec<QueuePosition> {
         self.has_announced = false;
         self.backlog.set_sequential(policy.is_sequential);
-        let mut taken = Vec::new();
+        let (mut taken, mut only) = (Vec::new(), only.map(|chosen| chosen.iter().copied()));
         while taken.len() < limit
             && self.limit(policy, now) == Some(WaitReason::Claim)
-            && let Some(position) = self.next_to_claim()
+            && let Some(position) = match &mut only {
+                Some(chosen) => chosen.find(|position| self.can_be_claimed(position)),
+                None => self.next_to_claim(),
+            }
         {
             self.give_credit(position, policy, now);
             taken.push(position);

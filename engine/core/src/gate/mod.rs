@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use consign_model::{QueueKey, Time};
 
 use crate::shard_message::{FromGate, ToGate};
-use crate::{QueuePosition, Rules};
+use crate::{ClaimRequest, QueuePosition, Rules};
 pub use concurrency::AUTOMATIC_CONCURRENCY_MIN;
 pub use outage::OUTAGE_FAILURES;
 use queue::Gate;
@@ -86,14 +86,14 @@ impl Gates {
     pub fn take(
         &mut self,
         queue: &QueueKey,
-        limit: usize,
+        request: &ClaimRequest,
         rules: &dyn Rules,
         now: Time,
         replies: &mut Replies,
     ) -> Vec<QueuePosition> {
         let is_open = self.is_open();
         let Some(gate) = self.gates.get_mut(queue).filter(|_| is_open) else { return Vec::new() };
-        let taken = gate.take(limit, &rules.queue(queue), now);
+        let taken = gate.take(request.limit, request.only.as_deref(), &rules.queue(queue), now);
         self.grant(queue, rules, now, replies);
         taken
     }

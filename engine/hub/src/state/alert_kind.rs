@@ -42,6 +42,7 @@ kinds! {
     RetentionBlocked = "retention_blocked", "old messages cannot be removed";
     SourceFailed = "source_failed", "a source does not work";
     TargetFailed = "target_failed", "a target does not work";
+    TokenExpiring = "token_expiring", "an API token needs replacing";
 }
 
 impl SystemAlertKind {

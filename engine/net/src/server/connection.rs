@@ -1,7 +1,8 @@
 //! One connection's life: handshake, request after request, and a close that loses no answer.
 
 use std::io::Write;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
+use std::ops::ControlFlow;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use super::handler::{Handler, Peer, Response};
 use super::limits::Limits;
 use super::port::Arrival;
 use crate::head::{self, HeadError};
+use crate::proxy_protocol::{NoProxyHeader, ProxyHeaderReader};
 use crate::wait::within;
 use crate::wire::Wire;
 use consign_reactor::TcpStream;
@@ -54,6 +56,17 @@ pub(super) async fn admit<H: Handler>(
 
 async fn serve(mut wire: Wire, address: SocketAddr, mut entry: TableEntry, handler: &impl Handler) {
     let limits = entry.table.limits.get();
+    let mut proxied_client = None;
+    if handler.expects_proxy_header(address.ip()) {
+        let header = async { within(limits.head_time, read_proxy_header(&mut wire)).await? };
+        match entry.unless_shed(header).await {
+            Some(Ok(client)) => proxied_client = client,
+            Some(Err(error)) => {
+                return tracing::warn!("a connection from {address} is closed: {error}");
+            }
+            None => return,
+        }
+    }
     if let Some(tls) = handler.tls() {
         let Ok(session) = tls.session() else { return };
         let handshake = Box::pin(wire.secure(session, Work::New));
@@ -63,7 +76,7 @@ async fn serve(mut wire: Wire, address: SocketAddr, mut entry: TableEntry, handl
             None => return,
         }
     }
-    let peer = Peer { address, certificate: wire.peer_certificate() };
+    let peer = Peer { address, proxied_client, certificate: wire.peer_certificate() };
     loop {
         let limits = entry.table.limits.get();
         let Some(head) = entry.unless_shed(next_head(&mut wire, &limits)).await else { return };
@@ -83,6 +96,17 @@ async fn serve(mut wire: Wire, address: SocketAddr, mut entry: TableEntry, handl
                 entry.unless_shed(within(limits.linger_time, linger(&mut wire))).await;
                 return;
             }
+        }
+    }
+}
+
+/// `None` if the proxy has left, as it does after a health check.
+async fn read_proxy_header(wire: &mut Wire) -> Option<Result<Option<IpAddr>, NoProxyHeader>> {
+    let mut reader = ProxyHeaderReader::default();
+    loop {
+        let byte = *wire.read(1).await.ok()?.first()?;
+        if let Some(result) = reader.push(byte).map(ControlFlow::break_value).transpose() {
+            return Some(result);
         }
     }
 }

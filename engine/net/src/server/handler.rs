@@ -1,6 +1,6 @@
 //! What a server's user implements, with the request that it gets and the response that it gives.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use bytes::Bytes;
 use http::{Method, StatusCode, Uri};
@@ -19,6 +19,11 @@ pub trait Handler: 'static {
     fn tls(&self) -> Option<ServerTls> {
         None
     }
+
+    /// Whether a new connection from this address must begin with a PROXY header.
+    fn expects_proxy_header(&self, _from: IpAddr) -> bool {
+        false
+    }
 }
 
 pub struct Request<'a> {
@@ -32,6 +37,8 @@ pub struct Request<'a> {
 
 pub struct Peer {
     pub address: SocketAddr,
+    /// The one that the connection's PROXY header names.
+    pub proxied_client: Option<IpAddr>,
     /// The client has proved that it holds this certificate's key.
     pub certificate: Option<X509>,
 }

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use consign_hub::{Action, Duty, FeedPosition};
+use consign_hub::{Action, FeedPosition};
 use consign_model::{MessageId, Time};
 use consign_search::{AckCheck, ListedMessage, Search, SearchError};
 use futures_util::future::join_all;
 
 use super::answers::{Answer, act, apply_answers};
+use crate::cluster::is_monitor;
 use crate::error::Error;
 use crate::{CONCURRENT_MESSAGES_MAX, Operations};
 
@@ -38,7 +39,7 @@ pub(crate) async fn keep_checking_acks(ops: Arc<Operations>) {
             () = tokio::time::sleep(pause) => {}
             () = ops.stopped() => return,
         }
-        if !is_own_duty(&ops) {
+        if !is_monitor(&ops) {
             continue;
         }
         let result = round(&ops, &mut idle).await;
@@ -47,10 +48,6 @@ pub(crate) async fn keep_checking_acks(ops: Arc<Operations>) {
         }
         has_failed = result.is_err();
     }
-}
-
-fn is_own_duty(ops: &Operations) -> bool {
-    !ops.hub.is_draining() && ops.hub.cluster().is_none_or(|it| it.holds(&Duty::Monitor))
 }
 
 async fn round(ops: &Arc<Operations>, idle: &mut Option<Idle>) -> Result<(), Error> {
@@ -84,7 +81,7 @@ async fn round(ops: &Arc<Operations>, idle: &mut Option<Idle>) -> Result<(), Err
 /// One message that fails holds up no other.
 async fn check_all(ops: &Arc<Operations>, until: Time) -> Result<(), Error> {
     let (mut after, mut result) = (AckCheck::default(), Ok(()));
-    while is_own_duty(ops) {
+    while is_monitor(ops) {
         // The query waits until the index shows all that was stored before `until`.
         let page = ops.search.query(move |index| Page::read(index, after, until)).await?;
         let Some(last) = page.last else { break };

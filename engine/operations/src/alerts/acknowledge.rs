@@ -23,9 +23,11 @@ const PAGE_ALERTS: usize = 2000;
 async fn find(ops: &Arc<Operations>, id: &str) -> Result<Alert, Error> {
     let found = match id.parse() {
         Ok(id) => ops.search.query(move |index| index.alert(id)).await?.map(show_message_alert),
-        Err(_) => {
-            ops.hub.system_alerts().into_iter().map(show_system_alert).find(|alert| alert.id == id)
-        }
+        Err(_) => ops
+            .system_alerts(|_| true)
+            .into_iter()
+            .map(show_system_alert)
+            .find(|alert| alert.id == id),
     };
     found.ok_or_else(|| {
         Error::not_found(format_args!(
@@ -87,7 +89,7 @@ async fn acknowledge_all(
     user: SmolStr,
 ) -> Result<usize, Error> {
     share_alerts(&ops).await;
-    let system = filter.system_alerts(&ops.hub, Some(true));
+    let system = filter.system_alerts(&ops, Some(true));
     let seen = system.iter().filter(|alert| alert.raised_at <= until.0);
     let numbers = seen.map(|alert| alert.number).collect();
     let name = user.clone();

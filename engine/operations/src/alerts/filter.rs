@@ -1,12 +1,13 @@
 //! What selects alerts.
 
 use consign_answers::{Alert, CauseId, MessageId, choices};
-use consign_hub::{Hub, SystemAlert, SystemAlertKind};
+use consign_hub::{SystemAlert, SystemAlertKind};
 use consign_model::AlertKind;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::view::show_system_alert;
+use crate::Operations;
 use crate::error::Error;
 
 #[derive(Clone, Default, PartialEq, Deserialize, IntoParams)]
@@ -47,11 +48,16 @@ impl AlertFilter {
             target: self.target.clone(),
             partner: self.partner.clone(),
             cause: self.cause.map(|cause| cause.0),
+            ..Default::default()
         })
     }
 
-    pub(crate) fn system_alerts(&self, hub: &Hub, is_open: Option<bool>) -> Vec<SystemAlert> {
-        let mut alerts = hub.system_alerts_where(|alert| {
+    pub(crate) fn system_alerts(
+        &self,
+        ops: &Operations,
+        is_open: Option<bool>,
+    ) -> Vec<SystemAlert> {
+        let mut alerts = ops.system_alerts(|alert| {
             self.message_id.is_none() && is_open.is_none_or(|it| it == alert.closed_at.is_none())
         });
         alerts.retain(|alert| self.matches(&show_system_alert(alert.clone())));

@@ -97,7 +97,7 @@ pub async fn list_alert_groups(
     let limit = paging.limit()?;
 
     share_alerts(ops).await;
-    let system = filter.system_alerts(&ops.hub, Some(true));
+    let system = filter.system_alerts(ops, Some(true));
     save_before_showing(ops, &system).await?;
     let filter = filter.for_search(Some(true));
     let mut all = Vec::new();

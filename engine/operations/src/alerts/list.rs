@@ -100,7 +100,7 @@ pub async fn list_alerts(
     let cursor_of = |it: &ListedAlert| AlertCursor(it.alert.raised_at.0, it.alert.id.clone());
 
     share_alerts(ops).await;
-    let system = filter.system_alerts(&ops.hub, is_open);
+    let system = filter.system_alerts(ops, is_open);
     save_before_showing(ops, &system).await?;
     let mut alerts = Vec::new();
     if let Some(filter) = filter.for_search(is_open) {

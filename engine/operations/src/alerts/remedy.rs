@@ -93,6 +93,7 @@ pub(crate) fn remedies_for_system_alert(config: &Config, alert: &SystemAlert) ->
         SystemAlertKind::DiskLow | SystemAlertKind::RetentionBlocked => {
             vec![Remedy::new(SeeStorage)]
         }
+        SystemAlertKind::TokenExpiring => vec![Remedy::new(SeeTokens)],
         SystemAlertKind::NoticeFailed => vec![Remedy::new(EditMail)],
         SystemAlertKind::PartnerRefused => vec![Remedy::of(SeeRefused, &alert.subject)],
         SystemAlertKind::PartnerDown => {

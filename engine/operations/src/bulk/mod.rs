@@ -6,4 +6,4 @@
 mod by_filter;
 mod request;
 
-pub use self::request::{BulkRequest, BulkScope, run_bulk_action};
+pub use self::request::{BulkChoice, BulkRequest, run_bulk_action};

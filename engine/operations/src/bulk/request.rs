@@ -20,8 +20,8 @@ use crate::reconciliation::repair::{RepairFilter, plan_repair};
 
 pub struct BulkRequest {
     pub action: BulkAction,
-    pub scope: BulkScope,
-    /// The scope as the caller wrote it. A job shows these, and a selection is checked against them.
+    pub choice: BulkChoice,
+    /// The choice as the caller wrote it. A job shows these, and a selection is checked against them.
     pub parameters: BTreeMap<String, String>,
     pub options: ActionOptions,
     /// Messages a second, at most.
@@ -31,7 +31,7 @@ pub struct BulkRequest {
 }
 
 /// Which messages to act on, and how. With `is_all`, nothing else needs to select.
-pub enum BulkScope {
+pub enum BulkChoice {
     /// Exactly what the dry run with this ID counted.
     Selection(String),
     Messages {
@@ -52,22 +52,25 @@ pub async fn run_bulk_action(
     user: Principal,
     request: BulkRequest,
 ) -> Result<BulkAnswer, Error> {
-    let BulkRequest { action, scope, parameters, options, rate, wait } = request;
+    let BulkRequest { action, choice, parameters, options, rate, wait } = request;
     let is_dry_run = options.is_dry_run();
     let settings = JobSettings::new(options.reason, options.confirm, rate)?;
     // Taken before the plan is made, so that it also bounds the memory of plans.
     let permit = ops.jobs.permit(is_dry_run)?;
-    let work = match scope {
-        BulkScope::Selection(id) => {
-            let selection = ops.blocking(move |ops| ops.selections.get(&id)).await?;
+    let work = match choice {
+        BulkChoice::Selection(id) => {
+            let selection = ops.blocking(move |ops| ops.selections.get(&id, &ops.scope)).await?;
             selection.expect(action, &parameters)?;
             selection.work(settings)
         }
-        BulkScope::Messages { filter, is_all, step } => {
+        BulkChoice::Messages { filter, is_all, step } => {
+            if let StepKind::Move { to_target: Some(target) } = &step {
+                ops.check_destination(target).await?;
+            }
             let plan = plan_by_filter(ops, *filter, is_all, step).await?;
             BulkWork::new(action, parameters, settings, plan)
         }
-        BulkScope::Findings { filter, is_all, input } => {
+        BulkChoice::Findings { filter, is_all, input } => {
             let plan = plan_repair(ops, filter, is_all, input).await?;
             BulkWork::new(action, parameters, settings, plan)
         }

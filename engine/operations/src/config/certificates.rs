@@ -131,5 +131,16 @@ pub async fn list_certificates(
     ops: &Arc<Operations>,
     wanted: CertificateFilter,
 ) -> Result<List<CertificateInfo>, Error> {
-    ops.blocking(move |ops| Ok(wanted.select(&ops.hub.config()).into_iter().collect())).await
+    Ok(certificates_in_scope(ops, wanted).await?.into_iter().collect())
+}
+
+/// Those of all stations, and of the scope's partners.
+pub(super) async fn certificates_in_scope(
+    ops: &Arc<Operations>,
+    wanted: CertificateFilter,
+) -> Result<Vec<CertificateInfo>, Error> {
+    let all = ops.blocking(move |ops| Ok(wanted.select(&ops.hub.config()))).await?;
+    let is_in_scope =
+        |it: &CertificateInfo| it.role == Party::Station || ops.scope.has_partner(&it.name);
+    Ok(all.into_iter().filter(is_in_scope).collect())
 }

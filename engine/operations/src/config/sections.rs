@@ -54,21 +54,32 @@ fn show_entries(
     Ok(Versioned { revision: ops.revision_of(file, (section, None)), value })
 }
 
+/// A caller with a scope may ask only for the partners.
 pub async fn read_entries(
     ops: &Arc<Operations>,
     role: Role,
     section: Section,
 ) -> Result<Versioned<List<ConfigTable>>, Error> {
-    ops.blocking(move |ops| show_entries(ops, &ops.open_file()?, role, section)).await
+    let mut entries =
+        ops.blocking(move |ops| show_entries(ops, &ops.open_file()?, role, section)).await?;
+    let is_in_scope = |name: &str| ops.scope.has_partner(name);
+    entries.value.items.retain(|entry| {
+        ops.scope.is_all() || entry.0.get("name").and_then(Value::as_str).is_some_and(is_in_scope)
+    });
+    Ok(entries)
 }
 
-/// Reads a section or, with a name, one entry of it.
+/// Reads a section or, with a name, one entry of it. A caller with a scope may ask only for a
+/// partner or their defaults.
 pub async fn read_part(
     ops: &Arc<Operations>,
     role: Role,
     section: Section,
     name: Option<String>,
 ) -> Result<Versioned<ConfigTable>, Error> {
+    if let Some(name) = name.as_deref().filter(|_| !ops.scope.is_all()) {
+        ops.scope.find_partner(&ops.hub.config(), name)?;
+    }
     ops.blocking(move |ops| show(ops, &ops.open_file()?, role, (section, name.as_deref()))).await
 }
 

@@ -52,6 +52,7 @@ pub(crate) async fn dry_run(
     let selection = Selection {
         id: id.clone(),
         action: work.action,
+        partners: user.partners.clone(),
         parameters: work.parameters,
         settings: work.settings,
         counted: Plan { items: counted, step_lists: work.plan.step_lists },

@@ -6,6 +6,7 @@ use std::time::Duration;
 use consign_answers::{Job, JobState, List, MessageId, Principal};
 
 use super::record::JobRecord;
+use super::registry::FINISHED_MAX;
 use crate::Operations;
 use crate::error::Error;
 use crate::paging::Paging;
@@ -24,7 +25,8 @@ pub async fn list_jobs(
     // A job's ID has the form of a message's.
     let before = paging.cursor::<MessageId>()?.map(|id| id.0.to_string());
     let all = ops.blocking(|ops| Ok(ops.jobs.all()?)).await?;
-    let older = all.into_iter().filter(|job| before.as_ref().is_none_or(|it| job.id < *it));
+    let own = all.into_iter().filter(|job| ops.scope.has_work_of(&job.partners));
+    let older = own.filter(|job| before.as_ref().is_none_or(|it| job.id < *it));
     let mut jobs = older.filter(|job| state.is_none_or(|it| it == job.state));
     let items: Vec<_> = jobs.by_ref().take(paging.limit()?).collect();
     let next_cursor = jobs.next().and(items.last()).map(|last| last.id.clone());
@@ -73,7 +75,15 @@ fn store_cancel(ops: &Operations, user: &Principal, id: &str) -> Result<(), Erro
 
 pub async fn get_job(ops: &Arc<Operations>, id: &str) -> Result<Job, Error> {
     let id = id.to_owned();
-    ops.blocking(move |ops| ops.jobs.get(&id)).await
+    ops.blocking(move |ops| {
+        let job = ops.jobs.get(&id)?.filter(|job| ops.scope.has_work_of(&job.partners));
+        job.ok_or_else(|| {
+            Error::not_found(format_args!(
+                "there is no job {id}; only the latest {FINISHED_MAX} finished ones are kept"
+            ))
+        })
+    })
+    .await
 }
 
 /// Returns the job once it has ended, on whichever node.

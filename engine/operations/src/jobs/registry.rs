@@ -19,7 +19,7 @@ use crate::error::Error;
 
 const RUNNING_MAX: usize = 8;
 const DRY_RUNS_MAX: usize = 8;
-const FINISHED_MAX: usize = 500;
+pub(super) const FINISHED_MAX: usize = 500;
 
 pub(crate) struct Jobs {
     pub(crate) storage: JobStorage,
@@ -100,20 +100,18 @@ impl Jobs {
     }
 
     /// It blocks.
-    pub(crate) fn get(&self, id: &str) -> Result<Job, Error> {
+    pub(crate) fn get(&self, id: &str) -> Result<Option<Job>, Error> {
         if let Some(job) = self.handle(id) {
-            return Ok(job.shown());
+            return Ok(Some(job.shown()));
         }
         // A job's ID has the form of a message's. Other text may not be fit for a key.
         if self.is_shared
             && id.parse::<MessageId>().is_ok()
             && let Some(record) = self.storage.record(id)?
         {
-            return Ok(record.job);
+            return Ok(Some(record.job));
         }
-        Err(Error::not_found(format_args!(
-            "there is no job {id}; only the latest {FINISHED_MAX} finished ones are kept"
-        )))
+        Ok(None)
     }
 
     /// Forgets the jobs that ended longest ago. It blocks.

@@ -52,6 +52,7 @@ pub(crate) async fn start_job(
         parameters: work.parameters,
         state: JobState::Running,
         started_by: user.name.to_string(),
+        partners: user.partners.clone(),
         started_at: Time(consign_model::Time::now()),
         confirm: work.settings.is_confirmed(),
         reason: work.settings.reason,

@@ -12,6 +12,7 @@ use super::plan::{MESSAGES_MAX, Plan, PlanItem};
 use super::stored_selections::StoredSelections;
 use super::work::{BulkWork, JobSettings};
 use crate::error::Error;
+use crate::scope::CallerScope;
 
 pub(super) const AGE_MAX: Duration = Duration::from_hours(1);
 const SELECTIONS_MAX: usize = 256;
@@ -21,6 +22,8 @@ const ITEMS_MAX: usize = 2 * MESSAGES_MAX;
 pub(crate) struct Selection {
     pub id: String,
     pub action: BulkAction,
+    /// Those that the one who made it is limited to.
+    pub partners: Option<Vec<String>>,
     /// The parameters that chose the messages and the steps.
     pub parameters: BTreeMap<String, String>,
     pub settings: JobSettings,
@@ -117,7 +120,7 @@ impl Selections {
         }
     }
 
-    pub(crate) fn get(&self, id: &str) -> Result<Arc<Selection>, Error> {
+    pub(crate) fn get(&self, id: &str, scope: &CallerScope) -> Result<Arc<Selection>, Error> {
         let (found, limit) = match self {
             Selections::InMemory(all) => {
                 let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
@@ -127,7 +130,7 @@ impl Selections {
             }
             Selections::Stored(stored) => (stored.get(id)?.map(Arc::new), ""),
         };
-        found.ok_or_else(|| {
+        found.filter(|it| scope.has_work_of(&it.partners)).ok_or_else(|| {
             Error::Expired(format!(
                 "the selection is unknown or has expired, so nothing was done; make a new dry run. \
                  A selection lasts for up to an hour{limit}"

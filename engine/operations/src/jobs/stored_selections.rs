@@ -36,6 +36,7 @@ impl Listed {
 #[derive(Serialize, Deserialize)]
 struct Head {
     action: BulkAction,
+    partners: Option<Vec<String>>,
     parameters: BTreeMap<String, String>,
     settings: JobSettings,
     counts: BulkCounts,
@@ -78,9 +79,17 @@ impl StoredSelections {
 }
 
 fn encode(selection: Selection) -> Result<Vec<u8>, ControlError> {
-    let Selection { action, parameters, settings, counts, counted: mut plan, unconfirmed, .. } =
-        selection;
-    let head = Head { action, parameters, settings, counts, counted: plan.items.len() };
+    let Selection {
+        action,
+        partners,
+        parameters,
+        settings,
+        counts,
+        counted: mut plan,
+        unconfirmed,
+        ..
+    } = selection;
+    let head = Head { action, partners, parameters, settings, counts, counted: plan.items.len() };
     plan.items.extend(unconfirmed);
     let mut bytes = consign_control::encode(&head)?;
     bytes.push(b'\n');
@@ -90,13 +99,14 @@ fn encode(selection: Selection) -> Result<Vec<u8>, ControlError> {
 
 fn decode(id: &str, bytes: &[u8]) -> Option<Selection> {
     let (head, plan) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n')? + 1);
-    let Head { action, parameters, settings, counts, counted } =
+    let Head { action, partners, parameters, settings, counts, counted } =
         serde_json::from_slice(head).ok()?;
     let mut plan = storage::decode(plan).filter(|plan| counted <= plan.items.len())?;
     let unconfirmed = plan.items.split_off(counted);
     Some(Selection {
         id: id.into(),
         action,
+        partners,
         parameters,
         settings,
         counted: plan,

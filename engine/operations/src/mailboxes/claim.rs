@@ -11,6 +11,7 @@ use tokio::time::{Instant, sleep_until};
 use utoipa::IntoParams;
 
 use super::BATCH_MAX;
+use super::within_scope::claim_within_scope;
 use crate::Operations;
 use crate::error::Error;
 use crate::messages::view::show_state;
@@ -74,15 +75,19 @@ pub async fn claim(
     on_wait: impl FnOnce(),
 ) -> Result<MailboxItems, Error> {
     let (limit, lease) = (options.limit()?, options.lease()?);
-    let claim = MailboxClaim { target: target.into(), holder: user.name, limit, lease };
+    ops.check_mailbox(&target)?;
+    let claim = MailboxClaim { target: target.into(), holder: user.name, limit, only: None, lease };
     let wait = options.wait()?.map(|wait| Instant::now() + wait).map(|until| async move {
         on_wait();
         futures_lite::future::or(sleep_until(until), ops.stopped()).await;
     });
-    let Claimed { stage, deliveries } = ops.hub.claim_from_mailbox(claim, wait).await?;
+    let Claimed { stage, deliveries } = match ops.scope.partners {
+        Some(_) => claim_within_scope(ops, &claim, wait).await?,
+        None => ops.hub.claim_from_mailbox(&claim, wait).await?,
+    };
     let items = deliveries.iter().filter_map(|leased| show_item(leased, stage)).collect();
     if stage == Stage::Unpacked {
-        ops.claimed_documents.keep(deliveries);
+        ops.claimed_documents.keep(&claim.target, &claim.holder, deliveries);
     }
     Ok(MailboxItems { items })
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use consign_hub::LeasedDelivery;
-use consign_model::{Content, LeaseId, MessageId, Time};
+use consign_model::{Content, LeaseId, MessageId, SmolStr, Time};
 
 const BYTES_MAX: usize = 32 << 20;
 /// What a document counts for besides its bytes and its name.
@@ -16,6 +16,9 @@ pub(crate) struct Document {
     /// As the sender gave it.
     pub file_name: Option<String>,
     pub bytes: Vec<u8>,
+    pub mailbox: SmolStr,
+    /// Nobody else gets it from here, since only this one's scope has been checked.
+    holder: SmolStr,
     /// After the lease, the message may be finished and removed.
     until: Time,
 }
@@ -59,21 +62,24 @@ impl ClaimedDocuments {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn keep(&self, deliveries: Vec<LeasedDelivery>) {
+    pub fn keep(&self, mailbox: &SmolStr, holder: &SmolStr, deliveries: Vec<LeasedDelivery>) {
         let mut kept = self.kept();
         for leased in deliveries {
             let until = leased.delivery().lease_expires_at().unwrap_or_default();
             for (number, part) in leased.facts.parts.into_iter().enumerate() {
                 if let Content::InMemory(bytes) = part.content {
-                    let document = Document { file_name: part.file_name, bytes, until };
+                    let (mailbox, holder) = (mailbox.clone(), holder.clone());
+                    let document =
+                        Document { file_name: part.file_name, bytes, mailbox, holder, until };
                     kept.add((leased.lease.delivery.message, number), document);
                 }
             }
         }
     }
 
-    pub fn take(&self, message: MessageId, part: usize) -> Option<Document> {
-        self.kept().remove((message, part)).filter(|document| Time::now() < document.until)
+    pub fn take(&self, message: MessageId, part: usize, user: &str) -> Option<Document> {
+        let document = self.kept().remove((message, part))?;
+        (document.holder == user && Time::now() < document.until).then_some(document)
     }
 
     /// For leases that have ended, whose documents nobody will ask for.

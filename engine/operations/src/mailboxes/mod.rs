@@ -3,6 +3,7 @@
 mod claim;
 mod documents;
 mod settle;
+mod within_scope;
 
 pub use self::claim::{ClaimOptions, claim};
 pub(crate) use self::documents::ClaimedDocuments;

@@ -40,6 +40,7 @@ pub async fn replace_message<S: DocumentStream>(
 ) -> Result<Submitted, S::Error> {
     let Correction { part, file_name, reason, confirm } = correction;
     let old = ops.message(original).await?;
+    ops.scope.check_parties(&ops.hub.config(), &old.facts.from, Some(&old.facts.to))?;
     direction_between(&ops.hub.config(), &old.facts.from, &old.facts.to)?;
     if let Some(part) = part.filter(|&part| part >= old.facts.parts.len()) {
         return Err(Error::invalid(format_args!(

@@ -7,7 +7,6 @@ use consign_answers::{
     Principal, Resolution, Role, Stage, Time, WaitReason,
 };
 use consign_connector_as2::RECEIPT_URL;
-use consign_hub::Hub;
 use consign_model as model;
 
 use super::acknowledgements::find_acknowledgements;
@@ -19,15 +18,19 @@ use crate::error::Error;
 use crate::partners::pause::{describe_pause, show_pause};
 
 pub(crate) fn wait_reason(
-    hub: &Hub,
+    ops: &Operations,
     queue: &model::QueueKey,
     reason: Option<consign_hub::WaitReason>,
 ) -> WaitReason {
-    let rules = hub.rules();
+    let rules = ops.hub.rules();
     let pause = rules.pause_of(queue).filter(|_| reason == Some(consign_hub::WaitReason::Paused));
+    let may_name_others = ops.scope.messages.has_whole_queue(queue);
     WaitReason {
         waiting_for: reason.map(|reason| match pause {
             Some(pause) => format!("{reason}: {} is {}", queue.recipient(), describe_pause(pause)),
+            None if matches!(reason, consign_hub::WaitReason::Order { .. }) && !may_name_others => {
+                "a message that is ahead of it in its group".to_owned()
+            }
             None => reason.to_string(),
         }),
         hold: reason.map(|it| it.name().into()),
@@ -46,7 +49,7 @@ pub(crate) fn show_history_line(line: model::Line) -> HistoryLine {
 }
 
 pub(crate) async fn show_delivery(
-    hub: &Hub,
+    ops: &Operations,
     id: model::DeliveryId,
     delivery: &model::Delivery,
 ) -> Result<Delivery, Error> {
@@ -65,7 +68,7 @@ pub(crate) async fn show_delivery(
         last_error_code: delivery.last_error.as_ref().map(|fault| fault.code.to_string()),
         resolution: delivery.resolution.map(Resolution),
         holder: delivery.into(),
-        wait: wait_reason(hub, &delivery.queue, hub.wait_reason(id.message, delivery).await?),
+        wait: wait_reason(ops, &delivery.queue, ops.hub.wait_reason(id.message, delivery).await?),
         as2_message_id: request.map(|request| request.message_id.clone()),
         details: request.map(|request| show_details(&request.details)).unwrap_or_default(),
     })
@@ -83,8 +86,7 @@ pub(super) async fn detail_of(
     let mut deliveries = Vec::new();
     let mut receipt_delivery = None;
     for (index, delivery) in (0..).zip(&message.state.deliveries) {
-        let shown =
-            show_delivery(&ops.hub, model::DeliveryId { message: id, index }, delivery).await?;
+        let shown = show_delivery(ops, model::DeliveryId { message: id, index }, delivery).await?;
         match delivery.is_receipt() {
             true => receipt_delivery = Some(shown),
             false => deliveries.push(shown),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use consign_answers::Principal;
 use consign_as2::{ContentCoding, Headers, Trace};
 use consign_cms::Certificate;
 use consign_evidence::{About, Bundle, Content as Covered, Exchange};
@@ -16,8 +17,8 @@ use futures_lite::{StreamExt, stream};
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, mpsc};
 
-use crate::Operations;
 use crate::error::Error;
+use crate::{Operations, audit};
 
 /// Each holds a blocking thread for as long as its client reads.
 const DOWNLOADS_MAX: usize = 4;
@@ -29,6 +30,7 @@ static DOWNLOADS: Semaphore = Semaphore::const_new(DOWNLOADS_MAX);
 /// The evidence bundle: documents, signatures, receipts, certificates and history in one zip.
 pub async fn get_evidence(
     ops: &Arc<Operations>,
+    user: Principal,
     id: model::MessageId,
 ) -> Result<stream::Boxed<io::Result<Bytes>>, Error> {
     let writer = BundleWriter { message: ops.message(id).await?, hub: ops.hub.clone() };
@@ -38,6 +40,7 @@ pub async fn get_evidence(
             "{DOWNLOADS_MAX} bundles are being downloaded; try again shortly"
         ))
     })?;
+    audit::record_message_read(ops, &user, "evidence_read", &writer.message, Vec::new()).await?;
     let (sender, mut chunks) = mpsc::channel(1);
     tokio::task::spawn_blocking(move || {
         let _permit = permit;

@@ -92,6 +92,7 @@ impl MessageFilter {
             q: self.q,
             contains: self.contains,
             cause: self.cause.map(|it| it.0),
+            ..Default::default()
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use consign_answers::{Stage, choices};
+use consign_answers::{Principal, Stage, choices};
 use consign_mime::safe_file_name;
 use consign_model as model;
 use consign_model::Content;
@@ -11,8 +11,8 @@ use futures_lite::{StreamExt, stream};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::Operations;
 use crate::error::Error;
+use crate::{Operations, audit};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -26,14 +26,16 @@ pub struct PayloadChoice {
 /// Streams one stage of a message.
 pub async fn get_payload(
     ops: &Arc<Operations>,
+    user: Principal,
     id: model::MessageId,
     choice: PayloadChoice,
 ) -> Result<Payload, Error> {
     let stage = choice.stage.map_or(model::Stage::Unpacked, |it| it.0);
     let part = choice.part.unwrap_or(0);
     if stage == model::Stage::Unpacked
-        && let Some(document) = ops.claimed_documents.take(id, part)
+        && let Some(document) = ops.claimed_documents.take(id, part, &user.name)
     {
+        audit::record_mailbox_read(ops, &user, &document.mailbox).await?;
         let file_name = file_name(id, stage, document.file_name.as_deref());
         let size = document.bytes.len() as u64;
         return Ok(Payload {
@@ -42,7 +44,7 @@ pub async fn get_payload(
             chunks: Box::pin(stream::once(Ok(document.bytes.into()))),
         });
     }
-    let message = ops.hub.message(id).await?.ok_or_else(|| Error::no_message(id))?;
+    let message = ops.record(id).await?;
     let contents = message.stage(stage, part).ok_or_else(|| lacks(&message, stage, part))?;
     let size: u64 = contents.iter().map(Content::len).sum();
     let chunks = ops.hub.read(id, contents).await?;
@@ -53,6 +55,15 @@ pub async fn get_payload(
             tracing::error!(message_id = %id, "a download is cut short: {error}");
         }
     });
+    let is_held = |delivery: &&model::Delivery| delivery.holder() == Some(&user.name);
+    match message.state.deliveries.iter().find(is_held).and_then(|it| it.target()) {
+        Some(mailbox) => audit::record_mailbox_read(ops, &user, mailbox).await?,
+        None => {
+            let mut details = vec![format!("stage: {stage}")];
+            details.extend((part > 0).then(|| format!("part: {part}")));
+            audit::record_message_read(ops, &user, "content_read", &message, details).await?;
+        }
+    }
     let part = message.facts.parts.get(part).filter(|_| stage == model::Stage::Unpacked);
     let file_name = file_name(id, stage, part.and_then(|part| part.file_name.as_deref()));
     Ok(Payload { file_name, size, chunks: Box::pin(chunks) })

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use consign_answers::MessageDetail;
-use consign_hub::split::{FileSurvey, OnFullQueue, Split, SplitError, SplitSource, full_queue};
+use consign_hub::split::{
+    FileSurvey, OnFullQueue, Split, SplitError, SplitSource, SurveyedFile, full_queue,
+};
 use consign_hub::{SpoolError, Submission};
 use consign_model::{MessageId, Part};
 use futures_util::future::join_all;
@@ -54,6 +56,7 @@ pub(super) async fn split_file(
         survey.push(&chunk);
     }
     let (file, source) = (survey.finish(), source_of(whole, part));
+    check_receivers(ops, &file)?;
     let total = file.pieces.len();
     let on_full_queue = OnFullQueue::RefuseFile(full_queue(hub, whole, &file).await?);
 
@@ -68,9 +71,30 @@ pub(super) async fn split_file(
     };
     let written = written.await;
     let (outcome, _) = split.end().await;
-    written.map_err(|error| explain(error, outcome.messages.len(), total))?;
+    written.map_err(|error| explain(ops, error, outcome.messages.len(), total))?;
     let ids: Vec<_> = outcome.messages.into_iter().map(|(_, id)| id).collect();
     Ok(SubmittedFile { ops: ops.clone(), ids: ids.into_iter(), is_repeat: outcome.stored == 0 })
+}
+
+/// Within a scope a file is refused whole, since its caller could not see the messages that failed.
+fn check_receivers(ops: &Operations, file: &SurveyedFile) -> Result<(), Error> {
+    if ops.scope.is_all() {
+        return Ok(());
+    }
+    let config = ops.hub.config();
+    for (number, piece) in (1..).zip(&file.pieces) {
+        let cause = match &piece.receiver {
+            Err(flaw) => flaw.to_string(),
+            Ok(receiver) => match config.partner_by_edi_id(&receiver.qualifier, &receiver.id) {
+                Some(partner) if ops.scope.has_partner(&partner.name) => continue,
+                _ => format!("no partner of your scope has the EDI ID \"{receiver}\""),
+            },
+        };
+        return Err(Error::invalid(format_args!(
+            "nothing is stored, because of part {number} of the file: {cause}; send the file without it"
+        )));
+    }
+    Ok(())
 }
 
 fn source_of(whole: &Submission, part: &Part) -> SplitSource {
@@ -86,10 +110,14 @@ fn source_of(whole: &Submission, part: &Part) -> SplitSource {
     SplitSource { template, file_name, content_type, origin }
 }
 
-fn explain(error: SplitError, done: usize, total: usize) -> Error {
+fn explain(ops: &Operations, error: SplitError, done: usize, total: usize) -> Error {
     match error {
         SplitError::QueueFull(_) => {
             Error::unavailable(format_args!("{error}; nothing is stored, so send it again later"))
+        }
+        // That message may be for another partner.
+        SplitError::OtherFile(_) if !ops.scope.is_all() => {
+            Error::conflict("another file has this Idempotency-Key; use a new key")
         }
         SplitError::OtherFile(original) => Error::conflict(format_args!(
             "message {original} has this Idempotency-Key and other content; use a new key"

@@ -55,6 +55,11 @@ pub async fn submit_message<S: DocumentStream>(
     for (name, text) in [("Idempotency-Key", &key), ("group", &group), ("reference", &reference)] {
         check_text(name, text.as_deref())?;
     }
+    ops.scope.check_parties(
+        &ops.hub.config(),
+        &from,
+        Some(to.as_str()).filter(|&to| to != EDI_RECEIVER),
+    )?;
     let direction = match to.as_str() {
         EDI_RECEIVER => direction_from(&ops.hub.config(), &from)?,
         _ => direction_between(&ops.hub.config(), &from, &to)?,

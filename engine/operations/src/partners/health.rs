@@ -102,10 +102,11 @@ pub async fn list_partner_health(
     let limit = paging.limit()?;
     let rules = ops.hub.rules();
     let queues = ops.hub.queues().await?;
+    let names = ops.scope.partners(&rules.config).map(|partner| partner.name.clone());
+    let names = Vec::from_iter(names.filter(|name| name.as_str() > after.as_str()));
     ops.search
         .query(move |index| {
-            let mut names =
-                rules.config.partners.keys().filter(|name| name.as_str() > after.as_str());
+            let mut names = names.iter();
             let mut items = Vec::new();
             while items.len() < limit
                 && let Some(name) = names.next()

@@ -11,11 +11,6 @@ mod silence;
 mod test_message;
 mod usage;
 
-use std::sync::Arc;
-
-use consign_answers::choices;
-use consign_config::{Config, Partner};
-
 pub use self::diagnosis::diagnose_partner;
 pub use self::health::list_partner_health;
 pub use self::import::{describe_sheet_mistake, import_partners, import_partners_into_file};
@@ -23,11 +18,3 @@ pub use self::pause::{list_pauses, pause_partner, resume_partner};
 pub use self::pin::pin_server_certificate;
 pub use self::test_message::test_partner;
 pub use self::usage::list_usage;
-use crate::error::Error;
-
-fn find_partner<'a>(config: &'a Config, name: &str) -> Result<&'a Arc<Partner>, Error> {
-    config.partners.get(name).ok_or_else(|| {
-        let names = choices(config.partners.keys());
-        Error::not_found(format_args!("there is no partner `{name}`; the choices are {names}"))
-    })
-}

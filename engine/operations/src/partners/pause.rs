@@ -6,7 +6,6 @@ use consign_answers::{List, PartnerPause, Pause, Principal, Time};
 use consign_hub::ActiveConfig;
 use consign_model as model;
 
-use super::find_partner;
 use crate::Operations;
 use crate::error::Error;
 
@@ -34,7 +33,8 @@ fn show(rules: &ActiveConfig, partner: &str, pause: Option<&consign_hub::Pause>)
 /// The partners that are paused, by name.
 pub fn list_pauses(ops: &Operations) -> List<PartnerPause> {
     let rules = ops.hub.rules();
-    rules.paused_partners().iter().map(|(name, pause)| show(&rules, name, Some(pause))).collect()
+    let pauses = rules.paused_partners().iter().filter(|(name, _)| ops.scope.has_partner(name));
+    pauses.map(|(name, pause)| show(&rules, name, Some(pause))).collect()
 }
 
 /// A pause that is in force gets the new end.
@@ -44,7 +44,7 @@ pub async fn pause_partner(
     name: String,
     until: Option<Time>,
 ) -> Result<PartnerPause, Error> {
-    find_partner(&ops.hub.config(), &name)?;
+    ops.scope.find_partner(&ops.hub.config(), &name)?;
     let until = until.map(|until| until.0);
     let now = model::Time::now();
     if until.is_some_and(|until| until <= now) {
@@ -69,8 +69,8 @@ pub async fn resume_partner(
     name: String,
 ) -> Result<PartnerPause, Error> {
     let rules = ops.hub.rules();
-    if !rules.paused_partners().contains_key(&name) {
-        find_partner(&rules.config, &name)?;
+    if !(rules.paused_partners().contains_key(&name) && ops.scope.has_partner(&name)) {
+        ops.scope.find_partner(&rules.config, &name)?;
     }
     ops.blocking(move |ops| {
         if ops.hub.resume_partner(&name)? {

@@ -9,7 +9,6 @@ use consign_config::{FILE_KEY, MAIN_FILE, Section, WITHOUT_DEFAULTS, rebase_path
 use openssl::x509::X509;
 use serde_json::{Value, json};
 
-use super::find_partner;
 use crate::Operations;
 use crate::config::{ChangeRequest, store_key_file};
 use crate::error::Error;
@@ -24,7 +23,7 @@ pub async fn pin_server_certificate(
     fingerprint: String,
     pem: Bytes,
 ) -> Result<StoredFile, Error> {
-    find_partner(&ops.hub.config(), &name)?;
+    ops.scope.find_partner(&ops.hub.config(), &name)?;
     let pem = checked(&pem, &fingerprint)?;
     ops.blocking(move |ops| {
         let label = format!("{name}-tls");

@@ -11,7 +11,6 @@ use consign_model as model;
 use consign_model::{Content, DeliveryState, Direction, Facts, SmolStr};
 
 use super::checks::{test_checks, test_remedy};
-use super::find_partner;
 use super::pause::describe_pause;
 use crate::Operations;
 use crate::error::Error;
@@ -106,7 +105,7 @@ pub async fn test_partner(
     from: Option<String>,
 ) -> Result<TestReport, Error> {
     let config = ops.hub.config();
-    let partner = find_partner(&config, &name)?;
+    let partner = ops.scope.find_partner(&config, &name)?;
     // The test would wait for the pause, and then go when nobody expects it.
     if let Some(pause) = ops.hub.rules().paused_partners().get(&name) {
         return Err(Error::conflict(format_args!(

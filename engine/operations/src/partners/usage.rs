@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use consign_answers::{List, Time, Usage};
 use consign_model::{Content, Direction};
-use consign_search::{Filter, ListedMessage};
+use consign_search::{Filter, ListedMessage, Names};
 
 use crate::Operations;
 use crate::error::Error;
@@ -41,6 +41,7 @@ pub async fn list_usage(
     let first = paging.cursor()?;
     let limit = paging.limit()?;
     let config = ops.hub.config();
+    let partners = Names::from_iter(ops.scope.partners(&config).map(|it| it.name.clone()));
     ops.search
         .query(move |index| {
             let (mut sums, mut cursor) = (BTreeMap::<_, Usage>::new(), first);
@@ -51,7 +52,7 @@ pub async fn list_usage(
                         Direction::Inbound => &entry.facts.from,
                         Direction::Outbound => &entry.facts.to,
                     };
-                    let partner = config.partners.contains_key(name).then(|| name.clone());
+                    let partner = partners.contains(name).then(|| name.clone());
                     add_message(sums.entry(partner).or_default(), entry, before);
                 }
                 cursor = page.next;

@@ -7,6 +7,7 @@ use consign_config::{QueueKind, Retry};
 use consign_hub::{Hub, HubError, QueueReport, WaitReason};
 use consign_model::{QueueKey, SmolStr};
 
+use super::within_scope::{known_queues, narrow};
 use crate::Operations;
 use crate::error::Error;
 use crate::messages::detail::wait_reason;
@@ -22,8 +23,8 @@ fn show_retry(retry: Retry) -> RetrySettings {
     }
 }
 
-fn show_queue(report: QueueReport, hub: &Hub) -> Queue {
-    let config = hub.config();
+fn show_queue(report: QueueReport, ops: &Operations) -> Queue {
+    let config = ops.hub.config();
     let target = report.queue.target().cloned().unwrap_or_default();
     let partner = report.queue.partner().and_then(|name| config.partners.get(name));
     let settings =
@@ -44,7 +45,7 @@ fn show_queue(report: QueueReport, hub: &Hub) -> Queue {
         awaiting_receipt: report.awaiting_receipt,
         failed: report.failed,
         oldest_at: report.oldest.map(Time),
-        wait: wait_reason(hub, &report.queue, report.wait_reason),
+        wait: wait_reason(ops, &report.queue, report.wait_reason),
         down_since: report.down_since.map(Time),
         at_threshold: report.is_at_threshold,
         estimated_finish_at: time_left.map(|left| Time(consign_model::Time::now() + left)),
@@ -86,6 +87,9 @@ pub(crate) async fn queue_reports(hub: &Hub) -> Result<Vec<QueueReport>, HubErro
 
 /// Every queue with its depth, by name.
 pub async fn list_queues(ops: &Arc<Operations>) -> Result<List<Queue>, Error> {
-    let reports = queue_reports(&ops.hub).await?;
-    Ok(reports.into_iter().map(|report| show_queue(report, &ops.hub)).collect())
+    let mut items = Vec::new();
+    for report in known_queues(ops).await? {
+        items.push(show_queue(narrow(ops, report).await?, ops));
+    }
+    Ok(List { items, next_cursor: None })
 }

@@ -1,5 +1,6 @@
 //! What is in one target's queues.
 
+use std::ops::ControlFlow;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -9,14 +10,14 @@ use consign_model::{Facts, QueueKey, SmolStr, Ticket};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use super::list::queue_reports;
+use super::within_scope::{known_queues, visit_rows};
 use crate::Operations;
 use crate::error::Error;
 use crate::messages::allowed::{allowed_actions, read_all};
 use crate::messages::detail::wait_reason;
 use crate::paging::Paging;
 
-fn show_row(hub: &Hub, queue: &QueueKey, row: SnapshotRow) -> QueueEntry {
+fn show_row(ops: &Operations, queue: &QueueKey, row: SnapshotRow) -> QueueEntry {
     let QueuePosition { ticket, message } = row.position;
     QueueEntry {
         // A queue that hands out no tickets goes by the time in the ID.
@@ -33,7 +34,7 @@ fn show_row(hub: &Hub, queue: &QueueKey, row: SnapshotRow) -> QueueEntry {
             Transmission::PendingAcknowledgement => "pending_acknowledgement",
         }
         .into(),
-        wait: wait_reason(hub, queue, row.wait_reason),
+        wait: wait_reason(ops, queue, row.wait_reason),
         file_name: None,
         state: None,
         last_error: None,
@@ -117,8 +118,7 @@ pub async fn get_queue(
     let counted_in = counted_in.map(QueueCount::from);
     let cursor = paging.cursor::<QueueCursor>()?;
     let limit = paging.limit()?;
-    let queues: Vec<_> =
-        queue_reports(&ops.hub).await?.into_iter().map(|report| report.queue).collect();
+    let queues: Vec<_> = known_queues(ops).await?.into_iter().map(|report| report.queue).collect();
     if !queues.iter().any(|queue| queue.is_of(&target)) {
         let names: std::collections::BTreeSet<_> =
             queues.iter().filter_map(|queue| queue.target()).collect();
@@ -139,9 +139,11 @@ pub async fn get_queue(
                 .as_ref()
                 .filter(|cursor| cursor.0.as_ref() == queue.partner())
                 .map(|cursor| cursor.1);
-            let more =
-                ops.hub.snapshot(queue.clone(), after, counted_in, limit + 1 - rows.len()).await?;
-            rows.extend(more.into_iter().map(|row| (queue.clone(), row)));
+            let add = |row| {
+                rows.push((queue.clone(), row));
+                if rows.len() <= limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            };
+            visit_rows(ops, &queue, after, counted_in, add).await?;
         }
     }
     let last = rows.get(limit - 1).filter(|_| rows.len() > limit);
@@ -150,7 +152,7 @@ pub async fn get_queue(
         let QueuePosition { ticket, message } = row.position;
         format!("{}.{message}.{partner}", ticket.map_or(0, Ticket::get))
     });
-    let items = rows.into_iter().take(limit).map(|(queue, row)| show_row(&ops.hub, &queue, row));
+    let items = rows.into_iter().take(limit).map(|(queue, row)| show_row(ops, &queue, row));
     let mut items: Vec<_> = items.collect();
     let ids: Vec<_> = items.iter().map(|entry| entry.message_id.0).collect();
     for (entry, message) in items.iter_mut().zip(read_all(&ops.hub, &ids).await?) {

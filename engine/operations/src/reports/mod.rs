@@ -3,8 +3,8 @@
 //! Either engine hands out a short row for each message, and all arithmetic is done here.
 
 mod counters;
+mod coverage;
 mod partners;
-mod scope;
 mod series;
 mod tally;
 #[cfg(test)]

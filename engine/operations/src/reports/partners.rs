@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::scope::Scope;
+use super::coverage::Coverage;
 use super::series::Series;
 use super::tally::Tally;
 use crate::error::Error;
@@ -60,7 +60,7 @@ pub async fn get_partner_report(
     validate::check_period(since, until)?;
     let zone = chart.time_zone.as_deref().map_or(Ok(TimeZone::UTC), time_zone)?;
     let config = ops.hub.config();
-    let scope = Scope::new(&config, filter.partner.as_deref())?;
+    let coverage = Coverage::new(&config, &ops.scope, filter.partner.as_deref())?;
 
     let _permit = ops.reports.acquire().await;
     let read =
@@ -69,7 +69,7 @@ pub async fn get_partner_report(
     let now = model::Time::now();
     let oldest = page.rows().next().transpose()?.map(|row| row.created_at);
     let end = until.unwrap_or(model::Time(u64::MAX)).min(model::Time(now.0 + 1));
-    let mut tally = Tally::new(scope, Series::new(since.or(oldest).unwrap_or(end), end, zone));
+    let mut tally = Tally::new(coverage, Series::new(since.or(oldest).unwrap_or(end), end, zone));
     loop {
         let next = page.next;
         let add =
@@ -83,7 +83,7 @@ pub async fn get_partner_report(
 
     let tallied = tokio::task::spawn_blocking(|| tally.finish()).await?;
     if let Some(name) = filter.partner.filter(|_| tallied.items.is_empty()) {
-        return Err(Scope::no_partner(&config, &name));
+        return Err(Coverage::no_partner(&config, &ops.scope, &name));
     }
     let retained_since = now - config.settings.retention;
     Ok(PartnerReport {

@@ -7,7 +7,7 @@ use consign_model::{SmolStr, Status};
 use consign_search::ReportRow;
 
 use super::counters::Counters;
-use super::scope::{Others, Scope};
+use super::coverage::{Coverage, Others};
 use super::series::Series;
 
 /// A refusal in data of format 1 does not say whether its sender was a partner. So a name that is
@@ -16,7 +16,7 @@ use super::series::Series;
 pub(super) const REFUSED_NAMES_MAX: usize = 10_000;
 
 pub(super) struct Tally {
-    scope: Scope,
+    coverage: Coverage,
     accounts: HashMap<SmolStr, Account>,
     other: Counters,
     series: Series,
@@ -38,20 +38,21 @@ pub(super) struct Tallied {
 }
 
 impl Tally {
-    pub fn new(scope: Scope, series: Series) -> Tally {
+    pub fn new(coverage: Coverage, series: Series) -> Tally {
         let configured = || Account { is_configured: true, is_partner: true, ..Account::default() };
-        let accounts = scope.configured.iter().map(|name| (name.clone(), configured())).collect();
-        Tally { scope, accounts, other: Counters::default(), series }
+        let accounts =
+            coverage.configured.iter().map(|name| (name.clone(), configured())).collect();
+        Tally { coverage, accounts, other: Counters::default(), series }
     }
 
     pub fn add(&mut self, row: ReportRow) {
         let is_refused = row.status == Status::Refused;
-        let may_open = self.accounts.len() < self.scope.configured.len() + REFUSED_NAMES_MAX;
-        let account = match (self.accounts.get_mut(row.partner), &self.scope.others) {
+        let may_open = self.accounts.len() < self.coverage.configured.len() + REFUSED_NAMES_MAX;
+        let account = match (self.accounts.get_mut(row.partner), &self.coverage.others) {
             (Some(account), _) => Some(account),
             (None, Others::None) => return,
             (None, Others::Named(name)) if name != row.partner => return,
-            _ if row.partner.is_empty() || self.scope.stations.contains(row.partner) => None,
+            _ if row.partner.is_empty() || self.coverage.stations.contains(row.partner) => None,
             _ if is_refused && !may_open => None,
             _ => Some(self.accounts.entry(row.partner.into()).or_default()),
         };
@@ -66,7 +67,7 @@ impl Tally {
     }
 
     pub fn finish(self) -> Tallied {
-        let Tally { scope, accounts, mut other, series } = self;
+        let Tally { coverage, accounts, mut other, series } = self;
         let (mut items, mut total) = (Vec::new(), Counters::default());
         for (name, Account { counters, is_configured, is_partner }) in accounts {
             if is_partner {
@@ -79,7 +80,7 @@ impl Tally {
         }
         items.sort_by(|a, b| a.partner.cmp(&b.partner));
         total.merge(&other);
-        let other = (scope.others == Others::All).then(|| other.figures());
+        let other = (coverage.others == Others::All).then(|| other.figures());
         Tallied { items, other, total: total.figures(), series }
     }
 }

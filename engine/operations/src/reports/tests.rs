@@ -8,7 +8,7 @@ use consign_search::{Flow, ReportRow};
 use fastrand::Rng;
 use jiff::tz::TimeZone;
 
-use super::scope::{Others, Scope};
+use super::coverage::{Coverage, Others};
 use super::series::Series;
 use super::tally::{REFUSED_NAMES_MAX, Tallied, Tally};
 
@@ -48,8 +48,8 @@ fn random_row(random: &mut Rng) -> ReportRow<'static> {
 
 fn tally(configured: &[&str], others: Others, rows: &[ReportRow]) -> Tallied {
     let configured = configured.iter().map(|&name| name.into()).collect();
-    let scope = Scope { configured, stations: ["hub".into()].into(), others };
-    let mut tally = Tally::new(scope, Series::new(Time(0), Time(10 * DAY), TimeZone::UTC));
+    let coverage = Coverage { configured, stations: ["hub".into()].into(), others };
+    let mut tally = Tally::new(coverage, Series::new(Time(0), Time(10 * DAY), TimeZone::UTC));
     rows.iter().for_each(|&row| tally.add(row));
     tally.finish()
 }

@@ -1,23 +1,27 @@
-//! Looking users up, hashing their passwords, and the rules for names.
+//! The state that users' operations share, hashing passwords, and the rules for names.
 
 use std::sync::Arc;
 
-use consign_answers::Principal;
 use consign_hub::Hub;
 use tokio::sync::Semaphore;
 
-use super::secrets::{PASSWORD_BYTES_MAX, PASSWORD_CHARS_MIN, key_hash, password_hash};
+use super::secrets::{PASSWORD_BYTES_MAX, PASSWORD_CHARS_MIN, password_hash};
 use super::storage::AccountStorage;
+use super::token_watch::TokenUses;
 use crate::error::Error;
 
-const NAME_CHARS_MAX: usize = 64;
+pub(super) const NAME_CHARS_MAX: usize = 64;
 /// Of users, and of tokens.
-const ACCOUNTS_MAX: usize = 1000;
+pub(super) const ACCOUNTS_MAX: usize = 1000;
 /// One password is hashed at a time, which takes 19 MiB and a core. At most so many wait for that.
 const HASHES_WAITING_MAX: usize = 32;
+/// Anyone can make the hub ask the provider of single sign-on, and each call holds a thread.
+const PROVIDER_CALLS_MAX: usize = 8;
 
 pub(crate) struct Users {
     pub accounts: AccountStorage,
+    pub(super) token_uses: TokenUses,
+    pub(super) provider_calls: Arc<Semaphore>,
     hashes_waiting: Semaphore,
     hashing: Arc<Semaphore>,
 }
@@ -30,30 +34,11 @@ impl Users {
                 Some(_) => AccountStorage::refreshed_by_caller(control),
                 None => AccountStorage::new(control),
             },
+            token_uses: TokenUses::default(),
+            provider_calls: Arc::new(Semaphore::new(PROVIDER_CALLS_MAX)),
             hashes_waiting: Semaphore::new(HASHES_WAITING_MAX),
             hashing: Arc::new(Semaphore::new(1)),
         }
-    }
-
-    /// Only hashes are compared, so the time that this takes says nothing of any token.
-    pub fn by_token(&self, token: &str) -> Result<Option<Principal>, Error> {
-        let accounts = self.accounts.read()?;
-        let hash = key_hash(token);
-        let found = accounts.tokens.iter().find(|(_, token)| token.hash == hash);
-        Ok(found.map(|(name, token)| Principal {
-            name: format!("token:{name}").into(),
-            role: token.role,
-        }))
-    }
-
-    pub fn by_session(&self, key: &str) -> Result<Option<Principal>, Error> {
-        let accounts = self.accounts.read()?;
-        let hash = key_hash(key);
-        let now = consign_model::Time::now();
-        let found = accounts.users.iter().find(|(_, user)| {
-            user.sessions.iter().any(|session| session.hash == hash && session.expires_at.0 > now)
-        });
-        Ok(found.map(|(name, user)| Principal { name: name.into(), role: user.role }))
     }
 
     pub async fn run_hash<T: Send + 'static>(

@@ -9,7 +9,7 @@ use super::accounts::{ADMIN, Account};
 use super::directory::normal_name;
 use super::secrets::{new_password, password_hash};
 use super::storage::AccountStorage;
-use crate::audit::{Audit, COMMAND_LINE};
+use crate::audit::record_without_hub;
 
 #[derive(Debug, thiserror::Error)]
 pub enum PasswordError {
@@ -22,7 +22,7 @@ pub enum PasswordError {
 }
 
 /// If there is no user yet, makes `admin` and returns its password. Of several nodes that start
-/// at once, only one gets it.
+/// at once, only one gets it. Logs keep what a start prints, so it only serves to set another.
 pub fn first_password(control: &Control) -> Result<Option<String>, PasswordError> {
     let storage = AccountStorage::new(control.clone());
     if !storage.read()?.users.is_empty() {
@@ -34,7 +34,8 @@ pub fn first_password(control: &Control) -> Result<Option<String>, PasswordError
         if !accounts.users.is_empty() {
             return Ok(None);
         }
-        accounts.users.insert(ADMIN.into(), Account::new(Role::Admin, hash));
+        let admin = Account { must_change_password: true, ..Account::new(Role::Admin, hash) };
+        accounts.users.insert(ADMIN.into(), admin);
         Ok(Some(password))
     })
 }
@@ -44,7 +45,7 @@ pub fn first_password(control: &Control) -> Result<Option<String>, PasswordError
 pub fn reset_password(control: &Control, user: &str) -> Result<String, PasswordError> {
     let name = normal_name(user);
     let password = set_random_password(control, &name)?;
-    Audit(control.clone()).record(COMMAND_LINE, "password_reset", &name, Vec::new());
+    record_without_hub(control, "password_reset", &name, Vec::new());
     Ok(password)
 }
 
@@ -53,7 +54,7 @@ fn set_random_password(control: &Control, name: &str) -> Result<String, Password
     let hash = password_hash(&password)?;
     AccountStorage::new(control.clone()).update(|accounts| {
         if let Some(user) = accounts.users.get_mut(name) {
-            user.set_password(hash);
+            user.set_password(hash, None);
         } else if name == ADMIN {
             accounts.users.insert(name.into(), Account::new(Role::Admin, hash));
         } else {

@@ -4,15 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use consign_answers::{Principal, Time};
+use consign_control::{AuditKind, AuditRecord};
 
-use super::accounts::{Account, Accounts, StoredSession};
+use super::accounts::{Account, Accounts, Sessions};
 use super::secrets::{is_password, key_hash, new_key};
 use crate::Operations;
 use crate::error::Error;
 
 pub const SESSION_LENGTH: Duration = Duration::from_hours(24);
-/// A login beyond this ends the user's oldest session.
-const SESSIONS_PER_USER_MAX: usize = 16;
 
 /// One attempt to prove that someone is a user. An unknown name takes as long as a known one.
 pub struct PasswordCheck {
@@ -44,9 +43,33 @@ impl PasswordCheck {
         ops: &Operations,
         password: String,
     ) -> Result<Option<VerifiedUser>, Error> {
-        let PasswordCheck { name, hash } = self;
+        let hash = self.hash.clone();
         let check = move || if is_password(&password, hash.as_deref()) { hash } else { None };
-        Ok(ops.users.run_hash(check).await?.map(|hash| VerifiedUser { name, hash }))
+        if let Some(hash) = ops.users.run_hash(check).await? {
+            return Ok(Some(VerifiedUser { name: self.name, hash }));
+        }
+        // The throttle limits how many there can be for one user, but not the number of other names.
+        let entry = match self.hash {
+            Some(_) => Some(self.failure(ops, "the password is wrong")),
+            None => ops.hub.audit().unless_flooded(self.failure(ops, "there is no such user")),
+        };
+        ops.audit.add(entry).await.map(|()| None)
+    }
+
+    /// For an attempt that is turned away without a look at its password.
+    pub async fn note_throttled(&self, ops: &Operations) -> Result<(), Error> {
+        let entry = self.failure(ops, "there have been too many wrong passwords");
+        let entry = ops
+            .hub
+            .audit()
+            .unless_repeated(AuditRecord { action: "login_throttled".into(), ..entry });
+        ops.audit.add(entry.and_then(|it| ops.hub.audit().unless_flooded(it))).await
+    }
+
+    /// Without a name that is nobody's, which now and then is a password in the wrong field.
+    fn failure(&self, ops: &Operations, cause: &str) -> AuditRecord {
+        let user = if self.hash.is_some() { self.name.as_str() } else { "" };
+        ops.audit.entry(AuditKind::Login, user, "login_failed", "", vec![cause.into()])
     }
 }
 
@@ -56,12 +79,15 @@ impl VerifiedUser {
     }
 }
 
-pub fn user_of_token(ops: &Operations, token: &str) -> Result<Option<Principal>, Error> {
-    ops.users.by_token(token)
-}
-
 pub fn user_of_session(ops: &Operations, key: &str) -> Result<Option<Principal>, Error> {
-    ops.users.by_session(key)
+    let (accounts, hash, now) =
+        (ops.users.accounts.read()?, key_hash(key), consign_model::Time::now());
+    let has_it = |sessions: &Sessions| sessions.open(now).any(|open| open == hash);
+    if let Some((name, account)) = accounts.users.iter().find(|(_, it)| has_it(&it.sessions)) {
+        return Ok(Some(account.principal(name)));
+    }
+    let found = accounts.provider_users.values().find(|it| has_it(&it.sessions));
+    Ok(found.and_then(|user| user.principal(&ops.hub.config())))
 }
 
 /// Returns the user and the session's key, or `None` if the password has changed meanwhile.
@@ -70,16 +96,23 @@ pub async fn start_session(
     verified: VerifiedUser,
 ) -> Result<Option<(Principal, String)>, Error> {
     let key = new_key()?;
-    let now = consign_model::Time::now();
-    let session = StoredSession { hash: key_hash(&key), expires_at: Time(now + SESSION_LENGTH) };
     ops.blocking(move |ops| {
-        ops.users.accounts.update(|accounts| {
+        let user = ops.users.accounts.update(|accounts| {
             let Some(user) = verified.account(accounts) else { return Ok(None) };
-            user.sessions.push(session);
-            user.sessions.drain(..user.sessions.len().saturating_sub(SESSIONS_PER_USER_MAX));
-            user.last_login_at = Some(Time(now));
-            Ok(Some((Principal { name: verified.name.into(), role: user.role }, key)))
-        })
+            user.sessions.start(&key, SESSION_LENGTH);
+            user.last_login_at = Some(Time(consign_model::Time::now()));
+            Ok::<_, Error>(Some(user.principal(&verified.name)))
+        })?;
+        let Some(user) = user else { return Ok(None) };
+        let details = vec![format!("role: {}", user.role.name())];
+        ops.hub.audit().add(ops.audit.entry(
+            AuditKind::Login,
+            &user.name,
+            "logged_in",
+            "",
+            details,
+        ));
+        Ok(Some((user, key)))
     })
     .await
 }
@@ -88,11 +121,18 @@ pub async fn end_session(ops: &Arc<Operations>, user: Principal, key: &str) -> R
     let hash = key_hash(key);
     ops.blocking(move |ops| {
         ops.users.accounts.update(|accounts| {
-            if let Some(user) = accounts.users.get_mut(user.name.as_str()) {
-                user.sessions.retain(|session| session.hash != hash);
-            }
-            Ok(())
-        })
+            accounts.users.values_mut().for_each(|user| user.sessions.end(&hash));
+            accounts.provider_users.values_mut().for_each(|user| user.sessions.end(&hash));
+            Ok::<_, Error>(())
+        })?;
+        ops.hub.audit().add(ops.audit.entry(
+            AuditKind::Login,
+            &user.name,
+            "logged_out",
+            "",
+            Vec::new(),
+        ));
+        Ok(())
     })
     .await
 }
@@ -112,8 +152,7 @@ pub async fn change_own_password(
     ops.blocking(move |ops| {
         ops.users.accounts.update(|accounts| {
             let user = verified.account(accounts).ok_or_else(wrong)?;
-            user.password_hash = hash;
-            user.sessions.retain(|session| Some(&session.hash) == own.as_ref());
+            user.set_password(hash, own.as_deref());
             Ok::<_, Error>(())
         })?;
         ops.audit.record(&verified.name, "password_changed", &verified.name, Vec::new());

@@ -62,6 +62,12 @@ impl AccountStorage {
         Ok(cache.1.clone())
     }
 
+    /// `None` if it cannot be read, or if a node has yet to fetch its latest version.
+    pub fn read_if_current(&self) -> Option<Arc<Accounts>> {
+        let accounts = self.read().ok()?;
+        (!self.is_outdated().ok()?).then_some(accounts)
+    }
+
     /// Blocks until the change is durable. Nothing is written if `change` fails.
     pub fn update<T, E: From<ControlError>>(
         &self,

@@ -112,10 +112,8 @@ impl Site {
     /// Gives `admin` a new password, and returns it.
     pub fn set_password(&self) -> anyhow::Result<String> {
         let password = random_secret()?;
-        let body = serde_json::json!({ "password": password }).to_string();
         let call = self.nodes[0].hub.client.patch(&["users", "admin"]);
-        let call = call.header("Content-Type", Some("application/json"));
-        call.upload::<User>(&mut body.as_bytes(), Some(body.len() as u64))?;
+        call.json_body::<User>(&serde_json::json!({ "password": password }))?;
         Ok(password)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use consign_model::{AlertKind, Time};
-use consign_search::{AlertEntry, AlertFilter, AlertGroup, CauseId};
+use consign_search::{AlertEntry, AlertFilter, AlertGroup, CauseId, Names};
 use tokio_postgres::Row;
 use tokio_postgres::types::ToSql;
 
@@ -16,25 +16,26 @@ macro_rules! conditions {
     () => {
         "($1::text IS NULL OR target = $1) AND ($2::text IS NULL OR partner = $2)
          AND ($3::bigint IS NULL OR cause = $3) AND ($4::boolean IS NULL OR (acknowledged_at IS NOT NULL) = $4)
-         AND ($5::uuid IS NULL OR message = $5)"
+         AND ($5::uuid IS NULL OR message = $5)
+         AND ($6::text[] IS NULL OR partner = ANY ($6)) AND ($7::text[] IS NULL OR target = ANY ($7))"
     };
 }
 
 const BY_TIME: &str = concat!(
-    "SELECT found.* FROM unnest($6::smallint[]) k, unnest($7::boolean[]) o, LATERAL (
-        SELECT * FROM alerts WHERE is_open = o AND kind = k AND (raised_at, id) < ($8, $9) AND ",
+    "SELECT found.* FROM unnest($8::smallint[]) k, unnest($9::boolean[]) o, LATERAL (
+        SELECT * FROM alerts WHERE is_open = o AND kind = k AND (raised_at, id) < ($10, $11) AND ",
     conditions!(),
-    " ORDER BY raised_at DESC, id DESC LIMIT $10) found ORDER BY raised_at DESC, id DESC LIMIT $10"
+    " ORDER BY raised_at DESC, id DESC LIMIT $12) found ORDER BY raised_at DESC, id DESC LIMIT $12"
 );
 const OF_MESSAGE: &str = concat!(
     "SELECT * FROM (SELECT * FROM alerts WHERE message = $5::uuid OFFSET 0) own
-     WHERE kind = ANY ($6) AND is_open = ANY ($7) AND (raised_at, id) < ($8, $9) AND ",
+     WHERE kind = ANY ($8) AND is_open = ANY ($9) AND (raised_at, id) < ($10, $11) AND ",
     conditions!(),
-    " ORDER BY raised_at DESC, id DESC LIMIT $10"
+    " ORDER BY raised_at DESC, id DESC LIMIT $12"
 );
 const GROUPS: &str = concat!(
     "SELECT kind, cause, partner, count(*), count(*) - count(acknowledged_at), min(raised_at), max(raised_at)
-     FROM alerts WHERE is_open AND kind = ANY ($6) AND ",
+     FROM alerts WHERE is_open AND kind = ANY ($8) AND ",
     conditions!(),
     " GROUP BY kind, cause, partner"
 );
@@ -45,29 +46,36 @@ struct Conditions {
     cause: Option<i64>,
     is_acknowledged: Option<bool>,
     message: Option<Id>,
+    partners_in_scope: Option<Vec<String>>,
+    targets_in_scope: Option<Vec<String>>,
     kinds: Vec<i16>,
 }
 
 impl Conditions {
     fn of(filter: &AlertFilter) -> Conditions {
         let kinds = AlertKind::ALL.iter().filter(|&&it| filter.kind.is_none_or(|kind| kind == it));
+        let list = |names: &Names| names.iter().map(|name| text(name)).collect();
         Conditions {
             target: filter.target.as_deref().map(text),
             partner: filter.partner.as_deref().map(text),
             cause: filter.cause.map(|cause| cause.0),
             is_acknowledged: filter.is_acknowledged,
             message: filter.message.map(Id),
+            partners_in_scope: filter.scope.partners().map(list),
+            targets_in_scope: filter.scope.targets().map(list),
             kinds: kinds.map(|&kind| kind as i16).collect(),
         }
     }
 
-    fn parameters(&self) -> [&(dyn ToSql + Sync); 6] {
+    fn parameters(&self) -> [&(dyn ToSql + Sync); 8] {
         [
             &self.target,
             &self.partner,
             &self.cause,
             &self.is_acknowledged,
             &self.message,
+            &self.partners_in_scope,
+            &self.targets_in_scope,
             &self.kinds,
         ]
     }

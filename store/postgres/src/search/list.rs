@@ -66,14 +66,20 @@ const BY_RARE_WORD: &str = select_stored!(
     conditions!("w.message"),
     ") found ORDER BY id DESC LIMIT $6) m ORDER BY id DESC"
 );
+/// The newest IDs that have any of some common words. It reads only the index.
+const IDS_BY_ANY_WORD: &str = "SELECT DISTINCT message FROM unnest($1::bigint[]) wanted, LATERAL (
+        SELECT message FROM words WHERE bucket = 0 AND word = wanted AND message >= $2 AND message < $3
+        ORDER BY message DESC LIMIT $4) found ORDER BY message DESC LIMIT $4";
 
 /// The index that a scan walks.
 #[derive(Clone, Copy)]
-enum Lead {
+enum Lead<'a> {
     Time,
     /// Not Delivered, which that index leaves out.
     Status(Status),
     Word(Word),
+    /// Common words, of which a message has at least one.
+    AnyWord(&'a [Word]),
 }
 
 struct Scan {
@@ -124,7 +130,8 @@ impl PostgresSearch<'_> {
         let named: Vec<_> = filter.ids.iter().copied().chain(filter.unindexed_ids()).collect();
         let mut found = self.entries(&named)?;
         found.retain(|entry| entry.id < scan.high.0 && filter.matches(entry));
-        for lead in self.leads(filter, &words)? {
+        let scope_words = filter.scope_words();
+        for lead in self.leads(filter, &words, &scope_words)? {
             let full = found.len() + limit + 1;
             self.walk(lead, &scan, limit + 1, &mut |entry| {
                 found.extend(filter.matches(&entry).then_some(entry));
@@ -141,7 +148,12 @@ impl PostgresSearch<'_> {
     }
 
     /// The scans that together find all that the filter selects.
-    fn leads(&self, filter: &Filter, words: &[Word]) -> Result<Vec<Lead>, DatabaseError> {
+    fn leads<'a>(
+        &self,
+        filter: &Filter,
+        words: &[Word],
+        scope_words: &'a [Word],
+    ) -> Result<Vec<Lead<'a>>, DatabaseError> {
         let is_narrow = |word: &&Word| {
             is_rare(**word) || matches!(word.kind, WordKind::Cause | WordKind::NeedsAttention)
         };
@@ -152,6 +164,8 @@ impl PostgresSearch<'_> {
         } else if !filter.statuses.is_empty() && !filter.statuses.contains(&Status::Delivered) {
             let statuses = Status::ALL.iter().filter(|status| filter.statuses.contains(status));
             statuses.map(|&status| Lead::Status(status)).collect()
+        } else if !scope_words.is_empty() {
+            vec![Lead::AnyWord(scope_words)]
         } else {
             vec![self.least_common(words)?.map_or(Lead::Time, Lead::Word)]
         })
@@ -176,31 +190,45 @@ impl PostgresSearch<'_> {
         mut rows: usize,
         visit: &mut dyn FnMut(ListedMessage) -> ControlFlow<()>,
     ) -> Result<(), DatabaseError> {
+        let mut high = scan.high;
+        loop {
+            let (entries, next) = self.fetch(lead, scan, high, rows)?;
+            let is_done = entries.into_iter().try_for_each(&mut *visit).is_break();
+            let Some(next) = next.filter(|_| !is_done) else { return Ok(()) };
+            (high, rows) = (next, (rows * 4).min(FETCH_ROWS_MAX));
+        }
+    }
+
+    /// Up to `rows` entries before `high`, newest first, and where to go on if there may be more.
+    fn fetch(
+        &self,
+        lead: Lead,
+        scan: &Scan,
+        high: Id,
+        rows: usize,
+    ) -> Result<(Vec<ListedMessage>, Option<Id>), DatabaseError> {
+        let limit = rows as i64;
         let (sql, key): (_, Option<Box<dyn ToSql + Sync>>) = match lead {
             Lead::Time => (BY_TIME, None),
             Lead::Status(status) => (BY_STATUS, Some(Box::new(status as i16))),
             Lead::Word(word) if is_rare(word) => (BY_RARE_WORD, Some(Box::new(word_number(word)))),
             Lead::Word(word) => (BY_COMMON_WORD, Some(Box::new(word_number(word)))),
+            Lead::AnyWord(words) => {
+                let numbers = Vec::from_iter(words.iter().map(|&word| word_number(word)));
+                let read = |row: &Row| Ok(row.try_get::<_, Id>(0)?.0);
+                let ids =
+                    self.query(IDS_BY_ANY_WORD, &[&numbers, &scan.low, &high, &limit], read)?;
+                let mut entries = self.entries(&ids)?;
+                entries.sort_by_key(|entry| Reverse(entry.id));
+                return Ok((entries, ids.get(rows - 1).copied().map(Id)));
+            }
         };
-        let mut high = scan.high;
-        loop {
-            let (end, limit) = (high, rows as i64);
-            let mut parameters: Vec<&(dyn ToSql + Sync)> =
-                vec![&scan.low, &end, &scan.statuses, &scan.words, &scan.needle, &limit];
-            parameters.extend(key.as_deref());
-            let entries = self.query(sql, &parameters, listed)?;
-            let is_last = entries.len() < rows;
-            for entry in entries {
-                high = Id(entry.id);
-                if visit(entry).is_break() {
-                    return Ok(());
-                }
-            }
-            if is_last {
-                return Ok(());
-            }
-            rows = (rows * 4).min(FETCH_ROWS_MAX);
-        }
+        let mut parameters: Vec<&(dyn ToSql + Sync)> =
+            vec![&scan.low, &high, &scan.statuses, &scan.words, &scan.needle, &limit];
+        parameters.extend(key.as_deref());
+        let entries = self.query(sql, &parameters, listed)?;
+        let next = entries.get(rows - 1).map(|entry| Id(entry.id));
+        Ok((entries, next))
     }
 
     /// Newest first. The first of the words leads.

@@ -8,7 +8,7 @@ mod report_rows;
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use consign_model::{AlertKind, Direction, MessageId, Status, Time};
+use consign_model::{AlertKind, MessageId, Time};
 use consign_search::*;
 use tokio_postgres::Row;
 
@@ -51,20 +51,15 @@ impl Search for PostgresSearch<'_> {
         Ok(self.entries(&[id])?.pop())
     }
 
-    fn counts(&self) -> Result<Vec<StatusCount>, SearchError> {
+    fn count_rows(&self) -> Result<Vec<CountRow>, SearchError> {
         let read = |row: &Row| {
-            Ok(((row.try_get(0)?, row.try_get(1)?), (row.try_get(2)?, row.try_get(3)?)))
+            let number = |column| row.try_get::<_, i16>(column).map(|it| it as usize);
+            let count = |column| row.try_get::<_, i64>(column).map(|it| it.max(0).cast_unsigned());
+            let key = CountKey::stored(number(0)?, number(1)?, row.try_get(2)?, row.try_get(3)?);
+            let key = key.ok_or_else(|| DatabaseError::Damaged("a count".into()))?;
+            Ok(CountRow { key, messages: count(4)?, needing_attention: count(5)? })
         };
-        let stored: BTreeMap<(i16, i16), (i64, i64)> =
-            self.query("SELECT * FROM counts", &[], read)?.into_iter().collect();
-        let count = |direction: Direction, status: Status| {
-            let found = stored.get(&(direction as i16, status as i16)).unwrap_or(&(0, 0));
-            let (messages, needing_attention) =
-                (found.0.max(0).cast_unsigned(), found.1.max(0).cast_unsigned());
-            StatusCount { direction, status, messages, needing_attention }
-        };
-        let of_direction = |&direction| Status::ALL.iter().map(move |&it| count(direction, it));
-        Ok(Direction::ALL.iter().flat_map(of_direction).collect())
+        Ok(self.query("SELECT * FROM counts WHERE messages > 0", &[], read)?)
     }
 
     fn alerts(

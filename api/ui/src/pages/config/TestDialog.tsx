@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { call } from "../../api/client";
+import { useIsLimited } from "../../api/session";
 import { useNames } from "../../api/useNames";
 import { useTask } from "../../api/useTask";
 import { Badge } from "../../components/Badge";
@@ -31,6 +32,8 @@ export function TestDialog({ partner }: { partner: string }) {
   const [chosen, setChosen] = useState<string>();
   const [report, setReport] = useState<Report>();
   const task = useTask();
+  // Such a user is offered only the stations that have a key.
+  const isLimited = useIsLimited();
   const from = chosen ?? stations.options[0];
   async function submit() {
     setReport(undefined);
@@ -40,7 +43,7 @@ export function TestDialog({ partner }: { partner: string }) {
     <Dialog
       title={`Send a test message to ${partner}`}
       submit={report ? "Send again" : "Send"}
-      isReady={from !== undefined}
+      isReady={from !== undefined || isLimited}
       isDone={!!report}
       task={task}
       onSubmit={submit}

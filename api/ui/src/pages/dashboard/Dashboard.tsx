@@ -1,4 +1,5 @@
 import { type Status, STATUSES } from "../../api/types";
+import { useIsLimited } from "../../api/session";
 import { useResource } from "../../api/useResource";
 import { toneOf } from "../../components/Badge";
 import { Loaded } from "../../components/Loaded";
@@ -23,11 +24,12 @@ interface Summary {
 
 export function Dashboard() {
   const summary = useResource<Summary>("/summary");
+  const isLimited = useIsLimited();
   const [query, change] = useQuery();
   const window = WINDOWS.find((name) => name === query.window) ?? "10m";
   return (
     <Page title="Dashboard">
-      {summary.data && (
+      {summary.data && !isLimited && (
         <FirstRun total={summary.data.total} delivered={summary.data.statuses.delivered} />
       )}
       <NeedsAPerson />
@@ -43,15 +45,19 @@ export function Dashboard() {
       {summary.data && <AckTiles counts={summary.data.acks} />}
       <PausedPartners />
       <PartnerHealth />
-      <div>
-        <Segments
-          label="Time shown in the charts"
-          options={WINDOWS}
-          value={window}
-          onChange={(window) => change({ window })}
-        />
-      </div>
-      <ActivityCharts window={window} />
+      {!isLimited && (
+        <>
+          <div>
+            <Segments
+              label="Time shown in the charts"
+              options={WINDOWS}
+              value={window}
+              onChange={(window) => change({ window })}
+            />
+          </div>
+          <ActivityCharts window={window} />
+        </>
+      )}
       <ExpiringCertificates />
     </Page>
   );

@@ -1,6 +1,8 @@
 import { useState } from "preact/hooks";
 import { ApiError, asApiError, call } from "../../api/client";
 import type { DryRun, Job, List, Verb } from "../../api/types";
+import { useIsLimited } from "../../api/session";
+import { useNames } from "../../api/useNames";
 import { useResource } from "../../api/useResource";
 import { useTask } from "../../api/useTask";
 import { closeDialog, Dialog, openDialog } from "../../components/Dialog";
@@ -41,9 +43,16 @@ interface Props {
 /** The targets to move to, and the words for the exception target if there is one. */
 function useDestinations(isMove: boolean, from?: string | null) {
   type Target = { name: string; exception_target?: string };
-  const { data, error } = useResource<List<Target>>(isMove ? "/targets" : undefined, {
+  const isLimited = useIsLimited();
+  const { data, error } = useResource<List<Target>>(isMove && !isLimited ? "/targets" : undefined, {
     isSlow: true,
   });
+  const known = useNames("targets", isMove && isLimited);
+  // Such a user cannot read the targets, so the dry run says if there is no exception target.
+  if (isLimited) {
+    const options = known.options.filter((name) => name !== from);
+    return { ...known, options, usual: "Its exception target" };
+  }
   const all = data?.items ?? [];
   const own = all.find(
     ({ name, exception_target }) => exception_target && (!from || name === from),

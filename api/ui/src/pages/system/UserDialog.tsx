@@ -9,13 +9,21 @@ import { problemAt } from "../../forms/Field";
 import { Select, TextInput } from "../../forms/inputs";
 import { words } from "../../format";
 import { path } from "../../router";
+import { canBeLimited, type Limit, limitText, PartnerPicker } from "./ScopePickers";
 
 export interface User {
   name: string;
   role: string;
+  partners: Limit;
   revision: string;
   created_at: string;
   last_login_at: string | null;
+}
+
+function whatChanged(old?: User, latest?: User): string {
+  if (latest?.role !== old?.role) return `the role to ${latest?.role}`;
+  const [before, after] = [old, latest].map((user) => limitText(user?.partners ?? null));
+  return before === after ? "the password" : `the partners to ${after}`;
 }
 
 /** Changes `user`, or adds one. */
@@ -24,19 +32,23 @@ export function UserDialog(props: { user?: User }) {
   const [user, setUser] = useState(props.user);
   const [name, setName] = useState(user?.name ?? "");
   const [chosenRole, setRole] = useState<string>();
+  const [chosenPartners, setPartners] = useState<Limit>();
   const [password, setPassword] = useState("");
   const task = useTask();
   const role = chosenRole ?? user?.role ?? "operator";
+  const kept = chosenPartners === undefined ? (user?.partners ?? null) : chosenPartners;
+  const partners = canBeLimited(role) ? kept : null;
 
   async function change({ revision }: User) {
-    const body = { role: chosenRole, password: password || null };
+    const isKept = chosenPartners === undefined && canBeLimited(role);
+    const body = { role: chosenRole, password: password || null, ...(!isKept && { partners }) };
     try {
       await call("PATCH", path`/users/${name}`, { body, headers: { "If-Match": revision } });
     } catch (error) {
       if (!asApiError(error).isOutdated) throw error;
       const latest = (await call<List<User>>("GET", "/users")).items.find((it) => it.name === name);
       setUser(latest ?? user);
-      const theirs = latest?.role === user?.role ? "the password" : `the role to ${latest?.role}`;
+      const theirs = whatChanged(user, latest);
       throw new Error(
         `Someone else has changed ${theirs}, so nothing is saved yet. Check it, and save again.`,
         { cause: error },
@@ -45,7 +57,7 @@ export function UserDialog(props: { user?: User }) {
   }
   async function submit() {
     if (user) await change(user);
-    else await call("POST", "/users", { body: { name, role, password } });
+    else await call("POST", "/users", { body: { name, role, password, partners } });
     closeDialog();
     toast(`${name} is saved.`);
   }
@@ -57,7 +69,7 @@ export function UserDialog(props: { user?: User }) {
       title={user ? `Change ${name}` : "Add a user"}
       submit="Save"
       task={task}
-      fields={["name", "password"]}
+      fields={["name", "password", "partners"]}
       onSubmit={submit}
     >
       {!user && (
@@ -70,6 +82,13 @@ export function UserDialog(props: { user?: User }) {
         />
       )}
       <Select label="Role" options={ROLES} show={words} value={role} onChange={setRole} />
+      {canBeLimited(role) && (
+        <PartnerPicker
+          value={partners}
+          onChange={setPartners}
+          error={problemAt(task.error, "partners")}
+        />
+      )}
       <TextInput
         label="Password"
         type="password"

@@ -1,4 +1,5 @@
 import { call } from "../../api/client";
+import { isFromProvider } from "../../api/session";
 import type { List } from "../../api/types";
 import { useResource } from "../../api/useResource";
 import { Action } from "../../components/Action";
@@ -9,6 +10,7 @@ import { type Column, Table } from "../../components/Table";
 import { Ago } from "../../components/Time";
 import { day, words } from "../../format";
 import { path } from "../../router";
+import { limitText } from "./ScopePickers";
 import { Tokens } from "./Tokens";
 import { type User, UserDialog } from "./UserDialog";
 
@@ -16,6 +18,17 @@ function actions(user: User) {
   const remove = () =>
     call("DELETE", path`/users/${user.name}`, { headers: { "If-Match": user.revision } }).then(
       () => `${user.name} is removed.`,
+    );
+  if (isFromProvider(user))
+    return (
+      <Action
+        label="End sessions"
+        role="admin"
+        warning={`${user.name} is logged out at once, and can log in again unless the provider refuses that.`}
+        run={() =>
+          call("DELETE", path`/users/${user.name}`).then(() => `${user.name} is logged out.`)
+        }
+      />
     );
   return (
     <>
@@ -34,6 +47,7 @@ function actions(user: User) {
 const COLUMNS: Column<User>[] = [
   { title: "Name", cell: ({ name }) => name },
   { title: "Role", cell: ({ role }) => words(role) },
+  { title: "Partners", class: "wrap", cell: ({ partners }) => limitText(partners) },
   { title: "Added", class: "muted nowrap optional", cell: ({ created_at }) => day(created_at) },
   { title: "Last login", class: "muted", cell: ({ last_login_at }) => <Ago at={last_login_at} /> },
   { title: "Actions", class: "actions", cell: actions },

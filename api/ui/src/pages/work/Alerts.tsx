@@ -38,6 +38,7 @@ const KINDS = [
   "retention_blocked",
   "source_failed",
   "target_failed",
+  "token_expiring",
 ];
 const VIEWS = ["by_cause", "open", "closed", "all"];
 

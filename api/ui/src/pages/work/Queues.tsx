@@ -1,4 +1,5 @@
 import type { List, Queue, QueueCount } from "../../api/types";
+import { useIsLimited } from "../../api/session";
 import { useResource } from "../../api/useResource";
 import { Badge } from "../../components/Badge";
 import { Chips } from "../../components/Chips";
@@ -80,8 +81,11 @@ export function Queues() {
   const queues = useResource<List<Queue>>("/queues");
   const [{ partner }, change] = useQuery();
   const chip = { label: "Partner", value: partner, onRemove: () => change({ partner: null }) };
+  const isLimited = useIsLimited();
   const empty = partner ? (
     "Nothing has been queued for this partner since the hub started."
+  ) : isLimited ? (
+    "No message of your partners has been in a queue yet."
   ) : (
     <>
       Each target has a queue, and there is none yet. <a href="/targets">Add a target.</a>

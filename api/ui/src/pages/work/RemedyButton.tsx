@@ -1,4 +1,4 @@
-import { useMay } from "../../api/session";
+import { useIsLimited, useMay, useMayOpen } from "../../api/session";
 import type { AlertGroup, Remedy, Verb } from "../../api/types";
 import { openDialog } from "../../components/Dialog";
 import { words } from "../../format";
@@ -23,6 +23,7 @@ const LINKS: Record<string, (name: string) => [string, string]> = {
   see_services: () => ["Services", "/system/services"],
   see_storage: () => ["Storage", "/system/settings?tab=storage"],
   see_cluster: () => ["Cluster", "/system/cluster"],
+  see_tokens: () => ["Tokens", "/system/users"],
   see_reconciliation: () => ["Reconciliation", "/reconciliation"],
 };
 
@@ -33,13 +34,17 @@ export function RemedyButton({ remedy, group }: { remedy: Remedy; group?: AlertG
   const name = remedy.name ?? "";
   const mayAct = useMay("operator");
   const link = LINKS[action]?.(name);
+  const mayOpen = useMayOpen();
+  const isLimited = useIsLimited();
+  const isAdmin = useMay("admin");
+  if ((link && !mayOpen(link[1])) || (action === "see_tokens" && !isAdmin)) return null;
   if (link)
     return (
       <a class="button" href={link[1]}>
         {link[0]}
       </a>
     );
-  if (!mayAct) return null;
+  if (!mayAct || (isLimited && action === "start_target")) return null;
   if (action === "start_target")
     return <StartButton role="target" name={name} label={`Start ${name}`} />;
   if (action === "resume_partner") return <ResumeButton partner={name} label={`Resume ${name}`} />;

@@ -1,4 +1,5 @@
 import type { AllowedAction, List } from "../../api/types";
+import { useIsLimited } from "../../api/session";
 import { useResource } from "../../api/useResource";
 import { Badge } from "../../components/Badge";
 import { Chips } from "../../components/Chips";
@@ -99,14 +100,17 @@ export function Snapshot({ target }: { target: string }) {
     value: words(counted_in ?? ""),
     onRemove: () => change({ counted_in: null }),
   };
+  const isLimited = useIsLimited();
   const actions = (
     <>
       <a class="button" href={withQuery("/messages", { target })}>
         Its messages
       </a>
-      <a class="button" href={path`/targets/${target}`}>
-        Its settings
-      </a>
+      {!isLimited && (
+        <a class="button" href={path`/targets/${target}`}>
+          Its settings
+        </a>
+      )}
     </>
   );
   return (

@@ -10,6 +10,7 @@ use consign_net::StatusCode;
 use consign_net::server::{Peer, Request, Response};
 use consign_reactor::cpu::{self, Work};
 
+use super::client::Client;
 use super::limited::LimitedBody;
 use super::memory::MemoryShare;
 use super::record::{IntakeRecord, Trust};
@@ -44,14 +45,16 @@ pub(super) async fn serve(receiver: &Receiver, http: Request<'_>) -> Response {
     let mut facts =
         Facts::new(Direction::Inbound, &receiver.name, "", "", consign_model::Time::now());
     facts.headers = Some(Content::InMemory(mask::credentials(lines)));
-    let request = consign_as2::Request::new(Headers::parse(lines));
+    let headers = Headers::parse(lines);
+    let client = Client::of(receiver, http.peer, &headers);
+    let request = consign_as2::Request::new(headers);
     match &request {
         Ok(request) => describe(&mut facts, request),
         Err(_) => describe_malformed(&mut facts, &Headers::parse(lines)),
     }
-    let (id, peer) = (hub.new_id(facts.repeat_key.as_deref()), http.peer.address);
-    let record = IntakeRecord::new(receiver, id, facts, peer);
-    let memory = receiver.memory.enter(peer.ip(), http.body.lag(), lines, http.body.length());
+    let id = hub.new_id(facts.repeat_key.as_deref());
+    let record = IntakeRecord::new(receiver, id, facts, client);
+    let memory = receiver.memory.enter(client.address, http.body.lag(), lines, http.body.length());
     let mut exchange = match request {
         Ok(request) => Exchange {
             record,
@@ -148,6 +151,17 @@ impl Exchange<'_> {
     }
 
     fn authenticate(&mut self, partner: &Partner, peer: &Peer) -> Result<(), Refusal> {
+        // First, so that no password can be guessed from elsewhere.
+        let address = self.record.client.address;
+        if !partner.allows_address(address) {
+            let cause = format!(
+                "the request comes from {address}, which is not in `allow_from` of partner {}; add \
+                 it there if it is theirs, or to `trusted_proxies` if it is your own proxy's",
+                partner.name
+            );
+            let reply = "requests in this name are not taken from your address";
+            return Err(Refusal::text(StatusCode::FORBIDDEN, reply, cause));
+        }
         if let Some(auth) = &partner.require_auth {
             let given = self.request.headers.get("Authorization");
             if !given.is_some_and(|value| auth.accepts(value.as_bytes())) {

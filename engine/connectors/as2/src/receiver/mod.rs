@@ -1,5 +1,6 @@
 //! The AS2 receiver: messages and asynchronous receipts, at one URL.
 
+mod client;
 mod exchange;
 mod incoming_receipt;
 mod limited;
@@ -12,10 +13,10 @@ mod restart;
 pub(crate) mod settings;
 mod strangers;
 mod streaks;
-mod token_bucket;
 mod unpack;
 
 use std::cell::RefCell;
+use std::net::IpAddr;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -175,6 +176,12 @@ impl Handler for Current {
             _ => Response::text(StatusCode::METHOD_NOT_ALLOWED, "AS2 messages are sent by POST")
                 .with_header("Allow", "GET, HEAD, POST"),
         }
+    }
+
+    fn expects_proxy_header(&self, from: IpAddr) -> bool {
+        let receiver = self.get();
+        receiver.settings.proxy_protocol
+            && receiver.shard.hub().config().api.trusted_proxies.contains(from)
     }
 
     fn tls(&self) -> Option<ServerTls> {

@@ -1,12 +1,12 @@
 //! The record that one request leaves, and whether a stranger's may leave one.
 
-use std::net::SocketAddr;
 use std::time::Instant;
 
 use consign_hub::{Admission, HubError, Intake, Submission};
 use consign_model::{Content, Event, Facts, MessageId, SmolStr};
 
 use super::Receiver;
+use super::client::Client;
 use super::refusal::{Blame, Refusal};
 use super::strangers::Allowance;
 
@@ -27,7 +27,7 @@ pub(super) struct IntakeRecord<'a> {
     pub id: MessageId,
     pub facts: Facts,
     pub trust: Trust,
-    pub peer: SocketAddr,
+    pub client: Client,
     /// It is stored as Received, and so must get a verdict.
     pub has_begun: bool,
     /// It has been charged to the sender's allowance.
@@ -35,13 +35,13 @@ pub(super) struct IntakeRecord<'a> {
 }
 
 impl<'a> IntakeRecord<'a> {
-    pub fn new(receiver: &'a Receiver, id: MessageId, facts: Facts, peer: SocketAddr) -> Self {
+    pub fn new(receiver: &'a Receiver, id: MessageId, facts: Facts, client: Client) -> Self {
         let trust = Trust::Unknown;
-        Self { receiver, id, facts, trust, peer, has_begun: false, is_charged: false }
+        Self { receiver, id, facts, trust, client, has_begun: false, is_charged: false }
     }
 
     pub fn received_event(&self) -> Event {
-        Event::received(format!("received over AS2 from {}", self.peer))
+        Event::received(format!("received over AS2 from {}", self.client))
     }
 
     /// Evidence finds the certificate by this fingerprint.
@@ -57,7 +57,7 @@ impl<'a> IntakeRecord<'a> {
         }
         self.has_begun = true;
         let event =
-            Event::Receiving { how: format!("receiving over AS2 from {}", self.peer).into() };
+            Event::Receiving { how: format!("receiving over AS2 from {}", self.client).into() };
         let submission = Submission::new(self.id, self.facts.clone(), Intake::Accept, vec![event]);
         self.receiver.shard.hub().begin(submission).await
     }

@@ -36,6 +36,10 @@ pub struct As2Receiver {
     #[serde(with = "formats::Duration")]
     #[schemars(title = "Read time-out", extend("default" = "30s"))]
     pub read_timeout: Duration,
+    /// The `trusted_proxies` of [api] begin each connection with a PROXY header.
+    #[serde(default, with = "formats::ProxyProtocol")]
+    #[schemars(title = "PROXY protocol")]
+    pub proxy_protocol: bool,
     /// Serves HTTPS.
     #[serde(default, with = "formats::TlsServer")]
     #[schemars(extend("x-group" = "HTTPS", "x-advanced" = true))]

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
-use super::token_bucket::TokenBucket;
+use consign_hub::TokenBucket;
 
 const BURST_MAX: u32 = 200;
 const REFILL_INTERVAL: Duration = Duration::from_secs(10);

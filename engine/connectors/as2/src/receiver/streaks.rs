@@ -8,10 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use consign_hub::{AlertCause, ConfigEntry, Hub, SystemAlertKind};
+use consign_hub::{AlertCause, ConfigEntry, Hub, SystemAlertKind, TokenBucket};
 use consign_model::SmolStr;
-
-use super::token_bucket::TokenBucket;
 
 const REFUSALS_MIN: u32 = 3;
 /// One partner's alert opens so often in a row, and then once for each `OPENING_INTERVAL`.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use consign_config::Secret;
+use consign_hub::{AuditKind, AuditRecord};
 use russh::keys::PublicKey;
 use russh::server::{
     Auth, ChannelOpenHandle, Config, Handler, Msg, PublicKeyOffer, Session as SshSession,
@@ -18,6 +19,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
+use super::client_address::client_address;
 use super::connection_table::Entry;
 use super::login::{Credential, Login, LoginFailure};
 use super::packets::{self, Ending};
@@ -34,9 +36,10 @@ const SESSIONS_MAX: usize = 16;
 pub(super) async fn serve(
     server: Arc<ServerState>,
     ssh: Arc<Config>,
-    stream: TcpStream,
-    from: IpAddr,
+    mut stream: TcpStream,
+    peer: IpAddr,
 ) {
+    let Some(from) = client_address(&server, &mut stream, peer).await else { return };
     let _ = stream.set_nodelay(true);
     server.metrics.count_connection("opened");
     let (entry, mut logged_in) = Entry::new(server.clone(), from);
@@ -119,6 +122,20 @@ impl Connection {
         Ok(answer(self.login.is_some()))
     }
 
+    fn audit_record(&self, user: &str, action: &str) -> AuditRecord {
+        let user = format!("sftp:{user}");
+        let record = AuditRecord::new(AuditKind::Login, &user, action, &self.server.name);
+        AuditRecord { address: Some(self.from), ..record }
+    }
+
+    /// A partner does not wait for it: what it sends and fetches is in the messages' histories.
+    fn add_to_audit(&self, record: Option<AuditRecord>) {
+        if let Some(record) = record {
+            let hub = self.server.hub.clone();
+            tokio::task::spawn_blocking(move || hub.audit().add(record));
+        }
+    }
+
     fn refuse_command(&mut self, channel: ChannelId, ssh: &mut SshSession) -> Result<(), Error> {
         ssh.channel_failure(channel)?;
         self.channels.remove(&channel).map_or(Ok(()), |_| ssh.close(channel))
@@ -167,6 +184,8 @@ impl Handler for Connection {
         self.failure = None;
         let Err(limit) = self.entry.log_in(&partner) else {
             self.server.metrics.count_login("accepted");
+            let record = self.audit_record(&partner, "sftp_login");
+            self.add_to_audit(self.server.hub.audit().unless_repeated(record));
             return Ok(());
         };
         self.login = None;
@@ -245,7 +264,7 @@ impl Handler for Connection {
 impl Drop for Connection {
     fn drop(&mut self) {
         let Some((user, failure)) = self.failure.take() else { return };
-        let Connection { server, from, .. } = self;
+        let Connection { server, from, .. } = &*self;
         let is_throttled = failure == LoginFailure::Throttled;
         server.metrics.count_login(if is_throttled { "throttled" } else { "refused" });
         let (source, cause) = (&server.name, failure.cause_and_remedy());
@@ -255,7 +274,10 @@ impl Drop for Connection {
                 tracing::debug!(%source, "an SFTP login from {from} is refused: {cause}");
             }
             _ => {
-                tracing::warn!(%source, "the SFTP login of {user} from {from} is refused: {cause}")
+                tracing::warn!(%source, "the SFTP login of {user} from {from} is refused: {cause}");
+                let record = self.audit_record(&user, "sftp_login_failed");
+                let record = AuditRecord { details: vec![cause.into()], ..record };
+                self.add_to_audit(server.hub.audit().unless_flooded(record));
             }
         }
     }

@@ -29,6 +29,7 @@ pub(super) struct Login {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum LoginFailure {
     UnknownUser,
+    WrongAddress,
     WrongKey,
     WrongPassword,
     /// It would let each of them read the others' files.
@@ -41,6 +42,7 @@ impl LoginFailure {
     pub fn cause_and_remedy(self) -> &'static str {
         match self {
             Self::UnknownUser => "no partner has that user name",
+            Self::WrongAddress => "that address is not in the partner's `allow_from`",
             Self::WrongKey => "none of the keys that it offered is in the partner's `ssh_keys`",
             Self::WrongPassword => "the password is not that of the partner's `require_auth`",
             Self::Shared => "several partners have this login; give each one of its own",
@@ -61,6 +63,10 @@ impl Login {
         if user.len() > USER_BYTES_MAX || partners_called(&config, user).next().is_none() {
             return Err(LoginFailure::UnknownUser);
         }
+        // Before the throttle, so that nobody from elsewhere can lock the partner out.
+        if !partners_called(&config, user).any(|partner| partner.allows_address(from)) {
+            return Err(LoginFailure::WrongAddress);
+        }
         let partner = match credential {
             Credential::Key(_) => find_partner(&config, user, &credential)?,
             Credential::Password(_) => {
@@ -71,12 +77,17 @@ impl Login {
                 partner
             }
         };
+        if !partner.allows_address(from) {
+            return Err(LoginFailure::WrongAddress);
+        }
         Ok(Login { partner: partner.name.clone(), from, user: user.to_owned(), credential })
     }
 
-    /// For after a change of the configuration, which may have taken the key or the partner away.
+    /// For after a change of the configuration, which may have taken the key, the address or the
+    /// partner away.
     pub fn still_holds(&self, config: &Config) -> bool {
-        find_partner(config, &self.user, &self.credential).is_ok_and(|it| it.name == self.partner)
+        find_partner(config, &self.user, &self.credential)
+            .is_ok_and(|it| it.name == self.partner && it.allows_address(self.from))
     }
 }
 

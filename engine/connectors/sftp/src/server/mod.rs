@@ -4,6 +4,7 @@
 //! A `listener` accepts each `connection`, whose `login` names a partner. Each SFTP channel of it is a
 //! `session`, which `packets` feeds.
 
+mod client_address;
 mod connection;
 mod connection_table;
 mod connection_test;

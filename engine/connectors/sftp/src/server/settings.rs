@@ -61,6 +61,10 @@ pub struct SftpServer {
     #[serde(with = "formats::Duration")]
     #[schemars(title = "Idle time-out", extend("default" = "10m"))]
     pub idle_timeout: Duration,
+    /// The `trusted_proxies` of [api] begin each connection with a PROXY header.
+    #[serde(default, with = "formats::ProxyProtocol")]
+    #[schemars(title = "PROXY protocol")]
+    pub proxy_protocol: bool,
 }
 
 impl SourceSettings for SftpServer {

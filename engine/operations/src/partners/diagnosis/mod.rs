@@ -23,7 +23,6 @@ use openssl::x509::X509;
 use tokio::sync::{Semaphore, oneshot};
 use url::Url;
 
-use super::find_partner;
 use crate::Operations;
 use crate::config::certificates::certificate_facts;
 use crate::error::Error;
@@ -45,7 +44,7 @@ pub async fn diagnose_partner(
     from: Option<String>,
 ) -> Result<Diagnosis, Error> {
     let config = ops.hub.config();
-    let partner = find_partner(&config, &name)?;
+    let partner = ops.scope.find_partner(&config, &name)?;
     let stations = stations(&config, from.as_deref())?;
     let now = consign_model::Time::now().timestamp();
     let mut findings = connection::without_url();

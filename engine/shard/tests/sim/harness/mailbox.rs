@@ -11,9 +11,15 @@ impl Cluster {
     pub async fn claim(&self, target: &str, limit: usize, lease: Duration) -> Vec<LeasedDelivery> {
         let (queue, shards) = (Config::queue_of(target), self.layout.shards);
         let nonce = self.executor.number(0..u64::MAX);
-        let request =
-            ClaimRequest { holder: "app".into(), limit, lease, stage: Stage::Unpacked, nonce };
-        let positions = self.shard(gate_shard(&queue, shards)).take(&queue, limit);
+        let request = ClaimRequest {
+            holder: "app".into(),
+            limit,
+            only: None,
+            lease,
+            stage: Stage::Unpacked,
+            nonce,
+        };
+        let positions = self.shard(gate_shard(&queue, shards)).take(&queue, &request);
         let mut claimed = Vec::new();
         for shard in 0..shards {
             let mut own = positions.clone();

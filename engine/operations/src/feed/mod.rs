@@ -1,13 +1,16 @@
 //! Every message's history, live. Each client follows the feed of changes at its own pace.
 
+mod within_scope;
+
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use consign_answers::{HistoryEvent, MessageId, Status};
-use consign_hub::{Feed, Hub, StorageError};
+use consign_hub::{Feed, Hub};
 use consign_model::{Change, ChangeKind};
 
+use self::within_scope::FeedScope;
 use crate::Operations;
 use crate::error::Error;
 use crate::messages::detail::show_history_line;
@@ -77,6 +80,7 @@ pub struct HistoryFeed {
     followers: Vec<Box<dyn Feed>>,
     cursor: FeedCursor,
     only: Option<MessageId>,
+    scope: FeedScope,
 }
 
 pub enum FeedEvent {
@@ -93,13 +97,14 @@ impl HistoryFeed {
         last_id: Option<&str>,
         only: Option<MessageId>,
     ) -> (HistoryFeed, Option<FeedEvent>) {
+        let scope = FeedScope::new(ops.scope.messages.clone());
         let cursor = last_id.and_then(|id| id.parse::<FeedCursor>().ok());
         match cursor.filter(|cursor| cursor.fits(&ops.hub)) {
-            Some(cursor) => (HistoryFeed::from_cursor(&ops.hub, cursor, only), None),
+            Some(cursor) => (HistoryFeed::from_cursor(&ops.hub, cursor, only, scope), None),
             None => {
                 let reset =
                     last_id.map(|_| FeedEvent::Reset("that Last-Event-ID is not from this log"));
-                (HistoryFeed::from_now(&ops.hub, only), reset)
+                (HistoryFeed::from_now(&ops.hub, only, scope), reset)
             }
         }
     }
@@ -121,7 +126,7 @@ impl HistoryFeed {
         Ok((events, self))
     }
 
-    fn from_now(hub: &Hub, only: Option<MessageId>) -> HistoryFeed {
+    fn from_now(hub: &Hub, only: Option<MessageId>, scope: FeedScope) -> HistoryFeed {
         let followers: Vec<_> = (0..hub.feed_end().sequences.len())
             .map(|partition| hub.follow(partition, None))
             .collect();
@@ -129,18 +134,24 @@ impl HistoryFeed {
             cursor: FeedCursor::new(hub, followers.iter().map(|it| it.sequence())),
             followers,
             only,
+            scope,
         }
     }
 
-    fn from_cursor(hub: &Hub, cursor: FeedCursor, only: Option<MessageId>) -> HistoryFeed {
+    fn from_cursor(
+        hub: &Hub,
+        cursor: FeedCursor,
+        only: Option<MessageId>,
+        scope: FeedScope,
+    ) -> HistoryFeed {
         let followers = (0..)
             .zip(&cursor.positions)
             .map(|(partition, at)| hub.follow(partition, Some(at.sequence)));
-        HistoryFeed { followers: followers.collect(), cursor, only }
+        HistoryFeed { followers: followers.collect(), cursor, only, scope }
     }
 
     /// Blocks.
-    fn read(&mut self, hub: &Hub) -> Result<Vec<(String, FeedEvent)>, StorageError> {
+    fn read(&mut self, hub: &Hub) -> Result<Vec<(String, FeedEvent)>, Error> {
         let mut events = Vec::new();
         for partition in 0..self.followers.len() {
             let follower = &mut self.followers[partition];
@@ -148,13 +159,13 @@ impl HistoryFeed {
             let expected = follower.sequence();
             let changes = follower.read(PULL_CHANGES)?;
             if changes.first().map_or(follower.sequence(), |first| first.0) != expected {
-                *self = HistoryFeed::from_now(hub, self.only);
+                *self = HistoryFeed::from_now(hub, self.only, self.scope.clone());
                 let reset = FeedEvent::Reset("retention has removed lines that you have not had");
                 events.push((self.id(), reset));
                 break;
             }
             for numbered in changes {
-                self.add(partition, numbered, &mut events);
+                self.add(hub, partition, numbered, &mut events)?;
             }
         }
         Ok(events)
@@ -162,14 +173,16 @@ impl HistoryFeed {
 
     fn add(
         &mut self,
+        hub: &Hub,
         partition: usize,
         (sequence, change): (u64, Change),
         events: &mut Vec<(String, FeedEvent)>,
-    ) {
+    ) -> Result<(), Error> {
         let message_id = MessageId(change.id);
         let count = change.lines.len();
-        let is_wanted =
-            change.kind == ChangeKind::Update && self.only.is_none_or(|only| only == message_id);
+        let is_wanted = change.kind == ChangeKind::Update
+            && self.only.is_none_or(|only| only == message_id)
+            && self.scope.has(hub, &change)?;
         let sent = self.cursor.positions[partition].line;
         let next = PartitionPosition { sequence: sequence + 1, line: 0 };
         if let Some(status) = change.state.status().filter(|_| is_wanted).map(Status) {
@@ -186,5 +199,6 @@ impl HistoryFeed {
             }
         }
         self.cursor.positions[partition] = next;
+        Ok(())
     }
 }

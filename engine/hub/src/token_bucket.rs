@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-pub(super) struct TokenBucket {
+pub struct TokenBucket {
     capacity: u32,
     refill_interval: Duration,
     left: u32,
