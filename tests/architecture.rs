@@ -30,6 +30,7 @@ const NEUTRAL: &[&str] = &[
     "engine/operations",
     "engine/answers",
     "engine/notify",
+    "engine/oidc",
     "engine/connector",
     "engine/connectors/",
 ];

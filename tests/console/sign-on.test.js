@@ -189,7 +189,7 @@ test("logs in after a change of the provider's keys, and shows a scope only its 
     await page.waitForFunction(() => !document.body.textContent.includes("Loading…"));
     assert.doesNotMatch(await page.locator("body").textContent(), /zebra|loop/, path);
   }
-  await press("Move");
+  await press(/^Move/);
   await page.getByRole("dialog").getByRole("combobox").selectOption("inbox");
   await page.getByRole("dialog").getByRole("button", { name: "Move", exact: true }).click();
   await see("Move: done.");

@@ -24,6 +24,10 @@ fn every_route_refuses_a_parameter_or_field_that_it_does_not_know() {
     let authorization = format!("Bearer {TOKEN}");
     let headers = [("Authorization", authorization.as_str()), ("Content-Type", "application/json")];
     for (method, path, operation) in operations(&hub) {
+        // OAuth 2.0 lets a provider add parameters, and has its client ignore them.
+        if path.ends_with("/session/oidc/callback") {
+            continue;
+        }
         let answer = request(&method, &hub.url(&format!("{path}?oddity=1")), &headers, b"");
         assert_eq!(answer.status, 400, "{method} {path} took a query parameter");
         assert_problem(answer, 400, "`oddity`");

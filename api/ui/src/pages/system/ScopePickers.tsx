@@ -1,6 +1,9 @@
 // Chooses the partners or mailboxes that a user or a token is limited to. Null is no limit.
+import { useState } from "preact/hooks";
+import type { ApiError } from "../../api/client";
 import type { List } from "../../api/types";
 import { useResource } from "../../api/useResource";
+import { problemAt } from "../../forms/Field";
 import { Select } from "../../forms/inputs";
 import { asList, asText, type Entry } from "../../forms/values";
 
@@ -9,7 +12,8 @@ export type Limit = string[] | null;
 interface Props {
   value: Limit;
   onChange: (value: Limit) => void;
-  error?: string;
+  /** Of the last try to save. */
+  error?: ApiError;
 }
 
 /** An admin could lift a limit, and metrics cannot be narrowed. */
@@ -21,7 +25,13 @@ export const limitText = (limit: Limit) => limit?.join(", ") ?? "All";
 function Picker(
   props: Props & { noun: string; options: string[]; help: string; loadError?: Error },
 ) {
-  const { noun, options, help, loadError, value, onChange, error } = props;
+  const { noun, options, help, loadError, value, error } = props;
+  const [answered, setAnswered] = useState<ApiError>();
+  const problem = error === answered ? undefined : problemAt(error, noun);
+  function onChange(next: Limit) {
+    setAnswered(error);
+    props.onChange(next);
+  }
   const all = `All ${noun}`;
   return (
     <>
@@ -40,7 +50,7 @@ function Picker(
             placeholder="Choose…"
             options={options.filter((name) => !value.includes(name))}
             loadError={loadError}
-            error={error && (value.length ? error : "Choose at least one.")}
+            error={problem && (value.length ? problem : "Choose at least one.")}
             value=""
             onChange={(name) => name && onChange([...value, name])}
           />

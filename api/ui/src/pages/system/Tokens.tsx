@@ -147,16 +147,8 @@ function TokenDialog() {
       />
       {canBeLimited(role) && (
         <>
-          <PartnerPicker
-            value={partners}
-            onChange={setPartners}
-            error={problemAt(task.error, "partners")}
-          />
-          <MailboxPicker
-            value={mailboxes}
-            onChange={setMailboxes}
-            error={problemAt(task.error, "mailboxes")}
-          />
+          <PartnerPicker value={partners} onChange={setPartners} error={task.error} />
+          <MailboxPicker value={mailboxes} onChange={setMailboxes} error={task.error} />
         </>
       )}
       <Select

@@ -83,11 +83,7 @@ export function UserDialog(props: { user?: User }) {
       )}
       <Select label="Role" options={ROLES} show={words} value={role} onChange={setRole} />
       {canBeLimited(role) && (
-        <PartnerPicker
-          value={partners}
-          onChange={setPartners}
-          error={problemAt(task.error, "partners")}
-        />
+        <PartnerPicker value={partners} onChange={setPartners} error={task.error} />
       )}
       <TextInput
         label="Password"
