@@ -110,10 +110,8 @@ fn a_bomb_deep_nesting_endless_headers_and_idle_connections_cost_little() {
     });
 
     hub.wait_for_count("delivered", served);
-    let status = std::fs::read_to_string(format!("/proc/{}/status", hub.pid())).unwrap();
-    let peak: usize =
-        status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
-    println!("{connections} idle connections, {served} good messages, {} MiB at most", peak >> 10);
-    assert!(served > 0 && peak < 256 << 10, "{peak} KiB");
+    let peak = crate::fixtures::peak_mebibytes(&hub);
+    println!("{connections} idle connections, {served} good messages, {peak} MiB at most");
+    assert!(served > 0 && peak < 256, "{peak} MiB");
     assert_eq!(std::fs::read_dir(hub.path("blobs")).unwrap().count(), 0);
 }

@@ -7,7 +7,8 @@ use std::path::Path;
 use consign_as2::{Compression, Outbound};
 
 use crate::fixtures::{
-    Connection, NO_LAYERS, OWN_URL, newest, noise, outbox, plain, round_trip, stage, with_header,
+    Connection, NO_LAYERS, OWN_URL, newest, noise, outbox, peak_mebibytes, plain, round_trip,
+    stage, with_header,
 };
 use crate::harness::{Hub, Partner, eventually, free_port};
 use crate::statuses::{INBOX, assert_history};
@@ -130,6 +131,7 @@ fn a_file_larger_than_the_memory_in_use_goes_out_and_comes_in() {
     let mut file = File::create(hub.path("large")).unwrap();
     (0..MEBIBYTES).for_each(|_| file.write_all(&block).unwrap());
     drop(file);
+    let before = peak_mebibytes(&hub);
     fs::rename(hub.path("large"), hub.path("outbox/large")).unwrap();
     // Step by step, since on a busy machine all of it can outlast one wait.
     for step in [1, 2] {
@@ -138,10 +140,9 @@ fn a_file_larger_than_the_memory_in_use_goes_out_and_comes_in() {
     eventually("the inbox", || hub.path("inbox").exists().then_some(()));
     hub.wait_for_count("delivered", 2);
 
-    let status = fs::read_to_string(format!("/proc/{}/status", hub.pid())).unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    let peak: usize = peak.trim_end_matches("kB").trim().parse().unwrap();
-    assert!(peak < (MEBIBYTES << 10) * 3 / 4, "{peak} KiB");
+    // What the hub had before is mostly its own code, which has nothing to do with the file.
+    let grown = peak_mebibytes(&hub) - before;
+    assert!(grown < MEBIBYTES / 2, "{grown} MiB");
     let (mut file, mut read) = (File::open(hub.path("inbox/large")).unwrap(), vec![0; block.len()]);
     assert!((0..MEBIBYTES).all(|_| file.read_exact(&mut read).is_ok() && read == block));
     assert_eq!(file.read(&mut read).unwrap(), 0);

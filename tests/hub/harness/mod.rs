@@ -12,10 +12,12 @@ mod partner;
 mod tls_certificate;
 mod tls_server;
 
-use std::net::TcpListener;
+use std::net::{Ipv4Addr, SocketAddrV4};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
 use std::time::{Duration, Instant};
+
+use rustix::net::{AddressFamily, SocketFlags, SocketType};
 
 pub use client::{Answer, request, try_request};
 pub use cluster::is_cluster;
@@ -43,6 +45,20 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     }
 }
 
+/// It does not listen: a child that another test is starting holds the socket for a moment longer,
+/// and a listening one would keep the caller from the port.
+fn can_bind(port: u16) -> bool {
+    let socket = rustix::net::socket_with(
+        AddressFamily::INET,
+        SocketType::STREAM,
+        SocketFlags::CLOEXEC,
+        None,
+    )
+    .unwrap();
+    rustix::net::sockopt::set_socket_reuseaddr(&socket, true).unwrap();
+    rustix::net::bind(&socket, &SocketAddrV4::new(Ipv4Addr::LOCALHOST, port)).is_ok()
+}
+
 /// A loopback port that nothing listens on, and that no other test, in any process, will be given.
 pub fn free_port() -> u16 {
     loop {
@@ -50,7 +66,7 @@ pub fn free_port() -> u16 {
         let port = fastrand::u16(15_000..32_000);
         let name = SocketAddr::from_abstract_name(format!("consign-test-port-{port}")).unwrap();
         if let Ok(claim) = UnixListener::bind_addr(&name)
-            && TcpListener::bind(("127.0.0.1", port)).is_ok()
+            && can_bind(port)
         {
             std::mem::forget(claim);
             return port;
