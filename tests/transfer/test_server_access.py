@@ -191,7 +191,8 @@ def test_the_host_key_outlasts_a_restart_and_a_restore_or_is_brought_along(
 def test_a_partner_logs_in_only_from_its_addresses_also_behind_a_proxy(
     hub: Hub, acme: Partner
 ) -> None:
-    config = acme.config(proxy_protocol=True) | {"api": {"trusted_proxies": "127.0.0.1"}}
+    config = acme.config(proxy_protocol=True)
+    config["api"] = {"trusted_proxies": "127.0.0.1"}
     login = {"username": "acme", "password": "the right one"}
     config["partners"]["acme"] |= {"allow_from": "192.0.2.0/24", "require_auth": login}
     hub.serve(config)

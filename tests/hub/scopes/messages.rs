@@ -7,6 +7,29 @@ use crate::edi::x12;
 use crate::harness::{Endpoint, Events, Hub, Reply};
 
 #[test]
+fn a_long_list_has_each_message_once_however_unevenly_they_came() {
+    let hub = Hub::start(&format!("{}[partners.third]\nas2_id = 'THIRD'", two_partners("")));
+    let mut own = Vec::new();
+    // Bursts with others' messages between them, so that a store cannot guess where the next ones are.
+    for (burst, others) in [(3, 150), (70, 200), (100, 0), (130, 5)] {
+        for number in 0..burst {
+            let (from, to) = [("acme", "hub"), ("hub", "third"), ("third", "acme")][number % 3];
+            own.insert(0, (Value::from(post(&hub, from, to, &format!("own-{number}"))), number));
+        }
+        (0..others).for_each(|_| _ = post(&hub, "zebra", "hub", "own-2"));
+    }
+    let caller = Caller::new(&hub, json!({ "partners": ["acme", "third"] }));
+    let ids = |is_wanted: fn(usize) -> bool| {
+        Vec::from_iter(own.iter().filter(|it| is_wanted(it.1)).map(|it| it.0.clone()))
+    };
+    let listed = |query: &str| caller.column(&format!("/messages?limit=1000&{query}"), "id");
+    assert_eq!(listed(""), ids(|_| true));
+    assert_eq!(listed("source=api"), ids(|_| true));
+    assert_eq!(listed("from=hub"), ids(|number| number % 3 == 1));
+    assert_eq!(listed("contains=own-2"), ids(|number| number.to_string().starts_with('2')));
+}
+
+#[test]
 fn counts_pages_and_queues_have_exactly_the_scopes_messages() {
     let mut hub = Hub::start(&format!("{}[partners.third]\nas2_id = 'THIRD'", two_partners("")));
     // More than one page of a queue's snapshot, with none of acme's on the first.

@@ -186,7 +186,7 @@ fn end_sessions_of(ops: &Operations, subject: &str) -> Result<(), Error> {
     if !ops.users.accounts.read()?.provider_users.contains_key(subject) {
         return Ok(());
     }
-    ops.users.accounts.update(|accounts| Ok(drop(accounts.provider_users.remove(subject))))
+    ops.users.accounts.update(|accounts| Ok(accounts.provider_users.remove(subject))).map(drop)
 }
 
 /// It blocks.

@@ -12,6 +12,7 @@ use tokio_postgres::Row;
 use tokio_postgres::types::ToSql;
 
 use super::PostgresSearch;
+use super::any_word::{AnyWord, BLIND_STEP_IDS};
 use crate::error::DatabaseError;
 use crate::id::Id;
 use crate::index_rows::{is_rare, word_number};
@@ -66,10 +67,10 @@ const BY_RARE_WORD: &str = select_stored!(
     conditions!("w.message"),
     ") found ORDER BY id DESC LIMIT $6) m ORDER BY id DESC"
 );
-/// The newest IDs that have any of some common words. It reads only the index.
-const IDS_BY_ANY_WORD: &str = "SELECT DISTINCT message FROM unnest($1::bigint[]) wanted, LATERAL (
-        SELECT message FROM words WHERE bucket = 0 AND word = wanted AND message >= $2 AND message < $3
-        ORDER BY message DESC LIMIT $4) found ORDER BY message DESC LIMIT $4";
+const BY_IDS: &str = select_stored!(
+    "unnest($7::uuid[]) wanted, LATERAL (SELECT * FROM messages WHERE id = wanted OFFSET 0) m WHERE",
+    conditions!("m.id")
+);
 
 /// The index that a scan walks.
 #[derive(Clone, Copy)]
@@ -131,7 +132,7 @@ impl PostgresSearch<'_> {
         let mut found = self.entries(&named)?;
         found.retain(|entry| entry.id < scan.high.0 && filter.matches(entry));
         let scope_words = filter.scope_words();
-        for lead in self.leads(filter, &words, &scope_words)? {
+        for lead in self.leads(filter, &scan, &words, &scope_words)? {
             let full = found.len() + limit + 1;
             self.walk(lead, &scan, limit + 1, &mut |entry| {
                 found.extend(filter.matches(&entry).then_some(entry));
@@ -151,6 +152,7 @@ impl PostgresSearch<'_> {
     fn leads<'a>(
         &self,
         filter: &Filter,
+        scan: &Scan,
         words: &[Word],
         scope_words: &'a [Word],
     ) -> Result<Vec<Lead<'a>>, DatabaseError> {
@@ -164,11 +166,23 @@ impl PostgresSearch<'_> {
         } else if !filter.statuses.is_empty() && !filter.statuses.contains(&Status::Delivered) {
             let statuses = Status::ALL.iter().filter(|status| filter.statuses.contains(status));
             statuses.map(|&status| Lead::Status(status)).collect()
-        } else if !scope_words.is_empty() {
-            vec![Lead::AnyWord(scope_words)]
         } else {
-            vec![self.least_common(words)?.map_or(Lead::Time, Lead::Word)]
+            vec![match (self.least_common(words)?, scope_words) {
+                (word, []) => word.map_or(Lead::Time, Lead::Word),
+                (Some(word), _)
+                    if self.reach(&[word], scan)? < self.reach(scope_words, scan)? =>
+                {
+                    Lead::Word(word)
+                }
+                _ => Lead::AnyWord(scope_words),
+            }]
         })
+    }
+
+    /// How far back the newest few messages with any of these words go; the further, the rarer they are.
+    fn reach(&self, words: &[Word], scan: &Scan) -> Result<Option<MessageId>, DatabaseError> {
+        let ids = AnyWord::new(self, words, scan.low, scan.high).next_ids()?.unwrap_or_default();
+        Ok(ids.get(BLIND_STEP_IDS - 1).map(|id| id.0))
     }
 
     fn least_common(&self, words: &[Word]) -> Result<Option<Word>, DatabaseError> {
@@ -190,45 +204,53 @@ impl PostgresSearch<'_> {
         mut rows: usize,
         visit: &mut dyn FnMut(ListedMessage) -> ControlFlow<()>,
     ) -> Result<(), DatabaseError> {
+        let (sql, key): (_, Option<Box<dyn ToSql + Sync>>) = match lead {
+            Lead::Time => (BY_TIME, None),
+            Lead::Status(status) => (BY_STATUS, Some(Box::new(status as i16))),
+            Lead::Word(word) if is_rare(word) => (BY_RARE_WORD, Some(Box::new(word_number(word)))),
+            Lead::Word(word) => (BY_COMMON_WORD, Some(Box::new(word_number(word)))),
+            Lead::AnyWord(words) => return self.walk_any_word(words, scan, visit),
+        };
         let mut high = scan.high;
         loop {
-            let (entries, next) = self.fetch(lead, scan, high, rows)?;
+            let entries = self.fetch(sql, key.as_deref(), scan, high, rows)?;
+            let next = entries.get(rows - 1).map(|entry| Id(entry.id));
             let is_done = entries.into_iter().try_for_each(&mut *visit).is_break();
             let Some(next) = next.filter(|_| !is_done) else { return Ok(()) };
             (high, rows) = (next, (rows * 4).min(FETCH_ROWS_MAX));
         }
     }
 
-    /// Up to `rows` entries before `high`, newest first, and where to go on if there may be more.
+    fn walk_any_word(
+        &self,
+        words: &[Word],
+        scan: &Scan,
+        visit: &mut dyn FnMut(ListedMessage) -> ControlFlow<()>,
+    ) -> Result<(), DatabaseError> {
+        let mut any_word = AnyWord::new(self, words, scan.low, scan.high);
+        while let Some(ids) = any_word.next_ids()? {
+            let entries = self.fetch(BY_IDS, Some(&ids), scan, scan.high, ids.len())?;
+            if entries.into_iter().try_for_each(&mut *visit).is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Up to `rows` entries before `high`, newest first.
     fn fetch(
         &self,
-        lead: Lead,
+        sql: &'static str,
+        key: Option<&(dyn ToSql + Sync)>,
         scan: &Scan,
         high: Id,
         rows: usize,
-    ) -> Result<(Vec<ListedMessage>, Option<Id>), DatabaseError> {
+    ) -> Result<Vec<ListedMessage>, DatabaseError> {
         let limit = rows as i64;
-        let (sql, key): (_, Option<Box<dyn ToSql + Sync>>) = match lead {
-            Lead::Time => (BY_TIME, None),
-            Lead::Status(status) => (BY_STATUS, Some(Box::new(status as i16))),
-            Lead::Word(word) if is_rare(word) => (BY_RARE_WORD, Some(Box::new(word_number(word)))),
-            Lead::Word(word) => (BY_COMMON_WORD, Some(Box::new(word_number(word)))),
-            Lead::AnyWord(words) => {
-                let numbers = Vec::from_iter(words.iter().map(|&word| word_number(word)));
-                let read = |row: &Row| Ok(row.try_get::<_, Id>(0)?.0);
-                let ids =
-                    self.query(IDS_BY_ANY_WORD, &[&numbers, &scan.low, &high, &limit], read)?;
-                let mut entries = self.entries(&ids)?;
-                entries.sort_by_key(|entry| Reverse(entry.id));
-                return Ok((entries, ids.get(rows - 1).copied().map(Id)));
-            }
-        };
         let mut parameters: Vec<&(dyn ToSql + Sync)> =
             vec![&scan.low, &high, &scan.statuses, &scan.words, &scan.needle, &limit];
-        parameters.extend(key.as_deref());
-        let entries = self.query(sql, &parameters, listed)?;
-        let next = entries.get(rows - 1).map(|entry| Id(entry.id));
-        Ok((entries, next))
+        parameters.extend(key);
+        self.query(sql, &parameters, listed)
     }
 
     /// Newest first. The first of the words leads.

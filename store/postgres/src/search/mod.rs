@@ -1,6 +1,7 @@
 //! Lists, counts and search. Their rows are written with the changes, so they are never behind.
 
 mod alerts;
+mod any_word;
 mod duplicates;
 mod list;
 mod report_rows;
