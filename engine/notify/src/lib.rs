@@ -64,27 +64,9 @@ fn start_senders(hub: &Hub, state: &Arc<SharedState>) -> std::io::Result<()> {
     Ok(())
 }
 
-fn is_loopback(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
-    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
-}
-
 impl Drop for Notifier {
     fn drop(&mut self) {
         let _ = self.stop.send(());
         let _ = self.collector.take().map(JoinHandle::join);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn only_this_machine_is_spared_the_check_of_its_certificate() {
-        for host in ["localhost", "127.0.0.1", "::1", "[::1]"] {
-            assert!(super::is_loopback(host), "{host}");
-        }
-        for host in ["localhost.example.com", "127.0.0.1.example.com", "192.0.2.1", ""] {
-            assert!(!super::is_loopback(host), "{host}");
-        }
     }
 }

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use consign_config::{Smtp, SmtpSecurity};
+use consign_config::{Smtp, SmtpSecurity, is_loopback};
 use lettre::address::Envelope;
 use lettre::transport::smtp::Error;
 use lettre::transport::smtp::authentication::{Credentials, DEFAULT_MECHANISMS};
@@ -65,7 +65,7 @@ async fn connect(smtp: &Smtp, trusts_any: bool) -> anyhow::Result<AsyncSmtpConne
 /// its checks, and look at the certificate before we say more than EHLO.
 async fn connect_to_trusted(smtp: &Smtp) -> anyhow::Result<AsyncSmtpConnection> {
     // A local server usually has a self-signed certificate, and nobody can come between it and us.
-    let is_local = smtp.ca.is_empty() && crate::is_loopback(&smtp.host);
+    let is_local = smtp.ca.is_empty() && is_loopback(&smtp.host);
     match connect(smtp, is_local).await {
         Err(error) if !smtp.ca.is_empty() && error.is::<Error>() => {
             let unchecked = connect(smtp, true).await.ok();

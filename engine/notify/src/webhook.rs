@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{anyhow, ensure};
-use consign_config::Endpoint;
+use consign_config::{Endpoint, is_loopback};
 use ureq::Agent;
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 
@@ -12,7 +12,7 @@ use crate::wording::NoticeBody;
 const WAIT_MAX: Duration = Duration::from_secs(30);
 
 pub(crate) fn post(endpoint: &Endpoint, report: &NoticeBody) -> anyhow::Result<()> {
-    let is_local = endpoint.url.host_str().is_some_and(crate::is_loopback);
+    let is_local = endpoint.url.host_str().is_some_and(is_loopback);
     let tls = TlsConfig::builder().provider(TlsProvider::NativeTls).disable_verification(is_local);
     let settings = Agent::config_builder()
         .tls_config(tls.root_certs(RootCerts::PlatformVerifier).build())

@@ -11,8 +11,7 @@ pub struct Attempt {
 impl Attempt {
     /// A hash in characters that a URL and a cookie's name can hold, which says nothing of the key.
     fn derive(&self, purpose: &str) -> String {
-        let hash = openssl::sha::sha256(format!("{purpose} {}", self.key).as_bytes());
-        hash.iter().map(|byte| format!("{byte:02x}")).collect()
+        hex::encode(openssl::sha::sha256(format!("{purpose} {}", self.key).as_bytes()))
     }
 
     /// The provider hands it back with the code, which ties that to this browser.

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use zip::write::{SimpleFileOptions, StreamWriter};
 use zip::{CompressionMethod, DateTime, ZipWriter};
 
-use crate::digest::{Digester, Digests, Tap, hex};
+use crate::digest::{Digester, Digests, Tap};
 use crate::examine::{Examiner, Exhibits, Findings};
 use crate::manifest::{self, About, Covers, Document, ExchangeEntry, Manifest, Proof};
 use crate::summary;
@@ -66,7 +66,7 @@ impl<W: Write> Files<W> {
             self.zip.write_all(bytes)
         }))?;
         let digests = digester.finish();
-        self.manifest.files.insert(path.into(), hex(&digests.exact));
+        self.manifest.files.insert(path.into(), hex::encode(&digests.exact));
         Ok(digests)
     }
 

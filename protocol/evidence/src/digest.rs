@@ -5,10 +5,6 @@ use std::io::{self, Write};
 use consign_as2::{Rewriter, SignedForm};
 use consign_cms::{Digest, Hasher};
 
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 /// What tells one file from another.
 #[derive(Clone, Default)]
 pub(crate) struct Digests {

@@ -10,7 +10,7 @@ use consign_as2::Headers;
 use consign_cms::{Certificate, Digest};
 use zip::ZipArchive;
 
-use crate::digest::{Digester, Digests, Tap, hex};
+use crate::digest::{Digester, Digests, Tap};
 use crate::examine::{Examiner, Exhibits, Findings};
 use crate::manifest::{self, ExchangeEntry, FORMAT, MANIFEST, Manifest};
 use crate::summary;
@@ -99,7 +99,7 @@ impl<R: Read + Seek> Verifier<R> {
             let read = self.stream(path, |bytes| digester.update(bytes));
             let digests = digester.finish();
             match read {
-                Ok(()) if hex(&digests.exact) == *listed => {}
+                Ok(()) if hex::encode(&digests.exact) == *listed => {}
                 Ok(()) => self.faults.push(format!("{path} has been changed")),
                 Err(error) => self.faults.push(format!("{path} is missing or damaged: {error}")),
             }

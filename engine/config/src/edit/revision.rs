@@ -21,7 +21,7 @@ pub(super) fn hash<'t>(key: RevisionKey, texts: impl IntoIterator<Item = &'t str
         // UTF-8 never has this byte.
         hasher.update(&[0xFF]);
     }
-    hasher.finish()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&hasher.finish()[..8])
 }
 
 impl ConfigFile {

@@ -25,8 +25,8 @@ pub fn upload_name(
     };
     let is_plain = |c: &char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
     let label: String = label.chars().filter(is_plain).take(LABEL_CHARS_MAX).collect();
-    let digits = openssl::sha::sha256(content).map(|byte| format!("{byte:02x}"));
-    Ok(format!("{UPLOAD_DIRECTORY}/{label}-{}.{extension}", digits[..DIGEST_BYTES].concat()))
+    let digits = hex::encode(&openssl::sha::sha256(content)[..DIGEST_BYTES]);
+    Ok(format!("{UPLOAD_DIRECTORY}/{label}-{digits}.{extension}"))
 }
 
 /// Whether [`upload_name`] could have given this path, for a configuration in `directory`.

@@ -7,12 +7,12 @@ use openssl::x509::X509;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use smol_str::SmolStr;
-use url::{Host, Url};
+use url::Url;
 
 use crate::config::Config;
 use crate::formats::{self, Format, List, Text};
 use crate::read::Setting;
-use crate::values::{Endpoint, Secret};
+use crate::values::{Endpoint, Secret, is_loopback};
 use crate::{define_formats, suggest};
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
@@ -82,13 +82,7 @@ define_formats! {
 
 /// Whether a login's secrets may go there: it has TLS, or is on this machine.
 pub fn is_fit_for_login(url: &Url) -> bool {
-    let is_loopback = match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    };
-    url.scheme() == "https" || url.scheme() == "http" && is_loopback
+    url.scheme() == "https" || url.scheme() == "http" && url.host_str().is_some_and(is_loopback)
 }
 
 /// It stays text, since a final slash makes another issuer.

@@ -12,6 +12,6 @@ pub use connection::{Auth, BasicAuth, ClientTls, Endpoint, ServerTls, TlsIdentit
 pub use duration::WrittenDuration;
 pub use globs::Globs;
 pub use headers::ExtraHeaders;
-pub use networks::Networks;
+pub use networks::{Networks, is_loopback};
 pub use secret::{MASK, Secret};
 pub use template::{Field, NO_DOCUMENT_TYPE, Template};

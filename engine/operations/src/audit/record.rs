@@ -55,6 +55,11 @@ impl Audit {
         self.hub.audit().add(self.entry(AuditKind::Change, user, action, subject, details));
     }
 
+    /// For a login that has succeeded, or a logout. It blocks.
+    pub fn record_login(&self, user: &str, action: &str, subject: &str, details: Vec<String>) {
+        self.hub.audit().add(self.entry(AuditKind::Login, user, action, subject, details));
+    }
+
     /// The entry is stored whether or not the result is awaited.
     pub fn add(
         &self,

@@ -7,7 +7,7 @@ use consign_answers::{CertificateInfo, CertificateUse, List, MessageId, Party, T
 use consign_config::Config;
 use consign_search::{self as search, Purpose, Search, SearchError};
 
-use super::certificates::{certificates_in_scope, no_such_certificate};
+use super::certificates::{list_certificates, no_such_certificate};
 use crate::Operations;
 use crate::error::Error;
 
@@ -51,7 +51,7 @@ pub async fn list_certificate_use(
     ops: &Arc<Operations>,
     fingerprint: String,
 ) -> Result<List<CertificateUse>, Error> {
-    let all = certificates_in_scope(ops, Default::default()).await?;
+    let all = list_certificates(ops, Default::default()).await?.items;
     let is_it = {
         let fingerprint = fingerprint.clone();
         move |certificate: &CertificateInfo| {

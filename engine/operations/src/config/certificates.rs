@@ -126,19 +126,11 @@ impl CertificateFilter {
     }
 }
 
-/// The certificates of stations and partners. Private keys are never shown.
+/// The certificates of all stations, and of the scope's partners. Private keys are never shown.
 pub async fn list_certificates(
     ops: &Arc<Operations>,
     wanted: CertificateFilter,
 ) -> Result<List<CertificateInfo>, Error> {
-    Ok(certificates_in_scope(ops, wanted).await?.into_iter().collect())
-}
-
-/// Those of all stations, and of the scope's partners.
-pub(super) async fn certificates_in_scope(
-    ops: &Arc<Operations>,
-    wanted: CertificateFilter,
-) -> Result<Vec<CertificateInfo>, Error> {
     let all = ops.blocking(move |ops| Ok(wanted.select(&ops.hub.config()))).await?;
     let is_in_scope =
         |it: &CertificateInfo| it.role == Party::Station || ops.scope.has_partner(&it.name);

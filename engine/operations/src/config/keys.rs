@@ -6,7 +6,7 @@ use consign_answers::{CertificateInfo, Principal, StoredFile};
 use consign_cms::KeyKind;
 use consign_config::keys;
 
-use super::certificates::{certificates_in_scope, no_such_certificate};
+use super::certificates::{list_certificates, no_such_certificate};
 use super::upload::store_key_file;
 use crate::Operations;
 use crate::error::Error;
@@ -37,7 +37,7 @@ pub async fn find_certificate(
     ops: &Arc<Operations>,
     fingerprint: String,
 ) -> Result<CertificateInfo, Error> {
-    let all = certificates_in_scope(ops, Default::default()).await?;
+    let all = list_certificates(ops, Default::default()).await?.items;
     let found = all.into_iter().find(|it| it.facts.fingerprint.eq_ignore_ascii_case(&fingerprint));
     found.ok_or_else(no_such_certificate)
 }

@@ -23,7 +23,7 @@ fn show_user(name: &str, account: &Account) -> User {
 fn revision_of(account: &Account) -> String {
     let Account { role, partners, password_hash, .. } = account;
     let digest = openssl::sha::sha256(format!("{role:?} {partners:?} {password_hash}").as_bytes());
-    digest[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&digest[..8])
 }
 
 fn check_revision(expected: Option<&str>, name: &str, account: &Account) -> Result<(), Error> {

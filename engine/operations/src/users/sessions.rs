@@ -105,13 +105,7 @@ pub async fn start_session(
         })?;
         let Some(user) = user else { return Ok(None) };
         let details = vec![format!("role: {}", user.role.name())];
-        ops.hub.audit().add(ops.audit.entry(
-            AuditKind::Login,
-            &user.name,
-            "logged_in",
-            "",
-            details,
-        ));
+        ops.audit.record_login(&user.name, "logged_in", "", details);
         Ok(Some((user, key)))
     })
     .await
@@ -125,13 +119,7 @@ pub async fn end_session(ops: &Arc<Operations>, user: Principal, key: &str) -> R
             accounts.provider_users.values_mut().for_each(|user| user.sessions.end(&hash));
             Ok::<_, Error>(())
         })?;
-        ops.hub.audit().add(ops.audit.entry(
-            AuditKind::Login,
-            &user.name,
-            "logged_out",
-            "",
-            Vec::new(),
-        ));
+        ops.audit.record_login(&user.name, "logged_out", "", Vec::new());
         Ok(())
     })
     .await

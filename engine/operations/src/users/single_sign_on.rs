@@ -245,12 +245,6 @@ fn start_session(
         Ok(())
     })?;
     tracing::info!(user = name, "logged in");
-    ops.hub.audit().add(ops.audit.entry(
-        AuditKind::Login,
-        &name,
-        "logged_in",
-        "single sign-on",
-        details,
-    ));
+    ops.audit.record_login(&name, "logged_in", "single sign-on", details);
     Ok(SignOnSession { key, length: settings.session_length })
 }
